@@ -1,0 +1,1 @@
+//! Measures per-call latency, directly and through the gateway.

@@ -1,0 +1,1 @@
+//! What the servers offer, merged under one set of names.

@@ -1,0 +1,1 @@
+//! What a command needs before it can launch servers.

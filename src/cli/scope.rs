@@ -1,0 +1,1 @@
+//! The flags that choose the config files and the workspace.

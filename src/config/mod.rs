@@ -1,0 +1,1 @@
+//! Reads, expands and edits the config.

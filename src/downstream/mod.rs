@@ -1,0 +1,3 @@
+//! One server's life: connect, list, pending calls, restart.
+
+pub mod probe;

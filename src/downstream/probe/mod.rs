@@ -1,0 +1,1 @@
+//! Launches one server alone and reports each step.

@@ -1,0 +1,1 @@
+//! Edits hosts' own config files.

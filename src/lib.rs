@@ -1,0 +1,24 @@
+//! Trunkline is one stdio MCP server that fronts many others.
+//!
+//! This library exists for the `trunkline` binary. Its Rust API is not a public interface and may
+//! change in any release; the commands, flags, config keys and file formats are.
+
+mod auth;
+mod bench;
+mod catalog;
+mod cli;
+mod config;
+mod diagnose;
+mod downstream;
+mod files;
+mod gateway;
+mod hosts;
+mod memo;
+mod protocol;
+mod redact;
+mod report;
+mod transcript;
+mod transport;
+mod wire;
+
+pub use cli::main;

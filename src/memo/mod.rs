@@ -1,0 +1,1 @@
+//! geek-memo: an ordinary MCP server that knows nothing of the gateway.

@@ -1,0 +1,1 @@
+//! Methods, versions, capabilities and translation between eras. No I/O.

@@ -1,0 +1,1 @@
+//! Shows, exports and replays transcripts.

@@ -1,0 +1,1 @@
+//! A remote server, over Streamable HTTP or HTTP+SSE.

@@ -1,0 +1,1 @@
+//! Our own stdin and stdout, as the link to the host.

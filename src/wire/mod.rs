@@ -1,0 +1,1 @@
+//! Framing, noise, the envelope and splicing. No I/O.

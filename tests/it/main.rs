@@ -1,0 +1,16 @@
+//! Tests of the real binary. They form one test program, so that it is linked once.
+
+mod bench;
+mod catalog;
+mod config;
+mod doctor;
+mod eras;
+mod gateway;
+mod install;
+mod memo;
+mod process;
+mod project;
+mod reload;
+mod remote;
+mod support;
+mod transcript;
