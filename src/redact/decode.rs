@@ -1,0 +1,89 @@
+//! Undoes one layer of escaping, and remembers where each byte came from.
+
+use std::ops::Range;
+
+pub struct Decoded {
+    pub bytes: Vec<u8>,
+    /// After each escape: the offset here, and the offset in the source.
+    marks: Vec<(usize, usize)>,
+}
+
+impl Decoded {
+    /// The source of these bytes. Whole characters map to whole escapes.
+    pub fn source(&self, range: Range<usize>) -> Range<usize> {
+        self.source_offset(range.start)..self.source_offset(range.end)
+    }
+
+    fn source_offset(&self, offset: usize) -> usize {
+        let passed = self.marks.partition_point(|&(here, _)| here <= offset);
+        let (here, there) = passed
+            .checked_sub(1)
+            .map_or((0, 0), |last| self.marks[last]);
+        there + offset - here
+    }
+}
+
+/// JSON's escapes, and the two that Python's `repr` adds. `None` when there is nothing to undo.
+pub fn backslashes(text: &[u8]) -> Option<Decoded> {
+    decode(text, b'\\', |escape, out| {
+        let (character, length) = match *escape.get(1)? {
+            b'n' => ('\n', 2),
+            b'r' => ('\r', 2),
+            b't' => ('\t', 2),
+            b'b' => ('\u{8}', 2),
+            b'f' => ('\u{c}', 2),
+            b'u' => unicode_escape(escape)?,
+            b'x' => (char::from_u32(hex(escape.get(2..4)?)?)?, 4),
+            same @ (b'"' | b'\\' | b'/' | b'\'') => (char::from(same), 2),
+            _ => return None,
+        };
+        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        Some(length)
+    })
+}
+
+/// URL encoding. `None` when there is nothing to undo.
+pub fn percents(text: &[u8]) -> Option<Decoded> {
+    decode(text, b'%', |escape, out| {
+        out.push(hex(escape.get(1..3)?)? as u8);
+        Some(3)
+    })
+}
+
+fn decode(
+    text: &[u8],
+    introducer: u8,
+    read_escape: impl Fn(&[u8], &mut Vec<u8>) -> Option<usize>,
+) -> Option<Decoded> {
+    let (mut bytes, mut marks, mut copied) = (Vec::new(), Vec::new(), 0);
+    for at in memchr::memchr_iter(introducer, text) {
+        if at < copied {
+            continue;
+        }
+        bytes.extend_from_slice(&text[copied..at]);
+        copied = at;
+        if let Some(length) = read_escape(&text[at..], &mut bytes) {
+            copied += length;
+            marks.push((bytes.len(), copied));
+        }
+    }
+    (!marks.is_empty()).then(|| {
+        bytes.extend_from_slice(&text[copied..]);
+        Decoded { bytes, marks }
+    })
+}
+
+fn unicode_escape(escape: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| Some(hex(escape.get(at..at + 6)?.strip_prefix(b"\\u")?)? as u16);
+    let units = [unit(0)?, unit(6).unwrap_or(0)];
+    Some(match char::decode_utf16(units).next()? {
+        Ok(character) => (character, 6 * character.len_utf16()),
+        Err(_) => (char::REPLACEMENT_CHARACTER, 6),
+    })
+}
+
+fn hex(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0, |value, &digit| {
+        Some(value * 16 + char::from(digit).to_digit(16)?)
+    })
+}

@@ -1,0 +1,143 @@
+//! Finds secrets in JSON token by token, so that masking them cannot break it.
+//!
+//! This only lexes. It therefore copes with any depth, and with a text that was cut short.
+
+use std::ops::Range;
+
+use super::decode;
+use super::mask::{Finding, Span};
+use super::names::is_secret_field;
+use super::prefilter::NAMES;
+use super::rules::Rules;
+use super::values::secret_part;
+
+/// A shorter number under a secret-like key is a count or an index.
+const SHORTEST_SECRET_NUMBER: usize = 4;
+
+/// What a key says about the value that follows it.
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Plain,
+    /// Every string inside is a secret.
+    Secret,
+    /// An object here holds settings or a schema.
+    SecretIfScalar,
+    /// Its keys name a schema's fields, so `password` there is followed by a description.
+    Schema,
+}
+
+pub fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
+    let mut spans = Vec::new();
+    let mut enclosing = Vec::new();
+    let (mut outer, mut context) = (Context::Plain, Context::Plain);
+    let mut at = 0;
+    while let Some(&byte) = json.get(at) {
+        let start = at;
+        at += 1;
+        let is_secret = matches!(context, Context::Secret | Context::SecretIfScalar);
+        match byte {
+            b'{' | b'[' => {
+                enclosing.push(outer);
+                if context == Context::SecretIfScalar {
+                    context = Context::Plain;
+                }
+                outer = context;
+            }
+            b'}' | b']' => outer = enclosing.pop().unwrap_or(Context::Plain),
+            b',' => context = outer,
+            b'"' => {
+                let content = at..closing_quote(json, at);
+                at = (content.end + 1).min(json.len());
+                let is_key = json[at..].trim_ascii_start().starts_with(b":");
+                if is_key {
+                    context = context_under(rules, outer, &json[content.clone()]);
+                }
+                find_in_string(rules, json, content, is_secret && !is_key, &mut spans);
+            }
+            b'-' | b'0'..=b'9' => {
+                at += json[at..]
+                    .iter()
+                    .take_while(|byte| b"0123456789.eE+-".contains(byte))
+                    .count();
+                let number = &json[start..at];
+                if is_secret && number.len() >= SHORTEST_SECRET_NUMBER
+                    || !rules.find(number).is_empty()
+                {
+                    spans.push(Span {
+                        finding: Finding::Number,
+                        ..Span::guessed(json, start..at)
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+    spans
+}
+
+fn context_under(rules: &Rules, outer: Context, key: &[u8]) -> Context {
+    let is_secret =
+        || rules.searches(key) & NAMES != 0 && str::from_utf8(key).is_ok_and(is_secret_field);
+    match (outer, key) {
+        (Context::Secret, _) => Context::Secret,
+        (Context::Schema, _) if is_secret() => Context::SecretIfScalar,
+        (Context::Schema, _) => Context::Plain,
+        (_, b"properties" | b"$defs" | b"definitions") => Context::Schema,
+        (_, b"auth") => Context::SecretIfScalar,
+        _ if is_secret() => Context::Secret,
+        _ => Context::Plain,
+    }
+}
+
+fn find_in_string(
+    rules: &Rules,
+    json: &[u8],
+    content: Range<usize>,
+    is_secret: bool,
+    spans: &mut Vec<Span>,
+) {
+    let raw = &json[content.clone()];
+    if !is_secret && rules.searches(raw) == 0 {
+        return;
+    }
+    let decoded = decode::backslashes(raw);
+    let text = decoded.as_ref().map_or(raw, |decoded| &decoded.bytes);
+    let whole = secret_part(text)
+        .filter(|_| is_secret)
+        .map(|part| Span::guessed(text, part));
+    for span in rules.find(text).into_iter().chain(whole) {
+        let range = whole_characters(text, span.range);
+        let range = decoded
+            .as_ref()
+            .map_or(range.clone(), |decoded| decoded.source(range));
+        spans.push(Span {
+            range: content.start + range.start..content.start + range.end,
+            ..span
+        });
+    }
+}
+
+/// A user's regex can match half a character, and half an escape would break the string.
+fn whole_characters(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Range<usize> {
+    let is_inside = |at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
+    while start > 0 && is_inside(start) {
+        start -= 1;
+    }
+    while is_inside(end) {
+        end += 1;
+    }
+    start..end
+}
+
+fn closing_quote(json: &[u8], mut at: usize) -> usize {
+    while let Some(found) = json
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
+        if json[at + found] == b'"' {
+            return at + found;
+        }
+        at += found + 2;
+    }
+    json.len()
+}

@@ -1,0 +1,102 @@
+//! One pass that tells which kinds of search could find anything in a text.
+//!
+//! It runs on every recorded byte. An automaton waits for its previous state at each step, and SIMD
+//! searchers give up at this many case-blind words; a table of three-byte hashes does neither.
+
+/// A set of the searches below.
+pub type Searches = u8;
+pub const KNOWN: Searches = 1;
+pub const NAMES: Searches = 2;
+pub const SHAPES: Searches = 4;
+
+pub const SHORTEST_CLUE: usize = 3;
+const LONGEST_CLUE: usize = 8;
+const TABLE_BITS: u32 = 14;
+/// Setting this bit lower-cases a letter. It also confuses some punctuation, which is harmless.
+const FOLD: u64 = u64::from_ne_bytes([0x20; 8]);
+const GRAM: u32 = 0xff_ffff;
+
+pub struct Prefilter {
+    /// By the hash of three bytes: 0, or one more than the index of the first clue with that hash.
+    table: Box<[u16; 1 << TABLE_BITS]>,
+    clues: Vec<Clue>,
+}
+
+struct Clue {
+    slot: usize,
+    bytes: u64,
+    mask: u64,
+    search: Searches,
+}
+
+impl Prefilter {
+    pub fn new<'a>(clues: impl Iterator<Item = (&'a [u8], Searches)>) -> Self {
+        let mut clues: Vec<_> = clues
+            .map(|(word, search)| Clue::new(word, search))
+            .collect();
+        clues.sort_by_key(|clue| clue.slot);
+        let mut table = Box::new([0; 1 << TABLE_BITS]);
+        for (index, clue) in clues.iter().enumerate().rev() {
+            table[clue.slot] = u16::try_from(index + 1).unwrap_or(u16::MAX);
+        }
+        Self { table, clues }
+    }
+
+    pub fn searches(&self, text: &[u8]) -> Searches {
+        let mut found = 0;
+        let mut at = 0;
+        // Eight bytes hold six grams. Testing them together leaves one branch, rarely taken.
+        while at + SHORTEST_CLUE <= text.len() {
+            let word = folded(&text[at..]);
+            let entry = |step: usize| self.table[slot(word >> (8 * step))];
+            if entry(0) | entry(1) | entry(2) | entry(3) | entry(4) | entry(5) != 0 {
+                for step in (0..6).filter(|&step| entry(step) != 0) {
+                    found |= self.confirm(text.get(at + step..).unwrap_or_default());
+                }
+            }
+            at += 6;
+        }
+        found
+    }
+
+    fn confirm(&self, rest: &[u8]) -> Searches {
+        let word = folded(rest);
+        let slot = slot(word);
+        self.clues[usize::from(self.table[slot].saturating_sub(1))..]
+            .iter()
+            .take_while(|clue| clue.slot <= slot)
+            .filter(|clue| word & clue.mask == clue.bytes)
+            .fold(0, |found, clue| found | clue.search)
+    }
+}
+
+impl Clue {
+    fn new(word: &[u8], search: Searches) -> Self {
+        let mask = u64::MAX >> (8 * (LONGEST_CLUE - word.len().clamp(SHORTEST_CLUE, LONGEST_CLUE)));
+        let bytes = folded(word) & mask;
+        Self {
+            slot: slot(bytes),
+            bytes,
+            mask,
+            search,
+        }
+    }
+}
+
+/// The first eight bytes, padded with spaces.
+#[inline]
+fn folded(text: &[u8]) -> u64 {
+    let word = match text.first_chunk() {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => text
+            .iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    word | FOLD
+}
+
+#[inline]
+fn slot(word: u64) -> usize {
+    ((word as u32 & GRAM).wrapping_mul(0x9e37_79b1) >> (32 - TABLE_BITS)) as usize
+}

@@ -1,0 +1,89 @@
+//! What a value's look says about it.
+
+use std::ops::Range;
+
+use super::mask::is_placeholder;
+use super::names::is_among;
+
+const SCHEMES: &str = "bearer basic token bot apikey";
+const NOT_VALUES: &str = "true false yes no on off null none nil undefined unset not missing required optional expired invalid failed include omit string str number boolean";
+
+/// The part to mask of a value under a secret-like name: `Bearer` and `${TOKEN}` give nothing away.
+pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
+    let is_word_of = |bytes, list| str::from_utf8(bytes).is_ok_and(|word| is_among(word, list));
+    let start = memchr::memchr(b' ', value)
+        .filter(|&space| is_word_of(&value[..space], SCHEMES))
+        .map_or(0, |space| space + 1);
+    let secret = &value[start..];
+    let is_harmless = secret.is_empty()
+        || is_placeholder(secret)
+        || is_variable_reference(secret)
+        || is_word_of(secret, NOT_VALUES);
+    (!is_harmless).then_some(start..value.len())
+}
+
+fn is_variable_reference(value: &[u8]) -> bool {
+    let name = value
+        .strip_prefix(b"${")
+        .and_then(|rest| rest.strip_suffix(b"}"));
+    name.is_some_and(|name| {
+        name.iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || b"_:".contains(&byte))
+    })
+}
+
+/// Whether a setting's value is plainly no secret: `debug`, `8080`, a date, a path.
+pub fn is_ordinary(value: &str) -> bool {
+    let consists_of = |allowed: fn(&u8) -> bool| value.as_bytes().iter().all(allowed);
+    let is_word = consists_of(u8::is_ascii_lowercase) || consists_of(u8::is_ascii_uppercase);
+    let is_figure = consists_of(|byte| byte.is_ascii_digit() || b".-:".contains(byte));
+    value.len() < 8
+        || is_word && value.len() <= 11
+        || is_figure && value.bytes().filter(u8::is_ascii_digit).count() <= 12
+        || is_path(value)
+}
+
+pub fn is_path(value: &str) -> bool {
+    let is_rooted = ["~/", "./", "../", ".\\", "..\\", "\\\\"]
+        .iter()
+        .any(|start| value.starts_with(start))
+        || matches!(value.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic());
+    // Base64 can start with a slash too, but not with the name of a top-level folder.
+    let top = value
+        .strip_prefix('/')
+        .and_then(|rest| rest.split(['/', '.']).next());
+    is_rooted
+        || top.is_some_and(|top| top.len() <= 12 && !top.contains('+') && !is_random(value))
+        || top
+            .is_some_and(|top| is_among(top, "home users tmp var private usr opt mnt volumes nix"))
+}
+
+/// Whether a word with no name beside it, such as a bare argument, could be a key or a password.
+pub fn looks_generated(word: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
+    let extension = word.rsplit_once('.').map(|(_, extension)| extension);
+    let names_software = word.starts_with('@')
+        || word.contains("==") && !word.ends_with('=')
+        || word.contains("mcp")
+        || word.contains("server")
+        || word.contains('/') && word.contains(['.', ':'])
+        || extension.is_some_and(|extension| (1..=6).contains(&extension.len()));
+    if word.len() < 10 || is_path(word) || word.contains(char::is_whitespace) {
+        return false;
+    }
+    is_random(word) || !names_software && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+}
+
+/// Whether a long run of letters and digits keeps changing between cases and digits.
+pub fn is_random(word: &str) -> bool {
+    let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let changes_often = |run: &str| {
+        let pairs = run.as_bytes().windows(2);
+        let changes = pairs
+            .filter(|pair| class(pair[0]) != class(pair[1]))
+            .count();
+        run.len() >= 16 && changes * 3 > run.len()
+    };
+    word.split(|character: char| !character.is_ascii_alphanumeric() && !"+/".contains(character))
+        .any(changes_often)
+}
