@@ -1,1 +1,13 @@
-//! Paths, locks and atomic writes.
+//! Where our files live, and how they are written: owner-only, atomically, locked when shared.
+
+mod backup;
+mod dirs;
+mod lock;
+mod paths;
+mod write;
+
+pub use backup::backup;
+pub use dirs::{Dirs, HOME_VARIABLE};
+pub use lock::{Lock, lock};
+pub use paths::{resolve, short_hash};
+pub use write::{create_private_dir, open_private, write_atomic};

@@ -1,0 +1,131 @@
+//! What a config means once it has been read.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Server;
+
+/// The id of the built-in memo server.
+pub const MEMO_ID: &str = "geek-memo";
+
+/// The servers and settings of all the files in use.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// In config order, with the disabled ones and geek-memo.
+    pub entries: Vec<Entry>,
+    pub settings: Settings,
+    pub warnings: Vec<String>,
+    /// Files that could not be read or parsed.
+    pub problems: Vec<Problem>,
+    /// Files that are missing or empty: fine at the start, but no reason to stop running servers.
+    pub absent: Vec<PathBuf>,
+}
+
+impl Config {
+    pub fn entry(&self, id: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.id == id)
+    }
+
+    /// The servers that can be launched, in config order.
+    pub fn servers(&self) -> impl Iterator<Item = &Arc<Server>> {
+        self.entries.iter().filter_map(Entry::server)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: String,
+    pub prefix: Option<String>,
+    /// None for the built-in geek-memo when no file mentions it.
+    pub file: Option<PathBuf>,
+    /// The entry as the file has it, with variables unexpanded.
+    pub written: serde_json::Value,
+    pub state: EntryState,
+}
+
+impl Entry {
+    pub fn server(&self) -> Option<&Arc<Server>> {
+        match &self.state {
+            EntryState::Usable(server) => Some(server),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EntryState {
+    Usable(Arc<Server>),
+    Disabled,
+    Invalid(Problem),
+}
+
+/// What is wrong with a file or an entry. It quotes no value that could be a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub code: &'static str,
+    pub cause: String,
+    pub hint: String,
+}
+
+impl Problem {
+    pub fn new(code: &'static str, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            code,
+            cause: cause.into(),
+            hint: hint.into(),
+        }
+    }
+}
+
+/// The `trunkline` block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub max_name_length: usize,
+    pub startup_wait: Duration,
+    pub transcript: TranscriptSettings,
+    pub redact_patterns: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            // Cursor drops a tool when the entry's key and the name reach 60 characters.
+            max_name_length: 54,
+            // Codex gives a server ten seconds.
+            startup_wait: Duration::from_secs(8),
+            transcript: TranscriptSettings::default(),
+            redact_patterns: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TranscriptSettings {
+    pub enabled: bool,
+    pub bodies: Bodies,
+    pub max_body_bytes: usize,
+    pub max_file_bytes: u64,
+    pub max_total_bytes: u64,
+}
+
+impl Default for TranscriptSettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            bodies: Bodies::Cut,
+            max_body_bytes: 8192,
+            max_file_bytes: 32 << 20,
+            max_total_bytes: 256 << 20,
+        }
+    }
+}
+
+/// How much of each message a transcript keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Bodies {
+    Cut,
+    Full,
+    None,
+}

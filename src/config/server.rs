@@ -1,0 +1,95 @@
+//! One server, ready to launch: variables expanded, paths absolute, defaults filled in.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Server {
+    pub id: String,
+    pub launch: Launch,
+    /// None: find out.
+    pub protocol: Option<Protocol>,
+    pub lazy: bool,
+    pub idle_stop: Option<Duration>,
+    pub start_timeout: Duration,
+    pub call_timeout: Option<Duration>,
+    pub exposure: Exposure,
+}
+
+impl Server {
+    pub fn new(id: impl Into<String>, launch: Launch) -> Self {
+        Self {
+            id: id.into(),
+            launch,
+            protocol: None,
+            lazy: false,
+            idle_stop: None,
+            // Long enough for `npx` to download a server on its first run.
+            start_timeout: Duration::from_secs(120),
+            call_timeout: None,
+            exposure: Exposure::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Protocol {
+    Legacy,
+    Modern,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Launch {
+    Command(Command),
+    Remote(Remote),
+    Memo { dir: PathBuf },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Command {
+    /// As written, so it may be a whole command line when `args` is empty.
+    pub program: String,
+    pub args: Vec<String>,
+    /// `envFile`, then `env`.
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Remote {
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// None: find out.
+    pub kind: Option<RemoteKind>,
+    pub auth: Auth,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum RemoteKind {
+    StreamableHttp,
+    Sse,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Auth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub scopes: Vec<String>,
+    /// The block's other keys, expanded.
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+/// Which of a server's tools the host sees, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Exposure {
+    /// Globs. None allows all.
+    pub enabled_tools: Option<Vec<String>>,
+    pub disabled_tools: Vec<String>,
+    /// From the server's name for a tool to the user's.
+    pub rename: BTreeMap<String, String>,
+    pub search: bool,
+    pub pin: bool,
+}

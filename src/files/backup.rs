@@ -1,0 +1,40 @@
+//! Copies of users' files, made before we change them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Dirs, paths, write_atomic};
+
+/// How many copies of one file are kept, besides the very first.
+const KEPT: usize = 50;
+
+/// Copies the file into our backups folder and returns the copy's path.
+pub fn backup(dirs: &Dirs, path: &Path) -> io::Result<PathBuf> {
+    let content = std::fs::read(path)?;
+    let folder = dirs.backups().join(paths::label(path));
+    // Windows allows no colon in a name.
+    let time = humantime::format_rfc3339_micros(SystemTime::now())
+        .to_string()
+        .replace([':', '.'], "-");
+    let copy = folder
+        .join(time)
+        .with_extension(path.extension().unwrap_or_default());
+    write_atomic(&copy, &content)?;
+    prune(&folder);
+    Ok(copy)
+}
+
+/// The first copy is the file as it was before we ever touched it, so it stays.
+fn prune(folder: &Path) {
+    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut copies: Vec<PathBuf> = listed
+        .filter(|copy| !copy.file_name().to_string_lossy().starts_with('.'))
+        .map(|copy| copy.path())
+        .collect();
+    copies.sort();
+    copies.truncate(copies.len().saturating_sub(KEPT));
+    for old in copies.iter().skip(1) {
+        let _ = std::fs::remove_file(old);
+    }
+}

@@ -1,0 +1,118 @@
+//! The folders for config, data, state and cache.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+/// Puts all of our files under one folder.
+pub const HOME_VARIABLE: &str = "TRUNKLINE_HOME";
+
+/// Names our folders. None of them is created until something is written there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dirs {
+    config: PathBuf,
+    data: PathBuf,
+    state: PathBuf,
+    cache: PathBuf,
+}
+
+impl Dirs {
+    pub fn locate() -> io::Result<Self> {
+        if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
+            // A host's `env` block is not run through a shell, so `~` arrives as it was typed.
+            let home = match (Path::new(&home).strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(user)) => user.join(rest),
+                _ => home.into(),
+            };
+            return Ok(Self::under(&std::path::absolute(home)?));
+        }
+        let base = etcetera::base_strategy::choose_native_strategy().map_err(|_| {
+            io::Error::other(format!("no home folder is known; set {HOME_VARIABLE}"))
+        })?;
+        let data = base.data_dir().join("trunkline");
+        let cache = base.cache_dir().join("trunkline");
+        Ok(match base.state_dir() {
+            Some(state) => Self {
+                config: base.config_dir().join("trunkline"),
+                state: state.join("trunkline"),
+                data,
+                cache,
+            },
+            // Tokens and transcripts must not roam, so they stay in %LOCALAPPDATA%.
+            None if cfg!(windows) => Self {
+                config: data.clone(),
+                data,
+                cache: cache.join("cache"),
+                state: cache,
+            },
+            // ~/Library/Preferences is for the system's own property lists.
+            None => Self {
+                config: data.clone(),
+                state: data.clone(),
+                data,
+                cache,
+            },
+        })
+    }
+
+    pub fn under(home: &Path) -> Self {
+        Self {
+            config: home.to_owned(),
+            data: home.to_owned(),
+            state: home.to_owned(),
+            cache: home.join("cache"),
+        }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.json")
+    }
+
+    /// The config files of projects, one for each workspace.
+    pub fn projects(&self) -> PathBuf {
+        self.config.join("projects")
+    }
+
+    pub fn memo(&self) -> PathBuf {
+        self.data.join("memo")
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        self.state.join("transcripts")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.state.join("logs")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.cache.clone()
+    }
+
+    pub fn tokens(&self) -> PathBuf {
+        self.state.join("tokens")
+    }
+
+    pub fn pins(&self) -> PathBuf {
+        self.state.join("pins")
+    }
+
+    /// What running gateways publish about themselves.
+    pub fn run(&self) -> PathBuf {
+        self.state.join("run")
+    }
+
+    pub fn locks(&self) -> PathBuf {
+        self.state.join("locks")
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.state.join("backups")
+    }
+
+    /// What `install` moved out of each host, so that `uninstall` can put it back.
+    pub fn installs(&self) -> PathBuf {
+        self.state.join("installs")
+    }
+}

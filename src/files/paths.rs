@@ -1,0 +1,39 @@
+//! One name for a file, however it was reached.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+/// As many as Linux follows before it calls a chain of links a loop.
+const MAX_LINKS: usize = 40;
+
+/// The first six hex digits of the text's SHA-256.
+pub fn short_hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..3])
+}
+
+/// The absolute path with every link followed, also when the file does not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    for _ in 0..MAX_LINKS {
+        match (std::fs::read_link(&path), path.parent()) {
+            (Ok(target), Some(folder)) => path = folder.join(target),
+            _ => break,
+        }
+    }
+    path.ancestors()
+        .find_map(|known| {
+            let mut real = dunce::canonicalize(known).ok()?;
+            real.extend(path.strip_prefix(known).ok()?);
+            Some(real)
+        })
+        .unwrap_or(path)
+}
+
+/// A file name that stands for `path` in a folder of ours: readable, and unique to it.
+pub(super) fn label(path: &Path) -> String {
+    let real = resolve(path);
+    let name = real.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().take(40).collect();
+    format!("{}-{name}", short_hash(&real.to_string_lossy()))
+}

@@ -1,0 +1,55 @@
+//! Owner-only and atomic writes.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::resolve;
+
+/// Creates the folder and its missing parents, for their owner alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Opens a file for appending. If it is new, it and its folders are made owner-only.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        create_private_dir(folder)?;
+    }
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    // Windows will not lock a handle that may only append.
+    options.read(true).append(true).create(true).open(path)
+}
+
+/// Replaces a file's content, so that a reader or a crash sees all of the old or all of the new.
+///
+/// A new file is owner-only. An existing one keeps its permissions, and a link stays a link.
+pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
+    let target = resolve(path);
+    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    create_private_dir(folder)?;
+    let existing = fs::metadata(&target).ok().map(|old| old.permissions());
+    // A rename would get past the protection that the user asked for.
+    if existing.as_ref().is_some_and(fs::Permissions::readonly) {
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "the file is read-only",
+        ));
+    }
+    let mut draft = tempfile::Builder::new()
+        .prefix(".trunkline-")
+        .suffix(".tmp")
+        .tempfile_in(folder)?;
+    draft.write_all(content)?;
+    if let Some(permissions) = existing {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&target)?;
+    Ok(())
+}
