@@ -1,1 +1,33 @@
+//! The harness: a scratch home, test servers that misbehave on request, and a host that checks
+//! every line that the gateway writes.
+//!
+//! ```ignore
+//! let sandbox = Sandbox::new();
+//! let server = sandbox.add("a", Spec::default()); // has the tools `echo` and `run`
+//! let mut host = sandbox.host();
+//! assert_eq!(host.echo("a_echo", "hi").text(), "hi");
+//! assert!(host.run("a_run", [Step::stderr("boom"), Step::Exit(3)]).is_tool_error());
+//! wait_for("a restart", || server.launches().len() == 2);
+//! ```
 
+mod builders;
+mod calls;
+mod host;
+mod ledger;
+mod message;
+mod pipes;
+mod process;
+mod sandbox;
+mod server;
+#[path = "../../server/spec.rs"]
+mod spec;
+mod tests;
+mod wait;
+
+pub use host::Host;
+pub use message::Message;
+pub use process::*;
+pub use sandbox::*;
+pub use server::*;
+pub use spec::*;
+pub use wait::*;
