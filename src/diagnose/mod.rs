@@ -1,6 +1,19 @@
 //! From a symptom to its cause and the next step.
 
+mod exit;
+mod output;
+mod pollution;
+mod refusal;
+mod signs;
+mod silence;
+
 use serde::{Deserialize, Serialize};
+
+pub use exit::exited;
+pub use output::{Output, whole_words};
+pub use pollution::pollution;
+pub use refusal::refused;
+pub use silence::no_answer;
 
 /// Why something failed, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,109 @@
+//! A server runs but does not answer.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::bytes::Regex;
+
+use super::signs::ascii;
+use super::{Diagnosis, Output};
+
+/// The likely reason why the handshake has had no answer after `waited`.
+pub fn no_answer(waited: Duration, output: &Output) -> Diagnosis {
+    let (code, likely, hint) = likely_cause(output);
+    let waited = (waited.as_secs_f64() * 10.0).round() / 10.0;
+    Diagnosis::new(code, format!("no answer after {waited} s: {likely}"), hint)
+        .with_evidence(output.evidence(None))
+}
+
+fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
+    static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
+        ascii(
+            r"[(\[]y(es)?(/no?)?[)\]]|\?\s*$|(password|passphrase|\benter\b).*:\s*$|press (enter|any key)|^>+\s*$",
+        )
+    });
+    static SIGN_IN: LazyLock<Regex> = LazyLock::new(|| {
+        ascii(
+            r"(authori[sz]|authenticat|log ?in|sign ?in).*(https?://|browser|visiting)|waiting for auth",
+        )
+    });
+    static LISTENING: LazyLock<Regex> = LazyLock::new(|| {
+        ascii(r"(listening|running|serving|started).*\b(on|at) (https?://|port \d|[\w.]*:\d)")
+    });
+    static INSTALLING: LazyLock<Regex> = LazyLock::new(|| {
+        ascii(r"downloading|installing|will be installed|pulling|building|compiling")
+    });
+    let says = |pattern: &Regex| output.lines().any(|line| pattern.is_match(line.as_bytes()));
+    let asks = |line: &str| PROMPT.is_match(line.as_bytes());
+
+    if output.unfinished.trim_start().starts_with('{') {
+        (
+            "unfinished-output",
+            "it began a message and did not finish it",
+            "the server must write each message whole, end it with a newline and flush stdout",
+        )
+    } else if output.lines().next_back().is_some_and(asks)
+        || output.stderr.last().is_some_and(|line| asks(line))
+    {
+        (
+            "waiting-at-prompt",
+            "it seems to be waiting at a prompt",
+            "nobody can answer it here: run the command once in a terminal, or pass its flag for yes (often `-y`)",
+        )
+    } else if says(&SIGN_IN) {
+        (
+            "waiting-for-sign-in",
+            "it seems to be waiting for you to sign in",
+            "run the command once in a terminal and finish signing in there",
+        )
+    } else if says(&LISTENING) {
+        (
+            "wrong-transport",
+            "it seems to serve HTTP, not stdio",
+            "pass its flag for stdio (often `--transport stdio`), or start it yourself and give its \"url\" instead of \"command\"",
+        )
+    } else if says(&INSTALLING) {
+        (
+            "still-installing",
+            "it seems to be installing still",
+            "run the command once in a terminal so that the install can finish, or raise \"startTimeoutMs\"",
+        )
+    } else {
+        (
+            "no-answer",
+            "it may not flush its output, be slow to start, or not be an MCP server",
+            "a server must flush stdout after each message (in Python, `flush=True` or PYTHONUNBUFFERED=1); give a slow one a higher \"startTimeoutMs\"",
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_words_suggest_the_cause() {
+        let cases = [
+            ("waiting-at-prompt", "Ok to proceed? (y) "),
+            ("waiting-at-prompt", "Enter your API key: "),
+            (
+                "waiting-for-sign-in",
+                "Please authorize this client by visiting:",
+            ),
+            (
+                "wrong-transport",
+                "Uvicorn running on http://127.0.0.1:8000",
+            ),
+            ("wrong-transport", "Server listening on port 3001"),
+            ("still-installing", "Downloading pydantic-core (1.9MiB)"),
+            ("no-answer", "Weather server running on stdio"),
+        ];
+        for (code, line) in cases {
+            let output = Output {
+                stderr: vec![line.to_owned()],
+                ..Output::default()
+            };
+            assert_eq!(likely_cause(&output).0, code, "{line}");
+        }
+    }
+}
