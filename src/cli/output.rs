@@ -29,12 +29,7 @@ pub struct Text(String);
 
 impl Text {
     pub fn push(&mut self, style: Style, text: impl Display) -> &mut Self {
-        let text = text.to_string();
-        let lines = text.split('\n');
-        let lines: Vec<_> = lines
-            .map(|line| printable(line.strip_suffix('\r').unwrap_or(line)))
-            .collect();
-        let _ = write!(self.0, "{style}{}{style:#}", lines.join("\n"));
+        let _ = write!(self.0, "{style}{}{style:#}", printable(&text.to_string()));
         self
     }
 

@@ -1,15 +1,15 @@
-//! `trunkline watchdog`.
+//! `trunkline watchdog`: started by the gateway, to stop its servers if it is killed.
+
+use std::process::ExitCode;
 
 use super::Outcome;
-use crate::diagnose::Diagnosis;
 
 #[derive(clap::Args)]
 pub struct Args {}
 
 pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`watchdog` is not built yet",
-        "see `trunkline --help`",
-    ))
+    // On Windows, job objects do this.
+    #[cfg(unix)]
+    crate::transport::child::watchdog::watch(std::io::stdin().lock());
+    Ok(ExitCode::SUCCESS)
 }

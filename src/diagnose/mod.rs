@@ -63,6 +63,12 @@ impl Diagnosis {
     }
 }
 
+impl From<crate::config::Problem> for Diagnosis {
+    fn from(problem: crate::config::Problem) -> Self {
+        Self::new(problem.code, problem.cause, problem.hint).with_retry(Retry::Never)
+    }
+}
+
 impl std::fmt::Display for Diagnosis {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}", self.cause)?;

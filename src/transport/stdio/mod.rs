@@ -1,1 +1,35 @@
-//! Our own stdin and stdout, as the link to the host.
+//! Our own stdin and stdout, which lead to the host.
+
+#[cfg(unix)]
+pub(super) mod pipe;
+mod threads;
+#[cfg(unix)]
+mod unix;
+
+use std::io;
+
+use super::{Reader, Writer};
+
+/// Takes over stdin and stdout. Flush the writer before exiting: it may be served by a thread.
+pub fn open() -> io::Result<(Reader, Writer)> {
+    #[cfg(unix)]
+    let (reader, writer) = unix::open()?;
+    #[cfg(not(unix))]
+    let (reader, writer) = (None, None);
+    Ok((
+        reader.map_or_else(|| threads::reader(io::stdin()), Ok)?,
+        writer.map_or_else(|| threads::writer(io::stdout()), Ok)?,
+    ))
+}
+
+/// Resolves at the next request to stop: SIGTERM, SIGINT, SIGHUP or Ctrl-C.
+pub async fn stop_signal() {
+    #[cfg(unix)]
+    let received = unix::stop_signal().await;
+    #[cfg(not(unix))]
+    let received = tokio::signal::ctrl_c().await;
+    if let Err(error) = received {
+        tracing::warn!("cannot listen for signals: {error}");
+        std::future::pending().await
+    }
+}

@@ -1,0 +1,218 @@
+//! Why a command cannot be run.
+
+use std::io;
+use std::path::Path;
+
+use super::resolve::{Search, shebang};
+use super::whereabouts;
+use super::words::Words;
+use crate::config::Command;
+use crate::diagnose::{Diagnosis, Retry};
+
+fn needs_user(code: &str, cause: impl Into<String>, hint: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(code, cause, hint).with_retry(Retry::Never)
+}
+
+pub fn bad_cwd(cwd: &Path) -> Diagnosis {
+    let fault = if cwd.exists() {
+        "is not a folder"
+    } else {
+        "does not exist"
+    };
+    let cause = format!("its working directory {} {fault}", cwd.display());
+    let hint = "correct \"cwd\"; a relative one starts from the config file's folder";
+    needs_user("bad-cwd", cause, hint)
+}
+
+/// Explains why `search` did not find the command's program.
+pub fn explain(command: &Command, search: &Search) -> Diagnosis {
+    let whole = command.program.as_str();
+    if !cfg!(windows) && is_for_windows(whole) {
+        let cause = format!("`{whole}` is a Windows program, which cannot run on this system");
+        let hint = "use the command that the server's README gives for macOS or Linux";
+        return needs_user("windows-program", cause, hint);
+    }
+    if let Some(found) = unusable(whole, search) {
+        return found;
+    }
+    let Some(words) = Words::split(whole, cfg!(windows)) else {
+        let cause = "\"command\" has a quote that is not closed, or names no program";
+        let hint = "put the program alone in \"command\", and each argument in \"args\"";
+        return needs_user("arguments-in-command", cause, hint);
+    };
+    if let Some(operator) = words.operator() {
+        let cause = format!("\"command\" uses `{operator}`, and no shell is involved");
+        let hint = "use \"cwd\" in place of `cd`, or name a shell: \"command\": \"sh\", \"args\": [\"-c\", \"…\"]";
+        return needs_user("needs-shell", cause, hint);
+    }
+    let first = &words.program;
+    if search.find(first).is_some() {
+        let cause = "\"command\" holds more than the program, and there are \"args\" as well";
+        let hint = format!(
+            "set \"command\" to {}, and move any other words to the front of \"args\"",
+            serde_json::Value::from(first.as_str())
+        );
+        return needs_user("arguments-in-command", cause, hint);
+    }
+    // A path that is not there may well have spaces of its own.
+    let name = if is_path(first) { whole } else { first };
+    unusable(first, search).unwrap_or_else(|| not_found(name, search))
+}
+
+fn is_path(program: &str) -> bool {
+    program.contains(std::path::is_separator)
+}
+
+fn is_for_windows(program: &str) -> bool {
+    let program = program.to_ascii_lowercase();
+    matches!(program.as_bytes(), [_, b':', b'\\' | b'/', ..])
+        || matches!(
+            program.split(' ').next(),
+            Some("cmd" | "powershell" | "wsl")
+        )
+        || [".exe", ".cmd", ".bat"]
+            .iter()
+            .any(|ending| program.ends_with(ending))
+}
+
+/// The file is there, and cannot be run.
+fn unusable(program: &str, search: &Search) -> Option<Diagnosis> {
+    let file = if is_path(program) {
+        std::path::absolute(search.cwd.join(program))
+            .ok()
+            .filter(|file| file.exists())?
+    } else {
+        search
+            .folders
+            .iter()
+            .map(|folder| folder.join(program))
+            .find(|file| file.is_file())?
+    };
+    Some(not_executable(&file, cfg!(windows)))
+}
+
+fn not_executable(file: &Path, windows: bool) -> Diagnosis {
+    let shown = file.display().to_string();
+    if file.is_dir() {
+        let hint = "set \"command\" to the program inside it";
+        return needs_user("not-executable", format!("{shown} is a folder"), hint);
+    }
+    let runner = match file.extension().and_then(|ending| ending.to_str()) {
+        Some("js" | "mjs" | "cjs") => Some("node"),
+        Some("py") => Some(if windows { "python" } else { "python3" }),
+        Some("jar") => Some("java -jar"),
+        _ => None,
+    };
+    let hint = match runner {
+        Some(runner) => format!("run it with `{runner}`, giving this file in \"args\""),
+        None if windows => "set \"command\" to an .exe or .cmd file".to_owned(),
+        None => format!("run `chmod +x {}`", shell_words::quote(&shown)),
+    };
+    needs_user("not-executable", format!("{shown} is not executable"), hint)
+}
+
+fn not_found(program: &str, search: &Search) -> Diagnosis {
+    let name = Path::new(program)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let mut evidence = Vec::new();
+    if !is_path(program) {
+        let path = std::env::join_paths(&search.folders).unwrap_or_default();
+        evidence.push(format!("PATH searched: {}", path.display()));
+    } else if Path::new(program).is_relative() {
+        evidence.push(format!("looked for from {}", search.cwd.display()));
+    }
+    let alias = match &*name {
+        "python" => "python3",
+        "python3" => "python",
+        name => name,
+    };
+    let beside = search.cwd.join(&*name);
+    let elsewhere = (search.find(alias).map(|file| ("the PATH", file)))
+        .or_else(|| whereabouts::installed(&name, &std::env::home_dir()?))
+        .or_else(|| {
+            beside
+                .is_file()
+                .then_some(("the working directory", beside))
+        });
+    let hint = if let Some((keeper, file)) = elsewhere {
+        evidence.push(format!("{keeper} has {}", file.display()));
+        format!(
+            "set \"command\" to {}",
+            serde_json::Value::from(file.to_string_lossy())
+        )
+    } else if is_path(program) {
+        "correct the path in \"command\"".to_owned()
+    } else if let Some(provider) = whereabouts::provider(program) {
+        format!("install {provider}, then restart the host")
+    } else {
+        "check the spelling, install the program, or give its full path in \"command\"".to_owned()
+    };
+    let cause = format!("the program `{program}` was not found");
+    needs_user("program-not-found", cause, hint).with_evidence(evidence)
+}
+
+/// The program was found, and the system would not start it.
+pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
+    #[cfg(unix)]
+    if let Some(found) = super::descriptors::explain(error) {
+        return found;
+    }
+    let shown = program.display();
+    match (error.kind(), shebang(program)) {
+        (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => needs_user(
+            "bad-interpreter",
+            format!("the script {shown} has Windows line ends"),
+            "save it with LF line ends",
+        ),
+        (io::ErrorKind::NotFound, Some(line)) => needs_user(
+            "bad-interpreter",
+            format!(
+                "the script {shown} is run by `{}`, which was not found",
+                line.trim()
+            ),
+            "correct its first line, or reinstall it if its virtual environment has moved",
+        ),
+        (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => needs_user(
+            "cannot-start",
+            format!("cannot start {shown}: {error}"),
+            "look in \"args\" and \"env\" for a control character or a very long value",
+        ),
+        _ => Diagnosis::new(
+            "cannot-start",
+            format!("cannot start {shown}: {error}"),
+            "check that it is built for this system and that you may run it",
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_commands_are_known_by_drive_ending_or_shell() {
+        for program in [r"C:\tools\a", "d:/a", "npx.CMD", "cmd", "cmd /c npx a"] {
+            assert!(is_for_windows(program), "{program}");
+        }
+        for program in ["npx", "/usr/bin/cmdline", "./exe"] {
+            assert!(!is_for_windows(program), "{program}");
+        }
+    }
+
+    #[test]
+    fn windows_is_not_told_to_chmod() {
+        assert!(
+            not_executable(Path::new("a b"), false)
+                .hint
+                .contains("chmod +x 'a b'")
+        );
+        assert!(not_executable(Path::new("a b"), true).hint.contains(".exe"));
+        assert!(
+            not_executable(Path::new("a.py"), true)
+                .hint
+                .contains("`python`")
+        );
+    }
+}

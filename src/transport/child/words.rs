@@ -1,0 +1,89 @@
+//! A whole command line written in `command`, read as a shell would read a simple one.
+
+/// The parts of `NAME=value program argument…`.
+#[derive(Debug, PartialEq)]
+pub struct Words {
+    pub assignments: Vec<(String, String)>,
+    pub program: String,
+    pub args: Vec<String>,
+}
+
+impl Words {
+    /// `None` when a quote is left open or no program is named.
+    pub fn split(line: &str, windows: bool) -> Option<Self> {
+        // On Windows a backslash and an apostrophe are ordinary characters of a path, so they
+        // pass the splitter under the names of two characters that no text holds.
+        let plain = [('\\', "\u{fdd0}"), ('\'', "\u{fdd1}")];
+        let plain = if windows { &plain[..] } else { &[] };
+        let hidden = plain
+            .iter()
+            .fold(line.to_owned(), |line, (c, alias)| line.replace(*c, alias));
+        let mut words = shell_words::split(&hidden).ok()?.into_iter().map(|word| {
+            let shown = plain
+                .iter()
+                .fold(word, |word, (c, alias)| word.replace(alias, &c.to_string()));
+            expand_home(shown)
+        });
+        let mut assignments = Vec::new();
+        let program = loop {
+            let word = words.next()?;
+            match word.split_once('=').filter(|(name, _)| is_variable(name)) {
+                Some((name, value)) => assignments.push((name.to_owned(), value.to_owned())),
+                None => break word,
+            }
+        };
+        let args = words.collect();
+        Some(Self {
+            assignments,
+            program,
+            args,
+        })
+    }
+
+    /// The first word that only a shell could act on.
+    pub fn operator(&self) -> Option<&str> {
+        const OPERATORS: [&str; 9] = ["&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"];
+        self.args
+            .iter()
+            .map(String::as_str)
+            .find(|word| OPERATORS.contains(word))
+    }
+}
+
+fn is_variable(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn expand_home(word: String) -> String {
+    match (word.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
+        _ => word,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_group_and_leading_assignments_are_variables() {
+        let words = Words::split(r#"DEBUG=1 node 'my server.js' a\ b --level=2"#, false).unwrap();
+        assert_eq!(words.assignments, [("DEBUG".into(), "1".into())]);
+        assert_eq!(words.program, "node");
+        assert_eq!(words.args, ["my server.js", "a b", "--level=2"]);
+    }
+
+    #[test]
+    fn windows_paths_keep_their_backslashes_and_apostrophes() {
+        let line = r#""C:\Program Files\nodejs\node.exe" C:\Users\O'Neil\a.js \\nas\share\"#;
+        let words = Words::split(line, true).unwrap();
+        assert_eq!(words.program, r"C:\Program Files\nodejs\node.exe");
+        assert_eq!(words.args, [r"C:\Users\O'Neil\a.js", r"\\nas\share\"]);
+    }
+
+    #[test]
+    fn an_open_quote_or_no_program_is_not_a_command() {
+        assert_eq!(Words::split("node 'a.js", false), None);
+        assert_eq!(Words::split("A=1 ", false), None);
+    }
+}
