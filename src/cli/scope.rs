@@ -1,1 +1,65 @@
-//! The flags that choose the config files and the workspace.
+//! The flags that say which config a command works on.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::{self, Sources};
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Scope {
+    /// Use this file instead of your own config; when repeated, the later file wins and takes the edits
+    #[arg(long, value_name = "FILE")]
+    pub config: Vec<PathBuf>,
+    /// Lay this project's servers over your own, and make the edits there
+    #[arg(long)]
+    pub project: bool,
+    /// The project's folder, and the value of ${workspaceFolder} [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+}
+
+impl Scope {
+    pub fn sources(&self, dirs: &Dirs) -> Result<Sources, Diagnosis> {
+        let mut files: Vec<PathBuf> = self.config.iter().map(|file| absolute(file)).collect();
+        if files.is_empty() {
+            files.push(dirs.config_file());
+        }
+        let named = self.workspace.as_deref().map(files::expand_home);
+        let mut workspace = config::find_workspace(named.as_deref());
+        if self.project {
+            let folder = self.project_folder(dirs, workspace)?;
+            files.push(config::project_file(dirs, &folder));
+            workspace = Some(folder);
+        }
+        Ok(Sources { files, workspace })
+    }
+
+    fn project_folder(
+        &self,
+        dirs: &Dirs,
+        workspace: Option<PathBuf>,
+    ) -> Result<PathBuf, Diagnosis> {
+        let folder = workspace.filter(|folder| folder.is_dir()).ok_or_else(|| {
+            Diagnosis::new(
+                "usage",
+                "--project needs a project's folder",
+                "run this inside the project (not in your home folder), or pass --workspace with a folder that exists",
+            )
+        })?;
+        // From a subfolder, it is the project that is already set up.
+        let is_set_up =
+            |above: &&Path| self.workspace.is_none() && config::project_file(dirs, above).exists();
+        Ok(folder
+            .ancestors()
+            .find(is_set_up)
+            .unwrap_or(&folder)
+            .to_owned())
+    }
+}
+
+/// A host runs no shell, so `~` in its `args` arrives as it was typed.
+fn absolute(file: &Path) -> PathBuf {
+    let file = files::expand_home(file);
+    std::path::absolute(&file).unwrap_or(file)
+}

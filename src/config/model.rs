@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Server;
+use super::secrets::Secrets;
 
 /// The id of the built-in memo server.
 pub const MEMO_ID: &str = "geek-memo";
@@ -20,6 +21,8 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// Files that are missing or empty: fine at the start, but no reason to stop running servers.
     pub absent: Vec<PathBuf>,
+    /// For [`Config::teach`].
+    pub secrets: Secrets,
 }
 
 impl Config {

@@ -8,6 +8,10 @@ use etcetera::BaseStrategy;
 /// Puts all of our files under one folder.
 pub const HOME_VARIABLE: &str = "TRUNKLINE_HOME";
 
+/// Set by `bench` for the gateways it starts: they use the user's logins and pins, but leave
+/// their transcripts, logs, cache and status in this folder.
+pub const SCRATCH_VARIABLE: &str = "TRUNKLINE_SCRATCH";
+
 /// Names our folders. None of them is created until something is written there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dirs {
@@ -15,16 +19,23 @@ pub struct Dirs {
     data: PathBuf,
     state: PathBuf,
     cache: PathBuf,
+    scratch: Option<PathBuf>,
 }
 
 impl Dirs {
     pub fn locate() -> io::Result<Self> {
+        let mut dirs = Self::of_user()?;
+        if let Some(scratch) = std::env::var_os(SCRATCH_VARIABLE).map(PathBuf::from) {
+            dirs.cache = scratch.join("cache");
+            dirs.scratch = Some(scratch);
+        }
+        Ok(dirs)
+    }
+
+    fn of_user() -> io::Result<Self> {
         if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
             // A host's `env` block is not run through a shell, so `~` arrives as it was typed.
-            let home = match (Path::new(&home).strip_prefix("~"), std::env::home_dir()) {
-                (Ok(rest), Some(user)) => user.join(rest),
-                _ => home.into(),
-            };
+            let home = super::expand_home(home.as_ref());
             return Ok(Self::under(&std::path::absolute(home)?));
         }
         let base = etcetera::base_strategy::choose_native_strategy().map_err(|_| {
@@ -38,6 +49,7 @@ impl Dirs {
                 state: state.join("trunkline"),
                 data,
                 cache,
+                scratch: None,
             },
             // Tokens and transcripts must not roam, so they stay in %LOCALAPPDATA%.
             None if cfg!(windows) => Self {
@@ -45,6 +57,7 @@ impl Dirs {
                 data,
                 cache: cache.join("cache"),
                 state: cache,
+                scratch: None,
             },
             // ~/Library/Preferences is for the system's own property lists.
             None => Self {
@@ -52,6 +65,7 @@ impl Dirs {
                 state: data.clone(),
                 data,
                 cache,
+                scratch: None,
             },
         })
     }
@@ -62,6 +76,7 @@ impl Dirs {
             data: home.to_owned(),
             state: home.to_owned(),
             cache: home.join("cache"),
+            scratch: None,
         }
     }
 
@@ -79,11 +94,11 @@ impl Dirs {
     }
 
     pub fn transcripts(&self) -> PathBuf {
-        self.state.join("transcripts")
+        self.traces().join("transcripts")
     }
 
     pub fn logs(&self) -> PathBuf {
-        self.state.join("logs")
+        self.traces().join("logs")
     }
 
     pub fn cache(&self) -> PathBuf {
@@ -100,7 +115,7 @@ impl Dirs {
 
     /// What running gateways publish about themselves.
     pub fn run(&self) -> PathBuf {
-        self.state.join("run")
+        self.traces().join("run")
     }
 
     pub fn locks(&self) -> PathBuf {
@@ -114,5 +129,9 @@ impl Dirs {
     /// What `install` moved out of each host, so that `uninstall` can put it back.
     pub fn installs(&self) -> PathBuf {
         self.state.join("installs")
+    }
+
+    fn traces(&self) -> &Path {
+        self.scratch.as_ref().unwrap_or(&self.state)
     }
 }

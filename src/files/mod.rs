@@ -7,7 +7,7 @@ mod paths;
 mod write;
 
 pub use backup::backup;
-pub use dirs::{Dirs, HOME_VARIABLE};
+pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
 pub use lock::{Lock, lock};
-pub use paths::{resolve, short_hash};
+pub use paths::{expand_home, label, resolve, short_hash};
 pub use write::{create_private_dir, open_private, write_atomic};

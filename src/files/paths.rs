@@ -31,9 +31,17 @@ pub fn resolve(path: &Path) -> PathBuf {
 }
 
 /// A file name that stands for `path` in a folder of ours: readable, and unique to it.
-pub(super) fn label(path: &Path) -> String {
+pub fn label(path: &Path) -> String {
     let real = resolve(path);
     let name = real.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().take(40).collect();
     format!("{}-{name}", short_hash(&real.to_string_lossy()))
+}
+
+/// Puts the home folder in place of a leading `~`.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
 }

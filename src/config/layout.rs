@@ -1,0 +1,115 @@
+//! Where in a file the servers and the settings are.
+
+use std::collections::HashMap;
+
+use jsonc_parser::ast::{Object, ObjectProp};
+use serde_json::Value;
+
+use super::keys::{ignored, is_launchable, near_miss};
+use super::settings::SETTING_KEYS;
+use super::syntax::to_value;
+
+pub const SECTION_KEYS: [&str; 2] = ["mcpServers", "servers"];
+pub const SETTINGS_KEY: &str = "trunkline";
+
+#[derive(Default)]
+pub struct Layout<'a> {
+    /// The objects that hold entries. A pasted snippet easily makes a second.
+    pub sections: Vec<&'a Object<'a>>,
+    /// In file order, with any that repeat an id.
+    pub members: Vec<&'a ObjectProp<'a>>,
+    pub settings: Vec<Value>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of(root: &'a Object<'a>) -> Self {
+        let mut layout = Self::default();
+        let mut bare = Vec::new();
+        for member in &root.properties {
+            let key = member.name.as_str();
+            if key == SETTINGS_KEY && !is_launchable(&to_value(&member.value)) {
+                layout.settings.push(to_value(&member.value));
+            } else if SECTION_KEYS.contains(&key) {
+                layout.add_section(member);
+            } else if is_launchable(&to_value(&member.value)) {
+                bare.push(member);
+            } else {
+                layout.add_other(member);
+            }
+        }
+        if layout.sections.is_empty() && !bare.is_empty() {
+            let warning = "the servers are not inside \"mcpServers\", where hosts look for them";
+            layout.warnings.push(warning.into());
+            layout.sections.push(root);
+            layout.members = bare;
+        } else {
+            layout.warnings.extend(bare.iter().map(|stray| {
+                let id = stray.name.as_str();
+                format!(
+                    "\"{id}\" is ignored: it looks like a server, but is outside \"mcpServers\""
+                )
+            }));
+        }
+        layout
+    }
+
+    fn add_section(&mut self, member: &'a ObjectProp<'a>) {
+        if let Some(section) = member.value.as_object() {
+            self.sections.push(section);
+            // Strict JSON has no comments, so people write `"//": "a note"`.
+            let is_note = |entry: &ObjectProp| {
+                entry.name.as_str().starts_with(['/', '_', '$', '#'])
+                    && entry.value.as_object().is_none()
+            };
+            let entries = section.properties.iter().filter(|entry| !is_note(entry));
+            self.members.extend(entries);
+        } else if member.value.as_null_keyword().is_none() {
+            self.warnings.push(format!(
+                "\"{}\" is ignored: it must be an object, as in {{\"NAME\": {{\"command\": \"…\"}}}}",
+                member.name.as_str()
+            ));
+        }
+    }
+
+    fn add_other(&mut self, member: &'a ObjectProp<'a>) {
+        let key = member.name.as_str();
+        // VS Code's settings.json.
+        let nested = || member.value.as_object()?.get("servers");
+        if let Some(section) = nested().filter(|_| key == "mcp") {
+            self.add_section(section);
+        } else if let Some(meant) = near_miss(key, &SECTION_KEYS) {
+            // Ignoring it would make one slip of the finger stop every running server.
+            let warning = format!("\"{key}\" should be spelled \"{meant}\"");
+            self.warnings.push(warning);
+            self.add_section(member);
+        } else if let Some(meant) = near_miss(key, &[SETTINGS_KEY]) {
+            self.warnings.push(ignored(key, meant));
+        } else if SETTING_KEYS.contains(&key) {
+            let warning = format!("\"{key}\" is ignored: it belongs inside \"{SETTINGS_KEY}\"");
+            self.warnings.push(warning);
+        } else if matches!(key, "command" | "url") {
+            self.warnings.push(format!(
+                "\"{key}\" is ignored: a server needs a name, as in {{\"mcpServers\": {{\"NAME\": {{\"{key}\": \"…\"}}}}}}"
+            ));
+        }
+    }
+
+    /// Each id once, in its first place and with its last value, as the hosts read it.
+    pub fn entries(&mut self) -> Vec<(String, Value)> {
+        let mut entries: Vec<(String, Value)> = Vec::new();
+        let mut places = HashMap::new();
+        for member in &self.members {
+            let (id, value) = (member.name.as_str(), to_value(&member.value));
+            let place = *places.entry(id).or_insert(entries.len());
+            if let Some(earlier) = entries.get_mut(place) {
+                earlier.1 = value;
+                let warning = format!("\"{id}\" is defined more than once; the last one is used");
+                self.warnings.push(warning);
+            } else {
+                entries.push((id.to_owned(), value));
+            }
+        }
+        entries
+    }
+}

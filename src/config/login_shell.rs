@@ -1,0 +1,115 @@
+//! The environment that a terminal would have given us. A GUI host passes on much less.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+type Environment = BTreeMap<String, String>;
+
+/// Asks the user's login shell, the first time only. It blocks for up to five seconds.
+pub fn login_shell_env() -> Option<&'static Environment> {
+    static ANSWER: OnceLock<Option<Environment>> = OnceLock::new();
+    ANSWER.get_or_init(shell::ask).as_ref()
+}
+
+#[cfg(not(unix))]
+mod shell {
+    /// Windows gives every program the user's whole environment.
+    pub fn ask() -> Option<super::Environment> {
+        None
+    }
+}
+
+#[cfg(unix)]
+mod shell {
+    use std::io::{BufRead, BufReader, Read};
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+    use std::time::Duration;
+
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    use super::Environment;
+
+    const TIMEOUT: Duration = Duration::from_secs(5);
+    const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+    /// Lets a profile skip its slow parts, and stops one that runs us from looping.
+    const ASKING_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
+    /// Sets the answer apart from whatever a profile prints.
+    const MARK: &str = "--trunkline-environment--";
+
+    pub fn ask() -> Option<Environment> {
+        if std::env::var_os(ASKING_VARIABLE).is_some() {
+            return None;
+        }
+        let mut child = command().spawn().ok()?;
+        let output = child.stdout.take()?;
+        let (sender, receiver) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(read_answer(output)));
+        let answer = receiver.recv_timeout(TIMEOUT);
+        if answer.is_err() {
+            tracing::warn!(
+                "your login shell gave no answer in 5 s, so its PATH and variables are not used"
+            );
+        }
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        let _ = child.wait();
+        answer.ok()?
+    }
+
+    fn command() -> Command {
+        let usual = if cfg!(target_os = "macos") {
+            "/bin/zsh"
+        } else {
+            "/bin/sh"
+        };
+        let shell = std::env::var("SHELL")
+            .ok()
+            .filter(|shell| !shell.is_empty());
+        let shell = shell.as_deref().unwrap_or(usual);
+        let mut command = Command::new(shell);
+        // csh takes -l only as its sole argument.
+        if !shell.ends_with("csh") {
+            command.arg("-l");
+        }
+        // nvm and its like set themselves up in the files of an interactive shell. Under a
+        // terminal we have their result already, and such a shell would fight for the terminal.
+        if std::fs::File::open("/dev/tty").is_err() {
+            command.arg("-i");
+        }
+        // The `env` of older macOS has no -0.
+        let script = format!("echo {MARK}; /usr/bin/env -0 || /usr/bin/env; echo {MARK}");
+        command
+            .args(["-c", &script])
+            .env(ASKING_VARIABLE, "1")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .process_group(0);
+        command
+    }
+
+    /// Stops at the second mark, because something that a profile started may keep the pipe open.
+    fn read_answer(output: impl Read) -> Option<Environment> {
+        let mut answer: Option<String> = None;
+        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n') {
+            let line = String::from_utf8_lossy(&line.ok()?).into_owned();
+            match (&mut answer, line.strip_suffix(MARK)) {
+                (None, None) => {}
+                (None, Some(_)) => answer = Some(String::new()),
+                (Some(so_far), None) => *so_far += &(line + "\n"),
+                (Some(so_far), Some(last)) => {
+                    return Some(variables(&(std::mem::take(so_far) + last)));
+                }
+            }
+        }
+        None
+    }
+
+    fn variables(listing: &str) -> Environment {
+        let separator = if listing.contains('\0') { '\0' } else { '\n' };
+        (listing.split(separator))
+            .filter_map(|variable| variable.split_once('='))
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .collect()
+    }
+}

@@ -1,0 +1,37 @@
+//! Which files make up the config, and for which workspace.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, Dirs};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sources {
+    /// A later file wins by server id, and the last one takes the edits.
+    pub files: Vec<PathBuf>,
+    pub workspace: Option<PathBuf>,
+}
+
+/// The folder that the user is working in, as far as the host lets us know.
+pub fn find_workspace(named: Option<&Path>) -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let first_of = |list: OsString| list.to_str()?.split(',').next().map(PathBuf::from);
+    let working_directory = || {
+        let here = files::resolve(&std::env::current_dir().ok()?);
+        let is_home = std::env::home_dir().is_some_and(|home| files::resolve(&home) == here);
+        (!is_home && here.parent().is_some()).then_some(here)
+    };
+    // A host that does not know `${workspaceFolder}` passes it on as it is.
+    let named = named.filter(|folder| !folder.to_string_lossy().contains("${"));
+    let folder = named
+        .map(Path::to_owned)
+        .or_else(|| variable("WORKSPACE_FOLDER_PATHS").and_then(first_of))
+        .or_else(|| variable("CLAUDE_PROJECT_DIR").map(PathBuf::from))
+        .or_else(working_directory)?;
+    std::path::absolute(folder).ok()
+}
+
+/// Where a project's own servers are kept: with us, so that a cloned repository cannot add any.
+pub fn project_file(dirs: &Dirs, workspace: &Path) -> PathBuf {
+    dirs.projects().join(files::label(workspace) + ".json")
+}
