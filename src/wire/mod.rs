@@ -1,1 +1,24 @@
 //! Framing, noise, the envelope and splicing. No I/O.
+
+mod buffer;
+mod framer;
+mod id;
+mod json;
+mod lines;
+mod message;
+mod noise;
+mod overflow;
+mod scan;
+mod splice;
+mod string;
+
+pub use buffer::Buffer;
+pub use framer::{Frame, Framer, Placing};
+pub use id::Id;
+pub use json::{Json, compact, quote};
+pub use lines::{Line, Lines};
+pub use message::{Malformed, Message};
+pub use overflow::Oversized;
+pub use splice::Splice;
+
+pub const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;

@@ -1,0 +1,196 @@
+//! Finds the messages in a server's stdout, whatever else is printed around them.
+//!
+//! Every `{` outside a value opens a candidate, which is scanned once as its bytes arrive. One
+//! that turns out not to be JSON gives way at the point where it failed, so the work is linear.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::lines::text_of;
+use super::noise::{NoiseLine, ends_a_message};
+use super::overflow::Overflow;
+use super::scan::{Field, Scan, Scanner};
+use super::{Buffer, MAX_MESSAGE_BYTES, Message, Oversized, compact};
+
+#[derive(Debug)]
+pub enum Frame<'a> {
+    Message(&'a Message<'a>, Placing),
+    Noise(&'a str),
+    TooLong(Oversized),
+}
+
+/// How a message stood in the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placing {
+    /// On a line of its own, as the protocol asks.
+    Line,
+    /// Apart from any text, but in a batch, in terminal escapes or with bytes that are not UTF-8.
+    Apart,
+    MultiLine,
+    /// Beside other text, so it may be only a quotation in a log line.
+    Mixed,
+}
+
+#[derive(Default)]
+pub struct Framer {
+    pub buffer: Buffer,
+    /// The scan of the candidate at the buffer's start.
+    candidate: Option<Scanner>,
+    /// The offset of the candidate's latest newline.
+    line_end: Option<usize>,
+    noise: NoiseLine,
+    overflow: Option<Overflow>,
+}
+
+/// Takes a frame. Returning `false` for a `Mixed` message makes it part of the noise.
+pub trait Sink: FnMut(Frame<'_>) -> bool {}
+impl<F: FnMut(Frame<'_>) -> bool> Sink for F {}
+
+impl Framer {
+    /// Hands over everything in the buffer that is complete.
+    pub fn drain(&mut self, sink: &mut impl Sink) {
+        while !self.buffer.is_empty() && self.step(sink) {}
+    }
+
+    /// The output has ended, so whatever is left is noise.
+    pub fn end(&mut self, sink: &mut impl Sink) {
+        while self.overflow.is_none() && self.candidate.is_some() {
+            self.give_up(self.buffer.len(), sink);
+            self.drain(sink);
+        }
+        self.noise.end_line(sink);
+    }
+
+    /// The start of what has been printed but not finished, such as a prompt.
+    pub fn unfinished(&self) -> String {
+        let bytes = self.noise.bytes().iter().chain(self.buffer.unused());
+        String::from_utf8_lossy(&bytes.take(400).copied().collect::<Vec<u8>>()).into_owned()
+    }
+
+    /// Returns `false` when it needs more input.
+    #[inline]
+    fn step(&mut self, sink: &mut impl Sink) -> bool {
+        if let Some(overflow) = &mut self.overflow {
+            let (report, ended) = overflow.skip(&mut self.buffer);
+            if let Some(report) = report {
+                sink(Frame::TooLong(report));
+            }
+            if ended {
+                self.overflow = None;
+            }
+            return ended;
+        }
+        let bytes = self.buffer.unused();
+        if self.candidate.is_none() && bytes[0] != b'{' {
+            let length = memchr::memchr(b'{', bytes).unwrap_or(bytes.len());
+            self.noise.push(self.buffer.take(length), sink);
+            return true;
+        }
+        let scanner = self.candidate.get_or_insert_default();
+        let scan = scanner.advance(bytes);
+        let reach = match scan {
+            Scan::Done(at) | Scan::LineEnd(at) | Scan::Bad(at) => at,
+            Scan::More => bytes.len(),
+        };
+        match scan {
+            _ if reach > MAX_MESSAGE_BYTES => {
+                self.overflow = Some(Overflow::new(bytes, scanner));
+                self.buffer.take(MAX_MESSAGE_BYTES - 1024);
+                (self.candidate, self.line_end) = (None, None);
+            }
+            Scan::Done(end) => self.offer(end, sink),
+            Scan::Bad(at) => self.give_up(at, sink),
+            _ if self.swallowed_a_message(reach, scan == Scan::More) => self.give_up(reach, sink),
+            Scan::LineEnd(at) => self.line_end = Some(at),
+            Scan::More => return false,
+        }
+        true
+    }
+
+    /// Whether unfinished noise, such as `{"config": `, has taken the message that ends just
+    /// before `at` as its value. A pretty-printer would have spread and indented that object.
+    fn swallowed_a_message(&self, at: usize, input_ran_out: bool) -> bool {
+        let Some(scanner) = &self.candidate else {
+            return false;
+        };
+        let Some(inner) = &scanner.embedded else {
+            return false;
+        };
+        let bytes = self.buffer.unused();
+        if !matches!(&bytes[inner.end..at], b"" | b"\r") {
+            return false;
+        }
+        let is_one_line = self.line_end.is_none_or(|end| end < inner.start);
+        // A read may end anywhere in a real message, also after an object inside it.
+        let body = [Field::Params, Field::Result, Field::Error];
+        let may_be_real = input_ran_out && body.into_iter().any(|field| scanner.has_begun(field));
+        let is_unindented = bytes[inner.start - 1] == b'\n' || bytes[inner.end - 2] == b'\n';
+        is_unindented || is_one_line && !may_be_real
+    }
+
+    /// The candidate is noise up to `at`, but for a message that it ran into.
+    fn give_up(&mut self, at: usize, sink: &mut impl Sink) {
+        let embedded = self.candidate.take().and_then(|scanner| scanner.embedded);
+        self.line_end = None;
+        let resume = match embedded {
+            Some(Range { start, .. }) => start,
+            None => opening_before(self.buffer.unused(), at),
+        };
+        self.noise.push(self.buffer.take(resume), sink);
+    }
+
+    /// Passes on the complete value at the buffer's start, as a message or as noise.
+    #[inline]
+    fn offer(&mut self, end: usize, sink: &mut impl Sink) {
+        let (value, after) = self.buffer.unused().split_at(end);
+        let text = text_of(value);
+        let is_multi_line = self.line_end.take().is_some();
+        let is_intact = !is_multi_line && matches!(text, Cow::Borrowed(_));
+        let has_newline = after.first() == Some(&b'\n');
+        let placing = if is_intact && self.noise.is_empty() && ends_line(after) {
+            Placing::Line
+        } else if !self.noise.is_decoration() || !ends_a_message(after) {
+            Placing::Mixed
+        } else if is_multi_line {
+            Placing::MultiLine
+        } else {
+            Placing::Apart
+        };
+        let one_line;
+        let parsed = match &self.candidate {
+            // A bare carriage return ends a line for some hosts' readers.
+            Some(scanner) if is_intact && !scanner.saw_return => Message::scanned(&text, scanner),
+            _ => {
+                one_line = compact(&text);
+                Message::parse(&one_line)
+            }
+        };
+        let taken = parsed.is_ok_and(|message| sink(Frame::Message(&message, placing)));
+        self.candidate = None;
+        if !taken {
+            self.noise.push(self.buffer.take(end), sink);
+        } else {
+            self.buffer.take(end + usize::from(has_newline));
+            self.noise.after_message(has_newline, sink);
+        }
+    }
+}
+
+/// A message whose newline has not arrived yet is given the benefit of the doubt.
+fn ends_line(after: &[u8]) -> bool {
+    matches!(after, [] | [b'\n' | b'\r', ..])
+}
+
+/// Where to look for the next candidate. An unclosed string in noise ends on the first quote of
+/// the message after it, so that message's `{"` lies just before the failure.
+fn opening_before(bytes: &[u8], failure: usize) -> usize {
+    let before = &bytes[..failure];
+    let before = before
+        .strip_suffix(b"\"")
+        .unwrap_or(before)
+        .trim_ascii_end();
+    match before {
+        [_, .., b'{'] => before.len() - 1,
+        _ => failure.max(1),
+    }
+}

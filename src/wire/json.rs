@@ -1,0 +1,169 @@
+//! Reads inside valid JSON without building a tree or changing a byte.
+
+use std::borrow::Cow;
+
+use super::scan::Scanner;
+use super::string::{StringEnd, string_end};
+
+/// The text of one valid JSON value, with no white space around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Json<'a>(pub(super) &'a str);
+
+impl<'a> Json<'a> {
+    pub const EMPTY_OBJECT: Json<'static> = Json("{}");
+
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let valid = text.len() < i32::MAX as usize && Scanner::default().whole(text.as_bytes());
+        valid.then(|| Self(text.trim_ascii()))
+    }
+
+    pub fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self.0.as_bytes().first(), Some(b'-' | b'0'..=b'9'))
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn as_u64(self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    /// The decoded string. Half a surrogate pair becomes replacement characters.
+    #[inline]
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if !inner.as_bytes().contains(&b'\\') {
+            return Some(Cow::Borrowed(inner));
+        }
+        let mut decoder = serde_json::Deserializer::from_str(self.0);
+        let text = serde::Deserializer::deserialize_bytes(&mut decoder, LossyText);
+        text.ok().map(Cow::Owned)
+    }
+
+    /// Whether this is the given string, however it is escaped.
+    pub fn is(self, text: &str) -> bool {
+        self.as_str().is_some_and(|own| own == text)
+    }
+
+    /// The value under a key. Of two equal keys the last counts, as in JavaScript and Python.
+    pub fn get(self, key: &str) -> Option<Self> {
+        let found = self.members().filter(|(name, _)| name.is(key));
+        found.last().map(|(_, value)| value)
+    }
+
+    pub fn at(self, path: &[&str]) -> Option<Self> {
+        path.iter().try_fold(self, |value, key| value.get(key))
+    }
+
+    /// The string under a key.
+    pub fn text(self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.as_str()
+    }
+
+    /// An object's keys and values. Anything else has none.
+    pub fn members(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
+        let mut parts = Parts(self.0.strip_prefix('{').unwrap_or_default());
+        std::iter::from_fn(move || Some((parts.next()?, parts.next()?)))
+    }
+
+    /// An array's values. Anything else has none.
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        Parts(self.0.strip_prefix('[').unwrap_or_default())
+    }
+}
+
+impl std::fmt::Display for Json<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.0)
+    }
+}
+
+/// The keys and values in what is left of an object or array.
+struct Parts<'a>(&'a str);
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = Json<'a>;
+
+    fn next(&mut self) -> Option<Json<'a>> {
+        let separates = |byte: &u8| matches!(byte, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n');
+        let bytes = self.0.as_bytes();
+        let start = bytes.iter().position(|byte| !separates(byte))?;
+        let (mut at, mut depth) = (start, 0_usize);
+        loop {
+            let byte = *bytes.get(at)?;
+            at += 1;
+            match byte {
+                b'"' => match string_end(bytes, at) {
+                    StringEnd::Closed(end) => at = end,
+                    _ => return None,
+                },
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth = depth.checked_sub(1)?,
+                _ if depth > 0 => {}
+                _ => {
+                    let ends = |byte: &u8| separates(byte) || matches!(byte, b'}' | b']');
+                    at += bytes[at..].iter().position(ends)?;
+                }
+            }
+            if depth == 0 {
+                let part = Json(&self.0[start..at]);
+                self.0 = &self.0[at..];
+                return Some(part);
+            }
+        }
+    }
+}
+
+/// serde_json refuses half a surrogate pair in a `String` but hands it over as bytes.
+struct LossyText;
+
+impl serde::de::Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// The JSON string for a text.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Valid JSON on one line: drops each line break and the indentation after it.
+pub fn compact(json: &str) -> Cow<'_, str> {
+    if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_none() {
+        return Cow::Borrowed(json);
+    }
+    let lines = json.split(['\n', '\r']);
+    Cow::Owned(lines.map(str::trim_ascii_start).collect())
+}

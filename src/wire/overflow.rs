@@ -1,0 +1,63 @@
+//! Skips the rest of a message that is past the limit, keeping only enough to find its id.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::scan::{Field, Scanner};
+use super::{Buffer, Id, Json};
+
+const TAIL_BYTES: usize = 1024;
+
+/// An id that only plain members, such as `"jsonrpc":"2.0"`, separate from the closing brace.
+static LAST_ID: LazyLock<Regex> = LazyLock::new(|| {
+    let string = r#""(?:[^"\\]|\\.)*""#;
+    let pattern =
+        format!(r#"(?-u)"id"\s*:\s*(-?\d+|{string})\s*(?:,\s*{string}\s*:\s*{string}\s*)*\}}\s*$"#);
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+/// What is known of a message that was too long to keep.
+#[derive(Debug)]
+pub struct Oversized {
+    pub id: Option<Id>,
+    pub is_reply: bool,
+}
+
+pub struct Overflow {
+    /// Not yet reported: the id may come last.
+    unreported: Option<Oversized>,
+}
+
+impl Overflow {
+    /// `scanner` has been over `head`, the start of the message.
+    pub fn new(head: &[u8], scanner: &Scanner) -> Self {
+        let oversized = Oversized {
+            id: scanner.span(Field::Id).and_then(|span| id_in(&head[span])),
+            is_reply: scanner.has_begun(Field::Result) || scanner.has_begun(Field::Error),
+        };
+        Self {
+            unreported: Some(oversized),
+        }
+    }
+
+    /// Discards up to the line's end. Gives the report as soon as it is as good as it will get,
+    /// and whether the line has ended.
+    pub fn skip(&mut self, buffer: &mut Buffer) -> (Option<Oversized>, bool) {
+        let Some(end) = memchr::memchr(b'\n', buffer.unused()) else {
+            buffer.take(buffer.len().saturating_sub(TAIL_BYTES));
+            return (self.unreported.take_if(|known| known.id.is_some()), false);
+        };
+        let tail = &buffer.take(end + 1)[end.saturating_sub(TAIL_BYTES)..];
+        let report = self.unreported.take().map(|known| Oversized {
+            id: known.id.or_else(|| id_in(&LAST_ID.captures(tail)?[1])),
+            ..known
+        });
+        (report, true)
+    }
+}
+
+fn id_in(bytes: &[u8]) -> Option<Id> {
+    let value = Json::parse(str::from_utf8(bytes).ok()?)?;
+    (value.is_number() || value.is_string()).then(|| Id::new(value))
+}

@@ -1,0 +1,146 @@
+//! Edits JSON text in a few places and leaves every other byte as it came.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::{Json, quote};
+
+/// Edits to one text. Each `Json` given to it must be a view into that text.
+pub struct Splice<'a> {
+    text: &'a str,
+    edits: SmallVec<[Edit<'a>; 4]>,
+}
+
+struct Edit<'a> {
+    start: usize,
+    end: usize,
+    new: Cow<'a, str>,
+    kind: Kind,
+}
+
+/// The commas around added and removed members are settled on output, when all edits are known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Replace,
+    Add,
+    Remove,
+}
+
+impl<'a> Splice<'a> {
+    #[inline]
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            edits: SmallVec::new(),
+        }
+    }
+
+    /// Puts the JSON text `new` in the place of `old`.
+    #[inline]
+    pub fn replace(&mut self, old: Json<'_>, new: impl Into<Cow<'a, str>>) {
+        self.edit(old.raw(), old.raw(), new.into(), Kind::Replace);
+    }
+
+    /// Replaces a key's value, or adds the key at the object's end.
+    pub fn set(&mut self, object: Json<'_>, key: &str, value: impl Into<Cow<'a, str>>) {
+        match object.get(key) {
+            Some(old) => self.replace(old, value),
+            None => self.append(object, format!("{}:{}", quote(key), value.into())),
+        }
+    }
+
+    /// Adds members, written as `"a":1,"b":2`, that the object is known to lack.
+    #[inline]
+    pub fn append(&mut self, object: Json<'_>, members: impl Into<Cow<'a, str>>) {
+        if object.is_object() {
+            let inside = &object.raw()[..object.raw().len() - 1];
+            let end = &inside[inside.len()..];
+            self.edit(end, end, members.into(), Kind::Add);
+        }
+    }
+
+    pub fn remove(&mut self, object: Json<'_>, keys: &[&str]) {
+        self.remove_if(object, |key| keys.contains(&key));
+    }
+
+    pub fn remove_if(&mut self, object: Json<'_>, unwanted: impl Fn(&str) -> bool) {
+        for (key, value) in object.members() {
+            if key.as_str().is_some_and(|key| unwanted(&key)) {
+                self.remove_member(key, value);
+            }
+        }
+    }
+
+    /// Removes one of the pairs that `Json::members` gave.
+    pub fn remove_member(&mut self, key: Json<'_>, value: Json<'_>) {
+        self.edit(key.raw(), value.raw(), Cow::Borrowed(""), Kind::Remove);
+    }
+
+    pub fn finish(self) -> String {
+        let mut out = String::with_capacity(self.text.len() + 64);
+        self.write(|piece| out.push_str(piece));
+        out
+    }
+
+    /// Hands over the edited text in pieces. An edit inside a replaced or removed part is void.
+    #[inline]
+    pub fn write(&self, mut put: impl FnMut(&str)) {
+        let mut at = 0;
+        // Whether the last thing written opens an object, or ends one of its members.
+        let mut at_opening = false;
+        let mut drop_comma = false;
+        for edit in &self.edits {
+            if edit.start < at {
+                continue;
+            }
+            let mut kept = &self.text[at..edit.start];
+            if std::mem::take(&mut drop_comma) {
+                kept = without_leading_comma(kept);
+            }
+            if let Some(last) = kept.trim_ascii_end().as_bytes().last() {
+                at_opening = *last == b'{';
+            }
+            if edit.kind == Kind::Remove {
+                kept = kept.trim_ascii_end().strip_suffix(',').unwrap_or(kept);
+                drop_comma = at_opening;
+            }
+            put(kept);
+            if edit.kind == Kind::Add && !at_opening {
+                put(",");
+            }
+            put(&edit.new);
+            at_opening &= edit.kind == Kind::Remove;
+            at = edit.end;
+        }
+        let rest = &self.text[at..];
+        put(if drop_comma {
+            without_leading_comma(rest)
+        } else {
+            rest
+        });
+    }
+
+    #[inline]
+    fn edit(&mut self, first: &str, last: &str, new: Cow<'a, str>, kind: Kind) {
+        let offset =
+            |part: &str| (part.as_ptr() as usize).wrapping_sub(self.text.as_ptr() as usize);
+        let (start, end) = (offset(first), offset(last).wrapping_add(last.len()));
+        let is_inside = start <= end && end <= self.text.len();
+        debug_assert!(is_inside, "a view into another text");
+        if is_inside {
+            let place = self.edits.partition_point(|edit| edit.start <= start);
+            let edit = Edit {
+                start,
+                end,
+                new,
+                kind,
+            };
+            self.edits.insert(place, edit);
+        }
+    }
+}
+
+fn without_leading_comma(text: &str) -> &str {
+    text.trim_ascii_start().strip_prefix(',').unwrap_or(text)
+}
