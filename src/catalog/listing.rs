@@ -1,5 +1,7 @@
 //! What one server offers, exactly as it said it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// One of the four lists that a server can have.
@@ -34,6 +36,15 @@ impl Kind {
         }
     }
 
+    /// The member that tells one item from another.
+    pub fn identity(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+
     /// One item of the list, in a message.
     pub fn noun(self) -> &'static str {
         match self {
@@ -50,6 +61,8 @@ impl Kind {
 pub struct Listing {
     pub instructions: Option<String>,
     lists: [Vec<String>; 4],
+    /// For each tool in which the cache masked a secret, what a pin knows the true text by.
+    pub(super) unmasked_digests: BTreeMap<String, String>,
 }
 
 impl Listing {

@@ -1,0 +1,137 @@
+//! How prefixes and exposed names are spelled.
+//!
+//! A prefix has no underscore, so the text before a name's first underscore says whose namespace
+//! it is in, and the prefixed names of two servers can never be equal.
+
+use std::collections::HashSet;
+
+use super::Member;
+use crate::files::short_hash;
+
+/// The prefix of the gateway's own tools.
+pub const RESERVED: &str = "trunkline";
+
+/// A hyphen and six hex digits.
+const HASH_ROOM: usize = 7;
+
+/// The least length that leaves room for a prefix and a name, each with a hash.
+pub const SHORTEST_LIMIT: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Prefix {
+    /// Goes before names; empty when the user turned it off.
+    pub text: String,
+    /// Qualifies URIs: in lower case, and never empty.
+    pub label: String,
+    /// The prefix that it would have had, were that not taken.
+    pub instead_of: Option<String>,
+}
+
+/// Each member's prefix. It depends only on the members before it.
+pub fn prefixes(members: &[Member], limit: usize) -> Vec<Prefix> {
+    let room = limit * 3 / 5;
+    let is_off = |at: &usize| members[*at].prefix.as_deref() == Some("");
+    // Those without a prefix need only a label, so they choose last and take nobody's prefix.
+    let (off, on): (Vec<_>, Vec<_>) = (0..members.len()).partition(is_off);
+    let mut taken = HashSet::from([RESERVED.to_owned()]);
+    let mut prefixes = vec![Prefix::default(); members.len()];
+    for at in on.into_iter().chain(off) {
+        let Member { id, prefix, .. } = &members[at];
+        let source = prefix
+            .as_ref()
+            .filter(|prefix| !prefix.is_empty())
+            .unwrap_or(id);
+        let wanted = reduced(source, room);
+        let is_free = |text: &str| !taken.contains(&text.to_ascii_lowercase());
+        let text = match is_free(&wanted) {
+            true => wanted.clone(),
+            false => first_free(&wanted, id, room, is_free),
+        };
+        prefixes[at].label = text.to_ascii_lowercase();
+        taken.insert(text.to_ascii_lowercase());
+        if !is_off(&at) {
+            prefixes[at].instead_of = (text != wanted).then_some(wanted);
+            prefixes[at].text = text;
+        }
+    }
+    prefixes
+}
+
+fn reduced(source: &str, room: usize) -> String {
+    let mut text = joined(source, "-", |c| c.is_ascii_alphanumeric() || c == '-');
+    if !text.contains(|c: char| c.is_ascii_alphanumeric()) {
+        text = format!("s{}", short_hash(source));
+    } else if !text.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        text.insert(0, 's');
+    }
+    if text.len() > room {
+        with_hash(&text, source, room)
+    } else {
+        text
+    }
+}
+
+/// The runs of allowed characters, with a separator for whatever stood between them.
+fn joined(text: &str, separator: &str, is_allowed: impl Fn(char) -> bool) -> String {
+    let runs = text.split(|c| !is_allowed(c)).filter(|run| !run.is_empty());
+    runs.collect::<Vec<_>>().join(separator)
+}
+
+/// A name under a prefix, in the characters that every host takes, before any cut or hash.
+pub fn cleaned(prefix: &str, name: &str) -> String {
+    let mut clean = joined(name, "_", |c| {
+        c.is_ascii_alphanumeric() || c == '_' || c == '-'
+    });
+    if clean.is_empty() {
+        clean = short_hash(name);
+    } else if prefix.is_empty() && clean.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return clean;
+    }
+    if prefix.is_empty() {
+        format!("tool-{clean}")
+    } else {
+        format!("{prefix}_{clean}")
+    }
+}
+
+/// The name that the user asked for with `rename`, made to fit.
+pub fn chosen(name: &str, limit: usize) -> String {
+    let clean = cleaned("", name);
+    if clean.len() > limit {
+        with_hash(&clean, name, limit)
+    } else {
+        clean
+    }
+}
+
+/// A cleaned name, cut as need be to end in the hash of `original`.
+pub fn with_hash(clean: &str, original: &str, limit: usize) -> String {
+    let kept = &clean[..clean.len().min(limit - HASH_ROOM)];
+    // The shortest limit has room for a prefix, its underscore and the digits, and no more.
+    let separator = if !kept.contains('_') && clean.as_bytes().get(kept.len()) == Some(&b'_') {
+        '_'
+    } else {
+        '-'
+    };
+    format!("{kept}{separator}{}", short_hash(original))
+}
+
+/// `with_hash`, tried again for the rare hash that is taken too.
+pub fn first_free(
+    clean: &str,
+    original: &str,
+    limit: usize,
+    is_free: impl Fn(&str) -> bool,
+) -> String {
+    let mut name = with_hash(clean, original, limit);
+    let mut attempt = 1;
+    while !is_free(&name) {
+        attempt += 1;
+        name = with_hash(clean, &format!("{original}#{attempt}"), limit);
+    }
+    name
+}
+
+pub fn namespace(name: &str) -> Option<&str> {
+    Some(name.split_once('_')?.0)
+}

@@ -1,0 +1,210 @@
+//! The approved definition of each of a pinned server's tools.
+//!
+//! Pins are kept by server id alone: a new version in `args` is just the update they are for.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Kind, Listing, names};
+use crate::config::Server;
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+use crate::redact::Redactor;
+use crate::wire::Json;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pins {
+    version: u32,
+    server: String,
+    tools: BTreeMap<String, Pin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Pin {
+    sha256: String,
+    /// For showing a difference, with secrets masked.
+    definition: String,
+}
+
+/// A tool that is not as it was approved. The definitions are laid out a member to a line.
+#[derive(Serialize)]
+pub struct Difference {
+    pub tool: String,
+    pub approved: Option<String>,
+    pub current: String,
+}
+
+impl Pins {
+    pub fn none(id: &str) -> Self {
+        Self {
+            version: VERSION,
+            server: id.to_owned(),
+            tools: BTreeMap::new(),
+        }
+    }
+
+    /// The first sight of a server records what it has. Blocks.
+    pub fn load_or_record(
+        dirs: &Dirs,
+        server: &Server,
+        listing: &Listing,
+        redactor: &Redactor,
+    ) -> Result<Self, Diagnosis> {
+        match Self::load(dirs, &server.id)? {
+            Some(pins) => Ok(pins),
+            None => Self::edit(dirs, &server.id, |found| {
+                Ok(found?.unwrap_or_else(|| Self::none(&server.id).accepting(listing, redactor)))
+            }),
+        }
+    }
+
+    /// Accepts the tools of a listing. Others stay pinned: some are offered only to some hosts.
+    pub fn approve(
+        dirs: &Dirs,
+        id: &str,
+        listing: &Listing,
+        redactor: &Redactor,
+    ) -> Result<Self, Diagnosis> {
+        Self::edit(dirs, id, |found| {
+            Ok(found
+                .ok()
+                .flatten()
+                .unwrap_or_else(|| Self::none(id))
+                .accepting(listing, redactor))
+        })
+    }
+
+    /// None if nothing has been recorded. A damaged file is an error, or damage would approve all.
+    pub fn load(dirs: &Dirs, id: &str) -> Result<Option<Self>, Diagnosis> {
+        let path = path(dirs, id);
+        let read = match std::fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice::<Self>(&bytes).map_err(|error| error.to_string()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) => Err(error.to_string()),
+        };
+        let known = |pins: Self| match pins.version {
+            VERSION => Ok(Some(pins)),
+            other => Err(format!(
+                "it has version {other}, and this Trunkline reads version {VERSION}"
+            )),
+        };
+        read.and_then(known).map_err(|error| {
+            let hint = format!(
+                "run `trunkline approve {}` to review its tools and pin them again",
+                shell_words::quote(id)
+            );
+            Diagnosis::new(
+                "pins-unreadable",
+                "its pins cannot be read, so its tools are withheld",
+                hint,
+            )
+            .with_evidence([format!("{}: {error}", path.display())])
+        })
+    }
+
+    pub fn differences(&self, listing: &Listing, redactor: &Redactor) -> Vec<Difference> {
+        let differing =
+            tools(listing).filter(|(name, sent)| self.objection(listing, name, sent).is_some());
+        let differences = differing.map(|(name, sent)| Difference {
+            approved: self.tools.get(&*name).map(|pin| pin.definition.clone()),
+            current: shown(sent, redactor),
+            tool: name.into_owned(),
+        });
+        differences.collect()
+    }
+
+    pub(super) fn objection(
+        &self,
+        listing: &Listing,
+        name: &str,
+        sent: &str,
+    ) -> Option<&'static str> {
+        match self.tools.get(name) {
+            None => Some("is new"),
+            Some(pin) => (pin.sha256 != digest_in(listing, name, sent)).then_some("has changed"),
+        }
+    }
+
+    fn accepting(mut self, listing: &Listing, redactor: &Redactor) -> Self {
+        for (name, sent) in tools(listing) {
+            let pin = Pin {
+                sha256: digest_in(listing, &name, sent),
+                definition: shown(sent, redactor),
+            };
+            self.tools.insert(name.into_owned(), pin);
+        }
+        self
+    }
+
+    fn edit(
+        dirs: &Dirs,
+        id: &str,
+        change: impl FnOnce(Result<Option<Self>, Diagnosis>) -> Result<Self, Diagnosis>,
+    ) -> Result<Self, Diagnosis> {
+        let path = path(dirs, id);
+        let _lock = files::lock(dirs, &path).map_err(|error| unwritable(&path, &error))?;
+        let pins = change(Self::load(dirs, id))?;
+        let text = serde_json::to_vec_pretty(&pins).map_err(std::io::Error::from);
+        text.and_then(|text| files::write_atomic(&path, &text))
+            .map_err(|error| unwritable(&path, &error))?;
+        Ok(pins)
+    }
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Diagnosis {
+    Diagnosis::new(
+        "pins-unwritable",
+        "its pins cannot be saved",
+        "check the folder's permissions and the free space",
+    )
+    .with_evidence([format!("{}: {error}", path.display())])
+}
+
+fn path(dirs: &Dirs, id: &str) -> PathBuf {
+    let stem = names::with_hash(&names::cleaned("", id), id, 64);
+    dirs.pins().join(format!("{stem}.json"))
+}
+
+/// The first definition of each name, which is the one that the catalog uses.
+pub(super) fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+    let mut seen = HashSet::new();
+    let named = listing
+        .items(Kind::Tools)
+        .iter()
+        .filter_map(|sent| Some((Json::parse(sent)?.text("name")?, sent.as_str())));
+    named.filter(move |(name, _)| seen.insert(name.clone()))
+}
+
+fn digest_in(listing: &Listing, name: &str, sent: &str) -> String {
+    listing
+        .unmasked_digests
+        .get(name)
+        .cloned()
+        .unwrap_or_else(|| digest(sent))
+}
+
+pub(super) fn digest(sent: &str) -> String {
+    hex::encode(Sha256::digest(
+        canonical(sent).map_or_else(|| sent.to_owned(), |value| value.to_string()),
+    ))
+}
+
+fn shown(sent: &str, redactor: &Redactor) -> String {
+    let laid_out = canonical(sent).map_or_else(|| sent.to_owned(), |value| format!("{value:#}"));
+    redactor.text(&laid_out).into_owned()
+}
+
+/// The same for any order of keys, white space and escapes.
+pub(super) fn canonical(json: &str) -> Option<Value> {
+    let mut value: Value = serde_json::from_str(json).ok()?;
+    value.sort_all_objects();
+    Some(value)
+}

@@ -1,0 +1,95 @@
+//! From text to the terms that search compares.
+
+use foldhash::HashMap;
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Chinese, Japanese and Korean, which are searched by characters and pairs of them.
+pub fn is_ideographic(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+/// Splits at punctuation, underscores and camelCase humps, and around runs of ideographs.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let mut chars = rest.char_indices();
+        let (_, mut last) = chars.next()?;
+        let end = chars.find(|&(at, c)| {
+            ends_word(
+                std::mem::replace(&mut last, c),
+                c,
+                &rest[at + c.len_utf8()..],
+            )
+        });
+        let word;
+        (word, rest) = rest.split_at(end.map_or(rest.len(), |(at, _)| at));
+        Some(word)
+    })
+}
+
+fn ends_word(last: char, next: char, after: &str) -> bool {
+    // `HTTPServer` is two words, and `PRs` is one.
+    let starts_capitalised_word =
+        || after.chars().take(2).filter(|c| c.is_lowercase()).count() == 2;
+    !next.is_alphanumeric()
+        || is_ideographic(last) != is_ideographic(next)
+        || next.is_uppercase() && (last.is_lowercase() || starts_capitalised_word())
+}
+
+/// Each character of a run of ideographs, and each pair of neighbours.
+pub fn grams(run: &str) -> impl Iterator<Item = &str> {
+    run.char_indices().flat_map(move |(at, first)| {
+        let end = at + first.len_utf8();
+        let pair = run[end..]
+            .chars()
+            .next()
+            .map(|second| &run[at..end + second.len_utf8()]);
+        std::iter::once(&run[at..end]).chain(pair)
+    })
+}
+
+pub fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English)
+        .stem(&word.to_lowercase())
+        .into_owned()
+}
+
+/// Numbers the terms, stemming each spelling only once.
+#[derive(Default)]
+pub struct Vocabulary {
+    terms: HashMap<String, u32>,
+    spellings: HashMap<String, u32>,
+}
+
+impl Vocabulary {
+    pub fn number(&self, term: &str) -> Option<u32> {
+        self.terms.get(term).copied()
+    }
+
+    pub fn size(&self) -> usize {
+        self.terms.len()
+    }
+
+    pub fn learn(&mut self, text: &str) -> Vec<u32> {
+        let mut numbers = Vec::new();
+        for word in split(text) {
+            if word.starts_with(is_ideographic) {
+                numbers.extend(grams(word).map(|gram| self.learn_word(gram)));
+            } else {
+                numbers.push(self.learn_word(word));
+            }
+        }
+        numbers
+    }
+
+    fn learn_word(&mut self, word: &str) -> u32 {
+        if let Some(number) = self.spellings.get(word) {
+            return *number;
+        }
+        let next = self.terms.len() as u32;
+        let number = *self.terms.entry(stem(word)).or_insert(next);
+        self.spellings.insert(word.to_owned(), number);
+        number
+    }
+}
