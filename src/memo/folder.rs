@@ -1,0 +1,116 @@
+//! The user's folder on disk. It holds their two files only: locks and backups live elsewhere.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::document::Document;
+use super::layout::Saved;
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+
+const CHECK_ACCESS: &str = "check that the folder can be read and written, or choose another with \
+    `dir` in the config's geek-memo entry (`--dir` for `trunkline memo`)";
+
+pub struct Folder {
+    dir: PathBuf,
+    dirs: Dirs,
+}
+
+impl Folder {
+    pub fn new(dir: PathBuf, dirs: Dirs) -> Self {
+        Self { dir, dirs }
+    }
+
+    pub fn path(&self, document: Document) -> PathBuf {
+        self.dir.join(document.file_name())
+    }
+
+    /// Makes whatever is missing. Only a failure to make `needed` counts, so that a read-only
+    /// folder with one file in it can still be read.
+    pub fn prepare(&self, needed: Document) -> Result<(), Diagnosis> {
+        for document in Document::ALL {
+            let path = self.path(document);
+            if path.symlink_metadata().is_err()
+                && let Err(error) = self.create(&path, document.starter())
+                && document == needed
+            {
+                return Err(failed("create", &path, &error));
+            }
+        }
+        Ok(())
+    }
+
+    fn create(&self, path: &Path, starter: &str) -> io::Result<()> {
+        if !self.dir.is_dir() {
+            files::create_private_dir(&self.dir)?;
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
+        draft.write_all(starter.as_bytes())?;
+        // An editor or another gateway may have made the file since we looked.
+        match draft.persist_noclobber(path) {
+            Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn read(&self, document: Document) -> Result<Saved, Diagnosis> {
+        let path = self.path(document);
+        match fs::read_to_string(&path) {
+            Ok(text) => Ok(Saved::new(text)),
+            Err(error) if error.kind() == ErrorKind::InvalidData => Err(Diagnosis::new(
+                "memo-encoding",
+                format!(
+                    "{} is not UTF-8 text, so it was left as it is",
+                    path.display()
+                ),
+                "open it in an editor and save it with the UTF-8 encoding",
+            )),
+            Err(error) => Err(failed("read", &path, &error)),
+        }
+    }
+
+    /// Keeps other gateways from changing the memo until the guard is dropped.
+    pub fn lock_memo(&self) -> Result<files::Lock, Diagnosis> {
+        let path = self.path(Document::Memo);
+        files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))
+    }
+
+    pub fn back_up_memo(&self) -> Result<PathBuf, Diagnosis> {
+        let path = self.path(Document::Memo);
+        files::backup(&self.dirs, &path).map_err(|error| {
+            Diagnosis::new(
+                "memo-backup",
+                format!(
+                    "could not back up {}, so it was left as it is: {error}",
+                    path.display()
+                ),
+                format!(
+                    "check that {} can be written",
+                    self.dirs.backups().display()
+                ),
+            )
+        })
+    }
+
+    pub fn write_memo(&self, memo: &Saved) -> Result<(), Diagnosis> {
+        let path = self.path(Document::Memo);
+        // An atomic write replaces the file, which its read-only flag alone would not prevent.
+        if path
+            .metadata()
+            .is_ok_and(|file| file.permissions().readonly())
+        {
+            return Err(Diagnosis::new(
+                "memo-read-only",
+                format!("{} is read-only, so it was left as it is", path.display()),
+                "make the file writable if it should change",
+            ));
+        }
+        files::write_atomic(&path, memo.bytes()).map_err(|error| failed("write", &path, &error))
+    }
+}
+
+fn failed(action: &str, path: &Path, error: &io::Error) -> Diagnosis {
+    let cause = format!("could not {action} {}: {error}", path.display());
+    Diagnosis::new("memo-file", cause, CHECK_ACCESS)
+}

@@ -1,0 +1,58 @@
+//! A text file as its owner's editor saved it. Models see plain text; the file keeps its habits.
+
+const BOM: &str = "\u{feff}";
+
+pub struct Saved(String);
+
+impl Saved {
+    pub fn new(text: String) -> Self {
+        Self(text)
+    }
+
+    /// The text with no byte order mark and with `\n` line ends.
+    pub fn plain(&self) -> String {
+        plain(&self.0)
+    }
+
+    /// The file with one more list item. Every byte that was there stays.
+    pub fn with_entry(&self, entry: &str) -> Self {
+        let newline = self.newline();
+        let mut text = self.0.clone();
+        if !(text.is_empty() || text == BOM || text.ends_with('\n')) {
+            text.push_str(newline);
+        }
+        // Models often write the marker themselves.
+        let entry = entry.trim();
+        let entry = entry.strip_prefix("- ").unwrap_or(entry);
+        for (number, line) in entry.lines().enumerate() {
+            let indent = match number {
+                0 => "- ",
+                _ if line.is_empty() => "",
+                _ => "  ",
+            };
+            text.extend([indent, line, newline]);
+        }
+        Self(text)
+    }
+
+    /// Other text, saved in the way that this file was.
+    pub fn with_text(&self, text: &str) -> Self {
+        let mark = if self.0.starts_with(BOM) { BOM } else { "" };
+        Self(mark.to_owned() + &plain(text).replace('\n', self.newline()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    fn newline(&self) -> &'static str {
+        match self.0.split_once('\n') {
+            Some((first_line, _)) if first_line.ends_with('\r') => "\r\n",
+            _ => "\n",
+        }
+    }
+}
+
+fn plain(text: &str) -> String {
+    text.strip_prefix(BOM).unwrap_or(text).replace("\r\n", "\n")
+}

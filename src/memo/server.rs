@@ -1,0 +1,237 @@
+//! geek-memo's side of the protocol, in both eras.
+
+use std::collections::HashMap;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, PromptMessage, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, ResourceContents, ResourceUpdatedNotificationParam,
+    Role, ServerCapabilities, ServerConfig, SubscribeRequestParams, SubscriptionFilter,
+    UnsubscribeRequestParams,
+};
+use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
+use tokio::sync::{Mutex, oneshot};
+
+use super::definitions::{self, APPEND, ENTRY, NEW_CONTENT, READ, REVIEW, REWRITE};
+use super::document::Document;
+use super::folder::Folder;
+use super::notebook::{Notebook, SharedNotebook};
+use super::updates::{Bell, Updates};
+use crate::diagnose::Diagnosis;
+
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+type Reply<T> = Result<T, ErrorData>;
+
+pub struct MemoServer {
+    notebook: SharedNotebook,
+    bell: Bell,
+    /// Legacy subscriptions. Each ends when its sender is dropped.
+    subscriptions: Mutex<HashMap<Document, oneshot::Sender<()>>>,
+}
+
+impl MemoServer {
+    pub fn new(folder: Folder) -> Self {
+        Self {
+            notebook: SharedNotebook::new(folder),
+            bell: Bell::new(()),
+            subscriptions: Mutex::default(),
+        }
+    }
+
+    async fn edit(
+        &self,
+        call: CallToolRequestParams,
+        parameter: &str,
+        change: fn(&mut Notebook, &str) -> Result<String, Diagnosis>,
+    ) -> Result<String, Diagnosis> {
+        let Some(Value::String(text)) = call.arguments.unwrap_or_default().remove(parameter) else {
+            return Err(Diagnosis::new(
+                "memo-arguments",
+                format!(
+                    "{} needs `{parameter}` as a string, so nothing was changed",
+                    call.name
+                ),
+                format!(r#"call it with {{"{parameter}": "the text"}}"#),
+            ));
+        };
+        let reply = self
+            .notebook
+            .with(move |notebook| change(notebook, &text))
+            .await;
+        // Some file systems report no changes, not even our own.
+        self.bell.send_replace(());
+        reply
+    }
+
+    async fn updates(&self, documents: Vec<Document>) -> Reply<Updates> {
+        let started = Updates::start(self.notebook.clone(), self.bell.clone(), documents);
+        started.await.map_err(internal)
+    }
+}
+
+impl ServerHandler for MemoServer {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_prompts()
+            .enable_resources()
+            .enable_resources_subscribe()
+            .enable_tools();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new("geek-memo", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(&self, _: Page, _: Context) -> Reply<ListToolsResult> {
+        Ok(ListToolsResult::with_all_items(definitions::tools()))
+    }
+
+    async fn list_resources(&self, _: Page, _: Context) -> Reply<ListResourcesResult> {
+        let resources = Document::ALL.map(definitions::resource);
+        Ok(ListResourcesResult::with_all_items(resources.into()))
+    }
+
+    async fn list_prompts(&self, _: Page, _: Context) -> Reply<ListPromptsResult> {
+        Ok(ListPromptsResult::with_all_items(vec![
+            definitions::review_prompt(),
+        ]))
+    }
+
+    async fn call_tool(&self, call: CallToolRequestParams, _: Context) -> Reply<CallToolResponse> {
+        let outcome = match &*call.name {
+            READ => {
+                self.notebook
+                    .with(|notebook| notebook.read(Document::Memo))
+                    .await
+            }
+            APPEND => self.edit(call, ENTRY, Notebook::append).await,
+            REWRITE => self.edit(call, NEW_CONTENT, Notebook::rewrite).await,
+            other => {
+                let message =
+                    format!("geek-memo has no tool {other:?}, only {READ}, {APPEND} and {REWRITE}");
+                return Err(ErrorData::invalid_params(message, None));
+            }
+        };
+        let result = match outcome {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(fault) => CallToolResult::error(vec![ContentBlock::text(explain(&fault))]),
+        };
+        Ok(result.into())
+    }
+
+    async fn read_resource(
+        &self,
+        read: ReadResourceRequestParams,
+        _: Context,
+    ) -> Reply<ReadResourceResponse> {
+        let document = find(&read.uri)?;
+        let text = self.notebook.with(move |notebook| {
+            let text = notebook.read(document)?;
+            if document == Document::Profile {
+                notebook.check_profile(&text)?;
+            }
+            Ok(text)
+        });
+        let contents = ResourceContents::text(text.await.map_err(internal)?, read.uri)
+            .with_mime_type(document.mime_type());
+        Ok(ReadResourceResult::new(vec![contents]).into())
+    }
+
+    async fn get_prompt(
+        &self,
+        prompt: GetPromptRequestParams,
+        _: Context,
+    ) -> Reply<GetPromptResponse> {
+        if prompt.name != REVIEW {
+            let message = format!("geek-memo has no prompt {:?}, only {REVIEW}", prompt.name);
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        let request = self.notebook.with(|notebook| {
+            let profile = notebook.read(Document::Profile)?;
+            let fault = notebook.check_profile(&profile).err();
+            let memo = notebook.read(Document::Memo)?;
+            Ok(definitions::review_request(&profile, fault, &memo))
+        });
+        let message = PromptMessage::new_text(Role::User, request.await.map_err(internal)?);
+        Ok(GetPromptResult::new(vec![message]).into())
+    }
+
+    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Reply<()> {
+        let document = find(&request.uri)?;
+        // Held throughout, so that an unsubscription cannot overtake this.
+        let mut subscriptions = self.subscriptions.lock().await;
+        if subscriptions.contains_key(&document) {
+            return Ok(());
+        }
+        let mut updates = self.updates(vec![document]).await?;
+        let (subscription, ended) = oneshot::channel();
+        subscriptions.insert(document, subscription);
+        let announce = async move {
+            while updates.next().await.is_some() {
+                let update = ResourceUpdatedNotificationParam::new(document.uri());
+                if context.peer.notify_resource_updated(update).await.is_err() {
+                    return;
+                }
+            }
+        };
+        tokio::spawn(async {
+            tokio::select! { _ = ended => {}, () = announce => {} }
+        });
+        Ok(())
+    }
+
+    async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Reply<()> {
+        self.subscriptions.lock().await.remove(&find(&request.uri)?);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut filter = SubscriptionFilter::new();
+        filter.resource_subscriptions = Some(
+            Document::ALL
+                .map(|document| document.uri().to_owned())
+                .into(),
+        );
+        Some(filter)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
+        let uris = context.accepted().resource_subscriptions.iter().flatten();
+        let documents: Vec<_> = uris.filter_map(|uri| Document::at(uri)).collect();
+        let announce = async {
+            if documents.is_empty() {
+                return std::future::pending().await;
+            }
+            let mut updates = self.updates(documents).await?;
+            while let Some(changed) = updates.next().await {
+                for document in changed {
+                    // This fails only once the subscription is over.
+                    let _ = context.sink().notify_resource_updated(document.uri()).await;
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            () = context.cancelled() => Ok(()),
+            ended = announce => ended,
+        }
+    }
+}
+
+fn find(uri: &str) -> Reply<Document> {
+    Document::at(uri).ok_or_else(|| {
+        let message =
+            format!("geek-memo has no resource {uri:?}, only memo://profile and memo://memo");
+        ErrorData::resource_not_found(message, Some(serde_json::json!({ "uri": uri })))
+    })
+}
+
+fn explain(fault: &Diagnosis) -> String {
+    format!("geek-memo: {fault}")
+}
+
+fn internal(fault: Diagnosis) -> ErrorData {
+    ErrorData::internal_error(explain(&fault), None)
+}
