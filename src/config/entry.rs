@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::keys::{SERVER_KEYS, normalise};
 use super::launch::{self, invalid};
+use super::template::visit_strings;
 use super::text::read_text;
 use super::variables::{Variables, inherited, inherited_or_from_shell};
 use super::{Config, Entry, EntryState, Exposure, Launch, Object, Problem, Protocol, Server};
@@ -108,31 +109,25 @@ fn expand(
     origin: Origin,
     warnings: &mut Vec<String>,
 ) -> Result<(), Problem> {
-    if let Some(path) = entry.get_mut("envFile") {
-        expand_strings(path, variables);
-    }
+    expand_key(entry, "envFile", variables);
     let env_file = (variables.check())
         .and_then(|()| launch::path(Fields(entry), "envFile", &origin.folder()))
         .and_then(|path| path.map_or(Ok(()), |path| read_env_file(&path, variables, warnings)));
+    // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
+    expand_key(entry, "env", variables);
+    variables
+        .own
+        .extend(Fields(entry).pairs("env").unwrap_or_default());
     // Other hosts' keys may hold variables of their own, which are no reason to fail.
-    for key in SERVER_KEYS.iter().filter(|key| **key != "envFile") {
-        if let Some(value) = entry.get_mut(*key) {
-            expand_strings(value, variables);
-        }
+    for key in SERVER_KEYS.iter().filter(|key| !key.starts_with("env")) {
+        expand_key(entry, key, variables);
     }
     env_file.and_then(|()| variables.check())
 }
 
-fn expand_strings(value: &mut Value, variables: &mut Variables) {
-    match value {
-        Value::String(text) => *text = variables.expand(text),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| expand_strings(item, variables)),
-        Value::Object(members) => members
-            .values_mut()
-            .for_each(|member| expand_strings(member, variables)),
-        _ => {}
+fn expand_key(entry: &mut Object, key: &str, variables: &mut Variables) {
+    if let Some(value) = entry.get_mut(key) {
+        visit_strings(value, &mut |text| *text = variables.expand(text));
     }
 }
 

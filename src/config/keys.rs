@@ -82,7 +82,7 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     if entry.contains_key("url") && written.contains_key("httpUrl") {
         entry.entry("type").or_insert("http".into());
     }
-    if entry.remove("enabled") == Some(false.into()) {
+    if entry.shift_remove("enabled") == Some(false.into()) {
         entry.insert("disabled".into(), true.into());
     }
     if let Some(Value::Object(auth)) = entry.get_mut("auth") {

@@ -1,5 +1,6 @@
 //! The config: reading it, expanding its variables and editing it.
 
+mod edit;
 mod entry;
 mod env_file;
 mod fields;
@@ -16,18 +17,25 @@ mod settings;
 mod slips;
 mod sources;
 mod syntax;
+mod template;
 mod text;
 mod variables;
 mod watch;
 
-pub use load::load;
+pub use edit::{Document, parse_snippet};
+pub use entry::Origin;
+pub use keys::normalise;
+pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use login_shell::login_shell_env;
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };
-pub use nesting::{NESTING_VARIABLE, nesting_value, refuse_nesting};
+pub use nesting::{
+    NESTING_VARIABLE, config_arguments, nesting_value, refuse_nesting, serve_arguments,
+};
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
 pub use sources::{Sources, find_workspace, project_file};
+pub use template::{Part, is_built_in, is_relative, parts, visit_strings};
 pub use watch::watch;
 
 type Object = serde_json::Map<String, serde_json::Value>;

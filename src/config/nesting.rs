@@ -43,7 +43,7 @@ fn fingerprint(sources: &Sources) -> String {
     files::short_hash(&format!("{files:?}"))
 }
 
-/// The arguments after `serve`, if these words run our gateway.
+/// The arguments from `serve` on, if these words run our gateway.
 pub fn serve_arguments(words: &[String]) -> Option<&[String]> {
     let is_us = |word: &str| {
         let name = word
@@ -55,7 +55,16 @@ pub fn serve_arguments(words: &[String]) -> Option<&[String]> {
             || std::env::current_exe().is_ok_and(|us| us == files::resolve(word.as_ref()))
     };
     let program = (words.windows(2)).position(|pair| pair[1] == "serve" && is_us(&pair[0]))?;
-    Some(&words[program + 2..])
+    Some(&words[program + 1..])
+}
+
+/// The files that these arguments name with `--config`.
+pub fn config_arguments(words: &[String]) -> Vec<PathBuf> {
+    let file = |pair: &[String]| match pair[0].as_str() {
+        "--config" => Some(PathBuf::from(&pair[1])),
+        _ => pair[1].strip_prefix("--config=").map(PathBuf::from),
+    };
+    words.windows(2).filter_map(file).collect()
 }
 
 /// Refuses a command that would serve `file`, the one that its own entry is in.
@@ -65,17 +74,9 @@ pub(super) fn check(command: &Command, file: &Path, dirs: &Dirs) -> Result<(), P
     let Some(arguments) = serve_arguments(&whole).or_else(|| serve_arguments(&split)) else {
         return Ok(());
     };
-    let words: Vec<&str> = (arguments.iter())
-        .flat_map(|word| match word.strip_prefix("--config=") {
-            Some(path) => vec!["--config", path],
-            None => vec![word.as_str()],
-        })
-        .collect();
     let cwd = command.cwd.clone().unwrap_or_default();
-    let mut served: Vec<PathBuf> = (words.windows(2))
-        .filter(|pair| pair[0] == "--config")
-        .map(|pair| cwd.join(pair[1]))
-        .collect();
+    let named = config_arguments(arguments);
+    let mut served: Vec<PathBuf> = named.iter().map(|file| cwd.join(file)).collect();
     if served.is_empty() {
         let home = command.env.get(HOME_VARIABLE);
         served.push(

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ParseStringErrorKind, ast};
 use regex::Regex;
@@ -34,6 +35,9 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
         match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT) {
             Ok(parsed) => match parsed.value {
                 None => return Ok(None),
+                Some(value) if broken_string(text, &value).is_some() => {
+                    unclosed_string(broken_string(text, &value).unwrap_or_default())
+                }
                 Some(ast::Value::Object(root)) => return Ok(Some(root)),
                 Some(_) => (
                     text.len() - text.trim_start().len(),
@@ -47,6 +51,29 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
     let (line, column) = position(text, offset);
     let cause = format!("{name} is not valid JSON at line {line}, column {column}: {cause}");
     Err(Problem::new("config-syntax", cause, hint))
+}
+
+/// The parser lets a string run over the end of its line, which no host does.
+fn broken_string(text: &str, node: &ast::Value) -> Option<usize> {
+    let inside = |node| broken_string(text, node);
+    match node {
+        ast::Value::Object(object) => object
+            .properties
+            .iter()
+            .map(|member| &member.value)
+            .find_map(inside),
+        ast::Value::Array(array) => array.elements.iter().find_map(inside),
+        _ => node.text(text).contains('\n').then(|| node.start()),
+    }
+}
+
+fn unclosed_string(offset: usize) -> (usize, String, String) {
+    let hint = "add the missing \", or join the lines of a value that was wrapped";
+    (
+        offset,
+        "a string is not closed on its line".into(),
+        hint.into(),
+    )
 }
 
 /// Like serde's reading, but a number that would change its spelling (`3.10`) stays text.

@@ -1,0 +1,230 @@
+//! Adds, changes and removes an object's members in a JSON text with comments.
+//!
+//! The parser's own editing drops the comments beside a removed member and cannot carry text
+//! from one file to another, so this splices at the positions that the parser reports.
+
+use std::ops::Range;
+
+use jsonc_parser::ast::{Object, ObjectProp};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{Scanner, ScannerOptions};
+use serde_json::Value;
+
+use super::piece::{Piece, lift, place, render};
+
+/// What happens to the comments above and beside a member that is removed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comments {
+    Stay,
+    Go,
+}
+
+pub fn newline(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// One level of the text's indentation.
+pub fn indent_unit(text: &str) -> &str {
+    let key_lines = text
+        .lines()
+        .filter(|line| line.trim_start().starts_with('"'));
+    let mut indents = key_lines.map(|line| indent_at(line, 0));
+    indents.find(|indent| !indent.is_empty()).unwrap_or("  ")
+}
+
+/// Gives `old` a new value, or without it appends a member.
+pub fn set(
+    text: &str,
+    object: &Object,
+    old: Option<&ObjectProp>,
+    key: &str,
+    value: &Value,
+) -> String {
+    let unit = indent_unit(text);
+    let Some(old) = old else {
+        return append(text, object, &Piece::new(key, value, unit));
+    };
+    let value = place(
+        &render(value, unit),
+        indent_at(text, old.start()),
+        newline(text),
+    );
+    splice(text, vec![(old.value.start()..old.value.end(), value)])
+}
+
+pub fn append(text: &str, object: &Object, piece: &Piece) -> String {
+    let close = object.end() - 1;
+    let last = object.properties.last();
+    let trailing_comma = last.and_then(|last| comma_in(text, last.end()..close));
+    let is_multi_line = starts_its_line(text, close);
+    if let Some(last) = last.filter(|_| !is_multi_line && piece.fits_in_a_line()) {
+        return splice(
+            text,
+            vec![(last.end()..last.end(), format!(", {}", piece.text))],
+        );
+    }
+
+    let (newline, outer) = (newline(text), indent_at(text, object.start()));
+    let indent = match last.filter(|last| starts_its_line(text, last.start())) {
+        Some(last) => indent_at(text, last.start()).to_owned(),
+        None => [outer, indent_unit(text)].concat(),
+    };
+    let comma = if trailing_comma.is_some() { "," } else { "" };
+    let member = place(
+        &[&piece.text, comma, &piece.remark].concat(),
+        &indent,
+        newline,
+    );
+    let mut edits = Vec::new();
+    if let Some(last) = last.filter(|_| trailing_comma.is_none()) {
+        edits.push((last.end()..last.end(), ",".to_owned()));
+    }
+    edits.push(if is_multi_line {
+        let line = line_start(text, close);
+        (line..line, format!("{indent}{member}{newline}"))
+    } else {
+        let end = text[..close].trim_end_matches([' ', '\t']).len();
+        (
+            end..close,
+            format!("{newline}{indent}{member}{newline}{outer}"),
+        )
+    });
+    splice(text, edits)
+}
+
+pub fn copy(text: &str, object: &Object, member: &ObjectProp) -> Piece {
+    let around = Surroundings::of(text, object, member);
+    let indent = indent_at(text, around.top);
+    let remarks = around.beside.iter().filter(|token| !is_comma(text, token));
+    Piece {
+        text: lift(&text[around.top..member.end()], indent),
+        remark: remarks
+            .map(|token| format!(" {}", lift(&text[token.clone()], indent)))
+            .collect(),
+    }
+}
+
+pub fn remove(text: &str, object: &Object, member: &ObjectProp, comments: Comments) -> String {
+    let around = Surroundings::of(text, object, member);
+    let mut cut = match comments {
+        Comments::Go => around.top..around.beside.last().map_or(member.end(), |token| token.end),
+        Comments::Stay => {
+            let comma = around.beside.first().filter(|token| is_comma(text, token));
+            member.start()..comma.map_or(member.end(), |comma| comma.end)
+        }
+    };
+    let comma = around.comma.filter(|comma| !cut.contains(&comma.start));
+    let rest = &text[cut.end..];
+    let rest_of_line = rest.split_inclusive('\n').next().unwrap_or_default();
+    if starts_its_line(text, cut.start) && rest_of_line.trim().is_empty() {
+        cut = line_start(text, cut.start)..cut.end + rest_of_line.len();
+        cut = with_spare_blank_line(text, cut);
+    } else if comma.as_ref().is_some_and(|comma| comma.end <= cut.start) {
+        cut.start = text[..cut.start].trim_end_matches([' ', '\t']).len();
+    } else {
+        cut.end += rest.len() - rest.trim_start_matches([' ', '\t']).len();
+    }
+    splice(
+        text,
+        comma
+            .into_iter()
+            .chain([cut])
+            .map(|range| (range, String::new()))
+            .collect(),
+    )
+}
+
+/// The commas and comments that belong to a member.
+struct Surroundings {
+    /// Where the comments directly above it start, or else the member itself.
+    top: usize,
+    /// What follows it on its last line.
+    beside: Vec<Range<usize>>,
+    /// The comma that has to go when it does.
+    comma: Option<Range<usize>>,
+}
+
+impl Surroundings {
+    fn of(text: &str, object: &Object, member: &ObjectProp) -> Self {
+        let members = &object.properties;
+        let previous = members.iter().rfind(|other| other.start() < member.start());
+        let next = members.iter().find(|other| other.start() > member.start());
+        let before = previous.map_or(object.start() + 1, Ranged::end)..member.start();
+        let after = member.end()..next.map_or(object.end() - 1, Ranged::start);
+
+        let mut top = member.start();
+        for token in tokens(text, before.clone()).iter().rev() {
+            let is_adjacent = text[token.end..top].matches('\n').count() <= 1;
+            if is_comma(text, token) || !is_adjacent || !starts_its_line(text, token.start) {
+                break;
+            }
+            top = token.start;
+        }
+        let mut beside = tokens(text, after.clone());
+        beside.retain(|token| !text[member.end()..token.start].contains('\n'));
+        let comma = comma_in(text, after).or_else(|| comma_in(text, before));
+        Self { top, beside, comma }
+    }
+}
+
+/// The commas and comments in a gap between members.
+fn tokens(text: &str, gap: Range<usize>) -> Vec<Range<usize>> {
+    let mut scanner = Scanner::new(&text[gap.clone()], &ScannerOptions::default());
+    let next = || {
+        scanner.scan().ok()??;
+        Some(gap.start + scanner.token_start()..gap.start + scanner.token_end())
+    };
+    std::iter::from_fn(next).collect()
+}
+
+fn comma_in(text: &str, gap: Range<usize>) -> Option<Range<usize>> {
+    tokens(text, gap)
+        .into_iter()
+        .find(|token| is_comma(text, token))
+}
+
+fn is_comma(text: &str, token: &Range<usize>) -> bool {
+    &text[token.clone()] == ","
+}
+
+/// Removing a paragraph must not leave two blank lines, or one beside a brace.
+fn with_spare_blank_line(text: &str, lines: Range<usize>) -> Range<usize> {
+    let above = text[..lines.start]
+        .split_inclusive('\n')
+        .next_back()
+        .unwrap_or_default();
+    let below = text[lines.end..]
+        .split_inclusive('\n')
+        .next()
+        .unwrap_or_default();
+    match (above.trim(), below.trim()) {
+        ("", next) if next.is_empty() || next.starts_with('}') => {
+            lines.start - above.len()..lines.end
+        }
+        (previous, "") if previous.ends_with('{') => lines.start..lines.end + below.len(),
+        _ => lines,
+    }
+}
+
+fn line_start(text: &str, offset: usize) -> usize {
+    text[..offset].rfind('\n').map_or(0, |newline| newline + 1)
+}
+
+fn starts_its_line(text: &str, offset: usize) -> bool {
+    text[line_start(text, offset)..offset].trim().is_empty()
+}
+
+fn indent_at(text: &str, offset: usize) -> &str {
+    let line = &text[line_start(text, offset)..];
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// The ranges must not overlap. Those that start together apply in the order given.
+fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let mut text = text.to_owned();
+    for (range, new) in edits.into_iter().rev() {
+        text.replace_range(range, &new);
+    }
+    text
+}

@@ -1,0 +1,48 @@
+//! What people copy from a server's README.
+
+use serde_json::Value;
+
+use crate::config::keys::is_launchable;
+use crate::config::layout::Layout;
+use crate::config::text::without_bom;
+use crate::config::{Problem, syntax};
+
+/// The entries of a whole file, of a `"name": {…}` or of one bare entry, which has no id.
+pub fn parse_snippet(pasted: &str) -> Result<Vec<(Option<String>, Value)>, Problem> {
+    // A fence's line is left empty, so that line numbers stay right.
+    let unfenced = |line: &'_ str| {
+        if line.trim_start().starts_with("```") {
+            String::new()
+        } else {
+            line.to_owned()
+        }
+    };
+    let lines: Vec<String> = without_bom(pasted).lines().map(unfenced).collect();
+    let text = lines.join("\n");
+    let text = text.trim_end().trim_end_matches(',');
+    let first_code = lines
+        .iter()
+        .map(|line| line.trim())
+        .find(|line| !line.is_empty() && !line.starts_with("//"));
+    let text = match first_code {
+        Some(line) if line.starts_with(['"', '“']) => format!("{{{text}\n}}"),
+        _ => text.to_owned(),
+    };
+    let mut entries = Vec::new();
+    if let Some(root) = syntax::parse(&text, "the snippet")? {
+        let named = Layout::of(&root).entries().into_iter();
+        entries.extend(named.map(|(id, entry)| (Some(id), entry)));
+        let whole = syntax::to_value(&jsonc_parser::ast::Value::Object(root));
+        if is_launchable(&whole) {
+            entries = vec![(None, whole)];
+        }
+    }
+    if entries.is_empty() {
+        return Err(Problem::new(
+            "invalid-entry",
+            "the snippet holds no server",
+            "paste the part with \"command\" or \"url\", or the whole \"mcpServers\" block",
+        ));
+    }
+    Ok(entries)
+}

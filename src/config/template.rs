@@ -1,0 +1,113 @@
+//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `$${` and a leading `~`.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+/// How deep braces may nest in a default, as in `${A:-${B:-c}}`.
+const MAX_DEPTH: usize = 16;
+/// Kinds of variable whose values only a host has.
+const HOST_KINDS: [&str; 6] = [
+    "input",
+    "config",
+    "command",
+    "file",
+    "secrets",
+    "workspaceFolder",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part<'t> {
+    Text(&'t str),
+    /// A leading `~`.
+    Home,
+    /// The name has its `env:`, if it was written with one.
+    Variable {
+        name: &'t str,
+        default: Option<&'t str>,
+    },
+}
+
+pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
+    let mut parts = Vec::new();
+    if rest == "~" || rest.starts_with("~/") || rest.starts_with("~\\") {
+        parts.push(Part::Home);
+        rest = &rest[1..];
+    }
+    while let Some((before, after)) = rest.split_once("${") {
+        let (part, length) = match before.ends_with('$') {
+            true => (Part::Text("{"), 0),
+            false => variable_at(after).unwrap_or((Part::Text("${"), 0)),
+        };
+        parts.extend([Part::Text(before), part]);
+        rest = &after[length..];
+    }
+    parts.push(Part::Text(rest));
+    parts
+}
+
+/// The variable that `text`, which follows a `${`, starts with, and its length.
+fn variable_at(text: &str) -> Option<(Part<'_>, usize)> {
+    let head = &text[..text.find(['}', '$']).unwrap_or(text.len())];
+    let name = head.split_once(":-").map_or(head, |(name, _)| name);
+    if !(is_name(name.strip_prefix("env:").unwrap_or(name)) || name == "/" || is_hosts_own(name)) {
+        return None;
+    }
+    let rest = &text[name.len()..];
+    let default = match rest.strip_prefix(":-") {
+        Some(default) => Some(&default[..closing_brace(default)?]),
+        None if rest.starts_with('}') => None,
+        None => return None,
+    };
+    let length = name.len() + default.map_or(0, |default| default.len() + 2) + 1;
+    Some((Part::Variable { name, default }, length))
+}
+
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut open = 0;
+    for (offset, byte) in text.bytes().enumerate() {
+        match byte {
+            b'}' if open == 0 => return Some(offset),
+            b'}' => open -= 1,
+            // Giving up here bounds the recursion, and keeps unclosed references linear.
+            b'{' if open == MAX_DEPTH => return None,
+            b'{' => open += 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Wider than a shell's names: Windows has `ProgramFiles(x86)`, and `${API-KEY}` is surely no text.
+fn is_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && (name.chars()).all(|letter| letter.is_alphanumeric() || "_-.()".contains(letter))
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    matches!(
+        name,
+        "userHome" | "workspaceFolder" | "workspaceFolderBasename" | "pathSeparator" | "/"
+    )
+}
+
+pub fn is_hosts_own(name: &str) -> bool {
+    (name.split_once(':')).is_some_and(|(kind, _)| HOST_KINDS.contains(&kind))
+}
+
+/// Whether a path, as it is written, is taken from some folder.
+pub fn is_relative(path: &str) -> bool {
+    !path.is_empty() && !path.starts_with(['~', '$']) && Path::new(path).is_relative()
+}
+
+/// Calls `visit` with every string value, at any depth.
+pub fn visit_strings(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| visit_strings(item, visit)),
+        Value::Object(members) => members
+            .values_mut()
+            .for_each(|member| visit_strings(member, visit)),
+        _ => {}
+    }
+}

@@ -1,0 +1,161 @@
+//! The one entry that launches the gateway.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::known::{HOSTS, Host, HostFile};
+use crate::config::{self, Document, Problem, Sources};
+use crate::diagnose::Diagnosis;
+use crate::files::{self, HOME_VARIABLE};
+
+/// Short, because Cursor drops a tool when this key and its name reach 60 characters.
+const KEY: &str = "mux";
+/// A host does not pass these on, and without them it would use other files than the terminal.
+const FOLDER_VARIABLES: [&str; 5] = [
+    HOME_VARIABLE,
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+];
+
+pub struct GatewayEntry(Map<String, Value>);
+
+impl GatewayEntry {
+    /// `workspace` is for a project's entry; the user's own serves every folder.
+    pub fn new(
+        host: &Host,
+        sources: &Sources,
+        workspace: Option<&Path>,
+    ) -> Result<Self, Diagnosis> {
+        let text = |path: &Path| Value::from(path.to_string_lossy());
+        let configs = sources
+            .files
+            .iter()
+            .map(|file| ("--config", file.as_path()));
+        let flags = configs.chain(workspace.map(|folder| ("--workspace", folder)));
+        let flags = flags.flat_map(|(flag, path)| [flag.into(), text(path)]);
+        let env: Map<String, Value> = (FOLDER_VARIABLES.iter())
+            .filter_map(|name| {
+                let folder = files::expand_home(std::env::var_os(name)?.as_ref());
+                Some((name.to_string(), text(&std::path::absolute(folder).ok()?)))
+            })
+            .collect();
+        let keys = [
+            host.needs_type.then(|| ("type", "stdio".into())),
+            Some(("command", text(&own_path()?))),
+            Some(("args", [json!("serve")].into_iter().chain(flags).collect())),
+            (!env.is_empty()).then(|| ("env", env.into())),
+        ];
+        Ok(Self(
+            keys.into_iter()
+                .flatten()
+                .map(|(key, value)| (key.to_owned(), value))
+                .collect(),
+        ))
+    }
+
+    /// A whole file that holds only this entry.
+    pub fn snippet(&self, host: &Host) -> Value {
+        json!({host.section: {KEY: self.0}})
+    }
+
+    /// Adds it, or brings an earlier one up to date and keeps what the user added to that.
+    pub fn write(&self, host: &Host, document: &mut Document) -> Result<(), Problem> {
+        let Some((id, old)) = Self::find(document) else {
+            if document.get(KEY).is_some() {
+                let cause = format!(
+                    "{} already has another server named \"{KEY}\"",
+                    document.path().display()
+                );
+                return Err(Problem::new(
+                    "id-taken",
+                    cause,
+                    "rename that entry, then run this again",
+                ));
+            }
+            return document.set(KEY, &self.0.clone().into(), host.section);
+        };
+        for (key, value) in &self.0 {
+            let mut value = value.clone();
+            if let (Some(kept), Some(ours)) = (old[key].as_object(), value.as_object()) {
+                value = kept.clone().into_iter().chain(ours.clone()).collect();
+            }
+            document.set_key(&id, key, Some(&value))?;
+        }
+        Ok(())
+    }
+
+    /// Our entry in a host's file, also one that was written by hand under another key.
+    pub fn find(document: &Document) -> Option<(String, Value)> {
+        let mut entries = document.entries();
+        entries.sort_by_key(|(id, _)| id != KEY);
+        entries.into_iter().find(|(id, entry)| Self::is(id, entry))
+    }
+
+    pub fn is(id: &str, entry: &Value) -> bool {
+        // The binary may have had another name when the entry was written.
+        let is_as_written =
+            id == KEY && entry["args"][0] == "serve" && entry["args"][1] == "--config";
+        is_as_written || config::serve_arguments(&words(entry)).is_some()
+    }
+
+    /// The files that an entry names with `--config`.
+    pub fn configs(entry: &Value) -> Vec<PathBuf> {
+        let files = config::config_arguments(&words(entry));
+        files.iter().map(|file| files::expand_home(file)).collect()
+    }
+}
+
+fn words(entry: &Value) -> Vec<String> {
+    let args = entry["args"].as_array().into_iter().flatten();
+    let words = [&entry["command"]].into_iter().chain(args);
+    words
+        .filter_map(|word| word.as_str().map(str::to_owned))
+        .collect()
+}
+
+/// A package manager's link on the PATH outlives an upgrade, and the file behind it does not.
+fn own_path() -> Result<PathBuf, Diagnosis> {
+    let real = std::env::current_exe().map_err(|error| {
+        let cause = format!("cannot tell where this program is: {error}");
+        Diagnosis::new("own-path", cause, "run it by its full path")
+    })?;
+    let real = files::resolve(&real);
+    let link = which::which("trunkline").ok();
+    Ok(link
+        .filter(|link| link.is_absolute() && files::resolve(link) == real)
+        .unwrap_or(real))
+}
+
+/// A host's file that has our entry.
+pub struct Installed {
+    pub host: &'static Host,
+    pub file: PathBuf,
+    pub is_project: bool,
+    pub command: String,
+    /// Empty when it serves the user's own config.
+    pub configs: Vec<PathBuf>,
+}
+
+impl Installed {
+    pub(super) fn at(file: HostFile) -> Option<Self> {
+        let (_, entry) = GatewayEntry::find(&Document::open(&file.path).ok()?)?;
+        Some(Self {
+            host: file.host,
+            is_project: file.project.is_some(),
+            file: file.path,
+            command: entry["command"].as_str()?.to_owned(),
+            configs: GatewayEntry::configs(&entry),
+        })
+    }
+}
+
+/// Our entries in the user's hosts, and in their files for this workspace.
+pub fn installed(workspace: Option<&Path>) -> Vec<Installed> {
+    let scopes = [None].into_iter().chain(workspace.map(Some));
+    let files =
+        scopes.flat_map(|project| HOSTS.iter().filter_map(move |host| host.file(project).ok()));
+    files.filter_map(Installed::at).collect()
+}

@@ -1,0 +1,80 @@
+//! A host's entry, rewritten so that it means the same in the gateway's config.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::known::HostFile;
+use super::start_folder::depends_on_folder;
+use crate::config::{self, Command, MEMO_ID};
+
+pub struct Import<'a> {
+    pub file: &'a HostFile,
+    pub workspace: Option<&'a Path>,
+}
+
+impl Import<'_> {
+    pub fn translate(&self, written: &Value) -> Value {
+        let mut entry = written.clone();
+        if !entry.is_object() {
+            return entry;
+        }
+        if !self.file.host.has_variables {
+            config::visit_strings(&mut entry, &mut |text| *text = text.replace("${", "$${"));
+        }
+        let folder = self.file.start_folder(self.workspace);
+        // The terminal and other hosts start the gateway in other folders than this host does.
+        if entry.get("cwd").is_none()
+            && !self.follows_workspace()
+            && depends_on_folder(written, &folder)
+        {
+            entry["cwd"] = folder.to_string_lossy().into();
+        }
+        for key in ["cwd", "envFile"] {
+            if let Some(path) = entry[key].as_str().filter(|path| config::is_relative(path)) {
+                entry[key] = self.anchor(path, &folder).into();
+            }
+        }
+        entry
+    }
+
+    fn follows_workspace(&self) -> bool {
+        self.file.host.starts_in_workspace && self.file.project.is_none()
+    }
+
+    /// We would take a relative path from our config's folder, which the host never did.
+    fn anchor(&self, relative: &str, start_folder: &Path) -> String {
+        if self.follows_workspace() {
+            return format!("${{workspaceFolder}}/{relative}");
+        }
+        let usual = start_folder.join(relative);
+        let beside = self.file.path.with_file_name(relative);
+        let path = if !usual.exists() && beside.exists() {
+            beside
+        } else {
+            usual
+        };
+        path.components()
+            .collect::<PathBuf>()
+            .to_string_lossy()
+            .into_owned()
+    }
+}
+
+/// Where the Node.js version of geek-memo keeps its files, if this is that server.
+pub fn node_memo_folder(id: &str, command: &Command, start_folder: &Path) -> Option<PathBuf> {
+    if id.to_lowercase().replace('_', "-") != MEMO_ID {
+        return None;
+    }
+    let cwd = command.cwd.as_deref().unwrap_or(start_folder);
+    let is_script = |word: &&String| {
+        [".js", ".mjs", ".cjs", ".ts"]
+            .iter()
+            .any(|ending| word.ends_with(ending))
+    };
+    let script = cwd.join(command.args.iter().find(is_script)?);
+    // The script may be in `dist` or `src`, below the memo.
+    let mut folders = script.ancestors().skip(1).take(2);
+    let folder = folders.find(|folder| folder.join("memo.md").is_file())?;
+    Some(folder.components().collect())
+}

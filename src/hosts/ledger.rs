@@ -1,0 +1,139 @@
+//! What `install` moved out of a host's file, so that `uninstall` can undo it.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::gateway_entry::{Installed, installed};
+use super::known::{Host, HostFile};
+use crate::config::{Document, Problem};
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ledger {
+    version: u32,
+    host: String,
+    project: Option<PathBuf>,
+    pub moves: Vec<Move>,
+}
+
+/// One server on its way from one file to the other.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Move {
+    pub id: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl Move {
+    /// Copies the entry's text with its comments, then changes the keys that differ.
+    pub fn copy(
+        &self,
+        source: &Document,
+        target: &mut Document,
+        section: &str,
+    ) -> Result<(), Problem> {
+        let Some(piece) = source
+            .copy(&self.id)
+            .filter(|_| target.get(&self.id).is_none())
+        else {
+            return Ok(());
+        };
+        target.append(&piece, section)?;
+        let keys = [&self.to, &self.from]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(Map::keys);
+        for key in keys {
+            target.set_key(&self.id, key, self.to.get(key))?;
+        }
+        Ok(())
+    }
+
+    /// Removes it from the file it came from, unless someone has changed it there meanwhile.
+    pub fn cut(&self, source: &mut Document) -> Result<(), Problem> {
+        if source.get(&self.id).as_ref() == Some(&self.from) {
+            source.cut(&self.id)?;
+        }
+        Ok(())
+    }
+}
+
+impl Ledger {
+    /// A missing or damaged one is empty: the servers still go back, by the general rules.
+    pub fn load(dirs: &Dirs, file: &HostFile) -> Self {
+        Self::read(&path(dirs, file)).unwrap_or_else(|| Self {
+            version: VERSION,
+            host: file.host.name.into(),
+            project: file.project.clone(),
+            moves: Vec::new(),
+        })
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        let ledger: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        (ledger.version == VERSION).then_some(ledger)
+    }
+
+    pub fn record(dirs: &Dirs, file: &HostFile, moves: &[Move]) -> Result<(), Diagnosis> {
+        let path = path(dirs, file);
+        let written = files::lock(dirs, &path).and_then(|_lock| {
+            let mut ledger = Self::load(dirs, file);
+            ledger
+                .moves
+                .retain(|old| moves.iter().all(|new| new.id != old.id));
+            ledger.moves.extend_from_slice(moves);
+            files::write_atomic(&path, &serde_json::to_vec_pretty(&ledger)?)
+        });
+        written.map_err(|error| {
+            let cause = format!("cannot write {}: {error}", path.display());
+            Diagnosis::new(
+                "config-unwritable",
+                cause,
+                "check the folder's permissions, and the room on the disk",
+            )
+        })
+    }
+
+    pub fn forget(dirs: &Dirs, file: &HostFile) {
+        let _ = std::fs::remove_file(path(dirs, file));
+    }
+
+    /// The file of another host or project whose gateway also serves `config`.
+    pub fn other_user(
+        dirs: &Dirs,
+        leaving: &HostFile,
+        config: &Path,
+        workspace: Option<&Path>,
+    ) -> Option<PathBuf> {
+        let ledgers = std::fs::read_dir(dirs.installs())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let recorded = ledgers.filter_map(|ledger| {
+            let ledger = Self::read(&ledger.path())?;
+            Installed::at(
+                Host::named(&ledger.host)
+                    .ok()?
+                    .file(ledger.project.as_deref())
+                    .ok()?,
+            )
+        });
+        let is_config = |file: &PathBuf| files::resolve(file) == files::resolve(config);
+        let serves_it = |other: &Installed| match &other.configs[..] {
+            [] => is_config(&dirs.config_file()),
+            configs => configs.iter().any(is_config),
+        };
+        let mut all = installed(workspace).into_iter().chain(recorded);
+        all.find(|other| other.file != leaving.path && serves_it(other))
+            .map(|other| other.file)
+    }
+}
+
+fn path(dirs: &Dirs, file: &HostFile) -> PathBuf {
+    dirs.installs().join(files::label(&file.path))
+}
