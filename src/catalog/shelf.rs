@@ -20,7 +20,9 @@ pub struct Shelf {
     pub listing: Option<Rc<Listing>>,
     pub era: Option<Era>,
     pub pins: Option<Pins>,
+    /// The unlisted URIs in its results: those passed on as they were, and the qualified forms.
     pub links: Links,
+    pub qualified_links: Links,
     pub findings: Findings,
     /// Stands for what the host sees of each kind; zero for nothing.
     pub stamps: [u64; 4],
@@ -69,6 +71,7 @@ impl Shelf {
             era: None,
             pins: None,
             links: Links::default(),
+            qualified_links: Links::default(),
             findings: Findings::default(),
             stamps: [0; 4],
             told: HashSet::default(),

@@ -46,7 +46,7 @@ impl Catalog {
             self.unqualified(uri)
                 .map(|(shelf, own)| (shelf.member.key, own))
         };
-        if self.is_listed_as_qualified(uri) {
+        if self.is_shown_as_qualified(uri) {
             return unqualified();
         }
         let plain = |key| (key, uri.to_owned());
@@ -74,7 +74,7 @@ impl Catalog {
             return self.qualified_if_listed(shelf, uri);
         }
         let by_template = || fit(shelf, uri).and_then(|_| self.by_template(uri));
-        let is_taken = self.is_listed_as_qualified(uri)
+        let is_taken = self.is_shown_as_qualified(uri)
             || self
                 .holder(uri)
                 .or_else(by_template)
@@ -86,8 +86,12 @@ impl Catalog {
             self.shelves[place].links.remember(uri);
             return None;
         }
-        let is_own_template = fit(shelf, uri).is_some();
-        (is_own_template || !is_for_the_web(uri)).then(|| qualified(shelf, uri))
+        if is_for_the_web(uri) && fit(shelf, uri).is_none() {
+            return None;
+        }
+        let qualified = qualified(shelf, uri);
+        self.shelves[place].qualified_links.remember(&qualified);
+        Some(qualified)
     }
 
     /// Applies `expose_uri` to the result of a call, a read or a prompt.
@@ -117,14 +121,17 @@ impl Catalog {
 
     pub(super) fn qualified_if_listed(&self, shelf: &Shelf, uri: &str) -> Option<String> {
         let holds = self.holders.claimants(uri).first() == Some(&shelf.member.key);
-        (!holds || self.is_listed_as_qualified(uri)).then(|| qualified(shelf, uri))
+        (!holds || self.is_shown_as_qualified(uri)).then(|| qualified(shelf, uri))
     }
 
-    /// Whether this is the form in which some server's clashing URI is listed. It then is that
+    /// Whether this is the form in which some server's clashing URI is shown. It then is that
     /// server's, even if another lists it as a plain URI; that one is qualified in its turn.
-    fn is_listed_as_qualified(&self, uri: &str) -> bool {
+    fn is_shown_as_qualified(&self, uri: &str) -> bool {
         let mut uri = std::borrow::Cow::Borrowed(uri);
         while let Some((shelf, own)) = self.unqualified(&uri) {
+            if shelf.qualified_links.contains(&uri) {
+                return true;
+            }
             match self
                 .holders
                 .claimants(&own)

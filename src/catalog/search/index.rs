@@ -1,6 +1,7 @@
 //! An inverted index of tools, scored by BM25 over weighted fields (BM25F).
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -13,9 +14,11 @@ type Address = (usize, usize);
 
 /// How much a word counts in the name, the server's id, the summary, the rest of the description
 /// and the parameters.
-const FIELD_WEIGHTS: [f32; 5] = [3.0, 0.7, 1.5, 0.5, 0.3];
-const SATURATION: f32 = 1.2;
+const FIELD_WEIGHTS: [f32; 5] = [2.5, 0.7, 2.0, 0.5, 0.15];
+const SATURATION: f32 = 1.8;
 const LENGTH_EFFECT: f32 = 0.6;
+/// The bonus for a tool whose whole name is in the query.
+const NAME_COVERAGE: f32 = 1.0;
 
 /// Bounds the work that one huge definition can cause.
 const MAX_FIELD_BYTES: usize = 4096;
@@ -67,6 +70,8 @@ pub struct Index {
     addresses: Vec<Address>,
     /// For each term, the tools that have it and how strongly, from 0 to 1.
     postings: Vec<Vec<(u32, f32)>>,
+    /// For each term, the tools that have it in their name, and how much of the name it is.
+    name_shares: Vec<Vec<(u32, f32)>>,
 }
 
 impl Index {
@@ -98,26 +103,36 @@ impl Index {
                 postings[term as usize].push((tool, frequency / (frequency + SATURATION)));
             }
         }
+        let mut name_shares = vec![Vec::new(); vocabulary.size()];
+        for (tool, [name, ..]) in (0..).zip(&tools) {
+            let terms = BTreeSet::from_iter(name.iter().map(|term| *term as usize));
+            let worth = |term: &usize| rarity(postings[*term].len(), tools.len());
+            let whole: f32 = terms.iter().map(worth).sum();
+            terms
+                .iter()
+                .for_each(|term| name_shares[*term].push((tool, worth(term) / whole)));
+        }
         Self {
             vocabulary,
             addresses,
             postings,
+            name_shares,
         }
     }
 
     pub fn rank(&self, concepts: &[Concept], limit: usize) -> Vec<Address> {
         let mut scores = vec![0.0_f32; self.addresses.len()];
-        let rarity = |tools: usize| (1.0 + self.addresses.len() as f32 / tools as f32).ln();
+        let rarity = |having| rarity(having, self.addresses.len());
         let mut best = scores.clone();
         for concept in concepts {
             let ways: Vec<_> = concept
                 .iter()
                 .map(|(phrase, weight)| (self.having(phrase), weight))
                 .collect();
-            // A rare synonym of a common word says no more than the common word does.
+            // A rare synonym of a common word says little more than the common word does.
             let shared = rarity(ways.iter().map(|(postings, _)| postings.len()).sum());
             for (postings, weight) in ways {
-                let worth = weight * f32::midpoint(shared, rarity(postings.len()));
+                let worth = weight * (0.75 * shared + 0.25 * rarity(postings.len()));
                 for (tool, strength) in postings.iter() {
                     best[*tool as usize] = best[*tool as usize].max(worth * strength);
                 }
@@ -126,6 +141,9 @@ impl Index {
                 .iter_mut()
                 .zip(&mut best)
                 .for_each(|(score, best)| *score += std::mem::take(best));
+        }
+        for (score, covered) in scores.iter_mut().zip(self.name_coverage(concepts)) {
+            *score *= 1.0 + NAME_COVERAGE * covered;
         }
         let mut found: Vec<_> = (0..scores.len())
             .filter(|tool| scores[*tool] > 0.0)
@@ -137,6 +155,28 @@ impl Index {
         }
         found.sort_unstable_by(best_first);
         found.into_iter().map(|tool| self.addresses[tool]).collect()
+    }
+
+    /// How much of each tool's name the query accounts for. It tells `list_issues` from
+    /// `list_issue_reactions`, which have the same words of "list issues".
+    fn name_coverage(&self, concepts: &[Concept]) -> Vec<f32> {
+        let mut weights = BTreeMap::<u32, f32>::new();
+        for (phrase, weight) in concepts.iter().flatten() {
+            for term in phrase
+                .iter()
+                .filter_map(|term| self.vocabulary.number(term))
+            {
+                let known = weights.entry(term).or_default();
+                *known = known.max(*weight);
+            }
+        }
+        let mut coverage = vec![0.0; self.addresses.len()];
+        for (term, weight) in weights {
+            for (tool, share) in &self.name_shares[term as usize] {
+                coverage[*tool as usize] += weight * share;
+            }
+        }
+        coverage
     }
 
     /// The tools that have every term of a phrase, each as strongly as its weakest.
@@ -161,4 +201,8 @@ impl Index {
             .reduce(both)
             .unwrap_or_default()
     }
+}
+
+fn rarity(having: usize, all: usize) -> f32 {
+    (1.0 + all as f32 / having as f32).ln()
 }

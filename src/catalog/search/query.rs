@@ -5,7 +5,7 @@ use super::words;
 
 const MAX_QUERY_BYTES: usize = 512;
 
-const SYNONYM: f32 = 0.7;
+const SYNONYM: f32 = 0.8;
 /// A translation has no literal match to rank below.
 const TRANSLATION: f32 = 0.9;
 /// For what is only implied, and for single characters of Chinese.
@@ -14,7 +14,7 @@ const HINT: f32 = 0.4;
 const STOP_WORDS: &str = "a about after again am an and any are as at be been being but by can could did do does for from \
     give had has have he help her here him his how i if in instead into is it its just let like me more my need no not of \
     off on one only or our out over please s she should so some somebody someone such t tell than that the their them then \
-    there these they this those through to too under up us use want was we were what when where which while who whose why \
+    there these they this those through to too under up us use want was we were what when which while whose why \
     will with would yet you your";
 
 const QUESTION_WORDS: &str = "what which who when where how why is are did does do";
@@ -83,6 +83,15 @@ fn read_english(run: &[&str], concepts: &mut Vec<Concept>) {
         let length = (2..=LONGEST_PHRASE).rev().find(is_known).unwrap_or(1);
         if length > 1 || !is_among(STOP_WORDS, run[at]) {
             concepts.push(with_synonyms(stems[at..at + length].to_vec()));
+        }
+        // To retitle or to reword something is to change it.
+        let is_verb = at == 0 && length == 1 && thesaurus::synonyms(&stems[..1]).is_empty();
+        if let Some(base) = run[at]
+            .to_lowercase()
+            .strip_prefix("re")
+            .filter(|base| is_verb && base.len() > 3)
+        {
+            concepts.extend([base, "update"].map(|word| with_synonyms(thesaurus::phrase(word))));
         }
         at += length;
     }
