@@ -1,0 +1,106 @@
+// Runs the benchmarks. docs/performance.md has the method, and the figures that `--write` puts there.
+
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+
+import { Bench, KEPT, ROOT } from "./lib/bench.mjs";
+import { machine, markdown, sectionOrder, writeChart, writeSection } from "./lib/page.mjs";
+
+const order = sectionOrder();
+const place = (/** @type {string} */ name) =>
+  order.includes(name) ? order.indexOf(name) : order.length;
+const SUITES = readdirSync(join(ROOT, "bench/suites"))
+  .map((file) => basename(file, ".mjs"))
+  .sort((a, b) => place(a) - place(b));
+
+const USAGE = `Usage: node bench/run.mjs [SUITE...] [OPTIONS]
+
+Suites: ${SUITES.join(", ")} (default: all)
+
+  --trunkline FILE  the binary to measure (default: build it with cargo build --release)
+  --write           put the results into docs/performance.md and docs/performance.svg
+  --quick           tiny runs that only show that the suites work; targets are not judged
+  --no-peers        leave out the other gateways, which take minutes to install
+  --peers FOLDER    where the other gateways are installed (default: target/bench/peers)
+
+Exits with 1 if a suite fails or a target is missed.`;
+
+/**
+ * @param {string} problem
+ * @returns {never}
+ */
+function refuse(problem) {
+  console.error(`error: ${problem}\n\n${USAGE}`);
+  process.exit(2);
+}
+
+function readArguments() {
+  const flag = /** @type {const} */ ({ type: "boolean" });
+  const path = /** @type {const} */ ({ type: "string" });
+  const options = {
+    trunkline: path,
+    peers: path,
+    write: flag,
+    quick: flag,
+    "no-peers": flag,
+    help: flag,
+  };
+  try {
+    return parseArgs({ options, allowPositionals: true });
+  } catch (error) {
+    return refuse(/** @type {Error} */ (error).message);
+  }
+}
+
+function buildTrunkline() {
+  execFileSync("cargo", ["build", "--release", "--locked"], { cwd: ROOT, stdio: ["ignore", 2, 2] });
+  return resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/trunkline");
+}
+
+const { values: options, positionals } = readArguments();
+if (options.help) {
+  console.log(USAGE);
+  process.exit(0);
+}
+for (const name of positionals) if (!SUITES.includes(name)) refuse(`there is no suite "${name}"`);
+if (options.write && (options.quick || options["no-peers"]))
+  refuse("--write needs a full run, with the peers");
+if (options.trunkline && !existsSync(options.trunkline))
+  refuse(`${options.trunkline} does not exist`);
+if (process.platform !== "linux")
+  refuse("these benchmarks read /proc, so they need Linux; try `trunkline bench`");
+
+const bench = new Bench({
+  trunkline: options.trunkline ? resolve(options.trunkline) : buildTrunkline(),
+  quick: options.quick ?? false,
+  peersFolder: options["no-peers"] ? undefined : resolve(options.peers ?? join(KEPT, "peers")),
+});
+process.once("SIGINT", () => bench.tidy().finally(() => process.exit(130)));
+
+console.log(machine(bench.trunkline));
+if (options.write) writeSection("machine", machine(bench.trunkline));
+/** @type {string[]} */
+const faults = [];
+for (const name of positionals.length ? positionals : SUITES) {
+  const began = performance.now();
+  try {
+    const suite = await import(`./suites/${name}.mjs`);
+    /** @type {import("./lib/figures.mjs").Result} */
+    const result = await suite.run(bench);
+    const text = markdown(suite.title, bench.quick ? { ...result, targets: [] } : result);
+    console.log(`\n${text}`);
+    if (options.write) writeSection(name, text);
+    if (options.write && result.chart) writeChart(result.chart);
+    const missed = bench.quick ? [] : result.targets.filter(({ met }) => !met);
+    faults.push(...missed.map(({ what, got }) => `${name}: missed "${what}" with ${got}`));
+  } catch (error) {
+    console.error(error);
+    faults.push(`${name}: did not finish`);
+  }
+  await bench.tidy();
+  console.error(`(${name} took ${Math.round((performance.now() - began) / 1000)} s)`);
+}
+for (const fault of faults) console.error(fault);
+process.exitCode = faults.length ? 1 : 0;

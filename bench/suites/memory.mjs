@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { atMost, size } from "../lib/figures.mjs";
+import { peakBytes, residentBytes } from "../lib/processes.mjs";
+import { Subject, TRUNKLINE } from "../lib/subjects.mjs";
+
+export const title = "Memory after large results";
+
+/**
+ * @param {import("../lib/bench.mjs").Bench} bench
+ * @returns {Promise<import("../lib/figures.mjs").Result>}
+ */
+export async function run(bench) {
+  const [rows, growth, kept] = [[], [], []];
+  for (const bytes of bench.quick ? [1e5, 1e6] : [1e6, 1e7, 5e7]) {
+    const subject = await Subject.start(bench, TRUNKLINE);
+    await subject.verify({});
+    await subject.time({}, 100);
+    const before = residentBytes(subject.pid);
+    await subject.verify({ bytes });
+    await subject.time({ bytes }, 0);
+    await sleep(bench.quick ? 100 : 3000);
+    const [peak, after] = [peakBytes(subject.pid), residentBytes(subject.pid)];
+    rows.push([bytes, before, peak, after].map(size));
+    growth.push((peak - before) / bytes);
+    kept.push(after - before);
+  }
+  return {
+    method:
+      "A new gateway's resident memory before four large text results, at its peak, and after 3 s of silence.",
+    headers: ["Result", "Before", "Peak", "After"],
+    rows,
+    targets: [
+      atMost(
+        "Growth at the peak against the result's size, from 10 MB up",
+        Math.max(...growth.slice(1)),
+        4,
+      ),
+      atMost("Memory not given back", Math.max(0, ...kept), 5e6, size),
+    ],
+  };
+}
