@@ -8,8 +8,8 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { PATIENCE_MS } from "./sandbox.mjs";
 
 /**
- * Launches `entry` (by default the gateway) in the sandbox and connects to it. `prepare(client)`
- * may set handlers first. The client gains `stderr` (text) and `errors` (protocol errors). When
+ * Launches `entry` (by default the gateway) in the sandbox and connects to it. `prepare` is given
+ * the client and its transport first. The client gains `stderr` (text) and `errors` (protocol errors). When
  * the test `t` ends, it is closed, and any error that is still in `errors` fails the test.
  */
 export async function connect(
@@ -20,7 +20,7 @@ export async function connect(
   const client = new Client({ name: "interop", version: "1.0.0" }, { capabilities });
   const transport = new StdioClientTransport(launchOptions(sandbox, entry));
   watch(t, client, transport);
-  prepare?.(client);
+  prepare?.(client, transport);
   await client.connect(transport, { timeout: PATIENCE_MS });
   return client;
 }

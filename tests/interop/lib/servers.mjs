@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 
-import { node, python, script } from "./paths.mjs";
+import { interopDir, node, python, script } from "./paths.mjs";
 
 /** @typedef {{command: string, args: string[], env?: Record<string, string>}} Entry */
 
@@ -47,4 +47,12 @@ export function realServers(scratch) {
  */
 function fromNpm(name, args = []) {
   return { command: node(), args: [script(name), ...args] };
+}
+
+/**
+ * @param {"legacy" | "modern"} era
+ * @returns {Entry} a small server on the official SDK that speaks this era alone
+ */
+export function sdkServer(era) {
+  return { command: node(), args: [join(interopDir, "servers", `${era}-sdk.mjs`)] };
 }
