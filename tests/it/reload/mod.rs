@@ -1,1 +1,17 @@
+//! A running gateway follows its config, and a new one starts from the catalog cache.
 
+mod cache;
+mod edits;
+mod saves;
+mod takeover;
+
+use crate::support::{Era, Host, Sandbox, Spec, TestServer, one_server};
+
+const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+/// One server, `a`, that is ready and whose tools the host has listed.
+fn running(spec: Spec) -> (Sandbox, TestServer, Host) {
+    let (sandbox, server, mut host) = one_server(Era::Legacy, spec);
+    host.wait_for_tool("a_echo");
+    (sandbox, server, host)
+}

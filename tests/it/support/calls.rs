@@ -132,4 +132,20 @@ impl Host {
     pub fn status(&mut self) -> Message {
         self.call("trunkline_status", json!({}))
     }
+
+    /// What `trunkline_status` says of one server, or null.
+    #[track_caller]
+    pub fn status_of(&mut self, id: &str) -> Value {
+        let status = self.status();
+        let servers = status.structured()["servers"].as_array().expect("servers");
+        let server = servers.iter().find(|server| server["id"] == id);
+        server.cloned().unwrap_or_default()
+    }
+
+    /// The process id of the test server that answers this tool now.
+    #[track_caller]
+    pub fn pid_behind(&mut self, tool: &str) -> u32 {
+        let pid = self.echo(tool, "which process?").structured()["pid"].as_u64();
+        pid.expect("a test server's reply") as u32
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::message::shortened;
+use super::evidence::{assert_no_breach, evidence};
 use super::pipes::{Pipes, Traffic};
 use super::{Era, MODERN, Message, PATIENCE, Running, meta, wait_for_some};
 
@@ -235,40 +235,4 @@ impl Drop for Host {
             assert_no_breach(&self.pipes.lock());
         }
     }
-}
-
-#[track_caller]
-fn assert_no_breach(traffic: &Traffic) {
-    let breaches = &traffic.ledger.breaches;
-    let first = &breaches[..breaches.len().min(5)];
-    assert!(
-        first.is_empty(),
-        "a promise was broken: {first:#?}\n{}",
-        evidence(traffic)
-    );
-    assert!(
-        !traffic.stderr.contains(" panicked at "),
-        "{}",
-        evidence(traffic)
-    );
-}
-
-fn evidence(traffic: &Traffic) -> String {
-    let tail = |lines: Vec<&str>| {
-        let last = &lines[lines.len().saturating_sub(12)..];
-        last.iter()
-            .map(|line| shortened(line))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let stdout = tail(
-        traffic
-            .history
-            .iter()
-            .flatten()
-            .map(String::as_str)
-            .collect(),
-    );
-    let stderr = tail(traffic.stderr.lines().collect());
-    format!("--- the end of stdout\n{stdout}\n--- the end of stderr\n{stderr}")
 }

@@ -81,3 +81,14 @@ impl std::fmt::Debug for Message {
 pub fn shortened(line: &str) -> &str {
     &line[..line.floor_char_boundary(1500)]
 }
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(
+            text.contains(part),
+            "{part:?} is not in:\n{}",
+            shortened(text)
+        );
+    }
+}

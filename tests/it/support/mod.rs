@@ -12,6 +12,7 @@
 
 mod builders;
 mod calls;
+mod evidence;
 mod host;
 mod ledger;
 mod message;
@@ -25,7 +26,7 @@ mod tests;
 mod wait;
 
 pub use host::Host;
-pub use message::Message;
+pub use message::{Message, assert_mentions};
 pub use process::*;
 pub use sandbox::*;
 pub use server::*;

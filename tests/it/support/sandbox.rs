@@ -202,3 +202,12 @@ pub fn merged(mut base: Value, extra: Value) -> Value {
     }
     base
 }
+
+/// The commonest scene: one test server, `a`, behind a gateway whose host has greeted it.
+#[track_caller]
+pub fn one_server(host: Era, spec: Spec) -> (Sandbox, TestServer, Host) {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", spec);
+    let host = sandbox.host_of(host);
+    (sandbox, server, host)
+}

@@ -23,3 +23,9 @@ pub fn wait_for_some<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T
         pause = (pause * 2).min(Duration::from_millis(25));
     }
 }
+
+/// Gives something that must not happen the time to happen. A slow machine can only make a test
+/// that uses this pass.
+pub fn leave_time_for_a_mistake() {
+    std::thread::sleep(Duration::from_millis(300));
+}

@@ -1,0 +1,170 @@
+//! Tasks are routed by their id within an era, and do not cross between the eras.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
+fn with_tasks(era: Era) -> Spec {
+    Spec::of(era).with_capabilities(merged(json!({"tools": {}}), task_capabilities(era)))
+}
+
+fn task_capabilities(era: Era) -> Value {
+    match era {
+        Era::Legacy => {
+            json!({"tasks": {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}})
+        }
+        Era::Modern => json!({"extensions": {EXTENSION: {}}}),
+    }
+}
+
+fn host_with_tasks(sandbox: &Sandbox, era: Era) -> Host {
+    let mut host = sandbox.serve(era);
+    host.capabilities = task_capabilities(era);
+    host.greeted()
+}
+
+fn two_servers(era: Era) -> (Sandbox, Host) {
+    let sandbox = Sandbox::new();
+    let _servers = ["a", "b"].map(|id| sandbox.add(id, with_tasks(era)));
+    let host = host_with_tasks(&sandbox, era);
+    (sandbox, host)
+}
+
+/// Starts a task that ends when the gate `go` opens, and returns the params that name it.
+#[track_caller]
+fn begin(host: &mut Host, tool: &str, id: &str) -> Value {
+    let steps = [Step::Task(id.into()), Step::wait_for("go")];
+    let params = if host.era == Era::Legacy {
+        json!({"task": {}})
+    } else {
+        json!({})
+    };
+    let call = host.start_with(tool, steps, params);
+    let reply = host.reply(call);
+    let task = reply.result().get("task").unwrap_or(reply.result());
+    assert_eq!(task["status"], "working", "{reply:?}");
+    json!({"taskId": task["taskId"]})
+}
+
+#[test]
+fn legacy_tasks_are_routed_listed_and_cancelled() {
+    let (sandbox, mut host) = two_servers(Era::Legacy);
+    let (first, second) = (
+        begin(&mut host, "a_run", "one"),
+        begin(&mut host, "b_run", "two"),
+    );
+    assert_eq!(
+        host.request("tasks/get", second.clone()).result()["statusMessage"],
+        "b"
+    );
+    assert_eq!(
+        host.request("tasks/list", json!({})).result()["tasks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    assert_eq!(
+        host.request("tasks/cancel", second).result()["status"],
+        "cancelled"
+    );
+    let result = host.send("tasks/result", first.clone());
+    sandbox.open_gate("go");
+    assert_eq!(host.reply(result).structured()["server"], "a");
+    assert_eq!(
+        host.expect("notifications/tasks/status")["params"]["taskId"],
+        first["taskId"]
+    );
+    assert_eq!(
+        host.request("tasks/get", json!({"taskId": "unknown"}))
+            .error_code(),
+        -32602
+    );
+}
+
+#[test]
+fn a_legacy_tasks_progress_outlives_the_reply_that_created_it() {
+    let (sandbox, mut host) = two_servers(Era::Legacy);
+    let steps = [
+        Step::Task("one".into()),
+        Step::wait_for("go"),
+        Step::Progress(1),
+    ];
+    let call = host.start_with(
+        "a_run",
+        steps,
+        json!({"task": {}, "_meta": {"progressToken": "t"}}),
+    );
+    host.reply(call).result();
+    sandbox.open_gate("go");
+    assert_eq!(
+        host.expect("notifications/progress")["params"]["progressToken"],
+        "t"
+    );
+}
+
+#[test]
+fn modern_tasks_are_routed() {
+    let (sandbox, mut host) = two_servers(Era::Modern);
+    let (first, second) = (
+        begin(&mut host, "a_run", "one"),
+        begin(&mut host, "b_run", "two"),
+    );
+    host.request(
+        "tasks/update",
+        merged(first.clone(), json!({"inputResponses": {}})),
+    )
+    .result();
+    host.request("tasks/cancel", second.clone()).result();
+    assert_eq!(
+        host.request("tasks/get", second).result()["status"],
+        "cancelled"
+    );
+    sandbox.open_gate("go");
+    wait_for("the result", || {
+        host.request("tasks/get", first.clone()).result()["result"]["structuredContent"]["server"]
+            == "a"
+    });
+}
+
+#[test]
+fn two_servers_may_give_their_tasks_the_same_id() {
+    for era in [Era::Legacy, Era::Modern] {
+        let (_sandbox, mut host) = two_servers(era);
+        let tasks = ["a", "b"].map(|id| (id, begin(&mut host, &format!("{id}_run"), "1")));
+        for (id, task) in tasks {
+            let reply = host.request("tasks/get", task.clone());
+            assert_eq!(reply.result()["statusMessage"], id, "{era:?}");
+            assert_eq!(reply.result()["taskId"], task["taskId"]);
+        }
+    }
+}
+
+#[test]
+fn tasks_are_not_advertised_across_the_eras() {
+    for (host_era, server_era) in [(Era::Legacy, Era::Modern), (Era::Modern, Era::Legacy)] {
+        let tool = |support: &str| json!({"name": support, "inputSchema": {"type": "object"}, "execution": {"taskSupport": support}});
+        let mut spec = with_tasks(server_era).with_tools(["echo"]);
+        if server_era == Era::Legacy {
+            spec = spec.with_tool(tool("optional")).with_tool(tool("required"));
+        }
+        let sandbox = Sandbox::new();
+        let server = sandbox.add("a", spec);
+        let mut host = host_with_tasks(&sandbox, host_era);
+        let list = host.request("tools/list", json!({}));
+        assert!(!list.raw.contains("a_required"), "{list:?}");
+        assert_eq!(list.raw.contains("a_optional"), server_era == Era::Legacy);
+        assert!(
+            !list.raw.contains("\"taskSupport\":\"optional\""),
+            "{list:?}"
+        );
+        host.echo("a_echo", "hi").text();
+        let offer = match server_era {
+            Era::Legacy => server.wait_for("initialize", 1),
+            Era::Modern => server.wait_for("tools/call", 1),
+        };
+        assert!(!offer.raw.contains("tasks"), "{offer:?}");
+    }
+}

@@ -1,0 +1,161 @@
+//! Keeps calls in flight on one gateway, and checks every reply against its call.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde_json::json;
+
+use crate::support::*;
+
+const IN_FLIGHT: usize = 64;
+
+#[derive(Default)]
+pub struct Tally {
+    sent: usize,
+    answered: usize,
+    failed: usize,
+    cancelled: usize,
+    pub faults: BTreeMap<String, usize>,
+    /// The appends that geek-memo confirmed.
+    pub memo_entries: Vec<String>,
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            sent,
+            answered,
+            failed,
+            cancelled,
+            faults,
+            ..
+        } = self;
+        write!(
+            out,
+            "{sent} calls: {answered} answered, {failed} failed by a kill, "
+        )?;
+        write!(out, "{cancelled} cancelled; faults: {faults:?}")
+    }
+}
+
+struct Call {
+    id: u64,
+    server: String,
+    text: String,
+}
+
+pub struct Driver {
+    pub host: Host,
+    pub random: fastrand::Rng,
+    pub tally: Tally,
+    /// Only these servers' calls may fail.
+    pub killed: BTreeSet<String>,
+    servers: usize,
+    open: VecDeque<Call>,
+}
+
+impl Driver {
+    pub fn new(mut host: Host, servers: usize, seed: u64) -> Self {
+        host.behave(|host| host.history = None);
+        // Otherwise a modern host would first be asked for its roots.
+        host.capabilities = json!({});
+        host.list("tools");
+        Self {
+            host,
+            random: fastrand::Rng::with_seed(seed),
+            tally: Tally::default(),
+            killed: BTreeSet::new(),
+            servers,
+            open: VecDeque::new(),
+        }
+    }
+
+    pub fn any_server(&mut self) -> String {
+        format!("s{}", self.random.usize(..self.servers))
+    }
+
+    /// Sends calls, waiting for earlier ones to make room.
+    pub fn call(&mut self, count: usize) {
+        for _ in 0..count {
+            self.settle_down_to(IN_FLIGHT - 1);
+            self.send(1);
+        }
+    }
+
+    /// Sends calls without waiting for anything. A few are large, noisy or report progress.
+    pub fn send(&mut self, count: usize) {
+        for _ in 0..count {
+            let server = self.any_server();
+            self.tally.sent += 1;
+            let mut text = format!("call {} of {}", self.tally.sent, self.host.pid());
+            let steps = match self.random.usize(..200) {
+                0 => vec![Step::Progress(2)],
+                1 => vec![Step::stdout("noise {\"unclosed\": \n")],
+                2 => vec![Step::Stderr("complaint ".repeat(100))],
+                3 => vec![Step::Sleep(3)],
+                4 => vec![Step::Reply, Step::Reply],
+                _ => vec![],
+            };
+            if self.random.usize(..200) == 0 {
+                text.push_str(&"x".repeat(self.random.usize(..100_000)));
+            }
+            let arguments = json!({"text": text, "steps": steps});
+            let fields = json!({"progressToken": self.tally.sent});
+            let params =
+                json!({"name": format!("{server}_echo"), "arguments": arguments, "_meta": fields});
+            let id = self.host.send("tools/call", params);
+            self.open.push_back(Call { id, server, text });
+        }
+    }
+
+    pub fn cancel_newest(&mut self) {
+        if let Some(call) = self.open.pop_back() {
+            self.host.cancel(call.id);
+            self.tally.cancelled += 1;
+        }
+    }
+
+    /// It may fail while the disk is full, but what it confirms must be there.
+    pub fn append_to_memo(&mut self) {
+        let entry = format!("{} after {} calls", self.host.pid(), self.tally.sent);
+        let reply = self
+            .host
+            .call("geek-memo_append_memo", json!({"entry": entry}));
+        if !reply.is_tool_error() {
+            reply.text();
+            self.tally.memo_entries.push(entry);
+        }
+    }
+
+    /// Takes every reply, and waits until every server answers again.
+    pub fn recover(&mut self) {
+        self.settle_down_to(0);
+        for server in std::mem::take(&mut self.killed) {
+            wait_for(&format!("{server} to be back"), || {
+                !self
+                    .host
+                    .echo(&format!("{server}_echo"), "back?")
+                    .is_tool_error()
+            });
+        }
+        self.host.take("notifications/progress");
+    }
+
+    fn settle_down_to(&mut self, open: usize) {
+        while self.open.len() > open {
+            let call = self.open.pop_front().unwrap();
+            let reply = self.host.reply(call.id);
+            if reply.is_tool_error() && self.killed.contains(&call.server) {
+                assert_mentions(&reply.failure(), &[&call.server]);
+                self.tally.failed += 1;
+            } else {
+                assert!(
+                    reply.text() == call.text,
+                    "{reply:?} answered {}",
+                    call.text
+                );
+                assert_eq!(reply.structured()["server"], call.server);
+                self.tally.answered += 1;
+            }
+        }
+    }
+}

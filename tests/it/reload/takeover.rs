@@ -1,0 +1,163 @@
+//! A changed server starts beside the old one, and takes over only when it is ready.
+
+use serde_json::json;
+
+use super::{TOOLS_CHANGED, running};
+use crate::support::*;
+
+/// Points the entry `a` at another spec.
+fn replace(sandbox: &Sandbox, name: &str, spec: Spec) -> TestServer {
+    let server = sandbox.server(name, spec);
+    sandbox.set_entry("a", server.entry());
+    server
+}
+
+/// Calls without pause until `name` answers. Every call on the way must succeed.
+#[track_caller]
+fn wait_for_takeover(host: &mut Host, name: &str) {
+    wait_for("the takeover", || {
+        host.echo("a_echo", "who?").structured()["server"] == name
+    });
+}
+
+#[test]
+fn the_old_one_serves_until_the_new_one_is_ready_and_then_finishes_its_calls() {
+    let (sandbox, old, mut host) = running(Spec::default());
+    let open = host.start("a_run", [Step::wait_for("finish")]);
+    let slow = Spec::default()
+        .with_tools(["echo", "new"])
+        .on("tools/list", [Step::wait_for("ready")]);
+    replace(&sandbox, "new", slow).wait_for("tools/list", 1);
+    assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
+    assert_eq!(host.names("tools"), ["a_echo", "a_run"]);
+
+    sandbox.open_gate("ready");
+    wait_for_takeover(&mut host, "new");
+    host.expect(TOOLS_CHANGED);
+    assert_eq!(host.names("tools"), ["a_echo", "a_new"]);
+    assert!(is_running(old.pid()));
+    sandbox.open_gate("finish");
+    assert_eq!(host.reply(open).structured()["server"], "a");
+    wait_for("the old one's end", || !is_running(old.pid()));
+    assert_eq!(old.launches().len(), 1);
+}
+
+#[test]
+fn a_call_left_on_the_old_one_can_still_be_cancelled() {
+    let (sandbox, old, mut host) = running(Spec::default());
+    let open = host.start("a_run", [Step::NoReply]);
+    let new = replace(&sandbox, "new", Spec::default());
+    wait_for_takeover(&mut host, "new");
+    host.cancel(open);
+    old.wait_for("notifications/cancelled", 1);
+    wait_for("the old one's end", || !is_running(old.pid()));
+    assert!(new.received("notifications/cancelled").is_empty());
+}
+
+#[test]
+fn the_new_one_gets_the_subscriptions_and_the_log_level_even_in_another_era() {
+    let (sandbox, _, mut host) = running(Spec::default().with_resource("r", "x://r"));
+    host.request("resources/subscribe", json!({"uri": "x://r"}))
+        .result();
+    host.request("logging/setLevel", json!({"level": "error"}))
+        .result();
+    replace(
+        &sandbox,
+        "new",
+        Spec::of(Era::Modern).with_resource("r", "x://r"),
+    );
+    wait_for_takeover(&mut host, "new");
+    wait_for("an update", || {
+        host.run(
+            "a_run",
+            [Step::updated("x://r"), Step::log("error", "heard")],
+        );
+        !host.take("notifications/resources/updated").is_empty()
+    });
+    host.expect("notifications/message");
+}
+
+#[test]
+fn a_changed_variable_reaches_a_new_process() {
+    let (sandbox, server, mut host) = running(Spec::default());
+    let old = server.pid();
+    sandbox.set_entry("a", server.entry_with(json!({"env": {"MODE": "second"}})));
+    wait_for("a new process", || host.pid_behind("a_echo") != old);
+    assert_eq!(server.launches()[1].env["MODE"], "second");
+}
+
+#[test]
+fn if_the_new_one_fails_the_old_one_stays_and_the_failure_is_reported() {
+    let (sandbox, old, mut host) = running(Spec::default());
+    replace(
+        &sandbox,
+        "broken",
+        Spec::default().on_start([Step::stderr("wrong flag"), Step::Exit(2)]),
+    );
+    wait_for("the report", || host.status().text().contains("wrong flag"));
+    assert_eq!(host.pid_behind("a_echo"), old.launches()[0].pid);
+
+    replace(&sandbox, "mended", Spec::default());
+    wait_for_takeover(&mut host, "mended");
+}
+
+#[test]
+fn a_later_edit_supersedes_one_that_is_still_starting() {
+    let (sandbox, _, mut host) = running(Spec::default());
+    let stuck = replace(
+        &sandbox,
+        "stuck",
+        Spec::default().on("initialize", [Step::NoReply]),
+    )
+    .pid();
+    replace(&sandbox, "newest", Spec::default());
+    wait_for_takeover(&mut host, "newest");
+    wait_for("the stuck one's end", || !is_running(stuck));
+}
+
+#[test]
+fn undoing_an_edit_that_is_still_starting_keeps_the_old_process() {
+    let (sandbox, old, mut host) = running(Spec::default());
+    let stuck = replace(
+        &sandbox,
+        "stuck",
+        Spec::default().on("initialize", [Step::NoReply]),
+    )
+    .pid();
+    sandbox.set_entry("a", old.entry());
+    wait_for("the stuck one's end", || !is_running(stuck));
+    assert_eq!(host.pid_behind("a_echo"), old.launches()[0].pid);
+    assert_eq!(old.launches().len(), 1);
+}
+
+#[test]
+fn for_a_port_or_lock_in_use_the_old_one_finishes_its_calls_and_goes_first() {
+    for holding in [
+        Step::HoldPort(free_port()),
+        Step::HoldLock("database".into()),
+    ] {
+        let spec = Spec::default().on_start([holding]);
+        let (sandbox, old, mut host) = running(spec.clone());
+        let open = host.start("a_run", [Step::wait_for("finish")]);
+        let blocked = replace(&sandbox, "new", spec).pid();
+        wait_for("the first try's end", || !is_running(blocked));
+        sandbox.open_gate("finish");
+        assert_eq!(host.reply(open).structured()["server"], "a");
+        wait_for_takeover(&mut host, "new");
+        assert!(!is_running(old.pid()));
+    }
+}
+
+#[test]
+fn if_the_new_one_fails_with_the_lock_free_the_old_one_comes_back() {
+    let hold = Step::HoldLock("database".into());
+    let (sandbox, old, mut host) = running(Spec::default().on_start([hold.clone()]));
+    replace(
+        &sandbox,
+        "new",
+        Spec::default().on_start([hold, Step::stderr("wrong flag"), Step::Exit(2)]),
+    );
+    wait_for("the way back", || old.launches().len() == 2);
+    assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
+    assert_mentions(&host.status().text(), &["wrong flag"]);
+}
