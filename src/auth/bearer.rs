@@ -1,0 +1,126 @@
+//! The access token for one link to a server. Nothing here opens a browser.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rmcp::transport::auth::WWWAuthenticateParams;
+use tokio::sync::Mutex;
+use url::Url;
+
+use super::settings::Settings;
+use super::store::{Login, Store};
+use super::{off_thread, refresh};
+use crate::config::Remote;
+use crate::diagnose::Diagnosis;
+use crate::files::Dirs;
+use crate::redact::Redactor;
+
+/// A server's `WWW-Authenticate` header.
+pub struct Challenge {
+    pub(super) header: String,
+    parameters: WWWAuthenticateParams,
+}
+
+impl Challenge {
+    pub fn parse(header: String, server: &Url) -> Self {
+        let parameters = WWWAuthenticateParams::parse(&header, server);
+        Self { header, parameters }
+    }
+
+    pub fn wants_more_scope(&self) -> bool {
+        self.parameters.is_insufficient_scope()
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = &str> {
+        let scope = self.parameters.scope.as_deref();
+        scope.unwrap_or_default().split_whitespace()
+    }
+}
+
+pub struct Bearer {
+    store: Store,
+    remote: Remote,
+    settings: Settings,
+    redactor: Redactor,
+    /// The last access token read, which the redactor knows. None: not signed in.
+    known: RefCell<Option<Rc<str>>>,
+    refreshing: Mutex<()>,
+}
+
+impl Bearer {
+    pub async fn open(
+        dirs: &Dirs,
+        remote: &Remote,
+        redactor: &Redactor,
+    ) -> Result<Rc<Self>, Diagnosis> {
+        let bearer = Rc::new(Self {
+            store: Store::of(dirs, remote),
+            remote: remote.clone(),
+            settings: Settings::of(&remote.auth)?,
+            redactor: redactor.clone(),
+            known: RefCell::default(),
+            refreshing: Mutex::default(),
+        });
+        bearer.adopt(bearer.load().await.as_ref());
+        Ok(bearer)
+    }
+
+    /// The token to send now. It is read each time, so that a `logout` takes effect at once;
+    /// a server with no login costs nothing until it answers 401.
+    pub async fn token(self: &Rc<Self>) -> Option<Rc<str>> {
+        self.known.borrow().as_ref()?;
+        let login = self.load().await;
+        let token = self.adopt(login.as_ref());
+        if !login.is_some_and(|login| login.tokens.expire_soon()) {
+            return token;
+        }
+        // Should this fail, the old token may still do. If not, the 401 brings us back here.
+        let fresh = self.replace(token.clone()).await;
+        fresh.unwrap_or_default().or(token)
+    }
+
+    /// A token other than the one that the server refused, if there is one to be had.
+    pub async fn replace(
+        self: &Rc<Self>,
+        refused: Option<Rc<str>>,
+    ) -> Result<Option<Rc<str>>, Diagnosis> {
+        let Some(refused) = refused else {
+            return Ok(self.adopt(self.load().await.as_ref()));
+        };
+        let this = Rc::clone(self);
+        // In its own task, because cancelling the call must not cut a refresh short.
+        let task = tokio::task::spawn_local(async move {
+            let _turn = this.refreshing.lock().await;
+            let store = this.store.clone();
+            let login = refresh::replace(store, &this.remote, &this.settings, &refused).await?;
+            Ok(login.and_then(|login| this.adopt(Some(&login))))
+        });
+        task.await.unwrap_or(Ok(None))
+    }
+
+    /// Leaves the server's demand where `login` will find it.
+    pub async fn note(&self, challenge: &Challenge) {
+        let (store, header) = (self.store.clone(), challenge.header.clone());
+        off_thread(move || store.note_wanted(header)).await;
+    }
+
+    /// Waits for the refreshes under way.
+    pub async fn settle(&self) {
+        drop(self.refreshing.lock().await);
+    }
+
+    async fn load(&self) -> Option<Login> {
+        let store = self.store.clone();
+        off_thread(move || store.load()).await
+    }
+
+    fn adopt(&self, login: Option<&Login>) -> Option<Rc<str>> {
+        let mut known = self.known.borrow_mut();
+        let access = login.map(|login| login.tokens.access());
+        if known.as_deref() != access {
+            login.inspect(|login| login.teach(&self.redactor));
+            *known = access.map(Rc::from);
+        }
+        known.clone()
+    }
+}

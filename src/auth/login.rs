@@ -1,0 +1,254 @@
+//! Signing in: the authorization code flow with PKCE.
+
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig,
+};
+use url::Url;
+
+use super::callback::{Callback, USUAL_PORT};
+use super::manager::{is_loopback, login_failure, manager, resource_of};
+use super::settings::Settings;
+use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
+use super::{Challenge, off_thread};
+use crate::config::Remote;
+use crate::diagnose::Diagnosis;
+use crate::files::{Dirs, short_hash};
+use crate::redact::Redactor;
+
+/// A sign-in that waits for the user to visit `url`.
+pub struct PendingLogin {
+    pub url: Url,
+    pub scopes: Vec<String>,
+    callback: Callback,
+    manager: AuthorizationManager,
+    metadata: AuthorizationMetadata,
+    challenge: Option<String>,
+    client: OAuthClientConfig,
+    secret_is_the_users: bool,
+    store: Store,
+    redactor: Redactor,
+}
+
+impl PendingLogin {
+    /// Finds the authorization server and becomes its client. `challenge` is the server's answer
+    /// to a request with no token, if that was a 401.
+    pub async fn begin(
+        dirs: &Dirs,
+        remote: &Remote,
+        redactor: &Redactor,
+        challenge: Option<Challenge>,
+    ) -> Result<Self, Diagnosis> {
+        let settings = Settings::of(&remote.auth)?;
+        let store = Store::of(dirs, remote);
+        let (previous, wanted) = (store.load(), store.wanted());
+        let server = resource_of(&remote.url).map_err(login_failure)?;
+        // Some servers greet anyone, and challenge only the call that needs a login.
+        let challenge = challenge.map(|challenge| challenge.header);
+        let challenge = challenge.or(wanted.clone());
+
+        let manager = manager(server.clone(), &settings).await;
+        let mut manager = manager.map_err(login_failure)?;
+        let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
+        let found = found.await.map_err(login_failure)?;
+        if challenge.is_none() && !found.source.is_discovered() {
+            return Err(Diagnosis::new(
+                "login-failed",
+                "the server does not ask for a login",
+                "use it as it is; if it takes an API key, put that in the entry's `headers`",
+            ));
+        }
+        let metadata = found.metadata;
+        require_https(&metadata, &server)?;
+        manager.set_metadata(metadata.clone());
+
+        let mut scopes = match remote.auth.scopes.is_empty() {
+            true => manager.select_initial_scopes(&[]).await,
+            false => remote.auth.scopes.clone(),
+        };
+        let wanted = wanted.map(|header| Challenge::parse(header, &server));
+        let wanted = wanted.filter(Challenge::wants_more_scope);
+        let mut more: Vec<_> = wanted.iter().flat_map(Challenge::scopes).collect();
+        match &previous {
+            Some(previous) if previous.issuer() == issuer_of(&metadata) => {
+                more.extend(previous.scopes.iter().map(String::as_str));
+            }
+            Some(previous) if remote.auth.client_id.is_some() && settings.issuer.is_none() => {
+                return Err(moved(previous.issuer(), issuer_of(&metadata)));
+            }
+            _ => {}
+        }
+        for scope in more {
+            if !scopes.iter().any(|known| known == scope) {
+                scopes.push(scope.to_owned());
+            }
+        }
+
+        let known_id = known_client_id(remote, &settings, &metadata);
+        let callback = match &settings.redirect_uri {
+            Some(redirect_uri) => Callback::at(redirect_uri).await?,
+            None => Callback::preferring(known_id.map_or(0, |_| USUAL_PORT)).await?,
+        };
+        let scope_list: Vec<_> = scopes.iter().map(String::as_str).collect();
+        let client = match known_id {
+            Some(id) => {
+                let mut client = OAuthClientConfig::new(id, &callback.redirect_uri);
+                client.client_secret = remote.auth.client_secret.clone();
+                manager.configure_client(client.clone()).map(|()| client)
+            }
+            // Afresh each time: a client that the provider has deleted fails only in the browser.
+            None => {
+                let redirect_uri = &callback.redirect_uri;
+                let registration = manager.register_client("Trunkline", redirect_uri, &scope_list);
+                registration.await
+            }
+        };
+        let client = client.map_err(login_failure)?;
+        if let Some(secret) = &client.client_secret {
+            redactor.learn_secret(secret);
+        }
+        let url = manager.get_authorization_url(&scope_list).await;
+        let url = url.and_then(|url| Ok(Url::parse(&url)?));
+        Ok(Self {
+            url: url.map_err(login_failure)?,
+            scopes,
+            callback,
+            manager,
+            metadata,
+            challenge,
+            client,
+            secret_is_the_users: known_id.is_some(),
+            store,
+            redactor: redactor.clone(),
+        })
+    }
+
+    /// Whether this is where the authorization server sent the browser at the end of this sign-in.
+    pub fn is_answer(&self, url: &Url) -> bool {
+        parameter(url, "state").is_some_and(|state| Some(state) == parameter(&self.url, "state"))
+    }
+
+    /// Waits for the browser to come back, or for the user to bring its address by hand.
+    pub async fn finish(&self, pasted: impl Future<Output = Url>) -> Result<(), Diagnosis> {
+        let visit = tokio::select! {
+            visit = self.callback.visit(|url| self.is_answer(url)) => visit,
+            url = pasted => return self.redeem(&url).await,
+        };
+        let outcome = self.redeem(&visit.url).await;
+        let (status, text) = match outcome {
+            Ok(()) => ("200 OK", "Trunkline is signed in. You can close this tab."),
+            Err(_) => ("400 Bad Request", "The sign-in failed. See the terminal."),
+        };
+        visit.answer(status, text).await;
+        outcome
+    }
+
+    async fn redeem(&self, answer: &Url) -> Result<(), Diagnosis> {
+        let Some(code) = parameter(answer, "code") else {
+            return Err(self.refusal(answer));
+        };
+        self.redactor.learn_secret(&code);
+        let state = parameter(answer, "state").unwrap_or_default();
+        let issuer = parameter(answer, "iss");
+        let manager = &self.manager;
+        let tokens = manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
+        let tokens = Tokens::received(&tokens.await.map_err(login_failure)?);
+        let client_secret = self.client.client_secret.clone();
+        let login = Login {
+            version: FORMAT_VERSION,
+            stamp: short_hash(&state),
+            resource: parameter(&self.url, "resource").unwrap_or_default(),
+            challenge: self.challenge.clone(),
+            metadata: self.metadata.clone(),
+            client_id: self.client.client_id.clone(),
+            client_secret: client_secret.filter(|_| !self.secret_is_the_users),
+            scopes: self.scopes.clone(),
+            tokens,
+        };
+        login.teach(&self.redactor);
+        let store = self.store.clone();
+        off_thread(move || {
+            let _lock = store.lock()?;
+            store.save(&login).inspect(|()| store.forget_wanted())
+        })
+        .await
+    }
+
+    /// An error is shown only if it came from the expected issuer (RFC 9207).
+    fn refusal(&self, answer: &Url) -> Diagnosis {
+        let expected_issuer = issuer_of(&self.metadata).to_owned();
+        let promise = "authorization_response_iss_parameter_supported";
+        match parameter(answer, "iss") {
+            Some(received_issuer) if received_issuer != expected_issuer => {
+                login_failure(AuthError::AuthorizationServerMismatch {
+                    expected_issuer,
+                    received_issuer,
+                })
+            }
+            None if supports(&self.metadata, promise) => {
+                login_failure(AuthError::AuthorizationServerMissingIssuer { expected_issuer })
+            }
+            _ => {
+                let said = ["error", "error_description"].map(|name| parameter(answer, name));
+                let hint = "run the command again and approve the request in the browser";
+                Diagnosis::new("login-failed", "the sign-in was refused", hint)
+                    .with_evidence(said.into_iter().flatten())
+            }
+        }
+    }
+}
+
+/// Forgets a server's tokens, and says whether there were any. Blocks.
+pub fn logout(dirs: &Dirs, remote: &Remote) -> Result<bool, Diagnosis> {
+    let store = Store::of(dirs, remote);
+    let _lock = store.lock()?;
+    store.remove()
+}
+
+/// The specification's order: the user's own client, a metadata document, else registration.
+fn known_client_id<'a>(
+    remote: &'a Remote,
+    settings: &'a Settings,
+    metadata: &AuthorizationMetadata,
+) -> Option<&'a str> {
+    let document = settings.client_metadata_url.as_deref();
+    let document = document.filter(|_| supports(metadata, "client_id_metadata_document_supported"));
+    remote.auth.client_id.as_deref().or(document)
+}
+
+/// Also keeps a server from having us open a `file:` address or another program's scheme.
+fn require_https(metadata: &AuthorizationMetadata, server: &Url) -> Result<(), Diagnosis> {
+    let is_safe = |endpoint: &String| {
+        Url::parse(endpoint).is_ok_and(|url| match url.scheme() {
+            "http" => is_loopback(&url) || url.origin() == server.origin(),
+            scheme => scheme == "https",
+        })
+    };
+    let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
+    let mut endpoints = endpoints.into_iter().chain(&metadata.registration_endpoint);
+    match endpoints.find(|endpoint| !is_safe(endpoint)) {
+        None => Ok(()),
+        Some(endpoint) => Err(Diagnosis::new(
+            "login-failed",
+            "the authorization server does not use https",
+            "tell the server's operator",
+        )
+        .with_evidence([endpoint.clone()])),
+    }
+}
+
+fn moved(from: &str, to: &str) -> Diagnosis {
+    Diagnosis::new(
+        "login-failed",
+        format!("the server now names {to} as its authorization server, not {from}"),
+        "if your `CLIENT_ID` is valid there, run `trunkline logout` and then sign in again",
+    )
+}
+
+fn supports(metadata: &AuthorizationMetadata, feature: &str) -> bool {
+    metadata.additional_fields.get(feature) == Some(&true.into())
+}
+
+fn parameter(url: &Url, name: &str) -> Option<String> {
+    let found = url.query_pairs().find(|(key, _)| key == name);
+    found.map(|(_, value)| value.into_owned())
+}

@@ -1,0 +1,114 @@
+//! Sets up rmcp's OAuth client, and puts its errors in our words.
+
+use std::error::Error;
+
+use rmcp::transport::auth::{AuthError, AuthorizationManager};
+use url::{Host, Url};
+
+use super::off_thread;
+use super::settings::Settings;
+use crate::diagnose::Diagnosis;
+
+const MAX_ERROR_CHARS: usize = 400;
+
+/// Must come before any HTTP client is built. macOS and Windows bring their own TLS.
+pub fn prepare_tls() {
+    #[cfg(not(any(windows, target_os = "macos")))]
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds anywhere"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// The server's URL without the parts that may hold a key, which is not the authorization
+/// server's business.
+pub fn resource_of(url: &str) -> Result<Url, AuthError> {
+    let mut resource = Url::parse(url)?;
+    resource.set_query(None);
+    resource.set_fragment(None);
+    let _ = resource.set_username("");
+    let _ = resource.set_password(None);
+    Ok(resource)
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub async fn manager(base: Url, settings: &Settings) -> Result<AuthorizationManager, AuthError> {
+    let allow_private = settings.allow_private_addresses;
+    let runtime = tokio::runtime::Handle::current();
+    // Building one reads the trust store from disk.
+    let mut manager = off_thread(move || {
+        prepare_tls();
+        match allow_private {
+            true => runtime.block_on(AuthorizationManager::new_allowing_private_addresses(base)),
+            false => runtime.block_on(AuthorizationManager::new(base)),
+        }
+    })
+    .await?;
+    if let Some(issuer) = &settings.issuer {
+        manager.set_expected_issuer(issuer)?;
+    }
+    Ok(manager)
+}
+
+/// An error and all its causes on one line.
+pub fn describe(error: &dyn Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    let mut parts: Vec<String> = chain.map(ToString::to_string).collect();
+    parts.dedup();
+    parts.join(": ")
+}
+
+pub fn login_failure(error: AuthError) -> Diagnosis {
+    let (cause, hint) = match &error {
+        AuthError::DiscoveryRequestFailed { .. }
+        | AuthError::AuthorizationServersUnavailable { .. } => (
+            "cannot reach the authorization server",
+            "check your network; if it is inside a company network, set \
+             `\"auth\": {\"allowPrivateAddresses\": true}` in the entry",
+        ),
+        AuthError::RegistrationFailed(_) => (
+            "the authorization server did not register Trunkline as a client",
+            "register an application with the provider and put its `CLIENT_ID` in the entry's \
+             `auth`, or put an API key in its `headers`",
+        ),
+        AuthError::AuthorizationServerMismatch { .. }
+        | AuthError::AuthorizationServerMissingIssuer { .. } => (
+            "the answer did not come from the expected authorization server",
+            "check `auth.issuer` if you set it; otherwise tell the server's operator",
+        ),
+        AuthError::ProtectedResourceMetadataInvalid { .. } => (
+            "the server's OAuth metadata does not describe this URL",
+            "check `url` against the server's documentation",
+        ),
+        AuthError::TokenExchangeFailed(_) => (
+            "the authorization server gave no token for the sign-in",
+            "check `CLIENT_ID` and `CLIENT_SECRET` in the entry's `auth`, then try again",
+        ),
+        _ => (
+            "the sign-in could not be carried out",
+            "try again; if it keeps failing, tell the server's operator",
+        ),
+    };
+    Diagnosis::new("login-failed", cause, hint).with_evidence([excerpt(&error)])
+}
+
+/// rmcp quotes whole response bodies, which may be web pages. Only whole words are kept, so that
+/// the redactor never meets half a secret.
+pub fn excerpt(error: &AuthError) -> String {
+    let mut room = MAX_ERROR_CHARS;
+    let text = describe(error);
+    let words = text.split_whitespace().map_while(|word| {
+        room = room.checked_sub(word.chars().count() + 1)?;
+        Some(word)
+    });
+    words.collect::<Vec<_>>().join(" ")
+}

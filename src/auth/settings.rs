@@ -1,0 +1,32 @@
+//! The keys of an entry's `auth` block beyond those that Cursor has.
+
+use serde::Deserialize;
+
+use crate::config::Auth;
+use crate::diagnose::{Diagnosis, Retry};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub redirect_uri: Option<String>,
+    pub client_metadata_url: Option<String>,
+    pub issuer: Option<String>,
+    /// Keeps apart the logins of entries that share a URL.
+    pub account: Option<String>,
+    pub allow_private_addresses: bool,
+}
+
+impl Settings {
+    pub fn of(auth: &Auth) -> Result<Self, Diagnosis> {
+        // Serde's own message would quote the value, which may be a secret in the wrong place.
+        Self::deserialize(&auth.extra).map_err(|_| {
+            Diagnosis::new(
+                "invalid-entry",
+                "a key of `auth` has a value of the wrong type",
+                "`allowPrivateAddresses` is true or false; `redirectUri`, `clientMetadataUrl`, \
+                 `issuer` and `account` are strings",
+            )
+            .with_retry(Retry::Never)
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! A server's login on disk. Every function here blocks.
+
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{fs, io};
+
+use rmcp::transport::auth::{AuthorizationMetadata, OAuthTokenResponse};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::settings::Settings;
+use crate::config::Remote;
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+use crate::redact::Redactor;
+
+pub const FORMAT_VERSION: u32 = 1;
+/// A token is renewed this long before it expires, or half-way if its life is shorter.
+const EXPIRY_MARGIN_SECS: u64 = 30;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Login {
+    pub version: u32,
+    /// Random, and no secret: it tells one login from the next.
+    pub stamp: String,
+    /// What the tokens are for, exactly as the server spelled it.
+    pub resource: String,
+    /// The `WWW-Authenticate` header that led to the authorization server.
+    pub challenge: Option<String>,
+    pub metadata: AuthorizationMetadata,
+    pub client_id: String,
+    /// Only one that registration gave us. The user's own stays in the config.
+    pub client_secret: Option<String>,
+    /// As requested.
+    pub scopes: Vec<String>,
+    pub tokens: Tokens,
+}
+
+/// The authorization server's answer as it came, and when.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tokens {
+    pub response: Value,
+    received_at: u64,
+}
+
+impl Tokens {
+    pub fn received(response: &OAuthTokenResponse) -> Self {
+        Self {
+            response: serde_json::to_value(response).unwrap_or_default(),
+            received_at: now(),
+        }
+    }
+
+    pub fn access(&self) -> &str {
+        self.response["access_token"].as_str().unwrap_or_default()
+    }
+
+    pub fn refresh(&self) -> Option<&str> {
+        self.response["refresh_token"].as_str()
+    }
+
+    pub fn forget_refresh(&mut self) {
+        if let Some(response) = self.response.as_object_mut() {
+            response.remove("refresh_token");
+        }
+    }
+
+    /// By the wall clock, which unlike the monotonic one runs while a laptop sleeps.
+    pub fn expire_soon(&self) -> bool {
+        self.response["expires_in"].as_u64().is_some_and(|life| {
+            let age = now().saturating_sub(self.received_at);
+            age >= life - EXPIRY_MARGIN_SECS.min(life / 2)
+        })
+    }
+}
+
+impl Login {
+    /// The authorization server, as rmcp names it.
+    pub fn issuer(&self) -> &str {
+        issuer_of(&self.metadata)
+    }
+
+    pub fn teach(&self, redactor: &Redactor) {
+        let secrets = [
+            Some(self.tokens.access()),
+            self.tokens.refresh(),
+            self.tokens.response["id_token"].as_str(),
+            self.client_secret.as_deref(),
+        ];
+        for secret in secrets.into_iter().flatten() {
+            redactor.learn_secret(secret);
+        }
+    }
+}
+
+pub fn issuer_of(metadata: &AuthorizationMetadata) -> &str {
+    metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint)
+}
+
+/// What a running gateway was last asked for, so that a plain `login` requests the same.
+#[derive(Serialize, Deserialize)]
+struct Wanted {
+    version: u32,
+    challenge: String,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    dirs: Dirs,
+    login: PathBuf,
+    wanted: PathBuf,
+}
+
+impl Store {
+    /// A login belongs to a URL, not to an id: reusing an id must not send tokens elsewhere.
+    pub fn of(dirs: &Dirs, remote: &Remote) -> Self {
+        let url = url::Url::parse(&remote.url).map_or_else(|_| remote.url.clone(), String::from);
+        let account = Settings::of(&remote.auth).unwrap_or_default().account;
+        let owner = serde_json::json!([url, remote.auth.client_id, account]);
+        let name = hex::encode(&Sha256::digest(owner.to_string())[..16]);
+        Self {
+            dirs: dirs.clone(),
+            login: dirs.tokens().join(format!("{name}.json")),
+            wanted: dirs.tokens().join(format!("{name}.wanted.json")),
+        }
+    }
+
+    /// A damaged file counts as no login, which the next `login` replaces.
+    pub fn load(&self) -> Option<Login> {
+        read(&self.login).filter(|login: &Login| login.version == FORMAT_VERSION)
+    }
+
+    /// Held by whoever changes the login, across gateways.
+    pub fn lock(&self) -> Result<files::Lock, Diagnosis> {
+        files::lock(&self.dirs, &self.login).map_err(|error| self.failure("lock", &error))
+    }
+
+    pub fn save(&self, login: &Login) -> Result<(), Diagnosis> {
+        write(&self.login, login).map_err(|error| self.failure("write", &error))
+    }
+
+    /// Whether there was a login to remove.
+    pub fn remove(&self) -> Result<bool, Diagnosis> {
+        self.forget_wanted();
+        match fs::remove_file(&self.login) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(self.failure("remove", &error)),
+        }
+    }
+
+    pub fn wanted(&self) -> Option<String> {
+        read(&self.wanted).map(|wanted: Wanted| wanted.challenge)
+    }
+
+    pub fn note_wanted(&self, challenge: String) {
+        let version = FORMAT_VERSION;
+        if let Err(error) = write(&self.wanted, &Wanted { version, challenge }) {
+            tracing::debug!("cannot write {}: {error}", self.wanted.display());
+        }
+    }
+
+    pub fn forget_wanted(&self) {
+        let _ = fs::remove_file(&self.wanted);
+    }
+
+    fn failure(&self, action: &str, error: &io::Error) -> Diagnosis {
+        Diagnosis::new(
+            "login-storage",
+            format!("cannot {action} {}: {error}", self.login.display()),
+            "check that the folder is yours and that the disk has room",
+        )
+    }
+}
+
+/// Names the stored login. It is no secret, and a refresh leaves it as it is.
+pub fn login_stamp(dirs: &Dirs, remote: &Remote) -> Option<String> {
+    Store::of(dirs, remote).load().map(|login| login.stamp)
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    files::write_atomic(path, &serde_json::to_vec_pretty(value)?)
+}
+
+fn now() -> u64 {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    since_epoch.unwrap_or_default().as_secs()
+}

@@ -1,0 +1,115 @@
+//! One of the gateway's requests, and the few cases in which it may be sent again.
+
+use std::rc::Rc;
+
+use super::budget::Held;
+use super::driver::Driver;
+use super::exchange::{self, Miss};
+use super::handshake::forgetful;
+use super::network::Failure;
+use super::outgoing::Outgoing;
+use crate::protocol::{code, compose, meta};
+use crate::wire::{Json, Message, Splice};
+
+const MAX_RELISTED_PAGES: usize = 100;
+
+pub async fn run(driver: Rc<Driver>, request: Outgoing) {
+    let outcome = answer(&driver, &request).await;
+    driver.conclude(&request, outcome).await;
+}
+
+async fn answer(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
+    let mut share = driver.budget.share();
+    let counted = share.grow(request.body.len());
+    counted.map_err(Failure::before_running)?;
+    // A subscription stays open for good, and would never give its turn back.
+    let _turn = match &*request.method {
+        "subscriptions/listen" => None,
+        _ => driver.turns.acquire().await.ok(),
+    };
+    let reply = send(driver, request).await?;
+    if request.modern_version.is_none() {
+        driver.replay.borrow_mut().observe(request, &reply.text);
+        return Ok(reply);
+    }
+    match &*request.method {
+        "tools/list" => Ok(learn_tools(driver, reply)),
+        "tools/call" if is_header_mismatch(&reply) && relist(driver, request).await => {
+            send(driver, request).await
+        }
+        _ => Ok(reply),
+    }
+}
+
+/// Sends again, once, what the server has refused for its session, or what cannot do harm.
+async fn send(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
+    let mut is_second_try = false;
+    loop {
+        let session = driver.session().await?;
+        let miss: Miss = match exchange::ask(driver, &session, request).await {
+            Ok(reply) => return Ok(reply),
+            Err(miss) => miss,
+        };
+        if miss.is_expiry(&session) {
+            session.expire();
+            if is_second_try {
+                let evidence = miss.failure(driver).why.evidence;
+                return Err(Failure::before_running(forgetful().with_evidence(evidence)));
+            }
+        } else if is_second_try || !(request.is_harmless() && miss.is_broken_connection()) {
+            return miss.outcome(driver, request);
+        }
+        is_second_try = true;
+    }
+}
+
+fn learn_tools(driver: &Driver, mut reply: Held) -> Held {
+    let mut mirrors = driver.mirrors.borrow_mut();
+    if let Some(rest) = mirrors.learn(&driver.endpoint.id, &reply.text) {
+        reply.text = rest;
+    }
+    reply
+}
+
+fn is_header_mismatch(reply: &Held) -> bool {
+    let error = Message::parse(&reply.text)
+        .ok()
+        .and_then(|reply| reply.error);
+    error.and_then(|error| error.get("code")?.as_i64()) == Some(code::HEADER_MISMATCH)
+}
+
+/// Reads the tools again, and says whether the call would now go with other headers.
+async fn relist(driver: &Driver, call: &Outgoing) -> bool {
+    let before = driver.mirrors.borrow().of(call);
+    let mut cursor = None;
+    for _ in 0..MAX_RELISTED_PAGES {
+        let Some(request) = list_request(call, cursor.as_deref()) else {
+            break;
+        };
+        let Ok(page) = send(driver, &request).await else {
+            break;
+        };
+        let page = learn_tools(driver, page);
+        let next = Json::parse(&page.text).and_then(|page| page.at(&["result", "nextCursor"]));
+        match next.filter(|next| next.is_string()) {
+            Some(next) => cursor = Some(next.raw().to_owned()),
+            None => break,
+        }
+    }
+    let has_changed = driver.mirrors.borrow().of(call) != before;
+    if has_changed {
+        driver.announce_changes().await;
+    }
+    has_changed
+}
+
+/// Under the call's own id, which is free while the call is not with the server.
+fn list_request(call: &Outgoing, cursor: Option<&str>) -> Option<Outgoing> {
+    let call_meta = call.param("_meta")?;
+    let mut own_meta = Splice::new(call_meta.raw());
+    own_meta.remove(call_meta, &[meta::PROGRESS_TOKEN]);
+    let cursor = cursor.map(|cursor| format!(r#""cursor":{cursor},"#));
+    let (cursor, own_meta) = (cursor.unwrap_or_default(), own_meta.finish());
+    let params = format!(r#"{{{cursor}"_meta":{own_meta}}}"#);
+    Outgoing::parse(compose::request(call.id?, "tools/list", params))
+}

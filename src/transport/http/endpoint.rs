@@ -1,0 +1,188 @@
+//! Sends HTTP requests to one server with its credentials, and to no other origin.
+
+use std::rc::Rc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use percent_encoding::percent_decode_str;
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION,
+    WWW_AUTHENTICATE,
+};
+use reqwest::{Method, Response, StatusCode};
+use url::Url;
+
+use super::body::EVENT_STREAM;
+use super::network::{self, Failure};
+use super::pool::Pool;
+use crate::auth::{Bearer, Challenge};
+use crate::config::{Remote, RemoteKind};
+use crate::diagnose::{Diagnosis, Retry};
+use crate::redact::Redactor;
+
+const MAX_REDIRECTS: usize = 5;
+
+pub struct Endpoint {
+    pub id: String,
+    pub url: Url,
+    pub kind: Option<RemoteKind>,
+    pub redactor: Redactor,
+    /// None when the entry authorizes itself.
+    pub bearer: Option<Rc<Bearer>>,
+    headers: HeaderMap,
+    pool: Pool,
+}
+
+impl Endpoint {
+    pub async fn new(id: &str, remote: &Remote, redactor: &Redactor) -> Result<Self, Diagnosis> {
+        redactor.learn_url(&remote.url);
+        let url = Url::parse(&remote.url).ok();
+        let Some(mut url) = url.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+            let hint = "write it in full, like https://example.com/mcp";
+            return Err(invalid_entry("`url` is not an http or https address", hint));
+        };
+        let basic = take_password(&mut url).map(|value| (AUTHORIZATION.to_string(), value));
+        let mut headers = HeaderMap::new();
+        for (name, value) in basic.iter().chain(&remote.headers) {
+            redactor.learn_header(name, value);
+            let Ok(name) = HeaderName::try_from(name.trim()) else {
+                let hint = "write each header as \"Name\": \"value\"";
+                return Err(invalid_entry(
+                    "a name in `headers` is not a header name",
+                    hint,
+                ));
+            };
+            let Some(value) = sensitive(value.trim()) else {
+                let cause = format!("the header `{name}` has a line break or control character");
+                return Err(invalid_entry(&cause, "paste its value again, on one line"));
+            };
+            headers.insert(name, value);
+        }
+        Ok(Self {
+            id: id.to_owned(),
+            pool: Pool::new(&url).await?,
+            url,
+            kind: remote.kind,
+            redactor: redactor.clone(),
+            bearer: None,
+            headers,
+        })
+    }
+
+    pub fn has_own_authorization(&self) -> bool {
+        self.headers.contains_key(AUTHORIZATION)
+    }
+
+    pub fn is_same_origin(&self, url: &Url) -> bool {
+        url.origin() == self.url.origin()
+    }
+
+    pub async fn post(
+        &self,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response, Failure> {
+        let either = HeaderValue::from_static("application/json, text/event-stream");
+        headers.insert(ACCEPT, either);
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        self.send(Method::POST, url, headers, Some(body)).await
+    }
+
+    pub async fn get(&self, mut headers: HeaderMap) -> Result<Response, Failure> {
+        headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+        self.send(Method::GET, &self.url, headers, None).await
+    }
+
+    pub async fn delete(&self, headers: HeaderMap) -> Result<Response, Failure> {
+        self.send(Method::DELETE, &self.url, headers, None).await
+    }
+
+    pub fn challenge(&self, response: &Response) -> Challenge {
+        let values = response.headers().get_all(WWW_AUTHENTICATE).iter();
+        let values: Vec<_> = values.filter_map(|value| value.to_str().ok()).collect();
+        Challenge::parse(values.join(", "), &self.url)
+    }
+
+    /// Tries once more after a 401, if there is a better token by then.
+    async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        own: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response, Failure> {
+        let attempt = |token: Option<&str>| {
+            let mut headers = self.headers.clone();
+            headers.extend(own.clone());
+            if let Some(value) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
+                headers.insert(AUTHORIZATION, value);
+            }
+            self.follow(&method, url.clone(), headers, body.clone())
+        };
+        let Some(bearer) = &self.bearer else {
+            return attempt(None).await;
+        };
+        let token = bearer.token().await;
+        let response = attempt(token.as_deref()).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        let fresh = bearer.replace(token).await;
+        match fresh.map_err(Failure::before_running)? {
+            Some(fresh) => attempt(Some(&fresh)).await,
+            None => Ok(response),
+        }
+    }
+
+    /// A redirect that may not be followed is returned as the response.
+    async fn follow(
+        &self,
+        method: &Method,
+        mut url: Url,
+        headers: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response, Failure> {
+        let client = self.pool.client().await;
+        let mut redirects = 0;
+        loop {
+            let mut request = reqwest::Request::new(method.clone(), url.clone());
+            *request.headers_mut() = headers.clone();
+            *request.body_mut() = body.clone().map(Into::into);
+            let response = client.execute(request).await;
+            let response = response.map_err(|error| network::unanswered(error, &url))?;
+            // A 302 or 303 may answer a POST that has run.
+            let is_repeatable =
+                method == Method::GET || matches!(response.status().as_u16(), 301 | 307 | 308);
+            match redirect_target(&response).filter(|next| self.is_same_origin(next)) {
+                Some(next) if is_repeatable && redirects < MAX_REDIRECTS => url = next,
+                _ => return Ok(response),
+            }
+            redirects += 1;
+        }
+    }
+}
+
+pub fn redirect_target(response: &Response) -> Option<Url> {
+    let location = response.headers().get(LOCATION)?.to_str().ok()?;
+    let target = response.url().join(location).ok();
+    target.filter(|_| response.status().is_redirection())
+}
+
+/// Moves `user:password@` out of a URL and into the value of a Basic header.
+fn take_password(url: &mut Url) -> Option<String> {
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    url.set_username("").and(url.set_password(None)).ok()?;
+    let decoded: Vec<u8> = percent_decode_str(&pair).collect();
+    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(decoded)))
+}
+
+fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(text).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+fn invalid_entry(cause: &str, hint: &str) -> Diagnosis {
+    Diagnosis::new("invalid-entry", cause, hint).with_retry(Retry::Never)
+}

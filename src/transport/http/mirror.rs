@@ -1,0 +1,154 @@
+//! The headers in which a modern request repeats parts of its body.
+
+use std::collections::{HashMap, HashSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::header::{HeaderMap, HeaderValue};
+
+use super::marks::{self, Mark};
+use super::outgoing::Outgoing;
+use crate::protocol::MODERN;
+use crate::wire::{Json, Splice};
+
+pub const PROTOCOL_VERSION: &str = "mcp-protocol-version";
+/// What is remembered of one server's tools. Past it, we start again from the next list.
+const MAX_REMEMBERED_BYTES: usize = 16 * 1024 * 1024;
+const ENCODED: (&str, &str) = ("=?base64?", "?=");
+
+/// `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name`.
+pub fn standard(message: &Outgoing) -> HeaderMap {
+    let version = message.modern_version.as_deref().unwrap_or(MODERN);
+    let name = match &*message.method {
+        "tools/call" | "prompts/get" => message.param("name"),
+        "resources/read" => message.param("uri"),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => message.param("taskId"),
+        _ => None,
+    };
+    let name = name.and_then(Json::as_str);
+    let mut headers = HeaderMap::new();
+    for (header, text) in [
+        (PROTOCOL_VERSION, Some(version)),
+        ("mcp-method", Some(&message.method)),
+        ("mcp-name", name.as_deref()),
+    ] {
+        if let Some(value) = text.and_then(encode) {
+            headers.insert(header, value);
+        }
+    }
+    headers
+}
+
+/// The arguments that each tool wants in `Mcp-Param-*` headers.
+#[derive(Default)]
+pub struct Mirrors {
+    tools: HashMap<String, Vec<Mark>>,
+    /// Tools that were withheld, and have been warned of.
+    withheld: HashSet<String>,
+    bytes: usize,
+}
+
+impl Mirrors {
+    /// Learns from a reply to `tools/list`. If that has invalid tools, gives it without them.
+    pub fn learn(&mut self, server: &str, reply: &str) -> Option<String> {
+        if self.bytes > MAX_REMEMBERED_BYTES {
+            *self = Self::default();
+        }
+        let tools = Json::parse(reply)?.at(&["result", "tools"])?;
+        let all = tools.items().count();
+        let valid = tools.items().filter(|tool| self.learn_tool(server, *tool));
+        let valid: Vec<_> = valid.map(Json::raw).collect();
+        (valid.len() < all).then(|| {
+            let mut rest = Splice::new(reply);
+            rest.replace(tools, format!("[{}]", valid.join(",")));
+            rest.finish()
+        })
+    }
+
+    fn learn_tool(&mut self, server: &str, tool: Json) -> bool {
+        let name = tool.text("name").unwrap_or_default().into_owned();
+        let was_known = self.tools.remove(&name).is_some() || self.withheld.contains(&name);
+        let marks = marks::find(tool.get("inputSchema").map_or("", Json::raw));
+        if marks.as_ref().is_ok_and(Vec::is_empty) {
+            return true;
+        }
+        if !was_known {
+            self.bytes += tool.raw().len();
+        }
+        match marks {
+            Ok(marks) => self.tools.insert(name, marks).is_none(),
+            Err(problem) => {
+                if self.withheld.insert(name.clone()) {
+                    tracing::warn!("{server}: the tool `{name}` is withheld: {problem}");
+                }
+                false
+            }
+        }
+    }
+
+    pub fn of(&self, request: &Outgoing) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        if request.method == "tools/call"
+            && !self.tools.is_empty()
+            && let Some(params) = request.message().and_then(|message| message.params)
+            && let Some(marks) = params.text("name").and_then(|name| self.tools.get(&*name))
+            && let Some(arguments) = params.get("arguments")
+        {
+            for mark in marks {
+                let found = mark.path.iter().try_fold(arguments, |at, key| at.get(key));
+                if let Some(value) = found.and_then(text_of).and_then(|text| encode(&text)) {
+                    headers.insert(&mark.header, value);
+                }
+            }
+        }
+        headers
+    }
+}
+
+fn text_of(value: Json) -> Option<String> {
+    match value.raw() {
+        "true" | "false" => Some(value.raw().to_owned()),
+        // `4.2e1` is an integer too, and goes as `42`.
+        raw if value.is_number() => Some(raw.parse::<f64>().ok()?.to_string()),
+        _ => value.as_str().map(Into::into),
+    }
+}
+
+fn encode(text: &str) -> Option<HeaderValue> {
+    let (start, end) = ENCODED;
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && text.trim_ascii() == text
+        && !(text.starts_with(start) && text.ends_with(end));
+    match is_plain {
+        true => HeaderValue::from_str(text).ok(),
+        false => format!("{start}{}{end}", BASE64_STANDARD.encode(text))
+            .parse()
+            .ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_encoded_as_in_the_specifications_table() {
+        for (text, expected) in [
+            ("us-west1", "us-west1"),
+            ("Hello, 世界", "=?base64?SGVsbG8sIOS4lueVjA==?="),
+            (" padded ", "=?base64?IHBhZGRlZCA=?="),
+            ("line1\nline2", "=?base64?bGluZTEKbGluZTI=?="),
+            ("=?base64?literal?=", "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?="),
+        ] {
+            assert_eq!(encode(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn only_primitives_have_a_header_value() {
+        let text = |raw| text_of(Json::parse(raw).unwrap());
+        assert_eq!(text("4.2e1").unwrap(), "42");
+        assert_eq!(text("-9007199254740991").unwrap(), "-9007199254740991");
+        assert_eq!(text("false").unwrap(), "false");
+        assert_eq!([text("null"), text("{}"), text("[1]")], [None, None, None]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Failures below HTTP, and what each says about the request that met it.
+
+use std::time::Duration;
+
+use url::Url;
+
+use crate::auth::{describe, is_loopback};
+use crate::diagnose::Diagnosis;
+
+/// The code of failures that another attempt may get past.
+pub const CONNECTION: &str = "connection";
+/// For whatever a server should answer at once. Calls have no limit here.
+const PROMPT_TIMEOUT: Duration = Duration::from_secs(30);
+/// A longer part of a path is taken for a key, since some providers put one there.
+const MAX_SHOWN_SEGMENT_BYTES: usize = 16;
+const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
+
+#[derive(Clone)]
+pub struct Failure {
+    pub why: Diagnosis,
+    pub may_have_run: bool,
+}
+
+impl Failure {
+    pub fn before_running(why: Diagnosis) -> Self {
+        let may_have_run = false;
+        Self { why, may_have_run }
+    }
+
+    pub fn after_sending(why: Diagnosis) -> Self {
+        let may_have_run = true;
+        Self { why, may_have_run }
+    }
+
+    /// For a call, whose caller must decide whether to make it again.
+    pub fn with_fate(mut self) -> Diagnosis {
+        self.why.cause += match self.may_have_run {
+            true => "; the request may have run, so it was not sent again",
+            false => "; the request did not run",
+        };
+        self.why
+    }
+}
+
+/// A URL that is safe to print: no password, query or key in the path.
+pub fn shown(url: &Url) -> String {
+    let segments = url.path().split('/').map(|segment| match segment.len() {
+        0..=MAX_SHOWN_SEGMENT_BYTES => segment,
+        _ => "...",
+    });
+    let path = segments.collect::<Vec<_>>().join("/");
+    url.origin().ascii_serialization() + &path
+}
+
+pub async fn promptly<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let outcome = tokio::time::timeout(PROMPT_TIMEOUT, work).await;
+    outcome.unwrap_or_else(|_| {
+        Err(Failure::after_sending(Diagnosis::new(
+            CONNECTION,
+            format!(
+                "the server did not answer in {} s",
+                PROMPT_TIMEOUT.as_secs()
+            ),
+            "check your network and the server's status, then try again",
+        )))
+    })
+}
+
+pub fn unanswered(error: reqwest::Error, url: &Url) -> Failure {
+    if !error.is_connect() {
+        return Failure::after_sending(broken(error));
+    }
+    let (is_dns, is_timeout) = (error.is_dns(), error.is_timeout());
+    let detail = describe(&error.without_url());
+    let origin = url.origin().ascii_serialization();
+    let why = match tls_problem(&detail).filter(|_| url.scheme() == "https" && !is_dns) {
+        Some((problem, hint)) => Diagnosis::new("tls", format!("{origin} {problem}"), hint),
+        None => {
+            let reason = match (is_dns, is_timeout) {
+                (true, _) => "the name was not found",
+                (_, true) => "timed out",
+                _ => detail.rsplit(": ").next().unwrap_or_default(),
+            };
+            let cause = format!("cannot connect to {origin}: {reason}");
+            Diagnosis::new(CONNECTION, cause, connection_hint(url))
+        }
+    };
+    Failure::before_running(why.with_evidence([detail]))
+}
+
+pub fn broken(error: reqwest::Error) -> Diagnosis {
+    lost().with_evidence([describe(&error.without_url())])
+}
+
+pub fn lost() -> Diagnosis {
+    Diagnosis::new(
+        CONNECTION,
+        "the connection was lost before the server answered",
+        "check whether the request took effect before you try again",
+    )
+}
+
+/// By its words, since each platform's TLS library has its own error types.
+fn tls_problem(detail: &str) -> Option<(&'static str, &'static str)> {
+    let detail = detail.to_ascii_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| detail.contains(word));
+    if mentions(&["expired", "not valid yet", "validity period"]) {
+        let hint = "check this computer's clock; if that is right, tell the server's operator";
+        Some(("has a certificate that is out of date", hint))
+    } else if mentions(&["not valid for name", "principal name", "host name mismatch"]) {
+        let hint = "use the host name that the certificate was made for in `url`";
+        Some(("has a certificate for another name", hint))
+    } else if mentions(&["certificate", "not trusted"]) {
+        let hint = "if a company proxy or a private authority signed it, add that authority to \
+                    the system's trust store (on Linux, SSL_CERT_FILE can name it)";
+        Some(("has a certificate that this computer does not trust", hint))
+    } else if mentions(&["tls", "ssl", "handshake", "corrupt message", "fatal alert"]) {
+        let hint = "if the server speaks plain HTTP, begin `url` with http://";
+        Some(("did not complete the TLS handshake", hint))
+    } else {
+        None
+    }
+}
+
+fn connection_hint(url: &Url) -> String {
+    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_in_use = |name: &&str| is_set(name) || is_set(&name.to_ascii_lowercase());
+    match PROXY_VARIABLES.into_iter().find(is_in_use) {
+        _ if is_loopback(url) => "start the server, and check the port in `url`".to_owned(),
+        Some(name) => format!("check `url`, your network, and the proxy that {name} names"),
+        None => "check `url` and your network; behind a proxy, set HTTPS_PROXY in the host's \
+                 entry for Trunkline"
+            .to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shown_url_has_no_place_for_a_secret() {
+        let url = "https://me:pass@example.com:8443/s/0123456789abcdef0123/mcp?key=k#f";
+        let url = Url::parse(url).unwrap();
+        assert_eq!(shown(&url), "https://example.com:8443/s/.../mcp");
+    }
+}

@@ -1,0 +1,80 @@
+//! One link's HTTP client, with its pooled connections.
+
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, SystemTime};
+
+use reqwest::Client;
+use url::Url;
+
+use crate::auth::{describe, is_loopback, off_thread, prepare_tls};
+use crate::diagnose::Diagnosis;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Under the 60 s after which most load balancers drop an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+/// The kernel's probes find a dead stream, so an idle gateway need not wake up to do it.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+const KEEPALIVE_PROBES: u32 = 3;
+
+pub struct Pool {
+    url: Url,
+    client: RefCell<Client>,
+    last_used: Cell<SystemTime>,
+}
+
+impl Pool {
+    pub async fn new(url: &Url) -> Result<Self, Diagnosis> {
+        Ok(Self {
+            url: url.clone(),
+            client: RefCell::new(build(url.clone()).await?),
+            last_used: Cell::new(SystemTime::now()),
+        })
+    }
+
+    /// After a long pause, a new client. The pool's own clock stops while a laptop sleeps, so it
+    /// would send a call down a dead connection; and the system's proxy may have changed since.
+    pub async fn client(&self) -> Client {
+        if self.last_used.get().elapsed().unwrap_or_default() > IDLE_TIMEOUT
+            && let Ok(client) = build(self.url.clone()).await
+        {
+            self.client.replace(client);
+        }
+        self.last_used.set(SystemTime::now());
+        self.client.borrow().clone()
+    }
+}
+
+async fn build(url: Url) -> Result<Client, Diagnosis> {
+    let is_local = is_loopback(&url);
+    let builder = move || {
+        let builder = Client::builder()
+            .user_agent(concat!("trunkline/", env!("CARGO_PKG_VERSION")))
+            // reqwest would take the user's own headers along to another origin.
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .tcp_keepalive(KEEPALIVE)
+            .tcp_keepalive_interval(KEEPALIVE)
+            .tcp_keepalive_retries(KEEPALIVE_PROBES);
+        // People set a proxy without NO_PROXY, and it cannot reach their own machine.
+        if is_local {
+            builder.no_proxy()
+        } else {
+            builder
+        }
+    };
+    let built = off_thread(move || {
+        prepare_tls();
+        let trusting_no_one = || builder().tls_certs_only([]).build();
+        if is_local && url.scheme() == "http" {
+            return trusting_no_one();
+        }
+        // A container may have no trust store. Plain HTTP works there, and HTTPS says why not.
+        builder().build().or_else(|_| trusting_no_one())
+    });
+    built.await.map_err(|error| {
+        let hint = "check the system's trust store and the proxy variables";
+        Diagnosis::new("tls", "cannot set up an HTTP client", hint)
+            .with_evidence([describe(&error)])
+    })
+}
