@@ -109,5 +109,5 @@ pub fn main() -> ExitCode {
         Command::Watchdog(args) => watchdog::run(args),
         Command::Echo(args) => echo::run(args),
     };
-    outcome.unwrap_or_else(|failure| output::fail(&failure))
+    output::conclude(outcome)
 }

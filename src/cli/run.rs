@@ -1,1 +1,85 @@
 //! What a command needs before it can launch servers.
+
+use tokio::runtime::{Builder, LocalOptions};
+
+use super::output;
+use super::scope::Scope;
+use crate::config::{self, Config, Sources};
+use crate::diagnose::Diagnosis;
+use crate::downstream::Context;
+use crate::files::Dirs;
+use crate::redact::Redactor;
+use crate::transcript::{self, LogGuard, Recorder};
+
+/// On Windows each pipe of each child is read by a thread of this pool.
+const MAX_BLOCKING_THREADS: usize = 2048;
+
+/// Runs a command on the one thread that carries all traffic.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let mut builder = Builder::new_current_thread();
+    builder
+        .enable_all()
+        .max_blocking_threads(MAX_BLOCKING_THREADS);
+    let runtime = builder
+        .build_local(LocalOptions::default())
+        .expect("the system allows an event queue");
+    let outcome = runtime.block_on(work);
+    // A read that is stuck in the pool must not keep the process alive.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
+}
+
+pub fn dirs() -> Result<Dirs, Diagnosis> {
+    Dirs::locate().map_err(|error| {
+        let hint = "set TRUNKLINE_HOME to a folder that Trunkline may use";
+        Diagnosis::new(
+            "no-home",
+            format!("there is no folder for Trunkline's files: {error}"),
+            hint,
+        )
+    })
+}
+
+pub struct Run {
+    pub sources: Sources,
+    pub config: Config,
+    pub context: Context,
+    _logs: LogGuard,
+}
+
+impl Run {
+    /// Only `serve` logs to stderr: the other commands print their own findings.
+    pub fn begin(scope: &Scope, command: &str, record: bool) -> Result<Self, Diagnosis> {
+        let dirs = dirs()?;
+        let sources = scope.sources(&dirs)?;
+        if command == "serve" {
+            config::refuse_nesting(&sources)?;
+        }
+        let config = config::load(&sources, &dirs);
+        let redactor = Redactor::default();
+        redactor.learn_inherited();
+        config.teach(&redactor);
+        output::redact_with(redactor.clone());
+        let _logs = transcript::start_logging(&dirs, redactor.clone(), command == "serve");
+        let run = transcript::Run {
+            command,
+            workspace: sources.workspace.as_deref(),
+        };
+        let recorder = match record {
+            true => Recorder::start(&dirs, &config.settings.transcript, redactor.clone(), run),
+            false => Recorder::off(),
+        };
+        let context = Context::new(dirs, redactor, recorder);
+        Ok(Self {
+            sources,
+            config,
+            context,
+            _logs,
+        })
+    }
+
+    /// Writes out the transcript and the logs.
+    pub fn finish(self) {
+        self.context.recorder.finish();
+    }
+}

@@ -1,15 +1,48 @@
-//! `trunkline serve`.
+//! `trunkline serve`: the gateway, on stdio.
 
-use super::Outcome;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use super::run::{Run, block_on};
+use super::scope::Scope;
+use super::{Outcome, output};
 use crate::diagnose::Diagnosis;
+use crate::gateway;
+use crate::transport::stdio;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  trunkline serve\n  trunkline serve --config ./servers.json")]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`serve` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(args: Args) -> Outcome {
+    block_on(async {
+        let run = Run::begin(&args.scope, "serve", true)?;
+        if std::io::stdin().is_terminal() {
+            output::note(
+                "Waiting for an MCP host on stdin (Ctrl-C stops). To look around by hand, try `trunkline list`.",
+            );
+        }
+        let streams = stdio::open().map_err(|error| {
+            let hint =
+                "launch `trunkline serve` from an MCP host; `trunkline install` sets that up";
+            Diagnosis::new(
+                "no-stdio",
+                format!("stdin or stdout cannot be used: {error}"),
+                hint,
+            )
+        })?;
+        gateway::serve(
+            streams,
+            &run.sources,
+            run.config.clone(),
+            &run.context,
+            stdio::stop_signal(),
+        )
+        .await;
+        run.finish();
+        Ok(ExitCode::SUCCESS)
+    })
 }

@@ -73,3 +73,20 @@ impl Abilities {
         })
     }
 }
+
+/// A modern host repeats its capabilities in every request, so they are read only when they differ.
+#[derive(Default)]
+pub struct LatestCapabilities {
+    text: String,
+    abilities: Abilities,
+}
+
+impl LatestCapabilities {
+    #[inline]
+    pub fn abilities_of(&mut self, capabilities: Json<'_>) -> Abilities {
+        if self.text != capabilities.raw() {
+            (self.text, self.abilities) = (capabilities.to_string(), Abilities::of(capabilities));
+        }
+        self.abilities
+    }
+}

@@ -11,6 +11,10 @@ pub const LATEST_LEGACY: &str = "2025-11-25";
 /// Newest first.
 pub const LEGACY_VERSIONS: [&str; 4] = [LATEST_LEGACY, "2025-06-18", "2025-03-26", "2024-11-05"];
 
+pub fn supported_versions() -> Vec<&'static str> {
+    std::iter::once(MODERN).chain(LEGACY_VERSIONS).collect()
+}
+
 /// How we introduce ourselves, to hosts and to servers.
 pub const OUR_INFO: &str = concat!(
     r#"{"name":"trunkline","version":""#,

@@ -1,11 +1,49 @@
 //! The edits that carry one message from one era to the other.
 
-use super::{LogLevel, MODERN, code, meta};
+use super::{Era, LEGACY_VERSIONS, LogLevel, MODERN, code, meta};
 use crate::wire::{Json, Message, Splice};
 
 /// For results that we cannot vouch for beyond this moment or this user.
 pub const NO_CACHING: &str = r#""ttlMs":0,"cacheScope":"private""#;
 pub const COMPLETE: &str = r#""resultType":"complete""#;
+
+/// What routing needs from a request's `_meta`.
+#[derive(Default)]
+pub struct RequestMeta<'a> {
+    pub progress_token: Option<Json<'a>>,
+    pub version: Option<Json<'a>>,
+    pub capabilities: Option<Json<'a>>,
+    pub log_level: Option<Json<'a>>,
+}
+
+impl<'a> RequestMeta<'a> {
+    #[inline]
+    pub fn of(request: &Message<'a>) -> Self {
+        let mut fields = Self::default();
+        for (key, value) in request.meta.into_iter().flat_map(Json::members) {
+            match key.as_str().as_deref() {
+                Some(meta::PROGRESS_TOKEN) if value.is_number() || value.is_string() => {
+                    fields.progress_token = Some(value);
+                }
+                Some(meta::PROTOCOL_VERSION) => fields.version = Some(value),
+                Some(meta::CLIENT_CAPABILITIES) => fields.capabilities = Some(value),
+                Some(meta::LOG_LEVEL) => fields.log_level = Some(value),
+                _ => {}
+            }
+        }
+        fields
+    }
+
+    /// A request is legacy when it has no protocol fields, or names a legacy version in them.
+    #[inline]
+    pub fn era(&self) -> Era {
+        match self.version.map(Json::as_str) {
+            None if self.capabilities.is_none() => Era::Legacy,
+            Some(Some(version)) if LEGACY_VERSIONS.contains(&&*version) => Era::Legacy,
+            _ => Era::Modern,
+        }
+    }
+}
 
 /// The `_meta` members that every modern request carries.
 pub fn protocol_fields(capabilities: &str, client: &str, level: Option<LogLevel>) -> String {
@@ -20,7 +58,12 @@ pub fn protocol_fields(capabilities: &str, client: &str, level: Option<LogLevel>
 }
 
 /// Adds members to the `_meta` of a request or notification, making what is missing.
-pub fn add_meta<'a>(message: &Message<'a>, members: &'a str, edits: &mut Splice<'a>) {
+pub fn add_meta<'a>(
+    message: &Message<'a>,
+    members: impl Into<std::borrow::Cow<'a, str>>,
+    edits: &mut Splice<'a>,
+) {
+    let members = members.into();
     let own_meta = || format!(r#""_meta":{{{members}}}"#);
     match (message.params, message.meta) {
         (_, Some(meta)) => edits.append(meta, members),
@@ -52,6 +95,58 @@ pub fn strip_hop_meta(message: &Message<'_>, edits: &mut Splice<'_>) {
         if key.as_str().is_some_and(|key| is_per_hop(&key)) {
             edits.remove_member(key, value);
         }
+    }
+}
+
+/// A reply under another id.
+#[inline]
+pub fn readdressed<'a>(reply: &Message<'a>, id: &'a str) -> Splice<'a> {
+    let mut edits = Splice::new(reply.text);
+    if let Some(old) = reply.id {
+        edits.replace(old, id);
+    }
+    if reply.has_both_outcomes {
+        edits.remove(
+            reply.root(),
+            &[if reply.error.is_some() {
+                "result"
+            } else {
+                "error"
+            }],
+        );
+    }
+    edits
+}
+
+/// A server's request or notification, less the `null` members that strict hosts reject.
+pub fn relayed<'a>(message: &Message<'a>) -> Splice<'a> {
+    let mut edits = Splice::new(message.text);
+    for (key, value) in message
+        .root()
+        .members()
+        .filter(|(_, value)| value.is_null())
+    {
+        edits.remove_member(key, value);
+    }
+    edits
+}
+
+pub fn request_to_legacy(request: &Message<'_>, from: Era, edits: &mut Splice<'_>) {
+    strip_hop_meta(request, edits);
+    if let Some(params) = request.params.filter(|_| from == Era::Modern) {
+        edits.remove(params, &["inputResponses", "requestState", "task"]);
+    }
+}
+
+pub fn request_to_modern<'a>(
+    request: &Message<'a>,
+    protocol_fields: String,
+    edits: &mut Splice<'a>,
+) {
+    strip_hop_meta(request, edits);
+    add_meta(request, protocol_fields, edits);
+    if let (Some(params), Some(_)) = (request.params, request.task) {
+        edits.remove(params, &["task"]);
     }
 }
 

@@ -80,3 +80,11 @@ impl Link {
         (link, event_sender, stopped)
     }
 }
+
+/// The signal that ended a process, where there are signals.
+pub fn signal_of(status: std::process::ExitStatus) -> Option<i32> {
+    #[cfg(unix)]
+    return std::os::unix::process::ExitStatusExt::signal(&status);
+    #[cfg(not(unix))]
+    return status.code().and(None);
+}

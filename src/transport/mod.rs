@@ -2,7 +2,11 @@
 
 pub mod child;
 pub mod http;
+mod inbox;
 mod link;
+mod outbox;
 pub mod stdio;
 
-pub use link::{Ending, FarEnd, Link, LinkEvent, Reader, Writer};
+pub use inbox::read_into;
+pub use link::{Ending, FarEnd, Link, LinkEvent, Reader, Writer, signal_of};
+pub use outbox::Outbox;

@@ -64,7 +64,7 @@ impl Framer {
     /// The start of what has been printed but not finished, such as a prompt.
     pub fn unfinished(&self) -> String {
         let bytes = self.noise.bytes().iter().chain(self.buffer.unused());
-        String::from_utf8_lossy(&bytes.take(400).copied().collect::<Vec<u8>>()).into_owned()
+        String::from_utf8_lossy(&bytes.take(8192).copied().collect::<Vec<u8>>()).into_owned()
     }
 
     /// Returns `false` when it needs more input.

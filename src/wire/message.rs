@@ -14,13 +14,15 @@ pub struct Message<'a> {
     pub params: Option<Json<'a>>,
     pub result: Option<Json<'a>>,
     pub error: Option<Json<'a>>,
-    /// `name`, `_meta`, `isError` and `resultType`, of `params` or `result`.
+    /// This and the next six lie directly inside `params` or `result`.
     pub name: Option<Json<'a>>,
     pub meta: Option<Json<'a>>,
     /// `_meta` is there but is no object.
     pub has_null_meta: bool,
     pub is_error: bool,
     pub result_type: Option<Json<'a>>,
+    pub request_state: Option<Json<'a>>,
+    pub task: Option<Json<'a>>,
     /// One of these fields came twice, so two parsers could disagree about it.
     pub repeats_a_field: bool,
     /// Both `result` and `error` are there. JSON-RPC 1.0 libraries send one of them as `null`.
@@ -60,6 +62,8 @@ impl<'a> Message<'a> {
             has_null_meta: field(Field::Meta).is_some_and(|meta| !meta.is_object()),
             is_error: field(Field::IsError).is_some_and(Json::is_true),
             result_type: field(Field::ResultType),
+            request_state: field(Field::RequestState),
+            task: field(Field::Task),
             repeats_a_field: scanner.repeats_a_field,
             has_both_outcomes: scanner.has_begun(Field::Result) && scanner.has_begun(Field::Error),
         };

@@ -25,6 +25,8 @@ pub enum Field {
     Meta,
     IsError,
     ResultType,
+    RequestState,
+    Task,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -74,7 +76,7 @@ pub struct Scanner {
     open: SmallVec<[u32; 16]>,
     /// The field whose value is being read, at depths one and two.
     reading: [Option<Field>; 2],
-    spans: [(u32, u32); 10],
+    spans: [(u32, u32); 12],
     /// One of the fields came twice, so two parsers could disagree about it.
     pub repeats_a_field: bool,
     pub saw_return: bool,
@@ -300,6 +302,8 @@ impl Field {
             (true, b"_meta") => Self::Meta,
             (true, b"isError") => Self::IsError,
             (true, b"resultType") => Self::ResultType,
+            (true, b"requestState") => Self::RequestState,
+            (true, b"task") => Self::Task,
             _ => return None,
         })
     }

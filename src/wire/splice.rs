@@ -23,6 +23,7 @@ struct Edit<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Replace,
+    Number(u64),
     Add,
     Remove,
 }
@@ -40,6 +41,11 @@ impl<'a> Splice<'a> {
     #[inline]
     pub fn replace(&mut self, old: Json<'_>, new: impl Into<Cow<'a, str>>) {
         self.edit(old.raw(), old.raw(), new.into(), Kind::Replace);
+    }
+
+    #[inline]
+    pub fn replace_with_number(&mut self, old: Json<'_>, new: u64) {
+        self.edit(old.raw(), old.raw(), Cow::Borrowed(""), Kind::Number(new));
     }
 
     /// Replaces a key's value, or adds the key at the object's end.
@@ -78,6 +84,10 @@ impl<'a> Splice<'a> {
     }
 
     pub fn finish(self) -> String {
+        self.to_text()
+    }
+
+    pub fn to_text(&self) -> String {
         let mut out = String::with_capacity(self.text.len() + 64);
         self.write(|piece| out.push_str(piece));
         out
@@ -109,7 +119,10 @@ impl<'a> Splice<'a> {
             if edit.kind == Kind::Add && !at_opening {
                 put(",");
             }
-            put(&edit.new);
+            match edit.kind {
+                Kind::Number(number) => put(itoa::Buffer::new().format(number)),
+                _ => put(&edit.new),
+            }
             at_opening &= edit.kind == Kind::Remove;
             at = edit.end;
         }

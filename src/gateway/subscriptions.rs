@@ -1,0 +1,334 @@
+//! What the host wants to hear of: resource updates, list changes and tasks, in either era.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::Gateway;
+use super::requests::Stage;
+use crate::catalog::{Changes, ServerKey};
+use crate::downstream::{Connection, Reply, Topic};
+use crate::protocol::{code, compose, meta, translate};
+use crate::transcript::Note;
+use crate::wire::{Id, Json, Message, Splice, quote};
+
+const MAX_SUBSCRIPTIONS: usize = 10_000;
+const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
+
+/// By the URI or task id as the host spelled it.
+type Interests = BTreeMap<String, (ServerKey, Topic)>;
+
+#[derive(Default)]
+pub struct Subscriptions {
+    /// A legacy host's.
+    subscribed: Interests,
+    /// A modern host's open `subscriptions/listen` requests, by number.
+    listeners: BTreeMap<u64, Listener>,
+}
+
+struct Listener {
+    id: Id,
+    lists: Vec<&'static str>,
+    interests: Interests,
+}
+
+impl Listener {
+    fn tag(&self) -> String {
+        format!(r#""{}":{}"#, meta::SUBSCRIPTION_ID, self.id)
+    }
+}
+
+impl Subscriptions {
+    fn all(&self) -> impl Iterator<Item = (Option<&Listener>, &Interests)> {
+        let listeners = self
+            .listeners
+            .values()
+            .map(|listener| (Some(listener), &listener.interests));
+        std::iter::once((None, &self.subscribed)).chain(listeners)
+    }
+
+    fn is_full(&self) -> bool {
+        self.all()
+            .map(|(_, interests)| interests.len().max(1))
+            .sum::<usize>()
+            >= MAX_SUBSCRIPTIONS
+    }
+}
+
+impl Gateway {
+    pub(super) fn subscribe(&mut self, number: u64, request: &Message<'_>) {
+        let written = request.param("uri");
+        let Some((key, original)) = self.owner_of_uri(number, request, written) else {
+            return;
+        };
+        let Some((server, connection)) = self.roster.slot(key).ready() else {
+            return self.wait_for_server(number, key, request);
+        };
+        if self.subscriptions.is_full() {
+            return self.refuse(
+                number,
+                code::INVALID_REQUEST,
+                "there may be at most 10,000 subscriptions",
+            );
+        }
+        let uri = written
+            .and_then(Json::as_str)
+            .unwrap_or_default()
+            .into_owned();
+        let topic = Topic::Resource(original);
+        // Noted before the reply, because the first update may share a read with it.
+        self.subscriptions
+            .subscribed
+            .insert(uri.clone(), (key, topic.clone()));
+        server.remember(topic.clone());
+        self.waiting.forget(number);
+        let work = self.when(connection.subscribe(&topic), move |gateway, outcome| {
+            if !matches!(outcome, Ok(Reply::Result(_))) {
+                gateway.subscriptions.subscribed.remove(&uri);
+                gateway.sync_topics(key);
+            }
+            match outcome {
+                Ok(Reply::Result(result)) => gateway.answer(number, &result),
+                Ok(Reply::Error(error)) => gateway.answer_error(number, &error),
+                Err(why) => gateway.fail(number, connection.server_id(), &why),
+            }
+        });
+        self.requests.set_stage(number, Stage::Working(work));
+    }
+
+    pub(super) fn unsubscribe(&mut self, number: u64, request: &Message<'_>) {
+        let Some(uri) = request.param("uri").and_then(Json::as_str) else {
+            return self.refuse(
+                number,
+                code::INVALID_PARAMS,
+                "the resource's uri is missing",
+            );
+        };
+        if let Some((key, _)) = self.subscriptions.subscribed.remove(&*uri) {
+            self.sync_topics(key);
+        }
+        self.answer(number, "{}");
+    }
+
+    pub(super) fn listen(&mut self, number: u64, request: &Message<'_>) {
+        let (Some(id), Some(filter)) = (
+            request.id,
+            request
+                .param("notifications")
+                .filter(|filter| filter.is_object()),
+        ) else {
+            return self.refuse(
+                number,
+                code::INVALID_PARAMS,
+                "params.notifications must say what to listen for",
+            );
+        };
+        let named = |field: &str| {
+            filter
+                .get(field)
+                .into_iter()
+                .flat_map(Json::items)
+                .filter_map(Json::as_str)
+                .take(MAX_SUBSCRIPTIONS)
+        };
+        if self.startup.is_running() && named("resourceSubscriptions").next().is_some() {
+            return self.wait_for_startup(number, request);
+        } else if self.subscriptions.is_full() {
+            return self.refuse(
+                number,
+                code::INVALID_REQUEST,
+                "there may be at most 10,000 subscriptions",
+            );
+        }
+        let is_asked = |list: &&str| {
+            filter
+                .get(&format!("{list}ListChanged"))
+                .is_some_and(Json::is_true)
+        };
+        let mut listener = Listener {
+            id: Id::new(id),
+            lists: LISTS.into_iter().filter(is_asked).collect(),
+            interests: Interests::new(),
+        };
+        let mut granted: serde_json::Map<String, serde_json::Value> = listener
+            .lists
+            .iter()
+            .map(|list| (format!("{list}ListChanged"), true.into()))
+            .collect();
+        for field in ["resourceSubscriptions", "taskIds"]
+            .into_iter()
+            .filter(|field| filter.get(field).is_some())
+        {
+            let owned = named(field)
+                .filter_map(|name| Some((name.to_string(), self.interest_in(field, &name)?)));
+            let owned: Vec<(String, (ServerKey, Topic))> = owned.collect();
+            granted.insert(
+                field.to_owned(),
+                owned.iter().map(|(name, _)| name.as_str()).collect(),
+            );
+            listener.interests.extend(owned);
+        }
+        let params = format!(
+            r#"{{"_meta":{{{}}},"notifications":{}}}"#,
+            listener.tag(),
+            serde_json::Value::Object(granted)
+        );
+        self.host.send_text(&compose::notification(
+            "notifications/subscriptions/acknowledged",
+            params,
+        ));
+        let servers = servers_of(&listener.interests);
+        self.waiting.forget(number);
+        self.subscriptions.listeners.insert(number, listener);
+        servers.into_iter().for_each(|key| self.sync_topics(key));
+        if self.host.input_has_ended {
+            self.close_listeners();
+        }
+    }
+
+    fn interest_in(&self, field: &str, name: &str) -> Option<(ServerKey, Topic)> {
+        match field {
+            "taskIds" => self
+                .tasks
+                .owner_of(name)
+                .map(|(key, id)| (key, Topic::Task(id))),
+            _ => self
+                .catalog
+                .resource(name)
+                .map(|(key, uri)| (key, Topic::Resource(uri))),
+        }
+    }
+
+    pub(super) fn forget_listener(&mut self, number: u64) {
+        if let Some(listener) = self.subscriptions.listeners.remove(&number) {
+            servers_of(&listener.interests)
+                .into_iter()
+                .for_each(|key| self.sync_topics(key));
+        }
+    }
+
+    pub(super) fn close_listeners(&mut self) {
+        while let Some((number, listener)) = self.subscriptions.listeners.first_key_value() {
+            let (number, result) = (*number, format!(r#"{{"_meta":{{{}}}}}"#, listener.tag()));
+            self.forget_listener(number);
+            self.answer(number, &result);
+        }
+    }
+
+    /// Makes a server's subscriptions the ones that the host has on it.
+    pub(super) fn sync_topics(&self, key: ServerKey) {
+        let Some(server) = &self.roster.slot(key).server else {
+            return;
+        };
+        let interests = self
+            .subscriptions
+            .all()
+            .flat_map(|(_, interests)| interests.values());
+        let wanted: BTreeSet<Topic> = interests
+            .filter(|(owner, _)| *owner == key)
+            .map(|(_, topic)| topic.clone())
+            .collect();
+        server
+            .topics()
+            .difference(&wanted)
+            .for_each(|topic| server.unsubscribe(topic));
+        wanted.into_iter().for_each(|topic| server.subscribe(topic));
+    }
+
+    pub(super) fn announce_changes(&self, changes: &Changes) {
+        // No list has been served yet, and the first will be whole.
+        if self.startup.is_running() {
+            return;
+        }
+        let changed = LISTS
+            .into_iter()
+            .zip([changes.tools, changes.prompts, changes.resources]);
+        for (list, _) in changed.filter(|(_, has_changed)| *has_changed) {
+            let method = format!("notifications/{list}/list_changed");
+            if self.host.takes_notifications() {
+                self.host.send_text(&compose::notification(&method, "{}"));
+            }
+            for listener in self
+                .subscriptions
+                .listeners
+                .values()
+                .filter(|listener| listener.lists.contains(&list))
+            {
+                self.host.send_text(&compose::notification(
+                    &method,
+                    format_args!(r#"{{"_meta":{{{}}}}}"#, listener.tag()),
+                ));
+            }
+        }
+    }
+
+    pub(super) fn relay_update(
+        &mut self,
+        from: &Rc<Connection>,
+        notification: &Message<'_>,
+    ) -> bool {
+        let written = notification.param("uri");
+        let (Some(key), Some(written), Some(uri)) = (
+            self.roster.key_of(from),
+            written,
+            written.and_then(Json::as_str),
+        ) else {
+            return false;
+        };
+        // An update may be for a part of what was subscribed to.
+        let rest_after = |topic: &Topic| match topic {
+            Topic::Resource(subscribed) => uri.strip_prefix(subscribed.as_str()).map(str::to_owned),
+            _ => None,
+        };
+        let respelled = |interests: &Interests| {
+            let own = interests.iter().filter(|(_, (owner, _))| *owner == key);
+            let matching =
+                own.filter_map(|(spelled, (_, topic))| Some((spelled, rest_after(topic)?)));
+            matching
+                .min_by_key(|(_, rest)| rest.len())
+                .map(|(spelled, rest)| format!("{spelled}{rest}"))
+        };
+        self.notify_subscribers(notification, written, respelled)
+    }
+
+    /// Relays a modern server's news of a task to those who listen for it.
+    pub(super) fn notify_task_listeners(
+        &self,
+        notification: &Message<'_>,
+        written: Json<'_>,
+        exposed: &str,
+    ) -> bool {
+        self.notify_subscribers(notification, written, |interests| {
+            interests.contains_key(exposed).then(|| exposed.to_owned())
+        })
+    }
+
+    /// `respelled` gives a subscriber's name for `written`, if it has subscribed to it.
+    fn notify_subscribers(
+        &self,
+        notification: &Message<'_>,
+        written: Json<'_>,
+        respelled: impl Fn(&Interests) -> Option<String>,
+    ) -> bool {
+        let mut is_expected = false;
+        for (listener, interests) in self.subscriptions.all() {
+            let Some(name) = respelled(interests) else {
+                continue;
+            };
+            let mut edits: Splice<'_> = translate::relayed(notification);
+            if !written.is(&name) {
+                edits.replace(written, quote(&name));
+            }
+            translate::strip_hop_meta(notification, &mut edits);
+            if let Some(listener) = listener {
+                translate::add_meta(notification, listener.tag(), &mut edits);
+            }
+            self.host.send(&edits, Note::default());
+            is_expected = true;
+        }
+        is_expected
+    }
+}
+
+fn servers_of(interests: &Interests) -> BTreeSet<ServerKey> {
+    interests.values().map(|(key, _)| *key).collect()
+}
