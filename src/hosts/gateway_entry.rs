@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::known::{HOSTS, Host, HostFile};
+use super::known::{Host, HostFile};
 use crate::config::{self, Document, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, HOME_VARIABLE};
@@ -156,6 +156,6 @@ impl Installed {
 pub fn installed(workspace: Option<&Path>) -> Vec<Installed> {
     let scopes = [None].into_iter().chain(workspace.map(Some));
     let files =
-        scopes.flat_map(|project| HOSTS.iter().filter_map(move |host| host.file(project).ok()));
+        scopes.flat_map(|project| Host::all().iter().filter_map(move |host| host.file(project).ok()));
     files.filter_map(Installed::at).collect()
 }

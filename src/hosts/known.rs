@@ -49,7 +49,7 @@ const CURSOR: Host = Host {
     honours: &["envFile", "auth"],
 };
 
-pub(super) static HOSTS: [Host; 4] = [
+static HOSTS: [Host; 4] = [
     CURSOR,
     Host {
         name: "claude-desktop",
@@ -94,6 +94,10 @@ pub struct HostFile {
 }
 
 impl Host {
+    pub fn all() -> &'static [Self] {
+        &HOSTS
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, Diagnosis> {
         let fold = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
         let host = HOSTS.iter().find(|host| fold(host.name) == fold(name));
