@@ -51,6 +51,11 @@ impl Pins {
         }
     }
 
+    pub fn path(dirs: &Dirs, id: &str) -> PathBuf {
+        let stem = names::with_hash(&names::cleaned("", id), id, 64);
+        dirs.pins().join(format!("{stem}.json"))
+    }
+
     /// The first sight of a server records what it has. Blocks.
     pub fn load_or_record(
         dirs: &Dirs,
@@ -84,7 +89,7 @@ impl Pins {
 
     /// None if nothing has been recorded. A damaged file is an error, or damage would approve all.
     pub fn load(dirs: &Dirs, id: &str) -> Result<Option<Self>, Diagnosis> {
-        let path = path(dirs, id);
+        let path = Self::path(dirs, id);
         let read = match std::fs::read(&path) {
             Ok(bytes) => serde_json::from_slice::<Self>(&bytes).map_err(|error| error.to_string()),
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -149,7 +154,7 @@ impl Pins {
         id: &str,
         change: impl FnOnce(Result<Option<Self>, Diagnosis>) -> Result<Self, Diagnosis>,
     ) -> Result<Self, Diagnosis> {
-        let path = path(dirs, id);
+        let path = Self::path(dirs, id);
         let _lock = files::lock(dirs, &path).map_err(|error| unwritable(&path, &error))?;
         let pins = change(Self::load(dirs, id))?;
         let text = serde_json::to_vec_pretty(&pins).map_err(std::io::Error::from);
@@ -166,11 +171,6 @@ fn unwritable(path: &Path, error: &std::io::Error) -> Diagnosis {
         "check the folder's permissions and the free space",
     )
     .with_evidence([format!("{}: {error}", path.display())])
-}
-
-fn path(dirs: &Dirs, id: &str) -> PathBuf {
-    let stem = names::with_hash(&names::cleaned("", id), id, 64);
-    dirs.pins().join(format!("{stem}.json"))
 }
 
 /// The first definition of each name, which is the one that the catalog uses.

@@ -160,14 +160,14 @@ impl Catalog {
         Some(self.shelves[*place].member.key)
     }
 
-    /// The earlier unprefixed servers with no listing yet, which may still take a name from this one.
+    /// The earlier unprefixed servers with no tools yet, which may still take a name from this one.
     pub fn rivals(&self, key: ServerKey) -> impl Iterator<Item = ServerKey> {
         let earlier = self
             .shelves
             .iter()
             .take_while(move |shelf| shelf.member.key != key);
-        let unknown =
-            earlier.filter(|shelf| shelf.prefix.text.is_empty() && shelf.listing.is_none());
+        let unknown = earlier
+            .filter(|shelf| shelf.prefix.text.is_empty() && shelf.items(Kind::Tools).is_empty());
         unknown.map(|shelf| shelf.member.key)
     }
 

@@ -192,7 +192,8 @@ impl Shelf {
                 mended: repair.text,
             });
         }
-        if kind == Kind::Tools {
+        // A server that has greeted but not yet listed has no tools, which is no fault of a filter.
+        if kind == Kind::Tools && !first_of.is_empty() {
             self.report_unmatched(&first_of.keys().map(AsRef::as_ref).collect::<Vec<_>>());
         }
         items

@@ -1,15 +1,146 @@
-//! `trunkline approve`.
+//! `trunkline approve`: shows how a pinned server's tools have changed, and accepts that.
+
+use std::process::ExitCode;
+
+use similar::{ChangeTag, TextDiff};
 
 use super::Outcome;
+use super::list::visit::{about, usable};
+use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text};
+use super::run::{Run, block_on};
+use super::scope::Scope;
+use crate::catalog::{Difference, Listing, Pins, cache};
+use crate::config::Server;
 use crate::diagnose::Diagnosis;
+use crate::downstream::{Connection, Context, Offer};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  trunkline approve gitlab\n  trunkline approve gitlab --yes")]
+pub struct Args {
+    /// The id of a server with "pin": true
+    id: String,
+    /// Accept without asking
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`approve` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(args: Args) -> Outcome {
+    let (context, listing) = block_on(async {
+        let run = Run::begin(&args.scope, "approve", false)?;
+        let listing = async { live_listing(&run.context, pinned(&run, &args.id)?).await }.await;
+        let context = run.context.clone();
+        run.finish();
+        Ok::<_, Diagnosis>((context, listing?))
+    })?;
+    let (id, Context { dirs, redactor, .. }) = (&args.id, &context);
+    let recorded = Pins::load(dirs, id).unwrap_or_else(|damage| {
+        output::warn(format!(
+            "{id}: its pins cannot be read, so every tool counts as new ({})",
+            damage.evidence.join("; ")
+        ));
+        None
+    });
+    let differences = recorded
+        .as_ref()
+        .unwrap_or(&Pins::none(id))
+        .differences(&listing, redactor);
+    if differences.is_empty() && recorded.is_some() {
+        output::note(format!("{id}: every tool is as it was approved."));
+        return Ok(ExitCode::SUCCESS);
+    }
+    differences.iter().for_each(show);
+    let count = format!(
+        "{} {}",
+        differences.len(),
+        if differences.len() == 1 {
+            "tool"
+        } else {
+            "tools"
+        }
+    );
+    if !output::confirm(format!("Approve {count} of {id}?"), args.yes)? {
+        output::note("Nothing was approved.");
+        return Ok(ExitCode::FAILURE);
+    }
+    // What was shown is what is saved, whatever the server has come to list since.
+    Pins::approve(dirs, id, &listing, redactor).map_err(|why| about(id, why))?;
+    output::note(format!(
+        "Approved {count} of {id}. Running gateways pick this up by themselves."
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn pinned<'a>(run: &'a Run, id: &str) -> Result<&'a Server, Diagnosis> {
+    let server = usable(&run.config, id)?;
+    let hint = r#"set "pin": true in its entry to have changes to its tools held for approval"#;
+    server
+        .exposure
+        .pin
+        .then_some(server)
+        .ok_or_else(|| Diagnosis::new("usage", format!("{id} is not pinned"), hint))
+}
+
+/// Servers list different tools to different hosts, so this offers what the last host did.
+async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Diagnosis> {
+    let offer = Offer::new(&cache::last_capabilities(&context.dirs));
+    let listing = async {
+        let connection = Connection::open(context, server, &offer, &|_| {}).await?;
+        let listing = tokio::time::timeout(server.start_timeout, connection.list_all()).await;
+        let silence = crate::diagnose::no_answer(server.start_timeout, &connection.output());
+        connection.close().await;
+        listing.unwrap_or(Err(silence))
+    };
+    listing.await.map_err(|why| about(&server.id, why))
+}
+
+fn show(difference: &Difference) {
+    let mut text = Text::default();
+    let heading = if difference.approved.is_some() {
+        "changed"
+    } else {
+        "new"
+    };
+    text.push(BOLD, format!("{heading}: {}\n", visible(&difference.tool)));
+    let approved = difference.approved.as_deref().unwrap_or_default();
+    let diff = TextDiff::from_lines(approved, &difference.current);
+    let hunks = diff.grouped_ops(3);
+    if hunks.is_empty() {
+        text.push(PLAIN, "  The difference is inside a masked secret.\n");
+    }
+    for (at, hunk) in hunks.iter().enumerate() {
+        text.push(DIM, if at > 0 { "  ...\n" } else { "" });
+        for change in hunk
+            .iter()
+            .flat_map(|operation| diff.iter_changes(operation))
+        {
+            let style = match change.tag() {
+                ChangeTag::Delete => BAD,
+                ChangeTag::Insert => GOOD,
+                ChangeTag::Equal => PLAIN,
+            };
+            text.push(
+                style,
+                format!(
+                    "{} {}\n",
+                    change.tag(),
+                    visible(change.value().trim_end_matches('\n'))
+                ),
+            );
+        }
+    }
+    text.data();
+}
+
+/// Spells out the characters that a terminal does not show but a model reads.
+fn visible(text: &str) -> String {
+    let spelled = |c: char| {
+        if c.is_ascii_graphic() {
+            c.to_string()
+        } else {
+            c.escape_debug().to_string()
+        }
+    };
+    text.chars().map(spelled).collect()
 }

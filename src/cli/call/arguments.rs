@@ -1,0 +1,247 @@
+//! From words on a command line to a JSON object, with each value typed as the schema says.
+
+use crate::diagnose::Diagnosis;
+use crate::wire::{Json, compact, quote};
+
+/// A schema may refer to itself.
+const MAX_DEPTH: usize = 6;
+
+/// The arguments as they were given, checked before any server is launched.
+pub enum Given {
+    Object(String),
+    /// Each key with its values: a key may be repeated to make an array.
+    Pairs(Vec<(String, Vec<String>)>),
+}
+
+impl Given {
+    pub fn parse(words: &[String]) -> Result<Self, Diagnosis> {
+        match words {
+            [only] if only == "-" => {
+                let text = std::io::read_to_string(std::io::stdin());
+                Self::object(
+                    &text.map_err(|error| usage(format!("cannot read the arguments: {error}")))?,
+                )
+            }
+            [only] if only.trim_start().starts_with('{') => Self::object(only),
+            _ => {
+                let mut pairs: Vec<(String, Vec<String>)> = Vec::new();
+                for word in words {
+                    let pair = word.split_once('=').filter(|(key, _)| !key.is_empty());
+                    let (key, value) =
+                        pair.ok_or_else(|| usage(format!("{word:?} is not key=value")))?;
+                    match pairs.iter_mut().find(|(known, _)| known == key) {
+                        Some((_, values)) => values.push(value.to_owned()),
+                        None => pairs.push((key.to_owned(), vec![value.to_owned()])),
+                    }
+                }
+                Ok(Self::Pairs(pairs))
+            }
+        }
+    }
+
+    fn object(text: &str) -> Result<Self, Diagnosis> {
+        let text = text.trim_start_matches('\u{feff}');
+        match serde_json::from_str::<&serde_json::value::RawValue>(text) {
+            Ok(value) if value.get().starts_with('{') => {
+                Ok(Self::Object(compact(value.get()).into_owned()))
+            }
+            Ok(_) => Err(usage("the arguments are not a JSON object")),
+            Err(error) => Err(usage(format!("the arguments are not valid JSON: {error}"))),
+        }
+    }
+
+    /// The JSON object for a tool with this `inputSchema`.
+    pub fn typed(&self, schema: Json<'_>) -> Result<String, Diagnosis> {
+        let pairs = match self {
+            Self::Object(object) => return Ok(object.clone()),
+            Self::Pairs(pairs) => pairs,
+        };
+        let members = pairs.iter().map(|(key, values)| {
+            let property = schema
+                .at(&["properties", key])
+                .or(schema.get("additionalProperties"));
+            let options = Options::of(property, schema);
+            let value = options
+                .read_all(values)
+                .ok_or_else(|| match values.as_slice() {
+                    [value] => usage(format!(
+                        "`{key}` takes {}, not {value:?}",
+                        options.described()
+                    )),
+                    _ => usage(format!(
+                        "`{key}` takes {}, but is given {} times",
+                        options.described(),
+                        values.len()
+                    )),
+                })?;
+            Ok(format!("{}:{value}", quote(key)))
+        });
+        Ok(format!(
+            "{{{}}}",
+            members.collect::<Result<Vec<_>, Diagnosis>>()?.join(",")
+        ))
+    }
+}
+
+fn usage(cause: impl Into<String>) -> Diagnosis {
+    let hint = "write key=value (with quotes around a value that has spaces), or one JSON object, or - to read one from stdin";
+    Diagnosis::new("usage", cause, hint)
+}
+
+/// The schema of a prompt's arguments, which are all strings.
+pub fn schema_of_prompt(prompt: Json<'_>) -> String {
+    let arguments = || prompt.get("arguments").into_iter().flat_map(Json::items);
+    let names = |argument: Json<'_>| argument.get("name").map(|name| name.to_string());
+    let properties: Vec<_> = arguments()
+        .filter_map(names)
+        .map(|name| name + r#":{"type":"string"}"#)
+        .collect();
+    let required: Vec<_> = arguments()
+        .filter(|argument| argument.get("required").is_some_and(Json::is_true))
+        .filter_map(names)
+        .collect();
+    let (properties, required) = (properties.join(","), required.join(","));
+    format!(
+        r#"{{"properties":{{{properties}}},"required":[{required}],"additionalProperties":{{"type":"string"}}}}"#
+    )
+}
+
+/// Missing and unknown keys. They are only doubts, since the server is the judge of its arguments.
+pub fn doubts(arguments: Json<'_>, schema: Json<'_>) -> Option<String> {
+    let properties = schema.get("properties").unwrap_or(Json::EMPTY_OBJECT);
+    let required = || {
+        schema
+            .get("required")
+            .into_iter()
+            .flat_map(Json::items)
+            .filter_map(Json::as_str)
+    };
+    let missing = required()
+        .filter(|key| arguments.get(key).is_none())
+        .map(|key| format!("`{key}` is required"));
+    let given = arguments.members().filter_map(|(key, _)| key.as_str());
+    let unknown = given
+        .filter(|key| properties.get(key).is_none())
+        .map(|key| format!("`{key}` is not a known argument"));
+    let doubts: Vec<_> = missing.chain(unknown).collect();
+    let takes = properties.members().filter_map(|(key, property)| {
+        Some(format!(
+            "{} ({})",
+            key.as_str()?,
+            Options::of(Some(property), schema).described()
+        ))
+    });
+    let takes: Vec<_> = takes.collect();
+    (!doubts.is_empty() && !takes.is_empty())
+        .then(|| format!("{}; it takes {}", doubts.join(", "), takes.join(", ")))
+}
+
+/// The types that a value may have. None at all means any.
+struct Options<'a> {
+    types: Vec<String>,
+    items: Option<Json<'a>>,
+    root: Json<'a>,
+}
+
+impl<'a> Options<'a> {
+    fn of(schema: Option<Json<'a>>, root: Json<'a>) -> Self {
+        let mut options = Self {
+            types: Vec::new(),
+            items: None,
+            root,
+        };
+        let mut level = Vec::from_iter(schema);
+        for _ in 0..MAX_DEPTH {
+            level = level
+                .into_iter()
+                .take(64)
+                .flat_map(|schema| options.learn(schema))
+                .collect();
+        }
+        options
+    }
+
+    /// Returns the schemas that this one defers to.
+    fn learn(&mut self, schema: Json<'a>) -> Vec<Json<'a>> {
+        let each = |key| schema.get(key).into_iter().flat_map(Json::items);
+        let named = schema
+            .get("type")
+            .into_iter()
+            .chain(each("type"))
+            .filter_map(Json::as_str);
+        let listed = each("enum")
+            .chain(schema.get("const"))
+            .filter(|_| schema.get("type").is_none());
+        for name in named
+            .map(String::from)
+            .chain(listed.map(|value| type_of(value).to_owned()))
+        {
+            if !self.allows(&name) {
+                self.types.push(name);
+            }
+        }
+        self.items = self.items.or(schema.get("items"));
+        let target = schema.text("$ref").and_then(|path| {
+            self.root
+                .at(&Vec::from_iter(path.strip_prefix("#/")?.split('/')))
+        });
+        ["anyOf", "oneOf", "allOf"]
+            .into_iter()
+            .flat_map(each)
+            .chain(target)
+            .collect()
+    }
+
+    fn allows(&self, name: &str) -> bool {
+        self.types.iter().any(|own| own == name)
+    }
+
+    fn described(&self) -> String {
+        if self.types.is_empty() {
+            "any value".to_owned()
+        } else {
+            self.types.join(" or ")
+        }
+    }
+
+    fn read_all(&self, words: &[String]) -> Option<String> {
+        if let [word] = words
+            && let Some(value) = self.read(word)
+        {
+            return Some(value);
+        }
+        let item = Self::of(self.items, self.root);
+        let is_list = self.allows("array") || self.types.is_empty();
+        let values: Option<Vec<_>> = words
+            .iter()
+            .map(|word| item.read(word).filter(|_| is_list))
+            .collect();
+        Some(format!("[{}]", values?.join(",")))
+    }
+
+    /// A number keeps its spelling, so that a long id loses no digits.
+    fn read(&self, word: &str) -> Option<String> {
+        let fits = |value: &Json<'_>| match type_of(*value) {
+            _ if self.types.is_empty() => true,
+            "string" => false,
+            "integer" => self.allows("integer") || self.allows("number"),
+            other => self.allows(other),
+        };
+        let as_json = Json::parse(word)
+            .filter(fits)
+            .map(|value| compact(value.raw()).into_owned());
+        as_json.or_else(|| (self.types.is_empty() || self.allows("string")).then(|| quote(word)))
+    }
+}
+
+fn type_of(value: Json<'_>) -> &'static str {
+    match value.raw() {
+        "true" | "false" => "boolean",
+        "null" => "null",
+        _ if value.is_string() => "string",
+        _ if value.is_object() => "object",
+        _ if value.is_array() => "array",
+        number if number.contains(['.', 'e', 'E']) => "number",
+        _ => "integer",
+    }
+}

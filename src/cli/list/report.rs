@@ -1,0 +1,141 @@
+//! What `list` has found; with `--json`, its output.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::visit::{Visit, failure};
+use crate::catalog::{Kind, Shown};
+use crate::diagnose::Diagnosis;
+use crate::wire::Json;
+
+/// What the gateway's own tools are listed under.
+pub const OWN: &str = "trunkline";
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub config_files: Vec<String>,
+    pub servers: Vec<Server>,
+    pub tools: Vec<Item>,
+    pub prompts: Vec<Item>,
+    pub resources: Vec<Item>,
+    pub resource_templates: Vec<Item>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Server {
+    pub id: String,
+    pub state: String,
+    pub tools: usize,
+    /// Of its listed tools' definitions and its instructions, which a model is sent every time.
+    pub bytes: usize,
+    pub estimated_tokens: usize,
+    pub failure: Option<Diagnosis>,
+    pub warnings: Vec<Diagnosis>,
+}
+
+#[derive(Serialize)]
+pub struct Item {
+    pub server: String,
+    /// What `call` takes: the exposed name, or the URI.
+    pub name: String,
+    pub original: String,
+    pub listed: bool,
+    pub definition: Box<RawValue>,
+}
+
+impl Report {
+    pub fn of(visit: &Visit, only: Option<&str>) -> Self {
+        let (snapshot, catalog) = (visit.gateway.snapshot(), visit.gateway.catalog());
+        let mut report = Self {
+            config_files: snapshot.config_files,
+            ..Self::default()
+        };
+        for (key, id) in catalog
+            .members()
+            .filter(|(_, id)| only.is_none_or(|only| only == *id))
+        {
+            let mut server = Server {
+                id: id.to_owned(),
+                ..Server::default()
+            };
+            if let Some(seen) = snapshot.servers.iter().find(|seen| seen.id == id) {
+                (server.state, server.failure, server.warnings) =
+                    (seen.state.clone(), failure(seen), seen.warnings.clone());
+            }
+            server.charge(&catalog.instructions_of(key).unwrap_or_default());
+            for kind in Kind::ALL {
+                for shown in catalog.shown(key, kind) {
+                    report.add(&mut server, kind, shown);
+                }
+            }
+            report.servers.push(server);
+        }
+        if only.is_none() {
+            let mut own = Server {
+                id: OWN.to_owned(),
+                state: "ready".to_owned(),
+                ..Server::default()
+            };
+            let listed = Json::parse(&visit.tools).and_then(|result| result.get("tools"));
+            for tool in listed.into_iter().flat_map(Json::items) {
+                if let Some(name) = tool
+                    .text("name")
+                    .filter(|name| catalog.tool(name).is_none())
+                {
+                    report.add(
+                        &mut own,
+                        Kind::Tools,
+                        Shown {
+                            original: &name,
+                            definition: tool.to_string(),
+                            listed: true,
+                        },
+                    );
+                }
+            }
+            report.servers.push(own);
+        }
+        report
+    }
+
+    fn add(&mut self, server: &mut Server, kind: Kind, shown: Shown<'_>) {
+        let Shown {
+            original,
+            definition,
+            listed,
+        } = shown;
+        if kind == Kind::Tools {
+            server.tools += 1;
+            server.charge(if listed { &definition } else { "" });
+        }
+        let name = Json::parse(&definition)
+            .and_then(|item| item.text(kind.identity()))
+            .map(String::from);
+        let item = name
+            .zip(RawValue::from_string(definition).ok())
+            .map(|(name, definition)| Item {
+                server: server.id.clone(),
+                name,
+                original: original.to_owned(),
+                listed,
+                definition,
+            });
+        match kind {
+            Kind::Tools => self.tools.extend(item),
+            Kind::Prompts => self.prompts.extend(item),
+            Kind::Resources => self.resources.extend(item),
+            Kind::Templates => self.resource_templates.extend(item),
+        }
+    }
+}
+
+impl Server {
+    /// Tokenizers differ. As a rule of thumb a token is four characters of ASCII, or one of Chinese.
+    fn charge(&mut self, text: &str) {
+        let ascii = text.bytes().filter(u8::is_ascii).count();
+        self.bytes += text.len();
+        self.estimated_tokens += ascii.div_ceil(4) + text.chars().count() - ascii;
+    }
+}

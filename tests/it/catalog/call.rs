@@ -1,0 +1,191 @@
+use super::*;
+
+fn typed_tool() -> Spec {
+    let properties = json!({
+        "text": {"type": "string"},
+        "id": {"type": "integer"},
+        "force": {"anyOf": [{"type": "boolean"}, {"type": "null"}]},
+        "tags": {"type": "array", "items": {"type": "string"}},
+        "sizes": {"type": "array", "items": {"$ref": "#/$defs/size"}},
+        "where": {"type": "object"},
+    });
+    let schema = json!({"type": "object", "properties": properties, "required": ["text"], "$defs": {"size": {"type": "number"}}});
+    offering([json!({"name": "t", "inputSchema": schema})])
+}
+
+#[test]
+fn values_are_typed_by_the_tools_schema() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", typed_tool());
+    let words = [
+        "text=007",
+        "id=12345678901234567890123",
+        "force=true",
+        "tags=1",
+        "tags=a=b",
+        "sizes=1.10",
+        r#"where={"x": 1}"#,
+    ];
+    let ran = sandbox
+        .run(&[&["call", "a_t"][..], &words].concat())
+        .exits(0);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("007\n", ""));
+    let sent = r#"{"text":"007","id":12345678901234567890123,"force":true,"tags":["1","a=b"],"sizes":[1.10],"where":{"x": 1}}"#;
+    assert_says(&server.wait_for("tools/call", 1).raw, &[sent]);
+}
+
+#[test]
+fn a_json_object_may_be_an_argument_or_come_on_stdin() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    assert_eq!(
+        sandbox
+            .run(&["call", "a_echo", r#"{"text": "你好"}"#])
+            .exits(0)
+            .stdout,
+        "你好\n"
+    );
+    let mut command = sandbox.trunkline(&["call", "a_echo", "-", "--json"]);
+    let result = run_to_end(&mut command, "\u{feff}{\r\n  \"text\": \"hi\"\r\n}\r\n")
+        .exits(0)
+        .json();
+    assert_eq!(
+        result["structuredContent"]["arguments"],
+        json!({"text": "hi"})
+    );
+}
+
+#[test]
+fn bad_arguments_are_explained_and_nothing_is_called() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", typed_tool());
+    for (word, cause) in [
+        ("id=1.5", "`id` takes integer"),
+        ("hello", "not key=value"),
+        ("{text:1}", "not valid JSON"),
+    ] {
+        assert_says(
+            &sandbox.run(&["call", "a_t", word]).exits(2).stderr,
+            &[cause],
+        );
+    }
+    assert_says(
+        &sandbox.run(&["call", "a_tt"]).exits(2).stderr,
+        &["did you mean a_t"],
+    );
+    assert!(server.received("tools/call").is_empty());
+    let doubted = sandbox.run(&["call", "a_t", "txt=hi"]).exits(0);
+    assert_says(
+        &doubted.stderr,
+        &[
+            "`text` is required",
+            "`txt` is not a known argument",
+            "id (integer)",
+        ],
+    );
+}
+
+#[test]
+fn only_the_server_that_has_the_name_is_launched() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.add_with("other", Spec::default(), json!({"prefix": "x"}));
+    sandbox.add_with(
+        "b",
+        Spec::default(),
+        json!({"prefix": "x", "expose": "search", "lazy": true}),
+    );
+    sandbox.add_with("bare", Spec::default(), json!({"prefix": ""}));
+    for (name, server) in [("x-3e23e8_echo", "b"), ("echo", "bare")] {
+        assert_eq!(
+            sandbox.run(&["call", name, "--json"]).exits(0).json()["structuredContent"]["server"],
+            server
+        );
+    }
+    assert!(other.launches().is_empty());
+}
+
+#[test]
+fn a_resource_is_read_and_a_prompt_is_got() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", Spec::default().with_prompt("echo"));
+    sandbox
+        .run(&["call", "geek-memo_append_memo", "entry=learn Rust"])
+        .exits(0);
+    assert_says(
+        &sandbox.run(&["call", "memo://memo"]).exits(0).stdout,
+        &["- learn Rust"],
+    );
+    assert_says(
+        &sandbox
+            .run(&["call", "geek-memo_daily_review"])
+            .exits(0)
+            .stdout,
+        &["[user]", "learn Rust"],
+    );
+    sandbox
+        .run(&["call", "--prompt", "a_echo", "count=3"])
+        .exits(0);
+    assert_eq!(
+        server.wait_for("prompts/get", 1)["params"]["arguments"],
+        json!({"count": "3"})
+    );
+}
+
+#[test]
+fn failures_exit_with_one_and_say_why() {
+    let sandbox = Sandbox::new();
+    let failed =
+        json!({"content": [{"type": "text", "text": "no \u{1b}[2J luck"}], "isError": true});
+    let spec = named(&["fails", "refuses"])
+        .on("fails", [Step::result(failed)])
+        .on("refuses", [Step::error(4242, "not today")]);
+    sandbox.add("a", spec);
+    sandbox.add(
+        "b",
+        Spec::default().on_start([Step::stderr("API_KEY is not set"), Step::Exit(1)]),
+    );
+    sandbox.add_with("c", Spec::default(), json!({"disabled": true}));
+    let ran = sandbox.run(&["call", "a_fails"]).exits(1);
+    assert!(
+        ran.stdout.contains("luck") && !ran.stdout.contains('\u{1b}'),
+        "{:?}",
+        ran.stdout
+    );
+    assert_says(
+        &sandbox.run(&["call", "a_refuses"]).exits(1).stderr,
+        &["4242", "not today"],
+    );
+    assert_says(
+        &sandbox.run(&["call", "b_echo"]).exits(1).stderr,
+        &["b: ", "API_KEY is not set"],
+    );
+    assert_says(
+        &sandbox.run(&["call", "c_echo"]).exits(1).stderr,
+        &["trunkline enable c"],
+    );
+}
+
+#[test]
+fn a_result_that_hosts_reject_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    let content = json!([{"type": "json", "json": {"n": 1}}, {"type": "image", "data": "data:image/png;base64,AA", "mimeType": "image/png"}]);
+    let tool = merged(
+        described("odd", ""),
+        json!({"outputSchema": {"type": "object"}}),
+    );
+    sandbox.add(
+        "a",
+        offering([tool]).on("odd", [Step::result(json!({"content": content}))]),
+    );
+    let ran = sandbox.run(&["call", "a_odd"]).exits(1);
+    assert_says(&ran.stdout, &[r#"{"n":1}"#]);
+    assert_says(
+        &ran.stderr,
+        &[
+            "hosts will reject",
+            r#"`result.content[0].type` is "json""#,
+            "not base64",
+            "structuredContent` is missing",
+        ],
+    );
+}

@@ -1,0 +1,131 @@
+use super::*;
+
+fn searched() -> Value {
+    json!({"expose": "search"})
+}
+
+fn toolbox() -> Spec {
+    offering([
+        described("sendEmail", "Delivers it"),
+        described("remove_directory", "Removes a directory"),
+        described("list_directory", "Lists a directory"),
+        described("t1", "根据城市名称查询天气预报"),
+        described("t2", "规划两地之间的骑行方案"),
+    ])
+}
+
+fn has_search_tools(host: &mut Host) -> [bool; 2] {
+    let tools = host.list("tools");
+    ["trunkline_search", "trunkline_call"].map(|name| tools.iter().any(|tool| tool["name"] == name))
+}
+
+#[test]
+fn the_search_tools_exist_only_while_a_server_needs_them() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", Spec::default());
+    let mut host = sandbox.host();
+    assert_eq!(has_search_tools(&mut host), [false; 2]);
+    assert_eq!(
+        call_through(&mut host, "a_echo", json!({})).error_code(),
+        -32602
+    );
+    sandbox.set_entry("a", server.entry_with(searched()));
+    host.expect("notifications/tools/list_changed");
+    wait_for("the search tools", || {
+        has_search_tools(&mut host) == [true; 2]
+    });
+    assert_eq!(host.names("tools"), [""; 0]);
+    sandbox.set_entry("a", server.entry());
+    wait_for("the plain list", || {
+        has_search_tools(&mut host) == [false; 2]
+    });
+}
+
+#[test]
+fn search_reads_names_synonyms_and_chinese() {
+    let sandbox = Sandbox::new();
+    sandbox.add_with("a", toolbox(), searched());
+    let mut host = sandbox.host();
+    for (query, best) in [
+        ("emails", "a_sendEmail"),
+        ("delete a folder", "a_remove_directory"),
+        ("a_list_directory", "a_list_directory"),
+        ("删除文件夹", "a_remove_directory"),
+        ("明天北京的天气怎么样", "a_t1"),
+        ("weather in Paris", "a_t1"),
+        ("骑行", "a_t2"),
+    ] {
+        assert_eq!(found(&mut host, query)[0], best, "{query}");
+    }
+    assert_eq!(found(&mut host, "xylophone"), [""; 0]);
+    let reply = host.call(
+        "trunkline_search",
+        json!({"query": "list directory", "limit": 1}),
+    );
+    assert_eq!(
+        reply.structured()["tools"],
+        json!([described("a_list_directory", "Lists a directory")])
+    );
+}
+
+#[test]
+fn search_follows_a_servers_changes() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", named(&["run", "apple"]), searched());
+    let mut host = sandbox.host();
+    assert_eq!(found(&mut host, "apple"), ["a_apple"]);
+    server.set(named(&["pear", "run"]));
+    call_through(
+        &mut host,
+        "a_run",
+        json!({"steps": [Step::list_changed("tools")]}),
+    )
+    .result();
+    wait_for("the new tool", || {
+        found(&mut host, "apple pear") == ["a_pear"]
+    });
+}
+
+#[test]
+fn a_call_through_search_keeps_progress_questions_and_the_results_bytes() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", Spec::default(), searched());
+    let mut host = sandbox.host();
+    let result = r#"{"content":[], "later":1.10}"#;
+    let steps = [
+        Step::Progress(1),
+        Step::elicit("Who?"),
+        Step::result(result),
+    ];
+    let arguments = json!({"name": "a_run", "arguments": {"steps": steps}});
+    let id = host.send(
+        "tools/call",
+        json!({"name": "trunkline_call", "arguments": arguments, "_meta": {"progressToken": "p"}}),
+    );
+    assert_eq!(
+        host.expect("notifications/progress")["params"]["progressToken"],
+        "p"
+    );
+    let question = host.expect("elicitation/create");
+    host.answer(&question, json!({"action": "decline"}));
+    assert_says(&host.reply(id).raw, &[result]);
+    assert_eq!(server.wait_for("tools/call", 1)["params"]["name"], "run");
+}
+
+#[test]
+fn a_call_through_search_can_be_cancelled() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", Spec::default(), searched());
+    let mut host = sandbox.host();
+    let arguments = json!({"name": "a_run", "arguments": {"steps": [Step::wait_for("never")]}});
+    let id = host.send(
+        "tools/call",
+        json!({"name": "trunkline_call", "arguments": arguments}),
+    );
+    let call = server.wait_for("tools/call", 1);
+    host.cancel(id);
+    assert_eq!(
+        server.wait_for("notifications/cancelled", 1)["params"]["requestId"],
+        call["id"]
+    );
+}
