@@ -1,15 +1,161 @@
 //! `trunkline login`.
 
-use super::Outcome;
+use std::io;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use url::Url;
+
+use super::run::{self, Run};
+use super::scope::Scope;
+use super::{Outcome, output};
+use crate::auth::PendingLogin;
+use crate::config::{Config, EntryState, Launch, Remote};
 use crate::diagnose::Diagnosis;
+use crate::transport::http;
+
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  trunkline login linear
+  trunkline login linear --no-browser
+  trunkline login https://example.com/mcp")]
+pub struct Args {
+    /// The server's id, or the URL of one that you have yet to add
+    #[arg(value_name = "ID")]
+    server: String,
+    /// Print the address to visit instead of opening it, as over SSH
+    #[arg(long)]
+    no_browser: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`login` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(args: Args) -> Outcome {
+    run::block_on(async {
+        let run = Run::begin(&args.scope, "login", false)?;
+        let outcome = sign_in(&args, &run).await;
+        run.finish();
+        outcome
+    })
+}
+
+async fn sign_in(args: &Args, run: &Run) -> Outcome {
+    let (name, remote) = find_remote(&run.config, &args.server)?;
+    let (dirs, redactor) = (&run.context.dirs, &run.context.redactor);
+    let named = |mut why: Diagnosis| {
+        why.cause = format!("{name}: {}", why.cause);
+        why
+    };
+    let challenge = http::challenge(&name, &remote, redactor).await;
+    let pending = PendingLogin::begin(dirs, &remote, redactor, challenge.map_err(named)?);
+    let pending = pending.await.map_err(named)?;
+
+    if !pending.scopes.is_empty() {
+        output::note(format_args!("Asking for: {}", pending.scopes.join(" ")));
+    }
+    let is_open = !args.no_browser && open_browser(&pending.url).is_ok();
+    output::note(match is_open {
+        true => "Sign in in your browser. If it did not open, visit:",
+        false => "Visit this address to sign in:",
+    });
+    output::data(&pending.url);
+    let pasted = async {
+        if !is_open && let Some(url) = read_pasted(&pending).await {
+            return url;
+        }
+        std::future::pending().await
+    };
+    let finished = tokio::time::timeout(PATIENCE, pending.finish(pasted)).await;
+    let too_late = || {
+        let cause = format!(
+            "the browser did not come back in {} minutes",
+            PATIENCE.as_secs() / 60
+        );
+        Diagnosis::new("login-failed", cause, "run the command again")
+    };
+    finished
+        .unwrap_or_else(|_| Err(too_late()))
+        .map_err(named)?;
+    output::note(format_args!(
+        "Signed in to {name}. Running gateways pick this up by themselves."
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The entry that an id or URL names, and what to call it in messages.
+pub(super) fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remote), Diagnosis> {
+    let mut remotes = config.servers().filter_map(|server| match &server.launch {
+        Launch::Remote(remote) => Some((server.id.clone(), remote.clone())),
+        _ => None,
+    });
+    if let Some(found) = remotes.find(|(id, remote)| id == wanted || remote.url == wanted) {
+        return Ok(found);
+    }
+    if let Ok(url) = Url::parse(wanted)
+        && let Some(host) = url.host_str()
+    {
+        let url = wanted.to_owned();
+        return Ok((
+            host.to_owned(),
+            Remote {
+                url,
+                ..Remote::default()
+            },
+        ));
+    }
+    let (cause, hint) = match (
+        config.entry(wanted).map(|entry| &entry.state),
+        &*config.problems,
+    ) {
+        (Some(EntryState::Invalid(problem)), _) | (None, [problem, ..]) => {
+            return Err(problem.clone().into());
+        }
+        (Some(EntryState::Usable(_)), _) => (
+            format!("{wanted} is a local server, and only remote ones have a login"),
+            "a local server takes its keys from `env` in its entry".to_owned(),
+        ),
+        (Some(EntryState::Disabled), _) => (
+            format!("{wanted} is disabled"),
+            format!(
+                "run `trunkline enable {}` first",
+                shell_words::quote(wanted)
+            ),
+        ),
+        (None, []) => (
+            format!("there is no server {wanted}"),
+            "give its id in the config (with --project if it is a project's), or its URL"
+                .to_owned(),
+        ),
+    };
+    Err(Diagnosis::new("usage", cause, hint))
+}
+
+fn open_browser(url: &Url) -> io::Result<()> {
+    match std::env::var("BROWSER")
+        .ok()
+        .filter(|name| !name.is_empty())
+    {
+        Some(browser) => open::with_detached(url.as_str(), browser),
+        None => open::that_detached(url.as_str()),
+    }
+}
+
+/// A browser on another machine cannot reach our callback, but the user can carry its address.
+async fn read_pasted(pending: &PendingLogin) -> Option<Url> {
+    output::note("If the browser is on another machine, paste the address that it ends up at.");
+    let (sender, mut lines) = mpsc::channel(1);
+    // A plain thread, since a read of the terminal cannot be cancelled.
+    std::thread::spawn(move || {
+        let mut typed = io::stdin().lines().map_while(Result::ok);
+        typed.try_for_each(|line| sender.blocking_send(line))
+    });
+    loop {
+        match Url::parse(lines.recv().await?.trim()) {
+            Ok(url) if pending.is_answer(&url) => return Some(url),
+            _ => output::warn("that is not this sign-in's answer; paste the whole address"),
+        }
+    }
 }

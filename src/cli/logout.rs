@@ -1,15 +1,31 @@
 //! `trunkline logout`.
 
-use super::Outcome;
-use crate::diagnose::Diagnosis;
+use std::process::ExitCode;
+
+use super::login::find_remote;
+use super::scope::Scope;
+use super::{Outcome, output, run};
+use crate::{auth, config};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  trunkline logout linear
+  trunkline logout https://example.com/mcp")]
+pub struct Args {
+    /// The server's id, or the URL of one that you have removed
+    #[arg(value_name = "ID")]
+    server: String,
+    #[command(flatten)]
+    scope: Scope,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`logout` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(args: Args) -> Outcome {
+    let dirs = run::dirs()?;
+    let config = config::load(&args.scope.sources(&dirs)?, &dirs);
+    let (name, remote) = find_remote(&config, &args.server)?;
+    match auth::logout(&dirs, &remote)? {
+        true => output::note(format_args!("Signed out of {name}.")),
+        false => output::note(format_args!("There was no login for {name}.")),
+    }
+    Ok(ExitCode::SUCCESS)
 }
