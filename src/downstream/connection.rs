@@ -121,6 +121,15 @@ impl Connection {
         self.end.get().is_none()
     }
 
+    #[cfg(test)]
+    pub fn open_calls(&self) -> usize {
+        self.pending
+            .borrow()
+            .values()
+            .filter(|waiter| matches!(waiter, Waiter::Call(_)))
+            .count()
+    }
+
     /// What the server has printed beside its messages.
     pub fn output(&self) -> Output {
         let (redactor, noise) = (&self.context.redactor, self.noise.borrow());

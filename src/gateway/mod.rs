@@ -22,6 +22,8 @@ mod roots;
 mod roster;
 mod route;
 mod serve;
+#[cfg(test)]
+mod simulation;
 mod snapshot;
 mod subscriptions;
 mod tasks;

@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use super::{Gateway, Handle};
+use crate::catalog::Pins;
 use crate::config::{self, Config, Entry, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, blocking};
@@ -151,7 +152,7 @@ impl Gateway {
     fn pin_files(&self) -> Vec<PathBuf> {
         let pinned = self.config.servers().filter(|server| server.exposure.pin);
         pinned
-            .map(|server| self.context.dirs.pins().join(format!("{}.json", server.id)))
+            .map(|server| Pins::path(&self.context.dirs, &server.id))
             .collect()
     }
 }

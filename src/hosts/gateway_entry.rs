@@ -155,7 +155,10 @@ impl Installed {
 /// Our entries in the user's hosts, and in their files for this workspace.
 pub fn installed(workspace: Option<&Path>) -> Vec<Installed> {
     let scopes = [None].into_iter().chain(workspace.map(Some));
-    let files =
-        scopes.flat_map(|project| Host::all().iter().filter_map(move |host| host.file(project).ok()));
+    let files = scopes.flat_map(|project| {
+        Host::all()
+            .iter()
+            .filter_map(move |host| host.file(project).ok())
+    });
     files.filter_map(Installed::at).collect()
 }

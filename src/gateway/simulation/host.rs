@@ -1,0 +1,265 @@
+//! A host of either era that calls, cancels and stalls, and checks every line that it reads.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::world::{SERVERS, World};
+use crate::protocol::{MODERN, meta};
+use crate::transport::{Reader, Writer};
+
+pub struct Host {
+    world: Rc<World>,
+    output: RefCell<Option<UnboundedSender<String>>>,
+    is_modern: bool,
+    last_id: Cell<u64>,
+    listeners: RefCell<Vec<u64>>,
+}
+
+impl Host {
+    pub fn start(world: &Rc<World>, reader: Reader, writer: Writer) -> Rc<Self> {
+        let host = Rc::new(Self {
+            world: Rc::clone(world),
+            output: RefCell::new(Some(world.wire("host", writer))),
+            is_modern: world.below(2) == 0,
+            last_id: Cell::new(0),
+            listeners: RefCell::default(),
+        });
+        if !host.is_modern {
+            host.request("initialize", json!({"capabilities": capabilities()}));
+            host.send(json!({"method": "notifications/initialized"}));
+        }
+        world.spawn(Rc::clone(&host).read(reader));
+        host
+    }
+
+    pub fn act(&self) {
+        let server = self.world.any_server();
+        let uri = format!("sim://{server}");
+        match self.world.below(14) {
+            0 | 1 => {
+                let newest = self
+                    .world
+                    .ledger
+                    .borrow()
+                    .open
+                    .keys()
+                    .rev()
+                    .nth(self.world.below(3))
+                    .copied();
+                newest
+                    .into_iter()
+                    .filter(|id| *id > 1)
+                    .for_each(|id| self.cancel(id));
+            }
+            2 => drop(self.request("tools/list", json!({}))),
+            3 if self.is_modern => {
+                let wanted = json!({"toolsListChanged": true, "resourceSubscriptions": [uri]});
+                self.listeners
+                    .borrow_mut()
+                    .push(self.request("subscriptions/listen", json!({"notifications": wanted})));
+            }
+            3 => drop(self.request("resources/subscribe", json!({"uri": uri}))),
+            _ => drop(self.call(server)),
+        }
+    }
+
+    /// Gives the call's mark.
+    pub fn call(&self, server: &str) -> u64 {
+        let mark = self.last_id.get() + 1;
+        self.request("tools/call", json!({"name": format!("{server}_work"), "arguments": {"mark": mark, "server": server}}))
+    }
+
+    pub fn end_subscriptions(&self) {
+        self.listeners
+            .take()
+            .into_iter()
+            .for_each(|id| self.cancel(id));
+        for server in SERVERS.iter().filter(|_| !self.is_modern) {
+            self.request(
+                "resources/unsubscribe",
+                json!({"uri": format!("sim://{server}")}),
+            );
+        }
+    }
+
+    pub fn close(&self) {
+        self.output.take();
+    }
+
+    fn cancel(&self, id: u64) {
+        let Some(params) = self.world.ledger.borrow_mut().open.remove(&id) else {
+            return;
+        };
+        self.send(json!({"method": "notifications/cancelled", "params": {"requestId": id}}));
+        let proof = self.last_id.get() + 1;
+        self.request(
+            if self.is_modern {
+                "server/discover"
+            } else {
+                "ping"
+            },
+            json!({}),
+        );
+        let mut ledger = self.world.ledger.borrow_mut();
+        ledger.cancelled.insert(id, (proof, params));
+        ledger.totals.note("cancel");
+    }
+
+    fn request(&self, method: &str, mut params: Value) -> u64 {
+        let id = self.last_id.get() + 1;
+        self.last_id.set(id);
+        params["_meta"] = json!({"progressToken": format!("token-{id}")});
+        if self.is_modern {
+            params["_meta"][meta::PROTOCOL_VERSION] = MODERN.into();
+            params["_meta"][meta::CLIENT_CAPABILITIES] = capabilities();
+        }
+        self.send(json!({"id": id, "method": method, "params": params}));
+        self.world.ledger.borrow_mut().open.insert(id, params);
+        id
+    }
+
+    fn send(&self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        if let Some(output) = &*self.output.borrow() {
+            let _ = output.send(format!("{message}\n"));
+        }
+    }
+
+    async fn read(self: Rc<Self>, reader: Reader) {
+        let mut lines = BufReader::new(reader).lines();
+        while let Some(line) = lines.next_line().await.unwrap() {
+            self.world.trace("host", format_args!("reads {line}"));
+            let message: Value = serde_json::from_str(&line).expect("stdout holds only JSON");
+            assert_eq!(message["jsonrpc"], "2.0");
+            match (message["method"].as_str(), message["id"].as_u64()) {
+                (None, Some(id)) => self.take_reply(id, &message["result"]),
+                (Some(method), Some(id)) => self.take_request(id, method, &message["params"]),
+                (Some(method), None) => self.take_notification(method, &message["params"]),
+                (None, None) => panic!("neither a reply nor a request: {line}"),
+            }
+            if self.world.fault(15) {
+                self.world.pause().await;
+            }
+        }
+    }
+
+    fn take_reply(self: &Rc<Self>, id: u64, result: &Value) {
+        let Some(mut params) = self.world.ledger.borrow_mut().reply(id) else {
+            return;
+        };
+        assert!(
+            result.is_null() || result["resultType"].is_string() == self.is_modern,
+            "{result}"
+        );
+        let Some(mark) = params["arguments"]["mark"].as_u64() else {
+            return;
+        };
+        let mut ledger = self.world.ledger.borrow_mut();
+        if let Some(questions) = result["inputRequests"].as_object() {
+            ledger.totals.note("input");
+            let answer_to = |question: &Value| {
+                answer(question["method"].as_str().unwrap(), &question["params"])
+            };
+            params["inputResponses"] = questions
+                .iter()
+                .map(|(key, question)| (key.clone(), answer_to(question)))
+                .collect();
+            params["requestState"] = result["requestState"].clone();
+            params
+                .as_object_mut()
+                .unwrap()
+                .retain(|_, value| !value.is_null());
+            self.later(move |host| drop(host.request("tools/call", params)));
+        } else if result.is_null() || result["isError"] == true {
+            ledger.totals.note("failure");
+        } else {
+            assert_eq!(
+                result["structuredContent"], params["arguments"],
+                "the reply is to another call"
+            );
+            assert!(ledger.succeeded.insert(mark));
+            ledger.totals.note("result");
+        }
+    }
+
+    fn take_request(self: &Rc<Self>, id: u64, method: &str, params: &Value) {
+        assert!(!self.is_modern, "a stateless host was sent {method}");
+        let (reply, is_ping) = (
+            json!({"id": id, "result": answer(method, params)}),
+            method == "ping",
+        );
+        if !is_ping {
+            self.world.ledger.borrow_mut().totals.note("question");
+        }
+        if !(is_ping && self.world.fault(5)) {
+            self.later(move |host| host.send(reply));
+        }
+    }
+
+    fn take_notification(&self, method: &str, params: &Value) {
+        let mut ledger = self.world.ledger.borrow_mut();
+        let listener = params["_meta"][meta::SUBSCRIPTION_ID].as_u64();
+        match method {
+            "notifications/progress" => {
+                let id = params["progressToken"]
+                    .as_str()
+                    .unwrap()
+                    .strip_prefix("token-")
+                    .unwrap()
+                    .parse()
+                    .unwrap();
+                let call = ledger.params_of(id).expect("progress for a finished call");
+                assert_eq!(
+                    params["message"],
+                    call["arguments"]["mark"].to_string(),
+                    "progress of another call"
+                );
+                ledger.totals.note("progress");
+                return;
+            }
+            "notifications/resources/updated" => ledger.totals.note("update"),
+            "notifications/tools/list_changed" => ledger.totals.note("list change"),
+            "notifications/resources/list_changed" | "notifications/subscriptions/acknowledged" => {
+            }
+            "notifications/cancelled" if !self.is_modern => {}
+            _ => panic!("nobody expects {method}"),
+        }
+        assert_eq!(listener.is_some(), self.is_modern, "{method} {params}");
+        assert!(
+            listener.is_none_or(|id| ledger.params_of(id).is_some()),
+            "{method} for a closed listener"
+        );
+    }
+
+    /// Acts as a person would: soon, or only after a long while. A stateless host may never return.
+    fn later(self: &Rc<Self>, act: impl FnOnce(&Self) + 'static) {
+        let host = Rc::clone(self);
+        self.world.spawn(async move {
+            host.world.pause().await;
+            if host.world.fault(12) {
+                host.world.until_faults_stop().await;
+            }
+            if !(host.is_modern && host.world.fault(10)) {
+                act(&host);
+            }
+        });
+    }
+}
+
+fn capabilities() -> Value {
+    json!({"elicitation": {}, "roots": {}})
+}
+
+/// An answer repeats its question, so that a server can tell whether it got the right one.
+fn answer(method: &str, params: &Value) -> Value {
+    match method {
+        "elicitation/create" => json!({"action": "accept", "content": {"for": params["message"]}}),
+        "roots/list" => json!({"roots": []}),
+        "ping" => json!({}),
+        _ => panic!("nobody expects {method}"),
+    }
+}

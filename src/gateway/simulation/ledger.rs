@@ -1,0 +1,92 @@
+//! What has been asked and delivered, and the promises that it is held against.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+/// How often each kind of thing happened, to show that the faults reach what they should.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Totals(BTreeMap<&'static str, u64>);
+
+impl Totals {
+    pub fn note(&mut self, what: &'static str) {
+        *self.0.entry(what).or_default() += 1;
+    }
+
+    pub fn assert_every_path_was_taken(&self) {
+        let paths = [
+            "result",
+            "failure",
+            "cancel",
+            "crash",
+            "progress",
+            "question",
+            "input",
+            "list change",
+            "update",
+        ];
+        assert!(
+            paths.iter().all(|path| self.0.get(path) > Some(&20)),
+            "{self:?}"
+        );
+    }
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, run: Self) {
+        run.0
+            .into_iter()
+            .for_each(|(what, count)| *self.0.entry(what).or_default() += count);
+    }
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// The host's requests by id, with their params.
+    pub open: BTreeMap<u64, Value>,
+    /// Cancelled, but the gateway may not have read that yet. Each has the id of a later request,
+    /// whose reply shows that it has.
+    pub cancelled: BTreeMap<u64, (u64, Value)>,
+    /// Calls are told apart by a mark in their arguments, which a retry keeps.
+    pub succeeded: BTreeSet<u64>,
+    delivered: BTreeSet<(u64, bool)>,
+    pub totals: Totals,
+}
+
+impl Ledger {
+    pub fn deliver(&mut self, mark: u64, is_retry: bool) {
+        assert!(
+            self.delivered.insert((mark, is_retry)),
+            "call {mark} was delivered twice"
+        );
+    }
+
+    pub fn params_of(&self, id: u64) -> Option<&Value> {
+        self.open
+            .get(&id)
+            .or(self.cancelled.get(&id).map(|(_, params)| params))
+    }
+
+    /// Gives the params of the request, unless the host had cancelled it.
+    pub fn reply(&mut self, id: u64) -> Option<Value> {
+        assert!(
+            self.params_of(id).is_some(),
+            "a reply to {id}, which is answered, cancelled or unknown"
+        );
+        self.cancelled
+            .retain(|cancelled, (proof, _)| *cancelled != id && *proof != id);
+        self.open.remove(&id)
+    }
+
+    pub fn assert_settled(&self, last_calls: &[u64]) {
+        assert!(self.open.is_empty(), "never answered: {:?}", self.open);
+        let failed: Vec<&u64> = last_calls
+            .iter()
+            .filter(|mark| !self.succeeded.contains(mark))
+            .collect();
+        assert!(
+            failed.is_empty(),
+            "calls {failed:?} failed after the faults had stopped"
+        );
+    }
+}

@@ -1,0 +1,242 @@
+//! One generation of a server of either era, which misbehaves while the faults go on.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{Notify, oneshot};
+
+use super::world::World;
+use crate::diagnose::{Diagnosis, Retry};
+use crate::protocol::{MODERN, meta};
+use crate::transport::{Ending, FarEnd, LinkEvent, Reader};
+
+const NOISE: [&str; 8] = [
+    "listening\n",
+    "loading... ",
+    "{\"config\": \n",
+    "{\"level\":30,\"id\":1}\n",
+    "\u{1b}[0m",
+    "{{{{\n",
+    "{\"msg\":\"unclosed ",
+    "got {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"sampling/createMessage\"}\n",
+];
+
+struct Server {
+    world: Rc<World>,
+    id: &'static str,
+    is_modern: bool,
+    output: RefCell<Option<UnboundedSender<String>>>,
+    crash: Notify,
+    extra_tools: Cell<usize>,
+    questions: RefCell<BTreeMap<String, oneshot::Sender<Value>>>,
+}
+
+pub fn start(world: &Rc<World>, id: &'static str, is_modern: bool, end: FarEnd) {
+    let server = Rc::new(Server {
+        world: Rc::clone(world),
+        id,
+        is_modern,
+        output: RefCell::new(Some(world.wire(id, end.writer))),
+        crash: Notify::new(),
+        extra_tools: Cell::new(0),
+        questions: RefCell::default(),
+    });
+    world.trace(id, "starts");
+    world.spawn(async move {
+        tokio::select! {
+            biased;
+            _ = end.stopped => {}
+            () = server.crash.notified() => server.world.ledger.borrow_mut().totals.note("crash"),
+            () = server.read(end.reader) => {}
+        }
+        server.world.trace(id, "exits");
+        server.output.take();
+        server.questions.take();
+        let retry = if server.world.fault(3) {
+            Retry::WhenReleased
+        } else {
+            Retry::Later
+        };
+        let why = Diagnosis::new("crash", "it exited", "wait").with_retry(retry);
+        let _ = end.events.send(LinkEvent::Ended(Ending::Lost(why))).await;
+    });
+}
+
+impl Server {
+    async fn read(self: &Rc<Self>, reader: Reader) {
+        let mut lines = BufReader::new(reader).lines();
+        while let Ok(Some(line)) = lines.next_line().await {
+            self.world.trace(self.id, format_args!("reads {line}"));
+            if self.world.fault(40) {
+                self.crash.notify_one();
+            } else if self.world.fault(150) {
+                self.world.until_faults_stop().await;
+            } else if self.world.fault(10) {
+                self.world.pause().await;
+            }
+            self.take(&serde_json::from_str(&line).expect("a server is sent only JSON"));
+        }
+    }
+
+    fn take(self: &Rc<Self>, message: &Value) {
+        let (id, params) = (&message["id"], &message["params"]);
+        let Some(method) = message["method"].as_str() else {
+            let asker = self.questions.borrow_mut().remove(id.as_str().unwrap());
+            let _ = asker
+                .expect("an answer to a question of this generation")
+                .send(message["result"].clone());
+            return;
+        };
+        if id.is_null() {
+            return;
+        } else if self.is_modern == (method == "initialize")
+            && matches!(method, "initialize" | "server/discover")
+        {
+            return self
+                .send(json!({"id": id, "error": {"code": -32601, "message": "another era"}}));
+        }
+        assert_eq!(
+            params["_meta"][meta::PROTOCOL_VERSION] == MODERN,
+            self.is_modern,
+            "{message}"
+        );
+        let capabilities =
+            json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}});
+        match method {
+            "initialize" | "server/discover" => {
+                self.reply(
+                    id,
+                    json!({"supportedVersions": [MODERN], "capabilities": capabilities}),
+                );
+                if !self.is_modern && self.world.below(4) == 0 {
+                    drop(self.ask("at the start", "roots/list"));
+                }
+            }
+            "tools/list" => {
+                let names = (0..self.extra_tools.get())
+                    .map(|n| format!("extra{n}"))
+                    .chain(["work".to_owned()]);
+                let tools: Value = names
+                    .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
+                    .collect();
+                self.reply(id, json!({"tools": tools}));
+            }
+            "resources/list" => self.reply(
+                id,
+                json!({"resources": [{"uri": self.uri(), "name": "own"}]}),
+            ),
+            "subscriptions/listen" => self.notify(
+                "subscriptions/acknowledged",
+                json!({"_meta": {meta::SUBSCRIPTION_ID: id}}),
+            ),
+            "tools/call" => self
+                .world
+                .spawn(Rc::clone(self).work(id.clone(), params.clone())),
+            _ => self.reply(id, json!({})),
+        }
+    }
+
+    async fn work(self: Rc<Self>, id: Value, params: Value) {
+        let (world, arguments) = (&self.world, &params["arguments"]);
+        let mark = arguments["mark"].to_string();
+        assert_eq!(
+            (&params["name"], &arguments["server"]),
+            (&"work".into(), &self.id.into()),
+            "the wrong server"
+        );
+        let is_retry = params["requestState"] == mark;
+        world
+            .ledger
+            .borrow_mut()
+            .deliver(arguments["mark"].as_u64().unwrap(), is_retry);
+        let progress = json!({"progressToken": params["_meta"]["progressToken"], "progress": 1, "message": mark});
+        if is_retry {
+            assert_eq!(
+                params["inputResponses"]["q"]["content"]["for"], mark,
+                "the answer to another question"
+            );
+        } else if world.below(5) == 0 && self.is_modern {
+            let question = json!({"method": "elicitation/create", "params": {"message": mark}});
+            return self.reply(&id, json!({"resultType": "input_required", "inputRequests": {"q": question}, "requestState": mark}));
+        } else if world.below(5) == 0 && !self.is_modern {
+            let answer = self
+                .ask(&mark, "elicitation/create")
+                .await
+                .unwrap_or_default();
+            assert!(
+                answer.is_null() || answer["content"]["for"] == mark,
+                "the answer to another question"
+            );
+        }
+        if world.fault(20) {
+            world.until_faults_stop().await;
+        }
+        if world.fault(8) {
+            self.extra_tools.set(world.below(3));
+            self.notify("tools/list_changed", json!({}));
+        }
+        if world.below(2) == 0 {
+            world.pause().await;
+        }
+        self.notify("resources/updated", json!({"uri": self.uri()}));
+        if world.below(3) == 0 {
+            self.notify("progress", progress.clone());
+        }
+        // Now and then enough to fill every queue between here and a stalled host.
+        let padding = "x".repeat(if world.fault(3000) { 5_000_000 } else { 0 });
+        let result = json!({"content": [], "structuredContent": arguments, "padding": padding});
+        self.reply(&id, result.clone());
+        if world.fault(6) {
+            self.notify("progress", progress);
+            self.reply(&id, result);
+        }
+    }
+
+    fn ask(&self, about: &str, method: &str) -> oneshot::Receiver<Value> {
+        let (asker, answer) = oneshot::channel();
+        self.questions.borrow_mut().insert(about.to_owned(), asker);
+        self.write(format!(
+            "\n{}\n",
+            json!({"jsonrpc": "2.0", "id": about, "method": method, "params": {"message": about}})
+        ));
+        answer
+    }
+
+    fn reply(&self, id: &Value, mut result: Value) {
+        if self.is_modern && result["resultType"].is_null() {
+            result["resultType"] = "complete".into();
+        }
+        self.send(json!({"id": id, "result": result}));
+    }
+
+    fn notify(&self, what: &str, params: Value) {
+        self.send(json!({"method": format!("notifications/{what}"), "params": params}));
+    }
+
+    fn send(&self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        let noise = if self.world.fault(6) {
+            NOISE[self.world.below(NOISE.len())]
+        } else {
+            ""
+        };
+        self.write(match self.world.fault(10) {
+            true => format!("{noise}{message:#}\n"),
+            false => format!("{noise}{message}\n"),
+        });
+    }
+
+    fn write(&self, text: String) {
+        if let Some(output) = &*self.output.borrow() {
+            let _ = output.send(text);
+        }
+    }
+
+    fn uri(&self) -> String {
+        format!("sim://{}", self.id)
+    }
+}

@@ -1,0 +1,204 @@
+//! What the simulated host and servers share: chance, the config, and whether faults go on.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::io::Write;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+
+use super::ledger::{Ledger, Totals};
+use crate::config::{self, Command, Config, Entry, EntryState, Launch, Problem};
+use crate::diagnose::Diagnosis;
+use crate::downstream::{Context, Launcher};
+use crate::transport::{Link, Writer};
+
+pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
+
+pub struct World {
+    chance: RefCell<fastrand::Rng>,
+    has_faults: Cell<bool>,
+    /// Raising a server's edition changes its command line.
+    editions: RefCell<[u32; SERVERS.len()]>,
+    modern_servers: u32,
+    pub ledger: RefCell<Ledger>,
+    tasks: RefCell<Vec<JoinHandle<()>>>,
+    began: Option<Instant>,
+}
+
+impl World {
+    pub fn new(seed: u64, is_traced: bool) -> Rc<Self> {
+        let mut chance = fastrand::Rng::with_seed(seed);
+        Rc::new(Self {
+            modern_servers: chance.u32(..),
+            chance: RefCell::new(chance),
+            has_faults: Cell::new(true),
+            editions: RefCell::default(),
+            ledger: RefCell::default(),
+            tasks: RefCell::default(),
+            began: is_traced.then(Instant::now),
+        })
+    }
+
+    pub fn below(&self, end: usize) -> usize {
+        self.chance.borrow_mut().usize(..end)
+    }
+
+    pub fn any_server(&self) -> &'static str {
+        SERVERS[self.below(SERVERS.len())]
+    }
+
+    /// True one time in `times`, while faults go on.
+    pub fn fault(&self, times: usize) -> bool {
+        self.has_faults.get() && self.below(times) == 0
+    }
+
+    pub fn stop_faults(&self) {
+        self.has_faults.set(false);
+    }
+
+    /// Mostly no time at all, so that events meet; sometimes past a timeout.
+    pub async fn pause(&self) {
+        let longest = [0, 0, 0, 0, 2, 2, 30, 30, 700, 700, 6_000, 40_000][self.below(12)];
+        match longest {
+            0 => tokio::task::yield_now().await,
+            _ => sleep(Duration::from_millis(self.below(longest) as u64)).await,
+        }
+    }
+
+    pub async fn until_faults_stop(&self) {
+        while self.has_faults.get() {
+            sleep(Duration::from_secs(20)).await;
+        }
+    }
+
+    pub fn trace(&self, who: &str, what: impl Display) {
+        if let Some(began) = self.began {
+            let what: String = what.to_string().chars().take(400).collect();
+            let _ = writeln!(
+                std::io::stderr(),
+                "{:>9.3} {who} {}",
+                began.elapsed().as_secs_f64(),
+                what.trim_end()
+            );
+        }
+    }
+
+    /// A task whose panic fails the run.
+    pub fn spawn(&self, work: impl Future<Output = ()> + 'static) {
+        self.tasks.borrow_mut().push(tokio::task::spawn_local(work));
+    }
+
+    pub async fn finish(&self) -> Totals {
+        for task in self.tasks.take() {
+            task.abort();
+            assert!(!task.await.is_err_and(|error| error.is_panic()));
+        }
+        self.ledger.borrow().totals.clone()
+    }
+
+    /// Writes what it is sent, in pieces that may end anywhere. The stream ends with the senders.
+    pub fn wire(
+        self: &Rc<Self>,
+        who: &'static str,
+        mut writer: Writer,
+    ) -> mpsc::UnboundedSender<String> {
+        let (sender, mut texts) = mpsc::unbounded_channel::<String>();
+        let world = Rc::clone(self);
+        self.spawn(async move {
+            while let Some(text) = texts.recv().await {
+                world.trace(who, format_args!("writes {text}"));
+                let (head, tail) = text.as_bytes().split_at(if world.fault(6) {
+                    world.below(text.len())
+                } else {
+                    0
+                });
+                let _ = writer.write_all(head).await;
+                if !head.is_empty() {
+                    sleep(Duration::from_millis(1)).await;
+                }
+                let _ = writer.write_all(tail).await;
+            }
+        });
+        sender
+    }
+
+    pub fn edit_config(&self) -> Config {
+        let chosen = self.below(SERVERS.len());
+        self.editions.borrow_mut()[chosen] += self.below(2) as u32;
+        let mut config = self.config();
+        let problem = || Problem::new("broken", "it is broken", "mend it");
+        match self.below(6) {
+            0 => drop(config.entries.remove(chosen)),
+            1 => config.entries[chosen].state = EntryState::Disabled,
+            2 => config.entries[chosen].state = EntryState::Invalid(problem()),
+            3 => {
+                config = Config {
+                    problems: vec![problem()],
+                    ..Config::default()
+                }
+            }
+            _ => {}
+        }
+        self.trace("config", format_args!("is edited at {}", SERVERS[chosen]));
+        config
+    }
+
+    pub fn config(&self) -> Config {
+        let entry = |(id, edition): (&&str, &u32)| {
+            let command = Command {
+                args: vec![edition.to_string()],
+                ..Command::default()
+            };
+            let mut server = config::Server::new(*id, Launch::Command(command));
+            server.lazy = self.below(4) == 0;
+            server.idle_stop = (self.below(4) == 0).then_some(Duration::from_secs(3));
+            server.call_timeout = self.fault(3).then_some(Duration::from_secs(5));
+            let state = EntryState::Usable(Arc::new(server));
+            Entry {
+                id: id.to_string(),
+                prefix: None,
+                file: None,
+                written: Default::default(),
+                state,
+            }
+        };
+        Config {
+            entries: SERVERS
+                .iter()
+                .zip(self.editions.borrow().iter())
+                .map(entry)
+                .collect(),
+            ..Config::default()
+        }
+    }
+}
+
+impl Launcher for Rc<World> {
+    fn launch<'a>(
+        &'a self,
+        _: &'a Context,
+        server: &'a config::Server,
+    ) -> LocalBoxFuture<'a, Result<Link, Diagnosis>> {
+        Box::pin(async move {
+            let index = SERVERS.iter().position(|id| *id == server.id).unwrap();
+            if self.fault(25) {
+                return Err(Diagnosis::new("no-launch", "it cannot be launched", "wait"));
+            }
+            let (link, end) = Link::in_process();
+            super::server::start(
+                self,
+                SERVERS[index],
+                self.modern_servers >> index & 1 == 1,
+                end,
+            );
+            Ok(link)
+        })
+    }
+}
