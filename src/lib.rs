@@ -14,6 +14,9 @@ mod files;
 mod gateway;
 mod hosts;
 mod memo;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod oracles;
 mod protocol;
 mod redact;
 mod report;

@@ -1,0 +1,79 @@
+//! The scanner agrees with serde_json, and no noise hides or delays a real message.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::wire::{Frame, Framer, Json, Line, Lines, Message};
+
+const REPLY: &str = r#"{"result":{"text":"the \"real\" one"},"jsonrpc":"2.0","id":987654321}"#;
+
+pub fn check(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let is_json = serde_json::from_str::<IgnoredAny>(&text).is_ok();
+    assert_eq!(Json::parse(&text).is_some(), is_json);
+    if let (Ok(message), Ok(value)) = (Message::parse(&text), serde_json::from_str::<Value>(&text))
+    {
+        check_envelope(&message, &value);
+    }
+    let read_size = usize::from(bytes.first().copied().unwrap_or(0)) + 1;
+    check_lines(bytes, read_size);
+    check_recovery(bytes, "\n", "", read_size);
+    check_recovery(bytes, "\n", "\r\n", usize::MAX);
+    check_recovery(bytes, "", "\n", read_size);
+}
+
+fn check_envelope(message: &Message<'_>, value: &Value) {
+    let body = value.get("params").or(value.get("result"));
+    let fields = [
+        (message.id, value.get("id")),
+        (message.method, value.get("method")),
+        (message.params, value.get("params")),
+        (message.error, value.get("error")),
+        (message.name, body.and_then(|body| body.get("name"))),
+    ];
+    let has_two_bodies = value.get("params").is_some() && value.get("result").is_some();
+    for (ours, theirs) in fields
+        .into_iter()
+        .filter(|_| !message.repeats_a_field && !has_two_bodies)
+    {
+        let ours = ours.map_or(Value::Null, |json| {
+            serde_json::from_str(json.raw()).unwrap()
+        });
+        assert_eq!(&ours, theirs.unwrap_or(&Value::Null));
+    }
+}
+
+fn check_lines(bytes: &[u8], read_size: usize) {
+    let (mut lines, mut found) = (Lines::default(), Vec::new());
+    for piece in bytes.chunks(read_size).chain([&b"\n"[..]]) {
+        lines.buffer.tail().extend_from_slice(piece);
+        while let Some(Line::Text(line)) = lines.next_line() {
+            found.push(line.into_owned());
+        }
+    }
+    let expected = String::from_utf8_lossy(bytes) + "\n";
+    assert_eq!(found, expected.lines().collect::<Vec<&str>>());
+}
+
+fn check_recovery(noise: &[u8], before: &str, after: &str, read_size: usize) {
+    let stream = [noise, before.as_bytes(), REPLY.as_bytes(), after.as_bytes()].concat();
+    let (mut framer, mut was_found) = (Framer::default(), false);
+    let mut sink = |frame: Frame<'_>| {
+        if let Frame::Message(message, _) = frame {
+            assert!(serde_json::from_str::<IgnoredAny>(message.text).is_ok());
+            assert!(!message.text.contains(['\n', '\r']));
+            was_found |= message.text == REPLY;
+        }
+        true
+    };
+    for piece in stream.chunks(read_size) {
+        framer.buffer.tail().extend_from_slice(piece);
+        framer.drain(&mut sink);
+    }
+    assert!(
+        was_found,
+        "lost or delayed, with {before:?} before it and {after:?} after"
+    );
+    framer.end(&mut |_: Frame<'_>| true);
+    assert!(framer.buffer.is_empty());
+}
