@@ -10,7 +10,7 @@ use crate::files::Dirs;
 /// Nothing is removed from a live run to make room for another. Only one that outgrows the budget
 /// alone gives up its own middle, since it would otherwise fill the disk.
 pub fn prune(dirs: &Dirs, own_id: &str, budget: u64) -> io::Result<()> {
-    let mut runs = stored_runs(&dirs.transcripts())?;
+    let mut runs = stored_runs(&dirs.transcripts(), "")?;
     runs.sort_by_key(StoredRun::modified);
     let mut excess = runs
         .iter()

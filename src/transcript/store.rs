@@ -60,8 +60,8 @@ pub fn parse_name(name: &str) -> Option<(&str, u32)> {
     is_id.then_some((run, part.parse().ok()?))
 }
 
-/// The runs in a folder, by id and so by the second in which they began.
-pub fn stored_runs(folder: &Path) -> io::Result<Vec<StoredRun>> {
+/// The runs in a folder whose ids start so.
+pub fn stored_runs(folder: &Path, id_start: &str) -> io::Result<Vec<StoredRun>> {
     let files = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         files => files?,
@@ -70,6 +70,7 @@ pub fn stored_runs(folder: &Path) -> io::Result<Vec<StoredRun>> {
     for file in files.flatten() {
         // Another gateway may prune the file meanwhile. On Windows the listing's sizes are stale.
         if let Some((run, number)) = parse_name(&file.file_name().to_string_lossy())
+            && run.starts_with(id_start)
             && let Ok(metadata) = fs::metadata(file.path())
         {
             let part = StoredPart {

@@ -1,0 +1,103 @@
+//! `trunkline transcript export`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::Which;
+use crate::cli::scope::Scope;
+use crate::cli::{Outcome, output};
+use crate::config;
+use crate::diagnose::Diagnosis;
+use crate::files::{Dirs, resolve, write_atomic};
+use crate::redact::Redactor;
+use crate::report::describe::{count, size};
+use crate::report::export::{Report, Selection};
+use crate::report::page;
+
+#[derive(clap::Args)]
+#[command(after_help = "The summary to paste into an issue goes to stdout.
+
+Examples:
+  trunkline transcript export --server gitlab --last 10m -o report.jsonl
+  trunkline transcript export --html -o report.html")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// The file to write, or - for stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// Only this server, and the host's calls to it
+    #[arg(long, value_name = "ID")]
+    server: Option<String>,
+    /// Only this much of the run's end, such as 10m, and the handshakes before it
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    last: Option<Duration>,
+    /// Write a page to look at in a browser (implied by a name that ends in .html)
+    #[arg(long)]
+    html: bool,
+    /// Keep what was read from and written to geek-memo
+    #[arg(long)]
+    include_memo: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub fn run(args: Args, dirs: &Dirs) -> Outcome {
+    let run = args.which.path(dirs, args.scope.workspace.as_ref())?;
+    if resolve(&args.output) == resolve(&run) {
+        return Err(Diagnosis::new(
+            "usage",
+            "the report would replace its own transcript",
+            "give -o another name",
+        ));
+    }
+    let (redactor, config) = (
+        Redactor::default(),
+        config::load(&args.scope.sources(dirs)?, dirs),
+    );
+    redactor.learn_inherited();
+    config.teach(&redactor);
+    for problem in &config.problems {
+        output::warn(format!(
+            "{}; secrets and patterns added since the run are not masked",
+            problem.cause
+        ));
+    }
+    let selection = Selection {
+        server: args.server,
+        last: args.last,
+        with_memo: args.include_memo,
+    };
+    let report = Report::of(&run, &selection, &redactor)?;
+    let is_page = args.html
+        || args
+            .output
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
+    let text = if is_page {
+        page::html(&report)
+    } else {
+        report.jsonl()
+    };
+    if args.output.as_os_str() == "-" {
+        output::data(text.trim_end());
+        output::note(&report.summary.privacy);
+        return Ok(ExitCode::SUCCESS);
+    }
+    let file = args.output.display();
+    write_atomic(&args.output, text.as_bytes()).map_err(|error| {
+        Diagnosis::new(
+            "output",
+            format!("cannot write {file}: {error}"),
+            "give -o a file in a folder that you can write to",
+        )
+    })?;
+    output::data(report.summary.markdown());
+    let records = count(report.records.lines().count() as u64, "record");
+    output::note(format!(
+        "\nWrote {file}: {records}, {}",
+        size(text.len() as u64)
+    ));
+    Ok(ExitCode::SUCCESS)
+}

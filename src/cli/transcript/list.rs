@@ -1,0 +1,61 @@
+//! `trunkline transcript list`.
+
+use std::process::ExitCode;
+
+use crate::cli::{Outcome, output};
+use crate::files::Dirs;
+use crate::report::describe::size;
+use crate::report::runs::{self, RunInfo};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  trunkline transcript list
+  trunkline transcript list --limit 1 --json")]
+pub struct Args {
+    /// The most runs to list
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+    /// Print JSON, with each run's files
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
+    let runs = runs::list(dirs)?;
+    let (shown, older) = runs.split_at(args.limit.min(runs.len()));
+    if args.json {
+        output::json(&serde_json::json!({"runs": shown}));
+    } else if runs.is_empty() {
+        output::note(format!(
+            "No run has been recorded in {}",
+            dirs.transcripts().display()
+        ));
+    } else {
+        output::table(
+            &[
+                "RUN",
+                "STARTED (UTC)",
+                "COMMAND",
+                "STATE",
+                "SIZE",
+                "WORKSPACE",
+            ],
+            shown.iter().map(row),
+        );
+    }
+    if !older.is_empty() {
+        output::note(format!("{} older; --limit shows more", older.len()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row(run: &RunInfo) -> [String; 6] {
+    [
+        run.run.clone(),
+        run.time.get(..19).unwrap_or_default().replace('T', " "),
+        run.command.clone(),
+        if run.live { "live" } else { "ended" }.into(),
+        size(run.bytes),
+        run.workspace.clone().unwrap_or_default(),
+    ]
+}

@@ -1,0 +1,68 @@
+//! `trunkline transcript stats`.
+
+use super::Query;
+use crate::cli::{Outcome, output};
+use crate::files::Dirs;
+use crate::report::describe::{duration, size};
+use crate::report::item::Item;
+use crate::report::stats::{Row, Stats};
+use crate::report::timeline::Timeline;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  trunkline transcript stats
+  trunkline transcript stats --server gitlab --since 1h --json")]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
+    let (mut source, filter) = args.query.open(dirs)?;
+    let (mut stats, mut gaps) = (Stats::default(), 0);
+    let mut count = |item: Item| match item {
+        Item::Call(call) if filter.admits(&item) => stats.add(call),
+        Item::Event(record) if record.kind == "gap" && filter.admits(&item) => gaps += 1,
+        _ => {}
+    };
+    let (is_live, mut timeline) = (
+        source.reader.is_live(dirs),
+        Timeline::new(filter.pattern.is_some()),
+    );
+    source.read(|record| timeline.push(record, &mut count))?;
+    timeline.finish(is_live, &mut count);
+    let (rows, outcome) = (stats.rows(), args.query.conclude(&source, &timeline)?);
+    if args.json {
+        output::json(
+            &serde_json::json!({"run": source.reader.header.run, "gaps": gaps, "tools": rows}),
+        );
+    } else if rows.is_empty() {
+        output::note(format!(
+            "No tool calls to count in {}",
+            source.path.display()
+        ));
+    } else {
+        let headers = [
+            "SERVER", "TOOL", "CALLS", "ERRORS", "SENT", "RECEIVED", "P50", "P95", "P99",
+        ];
+        output::table(&headers, rows.into_iter().map(cells));
+    }
+    if gaps > 0 {
+        output::warn("the transcript has gaps, so some calls are not counted");
+    }
+    Ok(outcome)
+}
+
+fn cells(row: Row) -> impl Iterator<Item = String> {
+    let names = [row.server.unwrap_or_else(|| "-".into()), row.tool];
+    let counts = [row.calls, row.errors].map(|count| count.to_string());
+    let times = [row.p50_ms, row.p95_ms, row.p99_ms].map(|ms| ms.map_or("-".into(), duration));
+    names
+        .into_iter()
+        .chain(counts)
+        .chain([row.bytes_sent, row.bytes_received].map(size))
+        .chain(times)
+}

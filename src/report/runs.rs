@@ -1,0 +1,180 @@
+//! Finds the run that the user means.
+
+use std::cmp::Reverse;
+use std::io;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::diagnose::Diagnosis;
+use crate::files::{Dirs, resolve};
+use crate::transcript::{Header, Reader, Record, StoredRun, stored_runs};
+
+const SEE_LIST: &str = "`trunkline transcript list` shows the recorded runs";
+
+#[derive(Serialize)]
+pub struct RunInfo {
+    pub run: String,
+    pub time: String,
+    pub command: String,
+    pub workspace: Option<String>,
+    pub live: bool,
+    pub bytes: u64,
+    pub files: Vec<String>,
+    #[serde(skip)]
+    first_file: PathBuf,
+}
+
+/// The recorded runs, newest first.
+pub fn list(dirs: &Dirs) -> Result<Vec<RunInfo>, Diagnosis> {
+    let folder = dirs.transcripts();
+    let stored = stored_runs(&folder, "").map_err(|error| unreadable(&folder, &error))?;
+    let mut runs: Vec<_> = stored
+        .into_iter()
+        .filter_map(|run| describe(dirs, run))
+        .collect();
+    runs.sort_by_cached_key(|run| Reverse(run.time.clone()));
+    Ok(runs)
+}
+
+/// None for a run that has no readable header: one that is only beginning, or met a full disk.
+fn describe(dirs: &Dirs, stored: StoredRun) -> Option<RunInfo> {
+    let first_file = stored.parts.first()?.path.clone();
+    let reader = Reader::open(&first_file).ok()?;
+    let (live, bytes) = (reader.is_live(dirs), stored.bytes());
+    let Header {
+        time,
+        command,
+        workspace,
+        ..
+    } = reader.header;
+    let files = stored
+        .parts
+        .iter()
+        .map(|part| part.path.display().to_string())
+        .collect();
+    Some(RunInfo {
+        run: stored.id,
+        time,
+        command,
+        workspace,
+        live,
+        bytes,
+        files,
+        first_file,
+    })
+}
+
+/// A run by its file or by any distinct part of its id.
+pub fn named(dirs: &Dirs, name: &Path) -> Result<PathBuf, Diagnosis> {
+    if name.exists() {
+        return Ok(name.to_owned());
+    }
+    let name = name.to_string_lossy();
+    let mut matching = list(dirs)?;
+    matching.retain(|run| run.run.contains(name.trim_end_matches(".jsonl")));
+    let cause = match &matching[..] {
+        [only] => return Ok(only.first_file.clone()),
+        [] => format!("there is no file or run called {name}"),
+        several => format!("{name} fits {} runs", several.len()),
+    };
+    Err(Diagnosis::new("unknown-run", cause, SEE_LIST))
+}
+
+/// The latest `serve` run of this workspace or of one around it, else the latest of any kind.
+pub fn latest(dirs: &Dirs, workspace: Option<&Path>) -> Result<PathBuf, Diagnosis> {
+    let runs = list(dirs)?;
+    let served_in = |place: Option<&Path>| {
+        let is_there = |run: &&RunInfo| {
+            run.workspace
+                .as_ref()
+                .map(|path| resolve(path.as_ref()))
+                .as_deref()
+                == place
+        };
+        runs.iter()
+            .filter(|run| run.command == "serve")
+            .find(is_there)
+    };
+    let own = match workspace {
+        Some(workspace) => resolve(workspace)
+            .ancestors()
+            .find_map(|place| served_in(Some(place))),
+        None => served_in(None),
+    };
+    own.or(runs.first())
+        .map(|run| run.first_file.clone())
+        .ok_or_else(|| {
+            let cause = format!(
+                "no run has been recorded in {}",
+                dirs.transcripts().display()
+            );
+            Diagnosis::new(
+                "no-transcript",
+                cause,
+                "use the gateway from your host, or run `trunkline list`, then try again",
+            )
+        })
+}
+
+/// A reader whose errors are diagnoses.
+pub struct Source {
+    pub path: PathBuf,
+    pub reader: Reader,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self, Diagnosis> {
+        let reader = Reader::open(path).map_err(|error| unreadable(path, &error))?;
+        Ok(Self {
+            path: path.to_owned(),
+            reader,
+        })
+    }
+
+    pub fn read_while(
+        &mut self,
+        visit: impl FnMut(&Record) -> ControlFlow<()>,
+    ) -> Result<(), Diagnosis> {
+        self.reader
+            .read(visit)
+            .map_err(|error| unreadable(&self.path, &error))
+    }
+
+    pub fn read(&mut self, mut visit: impl FnMut(&Record)) -> Result<(), Diagnosis> {
+        self.read_while(|record| {
+            visit(record);
+            ControlFlow::Continue(())
+        })
+    }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Diagnosis {
+    let hint = match error.kind() {
+        io::ErrorKind::InvalidData => {
+            "give a transcript or an export as Trunkline wrote it: UTF-8, one record a line"
+        }
+        _ => SEE_LIST,
+    };
+    Diagnosis::new(
+        "unreadable-transcript",
+        format!("cannot read {}: {error}", path.display()),
+        hint,
+    )
+}
+
+/// For `--server` with an id that the records do not have.
+pub fn unknown_server<'a>(id: &str, known: impl Iterator<Item = &'a str>) -> Diagnosis {
+    let known = known.collect::<Vec<_>>().join(", ");
+    let hint = if known.is_empty() {
+        SEE_LIST.into()
+    } else {
+        format!("it has: {known}")
+    };
+    Diagnosis::new(
+        "unknown-server",
+        format!("the run has no server called {id}"),
+        hint,
+    )
+}
