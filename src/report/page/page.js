@@ -102,7 +102,10 @@ function showLanes() {
     ...used.flatMap(([server, lane]) => [element("span", "name", nameOf(server)), lane]),
   );
   if (chosen.length > 0) {
-    const ends = [`${new Date(first).toISOString().slice(0, 10)} ${clock(first)} UTC`, clock(first + span)];
+    const ends = [
+      `${new Date(first).toISOString().slice(0, 10)} ${clock(first)} UTC`,
+      clock(first + span),
+    ];
     byId("lanes").append(element("div", "axis", ...ends.map((end) => element("span", "", end))));
   }
 }

@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { closeSync, openSync, rmSync, writeSync } from "node:fs";
+import { join } from "node:path";
+
+import { atMost, rounded, size } from "../lib/figures.mjs";
+
+export const title = "Reading transcripts";
+
+const TOOLS = 50;
+const CALLS_PER_BLOCK = 1000;
+const TIME = "2026-01-01T00:00:00.000000Z";
+const LINE_OF_SOURCE = 'fn main() { println!("hello, world"); } // a line of source\n';
+
+/**
+ * The four records of one routed call.
+ * @param {number} call
+ * @param {string} text
+ * @returns {string}
+ */
+function records(call, text) {
+  const [server, tool] = [`server-${call % 5}`, `tool_${call % TOOLS}`];
+  const request = (/** @type {string} */ name) => ({
+    method: "tools/call",
+    params: { name, arguments: { text: "hello" } },
+  });
+  const reply = { result: { content: [{ type: "text", text }] } };
+  const hops = [
+    [{ type: "in", call }, request(`${server}_${tool}`)],
+    [{ type: "out", server, call }, request(tool)],
+    [{ type: "in", server, call }, reply],
+    [{ type: "out", call, ms: (call % 977) / 8 }, reply],
+  ];
+  const line = (/** @type {object[]} */ [fields, body]) => {
+    const msg = { jsonrpc: "2.0", id: call, ...body };
+    return `${JSON.stringify({ time: TIME, ...fields, bytes: JSON.stringify(msg).length, msg })}\n`;
+  };
+  return hops.map(line).join("");
+}
+
+/**
+ * @param {string} path
+ * @param {number} least how many bytes to write
+ * @param {string} text each call's result
+ * @returns {{ bytes: number, calls: number }}
+ */
+function writeTranscript(path, least, text) {
+  const calls = Array.from({ length: CALLS_PER_BLOCK }, (_, call) => records(100_000 + call, text));
+  const [block, file] = [Buffer.from(calls.join("")), openSync(path, "w")];
+  const blocks = Math.ceil(least / block.length);
+  writeSync(file, `${JSON.stringify({ time: TIME, type: "run", version: 1 })}\n`);
+  for (let written = 0; written < blocks; written += 1) writeSync(file, block);
+  closeSync(file);
+  return { bytes: blocks * block.length, calls: blocks * CALLS_PER_BLOCK };
+}
+
+/**
+ * @param {import("../lib/bench.mjs").Bench} bench
+ * @returns {Promise<import("../lib/figures.mjs").Result>}
+ */
+export async function run(bench) {
+  const folder = bench.folder();
+  const path = join(folder, "run.jsonl");
+  const measured = [];
+  for (const text of ["pong", LINE_OF_SOURCE.repeat(32)]) {
+    const { bytes, calls } = writeTranscript(path, bench.quick ? 5e6 : 1e9, text);
+    const command = [bench.trunkline, "transcript", "stats", path, "--json"];
+    const { seconds, peakBytes, stdout } = await bench.timed(command, bench.env(folder));
+    rmSync(path);
+    /** @type {{ calls: number }[]} */
+    const tools = JSON.parse(stdout).tools;
+    assert.deepEqual(
+      tools.map((tool) => tool.calls),
+      Array(TOOLS).fill(calls / TOOLS),
+    );
+    measured.push({ result: text.length, bytes, calls, speed: bytes / seconds, peakBytes });
+  }
+  const slowest = Math.min(...measured.map(({ speed }) => speed));
+  return {
+    method:
+      `\`transcript stats\` on a generated transcript of ${TOOLS} tools, four records a call, from the page cache. ` +
+      "The smallest calls are the hardest case, since the work is per record.",
+    headers: ["Result", "File", "Calls", "Speed", "Peak memory"],
+    rows: measured.map(({ result, bytes, calls, speed, peakBytes }) => [
+      size(result),
+      size(bytes),
+      rounded(calls),
+      `${size(speed)}/s`,
+      size(peakBytes),
+    ]),
+    targets: [
+      { what: "Reading: at least 200 MB/s", got: `${size(slowest)}/s`, met: slowest >= 200e6 },
+      atMost("Peak memory", Math.max(...measured.map(({ peakBytes }) => peakBytes)), 50e6, size),
+    ],
+  };
+}

@@ -1,0 +1,162 @@
+//! What a transcript says.
+
+use serde_json::json;
+
+use super::*;
+
+/// The records of the first call whose host request names this tool.
+fn call_of(records: &[Value], tool: &str) -> Vec<Value> {
+    let request = records
+        .iter()
+        .find(|record| record["msg"]["params"]["name"] == tool)
+        .unwrap();
+    assert!(request["call"].is_u64(), "{request}");
+    records
+        .iter()
+        .filter(|record| record["call"] == request["call"])
+        .cloned()
+        .collect()
+}
+
+#[test]
+fn a_run_is_told_from_its_header_to_its_end() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", faulty());
+    let mut host = sandbox.host();
+    host.call("a_look", json!({"at": "it"})).text();
+    host.call("a_crash", json!({})).failure();
+    wait_for_record(&sandbox, r#""type":"restart""#);
+    host.finish();
+
+    let all = records(&sandbox);
+    let header = &all[0];
+    assert_eq!(
+        json!([header["type"], header["version"], header["command"]]),
+        json!(["run", 1, "serve"])
+    );
+    assert_eq!(header["workspace"], json!(sandbox.path("work")));
+    assert_eq!(all.last().unwrap()["type"], "end");
+    let call = call_of(&all, "a_look");
+    let hops: Vec<_> = call
+        .iter()
+        .map(|record| json!([record["type"], record["server"]]))
+        .collect();
+    assert_eq!(
+        json!(hops),
+        json!([["in", null], ["out", "a"], ["in", "a"], ["out", null]])
+    );
+    assert_eq!(call[1]["msg"], server.received("tools/call")[0].json);
+    assert!(call[3]["ms"].as_f64().unwrap() > 0.0);
+
+    let own: Vec<_> = all
+        .into_iter()
+        .filter(|record| record["server"] == "a")
+        .collect();
+    assert_eq!(of_type(&own, "config")["entry"], server.entry());
+    assert_eq!(of_type(&own, "start")["pid"], server.launches()[0].pid);
+    assert_eq!(of_type(&own, "noise")["text"], "looking...");
+    assert_eq!(of_type(&own, "stderr")["text"], "boom");
+    assert_eq!(of_type(&own, "exit")["code"], 3);
+    assert!(of_type(&own, "failure")["diagnosis"]["hint"].is_string());
+}
+
+#[test]
+fn a_cut_reply_keeps_its_length_beginning_and_id() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    let mut host = sandbox.host();
+    let reply = host.run("a_run", [Step::LargeReply(300_000)]);
+    assert_eq!(reply.text().len(), 300_000);
+    host.finish();
+
+    let call = call_of(&records(&sandbox), "a_run");
+    assert_eq!(call[2]["msg"]["id"], call[1]["msg"]["id"]);
+    assert_eq!(
+        json!([call[3]["cut"], call[3]["bytes"]]),
+        json!([true, reply.raw.len()])
+    );
+    assert_eq!(call[3]["head"], reply.raw[..8192]);
+}
+
+#[test]
+fn bodies_can_be_kept_whole_or_left_out() {
+    let words = "private words ".repeat(2000);
+    for bodies in ["full", "none"] {
+        let sandbox = Sandbox::new();
+        sandbox.add("a", Spec::default());
+        sandbox.set_setting("transcript", json!({"bodies": bodies}));
+        let mut host = sandbox.host();
+        let failure = json!({"content": [{"type": "text", "text": words}], "isError": true});
+        host.run("a_run", [Step::result(&failure)]).failure();
+        host.finish();
+
+        let all = records(&sandbox);
+        let expected = if bodies == "full" {
+            failure
+        } else {
+            json!({"isError": true})
+        };
+        assert_eq!(call_of(&all, "a_run")[3]["msg"]["result"], expected);
+        assert_eq!(json!(all).to_string().contains("private"), bodies == "full");
+        let stats = transcript(&sandbox, &["stats", "--json"]).exits(0).json();
+        assert_eq!(
+            json!([stats["tools"][0]["tool"], stats["tools"][0]["errors"]]),
+            json!(["run", 1])
+        );
+    }
+}
+
+#[test]
+fn a_message_of_several_lines_is_one_record() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    let mut host = sandbox.host();
+    let pretty =
+        "{\n  \"jsonrpc\": \"2.0\",\r\n  \"id\": $ID,\n  \"result\": {\"content\": []}\n}\n";
+    host.run("a_run", [Step::stdout(pretty), Step::NoReply])
+        .result();
+    host.finish();
+    assert_eq!(
+        call_of(&records(&sandbox), "a_run")[2]["msg"]["result"],
+        json!({"content": []})
+    );
+}
+
+#[test]
+fn recording_can_be_turned_off() {
+    let sandbox = Sandbox::new();
+    sandbox.set_setting("transcript", json!({"enabled": false}));
+    sandbox.host().finish();
+    assert!(transcript_files(&sandbox).is_empty());
+    assert!(
+        transcript(&sandbox, &["show"])
+            .exits(1)
+            .stderr
+            .contains("no run has been recorded")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn transcripts_and_logs_are_their_owners_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::new();
+    sandbox.add("a", faulty());
+    let mut host = sandbox.host();
+    host.call("a_crash", json!({})).failure();
+    host.finish();
+    let logs = sandbox.files("trunkline/logs");
+    assert!(
+        std::fs::read_to_string(&logs[0])
+            .unwrap()
+            .contains("[a] boom")
+    );
+    for file in [logs, transcript_files(&sandbox)].concat() {
+        assert_eq!(
+            file.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{file:?}"
+        );
+    }
+}

@@ -1,0 +1,228 @@
+//! Plants seeded secrets in every place and form, and looks for them in all that the gateway wrote.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use fastrand::Rng;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+
+use super::*;
+
+const BODY_BYTES: usize = 1024;
+const ODD_CHARACTERS: &str = "\"\\/+%& <é好😀";
+
+/// Each secret has a run of letters at either end, which no encoding changes and a leak would show.
+struct Planter {
+    random: Rng,
+    traces: Vec<String>,
+    /// Those that the config gives away. The others are masked for their key, shape or pattern.
+    known: Vec<String>,
+}
+
+impl Planter {
+    fn letters(&mut self) -> String {
+        let letters: String = (0..7).map(|_| self.random.alphabetic()).collect();
+        self.traces.push(letters.clone());
+        letters
+    }
+
+    fn unknown(&mut self, odd: &str) -> String {
+        let odd: Vec<_> = odd.chars().collect();
+        let middle: String = (0..3)
+            .map(|_| odd[self.random.usize(..odd.len())])
+            .collect();
+        format!("{}{middle}7{}", self.letters(), self.letters())
+    }
+
+    fn secret(&mut self, odd: &str) -> String {
+        let secret = self.unknown(odd);
+        self.known.push(secret.clone());
+        secret
+    }
+}
+
+fn url_encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+fn forms(secret: &str) -> [String; 7] {
+    let ascii = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04X}"),
+    };
+    let escaped = json!(secret).to_string();
+    [
+        secret.to_owned(),
+        json!(escaped).to_string(),
+        escaped.replace('/', "\\/"),
+        secret.encode_utf16().map(ascii).collect(),
+        url_encoded(secret),
+        url_encoded(secret).replace("%20", "+"),
+        url_encoded(&escaped),
+    ]
+}
+
+/// An HTTP server that fails every request, and quotes it in the error.
+fn tattling_port() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let mut request = [0; 8192];
+            let length = stream.read(&mut request).unwrap_or(0);
+            let head = format!(
+                "HTTP/1.1 500 Oops\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n"
+            );
+            stream
+                .write_all(&[head.as_bytes(), &request[..length]].concat())
+                .ok();
+        }
+    });
+    port
+}
+
+/// Writes the config, and returns the variables that the gateway is to inherit.
+fn configure(sandbox: &Sandbox, plant: &mut Planter) -> [(&'static str, String); 2] {
+    let [user_password, query] = [(); 2].map(|()| url_encoded(&plant.secret(ODD_CHARACTERS)));
+    let remote = json!({
+        "url": format!("http://me:{user_password}@127.0.0.1:{}/mcp?key={query}", tattling_port()),
+        "headers": {"Authorization": format!("Bearer {}", plant.secret("+/")), "X-Team": plant.secret("\"\\ ")},
+        "auth": {"CLIENT_ID": "me", "CLIENT_SECRET": plant.secret(ODD_CHARACTERS)},
+    });
+    let env_file = sandbox.write(
+        "work/.env",
+        format!("FROM_FILE='{}'\n", plant.secret("+/%&é")),
+    );
+    let env = json!({
+        "API_TOKEN": plant.secret(ODD_CHARACTERS), "UNREMARKABLE": plant.secret(ODD_CHARACTERS),
+        "EXPANDED": "before ${env:SOURCE}", "LOG_LEVEL": "debug", "PORT": "8080",
+    });
+    let tool = json!({"name": "quote", "description": env["API_TOKEN"], "inputSchema": {"type": "object"}});
+    let server = sandbox.server("a", Spec::default().with_tool(tool));
+    let mut entry = server.entry_with(json!({"env": env, "envFile": env_file}));
+    entry["args"].as_array_mut().unwrap().extend([
+        json!("--api-key"),
+        json!(plant.secret(ODD_CHARACTERS)),
+        json!(format!("--password={}", plant.secret(ODD_CHARACTERS))),
+        json!(json!({"secret": plant.secret(ODD_CHARACTERS)}).to_string()),
+        json!(plant.secret("-_")),
+    ]);
+    sandbox.set_entry("a", entry);
+    sandbox.set_entry("remote", remote);
+    sandbox.set_setting("transcript", json!({"maxBodyBytes": BODY_BYTES}));
+    sandbox.set_setting("redact", json!({"patterns": ["CASE-\\w+"]}));
+    ["SOURCE", "INHERITED_TOKEN"].map(|name| (name, plant.secret(ODD_CHARACTERS)))
+}
+
+fn leak(host: &mut Host, text: &str) {
+    let result = json!({"content": [{"type": "text", "text": text}]});
+    let steps = [
+        Step::stderr(text),
+        Step::Stdout(format!("say {text}\n")),
+        Step::result(result),
+    ];
+    assert_eq!(
+        host.run("a_run", steps).text(),
+        text,
+        "live traffic was altered"
+    );
+}
+
+#[test]
+fn no_planted_secret_reaches_anything_that_we_write() {
+    for seed in 0..3 {
+        let sandbox = Sandbox::new();
+        let mut plant = Planter {
+            random: Rng::with_seed(seed),
+            traces: Vec::new(),
+            known: Vec::new(),
+        };
+        let inherited = configure(&sandbox, &mut plant);
+        let mut host =
+            Host::spawn(sandbox.trunkline(&["serve"]).envs(inherited), Era::Legacy).greeted();
+        host.list("tools");
+        for secret in plant.known.clone() {
+            let forms = forms(&secret);
+            leak(&mut host, &forms.join(" and "));
+            // Its first letters lie before the cut of a line, or else before that of a reply.
+            let form = &forms[plant.random.usize(..forms.len())];
+            leak(
+                &mut host,
+                &format!("{}{form} and on", ".".repeat(BODY_BYTES - 10)),
+            );
+            for envelope in [68, 74, 80] {
+                host.echo(
+                    "a_echo",
+                    &format!("{}{form}", ".".repeat(BODY_BYTES - envelope - 10)),
+                )
+                .text();
+            }
+        }
+        let unknown = [
+            format!("ghp_{}{}", plant.unknown("0"), plant.unknown("1")),
+            format!("password={}", plant.unknown("+/")),
+            json!({"client_secret": plant.unknown(ODD_CHARACTERS)}).to_string(),
+            format!("CASE-{}", plant.unknown("_")),
+        ];
+        leak(&mut host, &unknown.join(" "));
+        let ordinary = json!({"level": "debug", "port": "8080", "maxTokens": 4096, "progressToken": "p-12345"});
+        host.call(
+            "a_echo",
+            json!({"apiKey": plant.unknown(ODD_CHARACTERS), "ordinary": ordinary}),
+        )
+        .text();
+        let last_words = format!(
+            "{}{}",
+            ".".repeat(plant.random.usize(..600)),
+            plant.known.join(" ")
+        );
+        let crash = host
+            .run("a_run", [Step::stderr(&last_words), Step::Exit(1)])
+            .failure();
+        let status = host.status().raw;
+        host.finish();
+
+        assert!(
+            json!(records(&sandbox))
+                .to_string()
+                .contains(&ordinary.to_string())
+        );
+        let mut written = vec![
+            ("crash".into(), crash),
+            ("status".into(), status),
+            ("stderr".into(), host.stderr()),
+        ];
+        for report in ["../trunkline/report.jsonl", "../trunkline/report.html"] {
+            written.push((
+                "summary".into(),
+                transcript(&sandbox, &["export", "-o", report])
+                    .exits(0)
+                    .stdout,
+            ));
+        }
+        for file in sandbox
+            .files("trunkline")
+            .into_iter()
+            .filter(|file| *file != sandbox.config_file())
+        {
+            written.push((
+                file.display().to_string(),
+                std::fs::read_to_string(file).unwrap(),
+            ));
+        }
+        for (place, text) in &written {
+            for trace in &plant.traces {
+                let around = |at: usize| {
+                    &text[text.floor_char_boundary(at.saturating_sub(60))
+                        ..text.floor_char_boundary(at + 60)]
+                };
+                assert_eq!(
+                    text.find(trace).map(around),
+                    None,
+                    "seed {seed}: {trace} is in {place}"
+                );
+            }
+        }
+    }
+}
