@@ -47,13 +47,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let dirs = Dirs::locate().map_err(|error| {
-        Diagnosis::new(
-            "no-home",
-            format!("cannot find Trunkline's folders: {error}"),
-            "set TRUNKLINE_HOME",
-        )
-    })?;
+    let dirs = super::run::dirs()?;
     match args.command {
         Command::List(args) => list::run(&args, &dirs),
         Command::Show(args) => show::run(&args, &dirs),

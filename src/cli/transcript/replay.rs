@@ -84,7 +84,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     block_on(async {
         let run = Run::begin(&args.scope, "replay", false)?;
         let outcome = against_live(args, &run, &scripts).await;
-        run.finish().await;
+        run.finish();
         outcome
     })
 }

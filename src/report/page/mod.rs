@@ -4,6 +4,7 @@
 //! The content policy lets nothing else run or load, should either rule ever be broken.
 
 use std::collections::VecDeque;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -23,12 +24,14 @@ const LINE_CHARACTERS: usize = 300;
 
 pub fn html(report: &Report) -> String {
     let (mut items, mut left_out) = (VecDeque::new(), 0);
+    let mut time = UNIX_EPOCH;
     let mut add = |item: Item| {
         if items.len() == MOST_ITEMS {
             items.pop_front();
             left_out += 1;
         }
-        items.push_back(row(&item));
+        time = parse_time(item.time()).unwrap_or(time);
+        items.push_back(row(&item, time));
     };
     let mut timeline = Timeline::new(true);
     for record in report.records.lines().filter_map(Record::parse) {
@@ -58,16 +61,14 @@ pub fn html(report: &Report) -> String {
         .replace("<!-- scripts -->", &scripts)
 }
 
-fn row(item: &Item) -> Value {
+fn row(item: &Item, end: SystemTime) -> Value {
     let line = |text: &str| printable(&shorten(text, LINE_CHARACTERS)).into_owned();
     let (kind, ms, records) = match item {
         Item::Call(call) => ("call", call.ms, call.lines.named().collect()),
         Item::Event(record) => (&*record.kind, None, vec![("record", record.line())]),
     };
-    let since_epoch =
-        parse_time(item.time()).and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     json!({
-        "end": since_epoch.unwrap_or_default().as_secs_f64() * 1000.0,
+        "end": end.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64() * 1000.0,
         "server": item.server().map(line),
         "kind": kind,
         "title": line(&describe::title(item)),
