@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
-use super::values::{is_ordinary, is_path, is_random, looks_generated, secret_part};
+use super::values::{is_mixed, is_ordinary, is_path, is_random, looks_generated, secret_part};
 use super::{Redactor, assignments};
 
 impl Redactor {
@@ -17,7 +17,7 @@ impl Redactor {
         let is_secret = if is_secret_name(name) {
             !is_path(value)
         } else if is_setting(name) {
-            !is_structured && is_random(value) && !is_path(value)
+            !is_structured && (is_random(value) || is_mixed(value)) && !is_path(value)
         } else {
             !is_structured && !is_ordinary(value)
         };

@@ -74,6 +74,19 @@ pub fn looks_generated(word: &str) -> bool {
     is_random(word) || !names_software && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
 }
 
+/// Whether it is made as passwords are asked to be. `gpt-4o-mini` and `en_US.UTF-8` are not.
+pub fn is_mixed(value: &str) -> bool {
+    let classes = [
+        u8::is_ascii_digit,
+        u8::is_ascii_lowercase,
+        u8::is_ascii_uppercase,
+    ];
+    value.len() >= 12
+        && classes
+            .iter()
+            .all(|class| value.as_bytes().iter().any(class))
+}
+
 /// Whether a long run of letters and digits keeps changing between cases and digits.
 pub fn is_random(word: &str) -> bool {
     let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
