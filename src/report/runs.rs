@@ -113,7 +113,7 @@ pub fn latest(dirs: &Dirs, workspace: Option<&Path>) -> Result<PathBuf, Diagnosi
             Diagnosis::new(
                 "no-transcript",
                 cause,
-                "use the gateway from your host, or run `trunkline list`, then try again",
+                "use the gateway from your host, or `trunkline call`, then try again",
             )
         })
 }

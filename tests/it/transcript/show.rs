@@ -95,12 +95,12 @@ fn the_default_is_this_workspaces_latest_serve_run() {
     Host::spawn(&mut serve_elsewhere, Era::Legacy)
         .greeted()
         .finish();
-    sandbox.run(&["list"]).exits(0);
+    sandbox.run(&["call", "trunkline_status"]).exits(0);
 
     let runs = transcript(&sandbox, &["list", "--json"]).exits(0).json()["runs"].clone();
     assert_eq!(
         json!([runs[0]["command"], runs[1]["command"]]),
-        json!(["list", "serve"])
+        json!(["call", "serve"])
     );
     let chosen = |args: &[&str]| {
         transcript(&sandbox, &[&["stats", "--json"], args].concat())
