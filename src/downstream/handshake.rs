@@ -1,24 +1,15 @@
-//! From an entry to a connection: the launch, finding the server's era, and the greeting.
+//! The first exchange with a server, in either era: what it is offered and what it says of itself.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
-
-use super::{Connection, Context, Listener, Reply};
-use crate::config::{self, Launch, Protocol, RemoteKind};
+use super::{Connection, Reply};
 use crate::diagnose::{self, Diagnosis, Retry};
 use crate::protocol::{
     Era, LATEST_LEGACY, MODERN, OUR_INFO, capabilities, compose, meta, translate,
 };
 use crate::transcript::Event;
-use crate::transport::Link;
 use crate::wire::{Json, compact};
-
-/// A legacy server may never answer `server/discover`, so a guess gets only this long, beyond
-/// the time that the server is known to need.
-const DISCOVER_PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the host can do, and so what a server is offered.
 #[derive(Clone, Debug)]
@@ -66,33 +57,7 @@ impl Greeting {
     }
 }
 
-pub enum Step {
-    /// Comes again if the server is relaunched for the other era.
-    Started(Rc<Connection>),
-    Greeted,
-}
-
-/// One try at opening a server.
-pub(super) struct Opening<'a> {
-    pub context: &'a Context,
-    pub server: &'a config::Server,
-    pub offer: &'a Offer,
-    pub on_step: &'a dyn Fn(Step),
-    pub listener: Option<Rc<dyn Listener>>,
-    pub remembered_era: Option<Era>,
-    pub generation: u32,
-}
-
-/// Stops a server whose start fails or is abandoned.
-pub(super) struct StopOnDrop(pub Option<Rc<Connection>>);
-
-impl Drop for StopOnDrop {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|connection| connection.stop());
-    }
-}
-
-enum Failure {
+pub(super) enum Failure {
     /// The server answered, but not as one of that era would.
     Refused(Diagnosis),
     Silent(Diagnosis),
@@ -100,135 +65,20 @@ enum Failure {
 }
 
 impl Failure {
-    fn why(self) -> Diagnosis {
+    pub(super) fn why(self) -> Diagnosis {
         let (Self::Refused(why) | Self::Silent(why) | Self::Unreachable(why)) = self;
         why
     }
 }
 
-impl Opening<'_> {
-    pub async fn run(&self) -> Result<Rc<Connection>, Diagnosis> {
-        let began = Instant::now();
-        let deadline = began + self.server.start_timeout;
-        let remote = match &self.server.launch {
-            Launch::Remote(remote) => Some(remote),
-            _ => None,
-        };
-        let only = match self.server.protocol {
-            Some(Protocol::Modern) => Some(Era::Modern),
-            Some(Protocol::Legacy) => Some(Era::Legacy),
-            None => remote
-                .filter(|remote| remote.kind == Some(RemoteKind::Sse))
-                .map(|_| Era::Legacy),
-        };
-        if let Some(era) = only {
-            return self.attempt(era, deadline).await.map_err(Failure::why);
-        }
-        // The specification would probe first over stdio too, but the probe kills real servers.
-        let first = self.remembered_era.unwrap_or(if remote.is_some() {
-            Era::Modern
-        } else {
-            Era::Legacy
-        });
-        let is_guess = first == Era::Modern && self.remembered_era.is_none();
-        let limit = if is_guess {
-            deadline.min(began + DISCOVER_PATIENCE)
-        } else {
-            deadline
-        };
-        match (first, self.attempt(first, limit).await) {
-            (_, Ok(connection)) => Ok(connection),
-            (Era::Legacy, Err(Failure::Refused(why))) => {
-                let limit = deadline.min(Instant::now() + began.elapsed() + DISCOVER_PATIENCE);
-                self.attempt(Era::Modern, limit).await.map_err(|_| why)
-            }
-            (Era::Legacy, Err(failure)) | (_, Err(failure @ Failure::Unreachable(_))) => {
-                Err(failure.why())
-            }
-            (Era::Modern, Err(failure)) if Instant::now() >= deadline => Err(failure.why()),
-            (Era::Modern, Err(_)) => self
-                .attempt(Era::Legacy, deadline)
-                .await
-                .map_err(Failure::why),
-        }
-    }
-
-    async fn attempt(&self, era: Era, deadline: Instant) -> Result<Rc<Connection>, Failure> {
-        let began = Instant::now();
-        let launching = self.context.launcher.launch(self.context, self.server);
-        let link = launching.await.map_err(Failure::Unreachable)?;
-        let connection =
-            Connection::start(link, &self.server.id, self.context, self.listener.clone());
-        let mut guard = StopOnDrop(Some(Rc::clone(&connection)));
-        let start = Event::Start {
-            generation: self.generation,
-            pid: connection.pid,
-        };
-        self.context.recorder.event(connection.peer, start);
-        (self.on_step)(Step::Started(Rc::clone(&connection)));
-        match timeout_at(deadline, connection.greet(self.offer, era)).await {
-            Ok(Ok(())) => {}
-            // The relaunch may need the port or lock that this process holds.
-            Ok(Err(refusal @ Failure::Refused(_))) => {
-                connection.close().await;
-                return Err(refusal);
-            }
-            Ok(Err(failure)) => return Err(failure),
-            Err(_) => {
-                return Err(Failure::Silent(diagnose::no_answer(
-                    began.elapsed(),
-                    &connection.output(),
-                )));
-            }
-        }
-        guard.0 = None;
-        (self.on_step)(Step::Greeted);
-        Ok(connection)
-    }
-}
-
 impl Connection {
-    /// Launches a server on its own, with no host behind it.
-    pub async fn open(
-        context: &Context,
-        server: &config::Server,
-        offer: &Offer,
-        on_step: &dyn Fn(Step),
-    ) -> Result<Rc<Self>, Diagnosis> {
-        let opening = Opening {
-            context,
-            server,
-            offer,
-            on_step,
-            listener: None,
-            remembered_era: None,
-            generation: 1,
-        };
-        opening.run().await
-    }
-
-    /// Greets whatever is at the other end of a link.
-    pub async fn over(
-        link: Link,
-        name: &str,
-        context: &Context,
-        offer: &Offer,
-        era: Era,
-    ) -> Result<Rc<Self>, Diagnosis> {
-        let connection = Self::start(link, name, context, None);
-        let mut guard = StopOnDrop(Some(Rc::clone(&connection)));
-        connection.greet(offer, era).await.map_err(Failure::why)?;
-        guard.0 = None;
-        Ok(connection)
-    }
-
     /// Empty until the handshake is over.
     pub fn greeting(&self) -> &Greeting {
         static NONE_YET: LazyLock<Greeting> = LazyLock::new(Greeting::default);
         self.greeting.get().unwrap_or(&NONE_YET)
     }
 
-    async fn greet(self: &Rc<Self>, offer: &Offer, era: Era) -> Result<(), Failure> {
+    pub(super) async fn greet(self: &Rc<Self>, offer: &Offer, era: Era) -> Result<(), Failure> {
         let offered = offer.capabilities_for(era);
         let (method, params) = match era {
             Era::Legacy => {

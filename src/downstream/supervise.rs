@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
-use super::handshake::{Opening, StopOnDrop};
-use super::lists::List;
 use super::memory::{Memory, login_of};
+use super::opening::{Opening, StopOnDrop};
 use super::subscriptions::detach;
-use super::{Connection, Context, Offer, Owner, Server, Start, State, Step, Topic, blocking};
-use crate::catalog::{Kind, Listing, Pins};
+use super::{Connection, Context, Offer, Owner, Server, Start, State, Step, Topic};
 use crate::config::Launch;
 use crate::diagnose::{self, Diagnosis, Retry};
 use crate::transcript::Event;
@@ -21,25 +19,20 @@ const BACK_OFF_MS: [u64; 4] = [100, 500, 1500, 4000];
 /// How long a crash loop refuses calls, and how often a remote server is tried once it is down.
 const PAUSE: Duration = Duration::from_secs(30);
 /// A generation that lasts this long starts the count of failures afresh.
-const HEALTHY_AFTER: Duration = Duration::from_secs(10);
+pub(super) const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(10);
 const LOGIN_POLL: Duration = Duration::from_secs(1);
-/// How long a lazy server runs that was started only to learn its lists.
-const UNUSED_LAZY_LIFE: Duration = Duration::from_secs(2);
-const RELIST_TIMEOUT: Duration = Duration::from_secs(30);
-/// Bounds what a storm of list changes costs.
-const RELIST_GAP: Duration = Duration::from_millis(100);
 
 pub(super) struct Supervisor {
-    server: Rc<Server>,
-    context: Context,
+    pub server: Rc<Server>,
+    pub context: Context,
     offer: Offer,
-    owner: Rc<dyn Owner>,
+    pub owner: Rc<dyn Owner>,
     start: Start,
-    memory: Memory,
-    id: String,
+    pub memory: Memory,
+    pub id: String,
     generation: u32,
-    failures_in_a_row: usize,
+    pub failures_in_a_row: usize,
 }
 
 impl Supervisor {
@@ -167,146 +160,6 @@ impl Supervisor {
         Ok(connection)
     }
 
-    /// Returns why the connection ended, or `None` when the server has been idle long enough.
-    async fn attend(&mut self, connection: &Rc<Connection>) -> Option<Diagnosis> {
-        let began = Instant::now();
-        let server = Rc::clone(&self.server);
-        let mut relisted = began;
-        let upkeep = async {
-            self.memorise().await;
-            loop {
-                let idle_limit = self.idle_limit();
-                let idle_since = server.last_used.get().map_or(began, |used| used.max(began));
-                let is_busy =
-                    server.uses() + server.tasks.get() > 0 || !server.topics.borrow().is_empty();
-                let deadline = idle_limit.map(|limit| {
-                    if is_busy {
-                        Instant::now() + limit
-                    } else {
-                        idle_since + limit
-                    }
-                });
-                if !is_busy && deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                    return;
-                }
-                tokio::select! {
-                    biased;
-                    () = server.nudge.notified() => self.refresh_pins().await,
-                    () = until(deadline.map(|deadline| deadline + Duration::from_millis(1))) => {}
-                    () = connection.lists_changed.notified() => {
-                        sleep_until(relisted).await;
-                        self.relist(connection).await;
-                        relisted = Instant::now() + RELIST_GAP;
-                    }
-                }
-            }
-        };
-        let why = tokio::select! {
-            biased;
-            why = connection.ended() => Some(why),
-            () = upkeep => None,
-        };
-        server.is_relisting.set(false);
-        server.is_wanted.set(false);
-        if why.is_none() || began.elapsed() >= HEALTHY_AFTER {
-            self.failures_in_a_row = 0;
-        }
-        why
-    }
-
-    fn idle_limit(&self) -> Option<Duration> {
-        let config = self.server.config();
-        let is_unused = config.lazy && self.server.last_used.get().is_none();
-        is_unused
-            .then_some(UNUSED_LAZY_LIFE)
-            .into_iter()
-            .chain(config.idle_stop)
-            .min()
-    }
-
-    async fn relist(&mut self, connection: &Rc<Connection>) {
-        let stale = std::mem::take(&mut connection.subscriptions.borrow_mut().stale);
-        self.server.is_relisting.set(true);
-        let read = async |kind: Kind| (kind, timeout(RELIST_TIMEOUT, connection.list(kind)).await);
-        let mut lists: futures::stream::FuturesUnordered<_> = stale.into_iter().map(read).collect();
-        while let Some((kind, outcome)) = futures::StreamExt::next(&mut lists).await {
-            match outcome {
-                Ok(Ok(list)) => {
-                    let mut listing = self
-                        .server
-                        .listing()
-                        .as_deref()
-                        .cloned()
-                        .unwrap_or_default();
-                    self.take_list(kind, list, &mut listing);
-                    self.publish(listing).await;
-                    self.owner.changed(&self.server);
-                }
-                Ok(Err(why)) if connection.is_open() => self.note_failure(why),
-                Ok(Err(_)) => {}
-                Err(_) => tracing::warn!(
-                    "{}: no answer to {}; its last list stays",
-                    self.id,
-                    kind.method()
-                ),
-            }
-        }
-        self.server.is_relisting.set(false);
-        self.owner.changed(&self.server);
-        self.memorise().await;
-    }
-
-    fn take_list(&self, kind: Kind, list: List, listing: &mut Listing) {
-        let mut expiries = self.server.expiries.borrow_mut();
-        expiries.retain(|(other, _)| *other != kind);
-        expiries.extend(list.expires.map(|expires| (kind, expires)));
-        listing.set(kind, list.items);
-    }
-
-    /// A listing becomes visible only together with the pins that it is checked against.
-    async fn publish(&self, listing: Listing) {
-        if self.server.pins().is_none() {
-            self.load_pins(&listing).await;
-        }
-        if self.server.listing().as_deref() != Some(&listing) {
-            self.server.listing.replace(Some(Rc::new(listing)));
-        }
-    }
-
-    async fn load_pins(&self, listing: &Listing) {
-        let (config, dirs) = (self.server.config(), self.context.dirs.clone());
-        if config.exposure.pin {
-            let (listing, redactor) = (listing.clone(), self.context.redactor.clone());
-            match blocking(move || Pins::load_or_record(&dirs, &config, &listing, &redactor)).await
-            {
-                Some(Ok(pins)) => drop(self.server.pins.replace(Some(Rc::new(pins)))),
-                Some(Err(why)) => self.note_failure(why),
-                None => {}
-            }
-        }
-    }
-
-    async fn refresh_pins(&self) {
-        let has_listed = self.server.connection().is_some() || self.memory.cached.listing.is_some();
-        if self.server.pins_are_stale.take()
-            && has_listed
-            && let Some(listing) = self.server.listing()
-        {
-            self.load_pins(&listing).await;
-            self.owner.changed(&self.server);
-        }
-    }
-
-    async fn memorise(&mut self) {
-        let (listing, era) = (
-            self.server.listing().as_deref().cloned(),
-            self.server.era.get(),
-        );
-        self.memory
-            .update(|cached| (cached.listing, cached.era, cached.failed) = (listing, era, false))
-            .await;
-    }
-
     async fn back_off(&mut self, mut why: Diagnosis, had_started: bool) {
         let config = self.server.config();
         let next = BACK_OFF_MS
@@ -396,7 +249,7 @@ impl Supervisor {
     }
 
     /// The same failure is logged once, however often it repeats.
-    fn note_failure(&self, why: Diagnosis) {
+    pub(super) fn note_failure(&self, why: Diagnosis) {
         let is_new = self.failures_in_a_row <= 1
             || self
                 .server
@@ -409,7 +262,7 @@ impl Supervisor {
     }
 }
 
-async fn until(deadline: Option<Instant>) {
+pub(super) async fn until(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,
         None => std::future::pending().await,

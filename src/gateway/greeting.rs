@@ -109,7 +109,7 @@ impl Gateway {
             self.instructions()
         );
         self.answer(number, &result);
-        self.host.awaits_greeting = false;
+        self.host.end_greeting();
         self.release_questions();
     }
 

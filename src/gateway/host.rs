@@ -8,7 +8,10 @@ use crate::protocol::capabilities::{Abilities, LatestCapabilities};
 use crate::protocol::{Era, LogLevel};
 use crate::transcript::{Direction, Note, Peer, Recorder};
 use crate::transport::Outbox;
-use crate::wire::Splice;
+use crate::wire::{MAX_MESSAGE_BYTES, Splice};
+
+const MAX_EARLY_LOGS: usize = 256;
+const MAX_EARLY_LOG_BYTES: usize = 16 * 1024;
 
 pub struct Host {
     outbox: Rc<Outbox>,
@@ -22,15 +25,29 @@ pub struct Host {
     pub awaits_greeting: bool,
     /// It has sent `notifications/initialized`, or gone on without.
     pub has_moved_on: bool,
+    /// Servers' logs from before that answer, which some clients insist on getting first.
+    early_logs: Vec<String>,
     pub input_has_ended: bool,
     batches: HashMap<u64, Batch>,
     next_batch: u64,
 }
 
-/// The replies to one batch, which leave together.
+/// The replies to one batch, which leave together unless they outgrow a message.
 struct Batch {
     unsettled: usize,
-    replies: Vec<String>,
+    /// An array without its closing bracket, or nothing.
+    replies: String,
+}
+
+impl Batch {
+    fn flush(&mut self, outbox: &Outbox) {
+        if !self.replies.is_empty() {
+            outbox.push(
+                &Splice::new(&(std::mem::take(&mut self.replies) + "]")),
+                |_| (),
+            );
+        }
+    }
 }
 
 impl Host {
@@ -44,6 +61,7 @@ impl Host {
             log_level: None,
             awaits_greeting: false,
             has_moved_on: false,
+            early_logs: Vec::new(),
             input_has_ended: false,
             batches: HashMap::default(),
             next_batch: 0,
@@ -67,6 +85,22 @@ impl Host {
         });
     }
 
+    pub fn send_log(&mut self, line: &Splice<'_>) {
+        if !self.awaits_greeting {
+            self.send(line, Note::default());
+        } else if self.early_logs.len() < MAX_EARLY_LOGS {
+            self.early_logs
+                .extend(Some(line.to_text()).filter(|text| text.len() <= MAX_EARLY_LOG_BYTES));
+        }
+    }
+
+    pub fn end_greeting(&mut self) {
+        self.awaits_greeting = false;
+        std::mem::take(&mut self.early_logs)
+            .iter()
+            .for_each(|line| self.send_text(line));
+    }
+
     pub fn send_text(&self, line: &str) {
         self.send(&Splice::new(line), Note::default());
     }
@@ -79,7 +113,12 @@ impl Host {
         let text = reply.to_text();
         self.recorder
             .message(Peer::HOST, Direction::Out, &text, note);
-        open.replies.push(text);
+        if open.replies.len() + text.len() >= MAX_MESSAGE_BYTES {
+            open.flush(&self.outbox);
+        }
+        open.replies
+            .push(if open.replies.is_empty() { '[' } else { ',' });
+        open.replies.push_str(&text);
         self.settle(batch);
     }
 
@@ -90,7 +129,7 @@ impl Host {
             self.next_batch,
             Batch {
                 unsettled: 1,
-                replies: Vec::new(),
+                replies: String::new(),
             },
         );
         self.next_batch
@@ -112,12 +151,7 @@ impl Host {
         };
         open.unsettled -= 1;
         if open.unsettled == 0 {
-            if !open.replies.is_empty() {
-                self.outbox.push(
-                    &Splice::new(&format!("[{}]", open.replies.join(","))),
-                    |_| (),
-                );
-            }
+            open.flush(&self.outbox);
             self.batches.remove(&number);
         }
     }

@@ -26,7 +26,9 @@ mod serve;
 mod simulation;
 mod snapshot;
 mod subscriptions;
+mod task_table;
 mod tasks;
+mod updates;
 mod waiting;
 
 use std::rc::Weak;
@@ -61,6 +63,6 @@ struct Gateway {
     parking: parking::Parking,
     roots: roots::Roots,
     subscriptions: subscriptions::Subscriptions,
-    tasks: tasks::Tasks,
+    tasks: task_table::Tasks,
     presence: presence::Presence,
 }

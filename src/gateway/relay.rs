@@ -80,12 +80,11 @@ impl Gateway {
         true
     }
 
-    fn relay_log(&self, from: &Rc<Connection>, notification: &Message<'_>) -> bool {
+    fn relay_log(&mut self, from: &Rc<Connection>, notification: &Message<'_>) -> bool {
         let Some(level) = notification.param("level").and_then(LogLevel::parse) else {
             return false;
         };
         let is_wanted = match self.host.era {
-            // Logs are the one thing that a server may send before the handshake is over.
             Era::Legacy => self.host.log_level.is_none_or(|least| level >= least),
             Era::Modern => self
                 .calls
@@ -104,7 +103,7 @@ impl Gateway {
             if self.host.era != from.era() {
                 translate::strip_hop_meta(notification, &mut edits);
             }
-            self.host.send(&edits, Note::default());
+            self.host.send_log(&edits);
         }
         is_wanted
     }

@@ -216,6 +216,9 @@ impl Gateway {
                 self.abandon_call(call, reason);
             }
             self.host.settle(request.batch);
+            if request.method == Method::Initialize {
+                self.host.end_greeting();
+            }
         }
     }
 

@@ -120,11 +120,7 @@ impl Gateway {
                 self.learn_roots(answer, None);
             }
         }
-        let is_held = self.roots.has_told(to);
-        if is_held {
-            self.wait_for_list(number, key, request);
-        }
-        is_held
+        self.roots.has_told(to) && self.linger(number, key, request)
     }
 
     fn hold_calls(&mut self, connection: &Rc<Connection>, wait: Duration) {

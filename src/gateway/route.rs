@@ -112,7 +112,7 @@ impl Gateway {
             return problem.inspect(|why| self.fail(number, &id, why)).is_some();
         };
         match server.state() {
-            State::Ready(_) if server.is_relisting() => self.wait_for_list(number, key, request),
+            State::Ready(_) if server.is_relisting() => return self.linger(number, key, request),
             State::Ready(_) | State::Asleep => return false,
             State::Starting => self.wait_for_server(number, key, request),
             _ if self.catalog.tool_count(key) > 0 => return false,

@@ -1,44 +1,42 @@
 //! What the host wants to hear of: resource updates, list changes and tasks, in either era.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use super::Gateway;
 use super::requests::Stage;
-use crate::catalog::{Changes, ServerKey};
-use crate::downstream::{Connection, Reply, Topic};
-use crate::protocol::{code, compose, meta, translate};
-use crate::transcript::Note;
-use crate::wire::{Id, Json, Message, Splice, quote};
+use crate::catalog::ServerKey;
+use crate::downstream::{Reply, Topic};
+use crate::protocol::{code, compose, meta};
+use crate::wire::{Id, Json, Message};
 
 const MAX_SUBSCRIPTIONS: usize = 10_000;
-const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
+pub const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
 
 /// By the URI or task id as the host spelled it.
-type Interests = BTreeMap<String, (ServerKey, Topic)>;
+pub type Interests = BTreeMap<String, (ServerKey, Topic)>;
 
 #[derive(Default)]
 pub struct Subscriptions {
     /// A legacy host's.
     subscribed: Interests,
     /// A modern host's open `subscriptions/listen` requests, by number.
-    listeners: BTreeMap<u64, Listener>,
+    pub listeners: BTreeMap<u64, Listener>,
 }
 
-struct Listener {
+pub struct Listener {
     id: Id,
-    lists: Vec<&'static str>,
+    pub lists: Vec<&'static str>,
     interests: Interests,
 }
 
 impl Listener {
-    fn tag(&self) -> String {
+    pub fn tag(&self) -> String {
         format!(r#""{}":{}"#, meta::SUBSCRIPTION_ID, self.id)
     }
 }
 
 impl Subscriptions {
-    fn all(&self) -> impl Iterator<Item = (Option<&Listener>, &Interests)> {
+    pub fn all(&self) -> impl Iterator<Item = (Option<&Listener>, &Interests)> {
         let listeners = self
             .listeners
             .values()
@@ -232,100 +230,6 @@ impl Gateway {
             .difference(&wanted)
             .for_each(|topic| server.unsubscribe(topic));
         wanted.into_iter().for_each(|topic| server.subscribe(topic));
-    }
-
-    pub(super) fn announce_changes(&self, changes: &Changes) {
-        // No list has been served yet, and the first will be whole.
-        if self.startup.is_running() {
-            return;
-        }
-        let changed = LISTS
-            .into_iter()
-            .zip([changes.tools, changes.prompts, changes.resources]);
-        for (list, _) in changed.filter(|(_, has_changed)| *has_changed) {
-            let method = format!("notifications/{list}/list_changed");
-            if self.host.takes_notifications() {
-                self.host.send_text(&compose::notification(&method, "{}"));
-            }
-            for listener in self
-                .subscriptions
-                .listeners
-                .values()
-                .filter(|listener| listener.lists.contains(&list))
-            {
-                self.host.send_text(&compose::notification(
-                    &method,
-                    format_args!(r#"{{"_meta":{{{}}}}}"#, listener.tag()),
-                ));
-            }
-        }
-    }
-
-    pub(super) fn relay_update(
-        &mut self,
-        from: &Rc<Connection>,
-        notification: &Message<'_>,
-    ) -> bool {
-        let written = notification.param("uri");
-        let (Some(key), Some(written), Some(uri)) = (
-            self.roster.key_of(from),
-            written,
-            written.and_then(Json::as_str),
-        ) else {
-            return false;
-        };
-        // An update may be for a part of what was subscribed to.
-        let rest_after = |topic: &Topic| match topic {
-            Topic::Resource(subscribed) => uri.strip_prefix(subscribed.as_str()).map(str::to_owned),
-            _ => None,
-        };
-        let respelled = |interests: &Interests| {
-            let own = interests.iter().filter(|(_, (owner, _))| *owner == key);
-            let matching =
-                own.filter_map(|(spelled, (_, topic))| Some((spelled, rest_after(topic)?)));
-            matching
-                .min_by_key(|(_, rest)| rest.len())
-                .map(|(spelled, rest)| format!("{spelled}{rest}"))
-        };
-        self.notify_subscribers(notification, written, respelled)
-    }
-
-    /// Relays a modern server's news of a task to those who listen for it.
-    pub(super) fn notify_task_listeners(
-        &self,
-        notification: &Message<'_>,
-        written: Json<'_>,
-        exposed: &str,
-    ) -> bool {
-        self.notify_subscribers(notification, written, |interests| {
-            interests.contains_key(exposed).then(|| exposed.to_owned())
-        })
-    }
-
-    /// `respelled` gives a subscriber's name for `written`, if it has subscribed to it.
-    fn notify_subscribers(
-        &self,
-        notification: &Message<'_>,
-        written: Json<'_>,
-        respelled: impl Fn(&Interests) -> Option<String>,
-    ) -> bool {
-        let mut is_expected = false;
-        for (listener, interests) in self.subscriptions.all() {
-            let Some(name) = respelled(interests) else {
-                continue;
-            };
-            let mut edits: Splice<'_> = translate::relayed(notification);
-            if !written.is(&name) {
-                edits.replace(written, quote(&name));
-            }
-            translate::strip_hop_meta(notification, &mut edits);
-            if let Some(listener) = listener {
-                translate::add_meta(notification, listener.tag(), &mut edits);
-            }
-            self.host.send(&edits, Note::default());
-            is_expected = true;
-        }
-        is_expected
     }
 }
 

@@ -1,139 +1,23 @@
-//! Tasks, routed by their id within an era. An id that two servers use is qualified for the second.
+//! Tasks, routed by their id within an era.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use super::Gateway;
 use super::calls::Call;
 use super::requests::{Method, Stage};
+use super::task_table::Running;
 use crate::catalog::ServerKey;
-use crate::downstream::{Connection, Server};
+use crate::downstream::Connection;
 use crate::protocol::capabilities::TASKS_EXTENSION;
 use crate::protocol::{Era, code, meta, translate};
 use crate::transcript::Note;
-use crate::wire::{Id, Json, Message, Splice, quote};
+use crate::wire::{Json, Message, Splice, quote};
 
-/// Past this, the oldest task is forgotten.
-const MAX_TASKS: usize = 10_000;
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Default)]
-pub struct Tasks {
-    /// By the id that the host knows.
-    known: BTreeMap<String, Known>,
-    oldest_first: VecDeque<String>,
-}
-
-struct Known {
-    key: ServerKey,
-    original: String,
-    running: Option<Running>,
-}
-
-/// An unfinished task keeps its server from being stopped, and its progress token alive.
-struct Running {
-    server: Rc<Server>,
-    connection: Rc<Connection>,
-    progress_token: Option<Id>,
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.server.end_task(Instant::now());
-    }
-}
-
-impl Tasks {
-    pub fn owner_of(&self, exposed: &str) -> Option<(ServerKey, String)> {
-        self.known
-            .get(exposed)
-            .map(|known| (known.key, known.original.clone()))
-    }
-
-    pub fn has_progress_token(&self, from: &Rc<Connection>, token: &Id) -> bool {
-        let mut running = self
-            .known
-            .values()
-            .filter_map(|known| known.running.as_ref());
-        running.any(|task| {
-            Rc::ptr_eq(&task.connection, from) && task.progress_token.as_ref() == Some(token)
-        })
-    }
-
-    pub fn end_those_on(&mut self, connection: &Rc<Connection>) {
-        for known in self.known.values_mut() {
-            known
-                .running
-                .take_if(|task| Rc::ptr_eq(&task.connection, connection));
-        }
-    }
-
-    /// Learns of a server's task, edits its id if it must be qualified, and gives the host's id.
-    fn expose(
-        &mut self,
-        key: ServerKey,
-        written: Json<'_>,
-        edits: &mut Splice<'_>,
-    ) -> Option<String> {
-        let original = written.as_str()?.into_owned();
-        let mut exposed = original.clone();
-        while self
-            .known
-            .get(&exposed)
-            .is_some_and(|known| known.key != key || known.original != original)
-        {
-            exposed = format!("{}+{exposed}", key.0);
-        }
-        if exposed != original {
-            edits.replace(written, quote(&exposed));
-        }
-        if !self.known.contains_key(&exposed) {
-            if self.known.len() >= MAX_TASKS
-                && let Some(oldest) = self.oldest_first.pop_front()
-            {
-                self.known.remove(&oldest);
-            }
-            self.oldest_first.push_back(exposed.clone());
-            self.known.insert(
-                exposed.clone(),
-                Known {
-                    key,
-                    original,
-                    running: None,
-                },
-            );
-        }
-        Some(exposed)
-    }
-
-    /// The same for an object that describes a task, whose status may say that it is over.
-    fn expose_described(
-        &mut self,
-        key: ServerKey,
-        task: Json<'_>,
-        edits: &mut Splice<'_>,
-    ) -> Option<(String, bool)> {
-        let exposed = self.expose(key, task.get("taskId")?, edits)?;
-        let is_over = matches!(
-            task.text("status").as_deref(),
-            Some("completed" | "failed" | "cancelled")
-        );
-        if is_over {
-            self.finish(&exposed);
-        }
-        Some((exposed, is_over))
-    }
-
-    fn finish(&mut self, exposed: &str) {
-        if let Some(known) = self.known.get_mut(exposed) {
-            known.running = None;
-        }
-    }
-}
 
 impl Gateway {
     pub(super) fn route_task(&mut self, number: u64, era: Era, request: &Message<'_>) {
@@ -143,7 +27,7 @@ impl Gateway {
         else {
             return self.refuse(number, code::INVALID_PARAMS, "params.taskId is missing");
         };
-        if !self.tasks.known.contains_key(&*id) && self.startup.is_running() {
+        if self.tasks.owner_of(&id).is_none() && self.startup.is_running() {
             return self.wait_for_startup(number, request);
         }
         // A task may be older than this run. Then only one server that has tasks is no guess.
@@ -224,19 +108,20 @@ impl Gateway {
         };
         if let Some((exposed, false)) =
             created.and_then(|task| self.tasks.expose_described(call.key, task, edits))
-            && let Some(known) = self.tasks.known.get_mut(&exposed)
         {
-            call.server.begin_task();
             let (server, connection) = (Rc::clone(&call.server), Rc::clone(&call.connection));
             let progress_token = call
                 .progress_token
                 .clone()
                 .filter(|_| connection.era() == Era::Legacy);
-            known.running = Some(Running {
-                server,
-                connection,
-                progress_token,
-            });
+            self.tasks.begin(
+                &exposed,
+                Running {
+                    server,
+                    connection,
+                    progress_token,
+                },
+            );
         }
         if let Some(result) = reply.result.filter(|_| call.method == Method::OtherTask) {
             self.tasks.expose_described(call.key, result, edits);

@@ -14,8 +14,9 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::{State, Task};
 use crate::wire::{MAX_MESSAGE_BYTES, Message};
 
-/// How long a call waits for a server that is coming back, or for a list that is being read.
+/// How long a call waits for a server that is coming back.
 const BRIEF_WAIT: Duration = Duration::from_secs(15);
+const MOMENT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Waiting {
@@ -30,6 +31,7 @@ struct Waiter {
     /// The server's count of failed starts when the wait began. One more ends the wait.
     failed_starts: u32,
     timer: Option<Task>,
+    has_lingered: bool,
 }
 
 impl Waiting {
@@ -71,10 +73,13 @@ impl Waiting {
                     server,
                     failed_starts,
                     timer: None,
+                    has_lingered: false,
                 },
             );
         }
-        self.requests.get_mut(&number)
+        let waiter = self.requests.get_mut(&number)?;
+        waiter.failed_starts = waiter.failed_starts.min(failed_starts);
+        Some(waiter)
     }
 }
 
@@ -134,26 +139,50 @@ impl Gateway {
         // A first start has its own timeout, and may include an install.
         let is_first_start =
             matches!(state, State::Starting | State::Asleep) || server.is_retired();
+        let limit = (!is_first_start).then_some(BRIEF_WAIT);
         self.wait_on(
             number,
             key,
             request,
             server.failed_starts(),
-            !is_first_start,
+            limit,
+            move |gateway| gateway.give_up_waiting(number, key),
         );
     }
 
-    pub(super) fn wait_for_list(&mut self, number: u64, key: ServerKey, request: &Message<'_>) {
-        self.wait_on(number, key, request, u32::MAX, true);
+    /// Waits a moment for something that a running server is about to settle. Returns `false`
+    /// once that moment is over, and the request must be routed on what is known.
+    pub(super) fn linger(&mut self, number: u64, key: ServerKey, request: &Message<'_>) -> bool {
+        let waiter = self.waiting.requests.get(&number);
+        if waiter.is_some_and(|waiter| waiter.has_lingered) {
+            return false;
+        }
+        self.wait_on(
+            number,
+            key,
+            request,
+            u32::MAX,
+            Some(MOMENT),
+            move |gateway| {
+                gateway
+                    .waiting
+                    .requests
+                    .entry(number)
+                    .and_modify(|waiter| (waiter.has_lingered, waiter.timer) = (true, None));
+                gateway.retry_waiting_for(key);
+            },
+        );
+        true
     }
 
-    pub(super) fn wait_on(
+    fn wait_on(
         &mut self,
         number: u64,
         key: ServerKey,
         request: &Message<'_>,
         failed_starts: u32,
-        briefly: bool,
+        limit: Option<Duration>,
+        at_limit: impl FnOnce(&mut Self) + 'static,
     ) {
         let Some(waiter) = self
             .waiting
@@ -162,10 +191,8 @@ impl Gateway {
             let id = self.roster.slot(key).id.clone();
             return self.fail(number, &id, &too_many_calls());
         };
-        if briefly && waiter.timer.is_none() {
-            let timer = self.after(BRIEF_WAIT, move |gateway| {
-                gateway.give_up_waiting(number, key)
-            });
+        if let Some(limit) = limit.filter(|_| waiter.timer.is_none()) {
+            let timer = self.after(limit, at_limit);
             self.waiting
                 .requests
                 .entry(number)

@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::field::Field;
 use super::lines::text_of;
 use super::noise::{NoiseLine, ends_a_message};
 use super::overflow::Overflow;
-use super::scan::{Field, Scan, Scanner};
+use super::scan::{Scan, Scanner};
 use super::{Buffer, MAX_MESSAGE_BYTES, Message, Oversized, compact};
 
 #[derive(Debug)]

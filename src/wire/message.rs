@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::Json;
-use super::scan::{Field, Scanner};
+use super::field::Field;
+use super::scan::Scanner;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Message<'a> {

@@ -1,12 +1,14 @@
 //! Framing, noise, the envelope and splicing. No I/O.
 
 mod buffer;
+mod field;
 mod framer;
 mod id;
 mod json;
 mod lines;
 mod message;
 mod noise;
+mod number;
 mod overflow;
 mod scan;
 mod splice;

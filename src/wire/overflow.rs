@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::scan::{Field, Scanner};
+use super::field::Field;
+use super::scan::Scanner;
 use super::{Buffer, Id, Json};
 
 const TAIL_BYTES: usize = 1024;

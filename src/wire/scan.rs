@@ -5,29 +5,14 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::field::Field;
+use super::number::Digits;
 use super::string::{StringEnd, string_end};
 
 /// Bounds the stack of open brackets to 16 MiB.
 const MAX_DEPTH: usize = 4 * 1024 * 1024;
 /// Set on an open object that has a `jsonrpc` key. Offsets never reach this bit.
 const HAS_JSONRPC: u32 = 1 << 31;
-
-/// The envelope's fields, then those directly inside `params` or `result`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
-    Jsonrpc,
-    Id,
-    Method,
-    Params,
-    Result,
-    Error,
-    Name,
-    Meta,
-    IsError,
-    ResultType,
-    RequestState,
-    Task,
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Scan {
@@ -54,19 +39,6 @@ enum Expect {
     Number(Digits),
 }
 
-/// What a number's last byte was.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Digits {
-    Minus,
-    Zero,
-    Whole,
-    Point,
-    Fraction,
-    E,
-    ExponentSign,
-    Exponent,
-}
-
 #[derive(Default)]
 pub struct Scanner {
     at: usize,
@@ -76,7 +48,7 @@ pub struct Scanner {
     open: SmallVec<[u32; 16]>,
     /// The field whose value is being read, at depths one and two.
     reading: [Option<Field>; 2],
-    spans: [(u32, u32); 12],
+    spans: [(u32, u32); Field::COUNT],
     /// One of the fields came twice, so two parsers could disagree about it.
     pub repeats_a_field: bool,
     pub saw_return: bool,
@@ -274,60 +246,5 @@ fn literal(bytes: &[u8], at: usize, word: &[u8]) -> Token {
         Token::Stop(Scan::More)
     } else {
         Token::Stop(Scan::Bad(at))
-    }
-}
-
-impl Field {
-    #[inline(always)]
-    fn named(quoted: &[u8], in_body: bool) -> Option<Self> {
-        Self::spelled(&quoted[1..quoted.len() - 1], in_body).or_else(|| {
-            let decoded = quoted.contains(&b'\\').then_some(quoted)?;
-            Self::spelled(
-                serde_json::from_slice::<String>(decoded).ok()?.as_bytes(),
-                in_body,
-            )
-        })
-    }
-
-    #[inline(always)]
-    fn spelled(key: &[u8], in_body: bool) -> Option<Self> {
-        Some(match (in_body, key) {
-            (false, b"jsonrpc") => Self::Jsonrpc,
-            (false, b"id") => Self::Id,
-            (false, b"method") => Self::Method,
-            (false, b"params") => Self::Params,
-            (false, b"result") => Self::Result,
-            (false, b"error") => Self::Error,
-            (true, b"name") => Self::Name,
-            (true, b"_meta") => Self::Meta,
-            (true, b"isError") => Self::IsError,
-            (true, b"resultType") => Self::ResultType,
-            (true, b"requestState") => Self::RequestState,
-            (true, b"task") => Self::Task,
-            _ => return None,
-        })
-    }
-}
-
-impl Digits {
-    #[inline(always)]
-    fn then(self, byte: u8) -> Option<Self> {
-        Some(match (self, byte) {
-            (Self::Minus, b'0') => Self::Zero,
-            (Self::Minus | Self::Whole, b'0'..=b'9') => Self::Whole,
-            (Self::Zero | Self::Whole, b'.') => Self::Point,
-            (Self::Point | Self::Fraction, b'0'..=b'9') => Self::Fraction,
-            (Self::Zero | Self::Whole | Self::Fraction, b'e' | b'E') => Self::E,
-            (Self::E, b'+' | b'-') => Self::ExponentSign,
-            (Self::E | Self::ExponentSign | Self::Exponent, b'0'..=b'9') => Self::Exponent,
-            _ => return None,
-        })
-    }
-
-    fn may_end(self) -> bool {
-        matches!(
-            self,
-            Self::Zero | Self::Whole | Self::Fraction | Self::Exponent
-        )
     }
 }
