@@ -71,6 +71,15 @@ pub fn redacted(text: &str) -> String {
     redactor.get_or_insert_default().text(text).into_owned()
 }
 
+pub fn redacted_diagnosis(found: Diagnosis) -> Diagnosis {
+    Diagnosis {
+        cause: redacted(&found.cause),
+        evidence: found.evidence.iter().map(|line| redacted(line)).collect(),
+        hint: redacted(&found.hint),
+        ..found
+    }
+}
+
 /// Prints a line, or several, to stdout.
 pub fn data(text: impl Display) {
     Text::default().push(PLAIN, text).data();

@@ -1,15 +1,123 @@
-//! `trunkline status`.
+//! `trunkline status`: the running gateways and their servers.
 
-use super::Outcome;
-use crate::diagnose::Diagnosis;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::output::{self, BAD, BOLD, PLAIN, Text, WARNING};
+use super::{Outcome, run};
+use crate::gateway::{self, ServerSnapshot, Snapshot};
+
+const COLUMNS: [&str; 10] = [
+    "SERVER",
+    "STATE",
+    "PID",
+    "TOOLS",
+    "RESTARTS",
+    "CALLS",
+    "ERRORS",
+    "MEDIAN",
+    "P99",
+    "OLDEST OPEN CALL",
+];
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  trunkline status
+  trunkline status --json | jq '.gateways[].servers[] | select(.errors > 0)'")]
+pub struct Args {
+    /// Print the gateways as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`status` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(args: Args) -> Outcome {
+    let gateways = gateway::running(&run::dirs()?);
+    if args.json {
+        output::json(&serde_json::json!({ "version": 1, "gateways": gateways }));
+    } else if gateways.is_empty() {
+        output::note(
+            "No gateway is running. A host starts one; `trunkline doctor` checks the servers without it.",
+        );
+    } else {
+        for (place, gateway) in gateways.iter().enumerate() {
+            if place > 0 {
+                output::data("");
+            }
+            show(gateway);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn show(gateway: &Snapshot) {
+    let mut heading = Text::default();
+    heading.push(BOLD, format!("Trunkline {}", gateway.gateway_version));
+    heading.push(PLAIN, format!(", process {}", gateway.pid));
+    if let Some(age) = gateway.started.as_deref().and_then(age) {
+        heading.push(PLAIN, format!(", up {age}"));
+    }
+    heading.data();
+    output::data(format!(
+        "Workspace:  {}",
+        gateway.workspace.as_deref().unwrap_or("none")
+    ));
+    output::data(format!("Config:     {}", gateway.config_files.join(", ")));
+    output::data(format!(
+        "Transcript: {}\n",
+        gateway.transcript.as_deref().unwrap_or("off")
+    ));
+    output::table(&COLUMNS, gateway.servers.iter().map(row));
+
+    for problem in &gateway.problems {
+        Text::default()
+            .push(PLAIN, "\n")
+            .finding("", BAD, "config", problem)
+            .data();
+    }
+    for server in &gateway.servers {
+        if let Some(failure) = &server.last_failure {
+            let (style, label) = match server.state.as_str() {
+                "ready" | "asleep" => (WARNING, format!("{} (last failure)", server.id)),
+                _ => (BAD, server.id.clone()),
+            };
+            Text::default()
+                .push(PLAIN, "\n")
+                .finding("", style, &label, failure)
+                .data();
+        }
+    }
+}
+
+fn row(server: &ServerSnapshot) -> [String; COLUMNS.len()] {
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
+    let oldest = server.oldest_open_call.as_ref();
+    [
+        server.id.clone(),
+        server.state.clone(),
+        or_dash(server.pid.map(|pid| pid.to_string())),
+        server.tools.to_string(),
+        server.restarts.to_string(),
+        server.calls.to_string(),
+        server.errors.to_string(),
+        or_dash(server.median_ms.map(latency)),
+        or_dash(server.p99_ms.map(latency)),
+        or_dash(oldest.map(|call| format!("{} ({})", call.name, or_dash(age(&call.since))))),
+    ]
+}
+
+fn latency(ms: f64) -> String {
+    match ms {
+        ..10.0 => format!("{ms:.2} ms"),
+        ..1000.0 => format!("{ms:.0} ms"),
+        _ => format!("{:.1} s", ms / 1000.0),
+    }
+}
+
+/// How long ago an RFC 3339 time was, such as `2m 5s`.
+fn age(since: &str) -> Option<String> {
+    let elapsed = humantime::parse_rfc3339(since)
+        .ok()?
+        .elapsed()
+        .unwrap_or_default();
+    Some(humantime::format_duration(Duration::from_secs(elapsed.as_secs())).to_string())
 }

@@ -2,6 +2,7 @@
 
 mod exit;
 mod output;
+mod plain_text;
 mod pollution;
 mod refusal;
 mod signs;
@@ -11,9 +12,10 @@ use serde::{Deserialize, Serialize};
 
 pub use exit::exited;
 pub use output::{Output, whole_words};
+pub use plain_text::plain_text_secrets;
 pub use pollution::pollution;
 pub use refusal::refused;
-pub use silence::no_answer;
+pub use silence::{no_answer, no_list, no_remote_answer};
 
 /// Why something failed, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,9 +11,31 @@ use super::{Diagnosis, Output};
 /// The likely reason why the handshake has had no answer after `waited`.
 pub fn no_answer(waited: Duration, output: &Output) -> Diagnosis {
     let (code, likely, hint) = likely_cause(output);
-    let waited = (waited.as_secs_f64() * 10.0).round() / 10.0;
-    Diagnosis::new(code, format!("no answer after {waited} s: {likely}"), hint)
-        .with_evidence(output.evidence(None))
+    let cause = format!("no answer after {} s: {likely}", seconds(waited));
+    Diagnosis::new(code, cause, hint).with_evidence(output.evidence(None))
+}
+
+/// The same for a remote server, which has no output to go by.
+pub fn no_remote_answer(waited: Duration) -> Diagnosis {
+    Diagnosis::new(
+        "no-answer",
+        format!("no answer after {} s", seconds(waited)),
+        "check \"url\" and the network; a proxy that buffers event streams also causes this",
+    )
+}
+
+/// The server made the handshake and then fell silent.
+pub fn no_list(waited: Duration, output: &Output) -> Diagnosis {
+    Diagnosis::new(
+        "no-list",
+        format!("the server made the handshake, but has not listed its tools after {} s", seconds(waited)),
+        "it may be waiting for a service that it depends on; give a slow one a higher \"startTimeoutMs\"",
+    )
+    .with_evidence(output.evidence(None))
+}
+
+fn seconds(waited: Duration) -> f64 {
+    (waited.as_secs_f64() * 10.0).round() / 10.0
 }
 
 fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {

@@ -1,1 +1,41 @@
-//! Launches one server alone and reports each step.
+//! Launches one server alone and takes it through each step that the gateway would.
+
+mod names;
+mod report;
+mod trial;
+
+use std::sync::Arc;
+
+pub use names::Names;
+pub use report::{Progress, Report, Step, counted};
+pub use trial::trial;
+
+use super::{Context, Offer, blocking};
+use crate::catalog::cache;
+use crate::config::{Config, Server};
+
+/// Every step, for a server that may or may not be in `config`. The server is gone afterwards.
+pub async fn probe(
+    context: &Context,
+    server: &Arc<Server>,
+    prefix: Option<&str>,
+    config: &Config,
+    on_progress: &dyn Fn(Progress),
+) -> Report {
+    let mut report = trial(context, server, on_progress).await;
+    if report.failure.is_none() {
+        let mut names = Names::with_candidate(context, config, server, prefix).await;
+        names.update(&server.id, &report);
+        if let Some(step) = names.check(&server.id, &mut report) {
+            on_progress(Progress::Step(step));
+        }
+    }
+    report
+}
+
+/// What the last host offered, so that the lists are the ones that it will be given.
+async fn usual_offer(context: &Context) -> Offer {
+    let dirs = context.dirs.clone();
+    let capabilities = blocking(move || cache::last_capabilities(&dirs)).await;
+    Offer::new(&capabilities.unwrap_or_default())
+}

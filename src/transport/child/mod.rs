@@ -121,6 +121,7 @@ fn prepare(command: &config::Command, invocation: &Invocation) -> tokio::process
         .envs(&command.env)
         .envs(invocation.assignments.iter().cloned())
         .env("PATH", &invocation.path)
+        .env(config::NESTING_VARIABLE, config::nesting_value())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());

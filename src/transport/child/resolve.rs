@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::missing;
 use super::words::Words;
-use crate::config::Command;
+use crate::config::{self, Command};
 use crate::diagnose::Diagnosis;
 
 pub struct Invocation {
@@ -40,7 +40,7 @@ pub fn at_once(command: &Command) -> Option<Invocation> {
 /// Searches the login shell's PATH too, and explains a miss.
 pub fn thoroughly(command: &Command) -> Result<Invocation, Diagnosis> {
     let mut search = Search::of(command)?;
-    if let Some(path) = None::<&String> {
+    if let Some(path) = config::login_shell_env().and_then(|env| env.get("PATH")) {
         search.add(path.as_ref());
     }
     search

@@ -1,0 +1,100 @@
+//! All that `doctor` found, masked, in the shape of its JSON.
+
+use serde::Serialize;
+
+use crate::cli::output::{redacted, redacted_diagnosis};
+use crate::config::{Config, Entry, EntryState, Sources};
+use crate::diagnose::{self, Diagnosis};
+use crate::downstream::probe::Report;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Findings {
+    version: u32,
+    config_files: Vec<String>,
+    /// Failures that belong to no one server.
+    pub problems: Vec<Diagnosis>,
+    pub warnings: Vec<Diagnosis>,
+    pub servers: Vec<Checked>,
+}
+
+impl Findings {
+    pub fn of_config(sources: &Sources, config: &Config) -> Self {
+        let problems = config.problems.iter().map(|problem| problem.clone().into());
+        let warnings = (!config.warnings.is_empty()).then(|| {
+            let cause = "parts of the config may not mean what was intended";
+            Diagnosis::new("config-warning", cause, "correct or remove them")
+                .with_evidence(config.warnings.clone())
+        });
+        Self {
+            version: FORMAT_VERSION,
+            config_files: sources
+                .files
+                .iter()
+                .map(|file| file.display().to_string())
+                .collect(),
+            problems: problems.map(redacted_diagnosis).collect(),
+            warnings: warnings.into_iter().map(redacted_diagnosis).collect(),
+            servers: Vec::new(),
+        }
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.servers
+            .iter()
+            .filter(|server| server.state == state)
+            .count()
+    }
+
+    pub fn has_failure(&self) -> bool {
+        !self.problems.is_empty() || self.count(State::Failed) > 0
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ok,
+    Warning,
+    Failed,
+    Disabled,
+}
+
+#[derive(Serialize)]
+pub struct Checked {
+    #[serde(skip)]
+    pub place: usize,
+    pub id: String,
+    pub state: State,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+impl Checked {
+    pub fn new(place: usize, entry: &Entry, mut report: Report) -> Self {
+        let warnings = report
+            .warnings
+            .into_iter()
+            .chain(diagnose::plain_text_secrets(&entry.written));
+        report.warnings = warnings.map(redacted_diagnosis).collect();
+        report.failure = report.failure.map(redacted_diagnosis);
+        for step in &mut report.steps {
+            step.detail = redacted(&step.detail);
+        }
+        let state = match (&entry.state, &report.failure) {
+            (EntryState::Disabled, _) => State::Disabled,
+            (_, Some(_)) => State::Failed,
+            _ if report.warnings.is_empty() => State::Ok,
+            _ => State::Warning,
+        };
+        let id = entry.id.clone();
+        Self {
+            place,
+            id,
+            state,
+            report,
+        }
+    }
+}

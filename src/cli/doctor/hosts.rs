@@ -1,0 +1,70 @@
+//! What can be wrong on the hosts' side: our entry's program has moved, or there are too many tools.
+
+use std::path::Path;
+
+use crate::config::Sources;
+use crate::diagnose::Diagnosis;
+use crate::downstream::blocking;
+use crate::files;
+use crate::hosts::{self, Host, Installed};
+
+/// The problems and the warnings.
+pub async fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
+    let sources = sources.clone();
+    let check = move || {
+        let installed = hosts::installed(sources.workspace.as_deref());
+        let problems = installed.iter().filter_map(moved_binary).collect();
+        // With our entry in none of the hosts we know, any of them could be the one.
+        let is_used = |host: &&Host| {
+            installed.is_empty() || installed.iter().any(|entry| entry.host == *host)
+        };
+        let warning = too_many_tools(
+            ["vscode", "windsurf"]
+                .iter()
+                .flat_map(|name| Host::named(name))
+                .filter(is_used),
+            listed_tools,
+        );
+        (problems, Vec::from_iter(warning))
+    };
+    blocking(check).await.unwrap_or_default()
+}
+
+fn moved_binary(entry: &Installed) -> Option<Diagnosis> {
+    // A bare name or a variable is for the host to resolve, in an environment that we cannot see.
+    let program = files::expand_home(Path::new(&entry.command));
+    if !program.is_absolute() || entry.command.contains("${") || which::which(&program).is_ok() {
+        return None;
+    }
+    let cause = format!(
+        "{} launches Trunkline from a place where it no longer is",
+        entry.host.title
+    );
+    let project = if entry.is_project { " --project" } else { "" };
+    let hint = format!(
+        "run `trunkline install {}{project}` to update the entry",
+        entry.host.name
+    );
+    let evidence = format!(
+        "{} has \"command\": {}",
+        entry.file.display(),
+        entry.command
+    );
+    Some(Diagnosis::new("moved-binary", cause, hint).with_evidence([evidence]))
+}
+
+fn too_many_tools<'a>(hosts: impl Iterator<Item = &'a Host>, listed: usize) -> Option<Diagnosis> {
+    let passed = |host: &Host| {
+        let limit = host.tool_limit.filter(|&limit| listed > limit)?;
+        Some(format!("{} takes {limit}", host.title))
+    };
+    let limits: Vec<_> = hosts.filter_map(passed).collect();
+    (!limits.is_empty()).then(|| {
+        Diagnosis::new(
+            "too-many-tools",
+            format!("the gateway lists {listed} tools, which is past a host's limit"),
+            "set \"expose\": \"search\" or \"enabledTools\" on the largest servers; `trunkline list` shows each one's share",
+        )
+        .with_evidence(limits)
+    })
+}

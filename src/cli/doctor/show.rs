@@ -1,0 +1,127 @@
+//! Probes and findings, for people.
+
+use super::findings::{Checked, Findings, State};
+use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
+use crate::config::{Config, Sources};
+use crate::diagnose::Diagnosis;
+use crate::downstream::probe::{Progress, Report, Step, counted};
+
+const INDENT: &str = "  ";
+
+/// Shows a probe on stderr as it goes.
+pub fn show_progress(progress: Progress) {
+    match progress {
+        Progress::Step(done) => step(&mut Text::default(), &done).note(),
+        Progress::Waiting(likely) => waiting("still waiting", &likely),
+    }
+}
+
+pub fn show_warnings(report: &Report) {
+    for warning in &report.warnings {
+        Text::default()
+            .finding("", WARNING, "warning", warning)
+            .note();
+    }
+}
+
+pub fn waiting(label: &str, likely: &Diagnosis) {
+    Text::default().finding("", WARNING, label, likely).note();
+}
+
+fn step<'a>(text: &'a mut Text, step: &Step) -> &'a mut Text {
+    let (style, mark) = if step.ok {
+        (GOOD, "ok")
+    } else {
+        (WARNING, "!!")
+    };
+    text.push(PLAIN, INDENT).push(style, mark);
+    text.push(PLAIN, format!(" {:<14}", step.name));
+    text.push(DIM, format!("{:>6} ms", step.ms));
+    if !step.detail.is_empty() {
+        text.push(
+            PLAIN,
+            format!("  {}", output::redacted(&step.detail).replace('\n', " ")),
+        );
+    }
+    text
+}
+
+pub fn files(sources: &Sources, config: &Config) {
+    for file in &sources.files {
+        let absent = if config.absent.contains(file) {
+            " (missing or empty)"
+        } else {
+            ""
+        };
+        output::data(format!("Config: {}{absent}", file.display()));
+    }
+}
+
+pub fn general(problems: &[Diagnosis], warnings: &[Diagnosis]) {
+    for problem in problems {
+        Text::default().finding("", BAD, "error", problem).data();
+    }
+    for warning in warnings {
+        Text::default()
+            .finding("", WARNING, "warning", warning)
+            .data();
+    }
+}
+
+pub fn server(checked: &Checked, with_steps: bool) {
+    let report = &checked.report;
+    let (style, state) = match checked.state {
+        State::Ok => (GOOD, "ok"),
+        State::Warning => (WARNING, "works"),
+        State::Failed => (BAD, "failed"),
+        State::Disabled => (DIM, "disabled"),
+    };
+    let mut text = Text::default();
+    text.push(BOLD, format!("{}: ", checked.id))
+        .push(style, state);
+    if with_steps {
+        for done in &report.steps {
+            step(text.push(PLAIN, "\n"), done);
+        }
+    } else if let Some(lists) = report.steps.iter().find(|step| step.name == "lists") {
+        let ms: u64 = report.steps.iter().map(|step| step.ms).sum();
+        text.push(PLAIN, format!(", {}", lists.detail))
+            .push(DIM, format!(" ({ms} ms)"));
+    }
+    if let Some(failure) = &report.failure {
+        text.push(PLAIN, "\n")
+            .finding(INDENT, BAD, "error", failure);
+    }
+    for warning in &report.warnings {
+        text.push(PLAIN, "\n")
+            .finding(INDENT, WARNING, "warning", warning);
+    }
+    text.data();
+}
+
+pub fn summary(findings: &Findings) {
+    let states = [
+        (State::Ok, "ok"),
+        (State::Warning, "with warnings"),
+        (State::Failed, "failed"),
+        (State::Disabled, "disabled"),
+    ];
+    let mut parts: Vec<_> = (states.into_iter())
+        .map(|(state, words)| (findings.count(state), words))
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, words)| format!("{count} {words}"))
+        .collect();
+    if findings.servers.len() > 1 {
+        if !findings.problems.is_empty() {
+            parts.push(format!(
+                "and {}",
+                counted(findings.problems.len(), "other error")
+            ));
+        }
+        output::data(format!(
+            "\n{} servers: {}",
+            findings.servers.len(),
+            parts.join(", ")
+        ));
+    }
+}

@@ -1,0 +1,61 @@
+//! What a probe finds.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::catalog::Listing;
+use crate::diagnose::Diagnosis;
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// Those that were completed.
+    pub steps: Vec<Step>,
+    pub failure: Option<Diagnosis>,
+    /// Faults that do not keep the server from working.
+    pub warnings: Vec<Diagnosis>,
+    #[serde(skip)]
+    pub listing: Option<Rc<Listing>>,
+}
+
+impl Report {
+    pub(super) fn complete(
+        &mut self,
+        name: &'static str,
+        took: Duration,
+        detail: String,
+        warnings: Vec<Diagnosis>,
+    ) -> Step {
+        let ms = u64::try_from(took.as_millis()).unwrap_or(u64::MAX);
+        let step = Step {
+            name,
+            ms,
+            detail,
+            ok: warnings.is_empty(),
+        };
+        self.steps.push(step.clone());
+        self.warnings.extend(warnings);
+        step
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Step {
+    pub name: &'static str,
+    pub ms: u64,
+    pub detail: String,
+    /// False when it gave a warning.
+    pub ok: bool,
+}
+
+pub enum Progress {
+    Step(Step),
+    /// The likely cause of a long silence. The probe waits on.
+    Waiting(Diagnosis),
+}
+
+/// `3 tools`, `1 tool`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,210 @@
+//! The steps that need no other server: program found, started, handshake, lists, stdout clean.
+
+use std::cell::{Cell, RefCell};
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+
+use super::{Progress, Report, Step, counted, usual_offer};
+use crate::catalog::{Kind, Listing};
+use crate::config::{Launch, Server};
+use crate::diagnose::{self, Diagnosis};
+use crate::downstream::memory::Memory;
+use crate::downstream::{self, Connection, Context, Greeting, Offer};
+use crate::transport::child;
+use crate::wire::Json;
+
+/// After this long with no answer, the likely cause is worth telling.
+const LONG_SILENCE: Duration = Duration::from_secs(10);
+
+/// Fills the catalog cache if the server works. The server is gone afterwards.
+pub async fn trial(
+    context: &Context,
+    server: &Arc<Server>,
+    on_progress: &dyn Fn(Progress),
+) -> Report {
+    let offer = usual_offer(context).await;
+    let trial = Trial {
+        context,
+        server,
+        offer,
+        on_progress,
+        report: RefCell::default(),
+        connection: RefCell::default(),
+        step_began: Cell::new(Instant::now()),
+    };
+    let listing = trial.run().await;
+    if let Some(connection) = trial.connection.take() {
+        connection.close().await;
+    }
+    let mut report = trial.report.take();
+    match listing {
+        Ok(listing) => report.listing = Some(Rc::new(listing)),
+        Err(why) => report.failure = Some(why),
+    }
+    report
+}
+
+struct Trial<'a> {
+    context: &'a Context,
+    server: &'a Arc<Server>,
+    offer: Offer,
+    on_progress: &'a dyn Fn(Progress),
+    report: RefCell<Report>,
+    connection: RefCell<Option<Rc<Connection>>>,
+    step_began: Cell<Instant>,
+}
+
+impl Trial<'_> {
+    async fn run(&self) -> Result<Listing, Diagnosis> {
+        if let Launch::Command(command) = &self.server.launch {
+            let program = child::find_program(command).await?;
+            self.complete("program found", program.display().to_string(), Vec::new());
+        }
+
+        let on_step = |step| self.follow(step);
+        let opening = Connection::open(self.context, self.server, &self.offer, &on_step);
+        let connection = self
+            .patiently(opening, |waited| self.no_greeting(waited))
+            .await?;
+        let greeting = connection.greeting();
+        self.complete("handshake", identity(greeting), Vec::new());
+
+        let no_lists = |waited| diagnose::no_list(waited, &connection.output());
+        let limit = self.server.start_timeout;
+        let listing = timeout(limit, self.patiently(connection.list_all(), no_lists)).await;
+        let listing = listing.map_err(|_| no_lists(limit))??;
+        let warnings = lack_of_tools(greeting, &listing).into_iter().collect();
+        self.complete("lists", contents(&listing), warnings);
+
+        if connection.pid().is_some() {
+            self.complete(
+                "stdout clean",
+                String::new(),
+                diagnose::pollution(&connection.output()),
+            );
+        }
+        self.remember(&connection, &listing).await;
+        Ok(listing)
+    }
+
+    fn follow(&self, step: downstream::Step) {
+        let downstream::Step::Started(connection) = step else {
+            return;
+        };
+        let pid = connection.pid();
+        // A second launch, for the other era, is part of the handshake.
+        if let (None, Some(pid)) = (self.connection.replace(Some(connection)), pid) {
+            self.complete("started", format!("process {pid}"), Vec::new());
+        }
+    }
+
+    fn complete(&self, name: &'static str, detail: String, warnings: Vec<Diagnosis>) {
+        let took = self.step_began.replace(Instant::now()).elapsed();
+        let step: Step = self
+            .report
+            .borrow_mut()
+            .complete(name, took, detail, warnings);
+        (self.on_progress)(Progress::Step(step));
+    }
+
+    async fn patiently<T>(
+        &self,
+        work: impl Future<Output = T>,
+        guess: impl Fn(Duration) -> Diagnosis,
+    ) -> T {
+        let mut work = pin!(work);
+        if self.server.start_timeout > LONG_SILENCE {
+            match timeout(LONG_SILENCE, &mut work).await {
+                Ok(done) => return done,
+                Err(_) => (self.on_progress)(Progress::Waiting(guess(LONG_SILENCE))),
+            }
+        }
+        work.await
+    }
+
+    fn no_greeting(&self, waited: Duration) -> Diagnosis {
+        if matches!(self.server.launch, Launch::Remote(_)) {
+            return diagnose::no_remote_answer(waited);
+        }
+        let output = self
+            .connection
+            .borrow()
+            .as_ref()
+            .map(|connection| connection.output());
+        diagnose::no_answer(waited, &output.unwrap_or_default())
+    }
+
+    /// The cache is keyed by the working directory too, and Cursor's gateway will run in the home
+    /// folder. What was seen here serves there until that has a list of its own.
+    async fn remember(&self, connection: &Connection, listing: &Listing) {
+        let store = async |server: Arc<Server>, replaces: bool| {
+            let mut memory = Memory::load(self.context, server, &self.offer).await;
+            if replaces || memory.cached.listing.is_none() {
+                let update = memory.update(|cached| {
+                    cached.listing = Some(listing.clone());
+                    cached.era = Some(connection.era());
+                    cached.failed = false;
+                });
+                update.await;
+            }
+        };
+        store(Arc::clone(self.server), true).await;
+        let mut at_home = Server::clone(self.server);
+        if let Launch::Command(command) = &mut at_home.launch
+            && command.cwd.is_none()
+        {
+            command.cwd = std::env::home_dir();
+            store(Arc::new(at_home), false).await;
+        }
+    }
+}
+
+/// `weather 1.2.0, protocol 2025-11-25`.
+fn identity(greeting: &Greeting) -> String {
+    let info = Json::parse(&greeting.server_info);
+    let words: Vec<_> = ["name", "version"]
+        .iter()
+        .filter_map(|key| info?.text(key))
+        .collect();
+    let name = words.join(" ");
+    let comma = if name.is_empty() { "" } else { ", " };
+    format!("{name}{comma}protocol {}", greeting.version)
+}
+
+/// `3 tools, 1 prompt`.
+fn contents(listing: &Listing) -> String {
+    let shown = Kind::ALL.into_iter().filter_map(|kind| {
+        let count = listing.items(kind).len();
+        (count > 0 || kind == Kind::Tools).then(|| counted(count, kind.noun()))
+    });
+    shown.collect::<Vec<_>>().join(", ")
+}
+
+fn lack_of_tools(greeting: &Greeting, listing: &Listing) -> Option<Diagnosis> {
+    let undeclared = |hint: &str| {
+        let cause = "the server does not declare the `tools` capability";
+        let evidence = format!("capabilities: {}", greeting.capabilities);
+        Diagnosis::new("no-tools-capability", cause, hint).with_evidence([evidence])
+    };
+    match (
+        greeting.declares(&["tools"]),
+        listing.items(Kind::Tools).is_empty(),
+    ) {
+        (true, false) => None,
+        (true, true) => Some(Diagnosis::new(
+            "empty-list",
+            "the server's list of tools is empty",
+            "some servers list tools only once they have a key or a flag: compare \"env\" and \"args\" with its README",
+        )),
+        (false, false) => Some(undeclared(
+            "Trunkline lists its tools anyway, but a host would not: the server should declare \"tools\": {}",
+        )),
+        (false, true) => Some(undeclared(
+            "that is right if it has only prompts or resources; otherwise it should declare \"tools\": {}",
+        )),
+    }
+}
