@@ -1,4 +1,6 @@
-//! `trunkline echo`.
+//! `trunkline echo`: the server that `bench` measures when there is no config.
+
+use std::process::ExitCode;
 
 use super::Outcome;
 use crate::diagnose::Diagnosis;
@@ -7,9 +9,12 @@ use crate::diagnose::Diagnosis;
 pub struct Args {}
 
 pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`echo` is not built yet",
-        "see `trunkline --help`",
-    ))
+    match crate::bench::echo::serve(std::io::stdin().lock(), std::io::stdout().lock()) {
+        Ok(()) => Ok(ExitCode::SUCCESS),
+        Err(error) => Err(Diagnosis::new(
+            "echo-stopped",
+            format!("the echo server stopped: {error}"),
+            "it is launched by `trunkline bench`; run that",
+        )),
+    }
 }

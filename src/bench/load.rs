@@ -1,0 +1,99 @@
+//! Making calls and timing them.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+
+use super::route::Route;
+use super::samples::Samples;
+use super::workload::Workload;
+use crate::diagnose::Diagnosis;
+use crate::downstream::{Connection, Reply};
+
+/// tokio's timers are a millisecond coarse, which would drown the overhead. So a thread sleeps
+/// until this long before a call is due, and the rest is spent polling.
+const LAST_STRETCH: Duration = Duration::from_micros(500);
+
+/// What the user asked for.
+pub struct Plan {
+    /// On each route. None: as many as take about a second.
+    pub calls: Option<u64>,
+    pub rounds: Option<u64>,
+    pub concurrency: usize,
+    /// Calls a second.
+    pub rate: Option<f64>,
+    pub one_copy: bool,
+}
+
+/// One route, open.
+pub struct Caller<'a> {
+    pub connection: Rc<Connection>,
+    pub route: Route,
+    pub workload: &'a Workload,
+    pub timeout: Duration,
+}
+
+impl Caller<'_> {
+    pub async fn call(&self) -> Result<Reply, Diagnosis> {
+        let reply = self
+            .connection
+            .request(self.workload.method, self.workload.params(self.route));
+        tokio::time::timeout(self.timeout, reply)
+            .await
+            .map_err(|_| {
+                Diagnosis::new(
+                    "call-timeout",
+                    format!(
+                        "{} got no reply in {}",
+                        self.workload.label,
+                        humantime::format_duration(self.timeout)
+                    ),
+                    "name a quick tool to measure, or raise the server's `callTimeoutMs`",
+                )
+            })?
+    }
+
+    /// With a rate, a call's time runs from when it was due, so a stall counts against all that it held up.
+    pub async fn run(
+        &self,
+        calls: u64,
+        in_flight: usize,
+        rate: Option<f64>,
+        first: &Reply,
+        samples: &mut Samples,
+    ) -> Result<(), Diagnosis> {
+        let began = Instant::now();
+        let released = stream::iter(0..calls).then(|number| async move {
+            let due = began + Duration::from_secs_f64(number as f64 / rate?);
+            wait_until(due).await;
+            Some(due)
+        });
+        let timed = released.map(|due| async move {
+            let start = due.unwrap_or_else(Instant::now);
+            let reply = self.call().await;
+            (reply, start.elapsed())
+        });
+        let mut replies = std::pin::pin!(timed.buffer_unordered(in_flight));
+        while let Some((reply, took)) = replies.next().await {
+            samples.add(took, self.workload.fault(&reply?, first));
+        }
+        if let Some(rate) = rate {
+            // The last call has its share of time too, so that the next round keeps the pace.
+            wait_until(began + Duration::from_secs_f64(calls as f64 / rate)).await;
+        }
+        samples.elapsed += began.elapsed();
+        Ok(())
+    }
+}
+
+async fn wait_until(due: Instant) {
+    // Short sleeps, so that none holds up the exit after Ctrl-C.
+    while let Some(rest) = due.checked_duration_since(Instant::now() + LAST_STRETCH) {
+        let nap = rest.min(Duration::from_millis(100));
+        let _ = tokio::task::spawn_blocking(move || std::thread::sleep(nap)).await;
+    }
+    while Instant::now() < due {
+        tokio::task::yield_now().await;
+    }
+}

@@ -1,0 +1,126 @@
+//! Reaching one server directly, and through a gateway process that runs that server alone.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use serde_json::{Map, json};
+use tempfile::TempDir;
+
+use super::Subject;
+use crate::config::{Command, Config, Launch, Protocol, Server, Sources};
+use crate::diagnose::Diagnosis;
+use crate::downstream::{Connection, Context, Offer};
+use crate::files::SCRATCH_VARIABLE;
+use crate::protocol::Era;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Direct,
+    Gateway,
+}
+
+/// The user's config, and what connections need.
+pub struct Setting<'a> {
+    pub sources: &'a Sources,
+    pub config: &'a Config,
+    pub context: &'a Context,
+}
+
+impl Setting<'_> {
+    /// A built-in server is run as a process too, as a host would have to run it.
+    pub(super) async fn connect(&self, server: &Server) -> Result<Rc<Connection>, Diagnosis> {
+        let mut server = server.clone();
+        if let Launch::Memo { dir } = &server.launch {
+            server.launch =
+                Launch::Command(own_command(["memo".to_owned(), option("--dir", dir)])?);
+        }
+        Connection::open(self.context, &server, &Offer::new("{}"), &|_| {}).await
+    }
+
+    /// How to launch the gateway, and the folder that takes its transcripts. It reads the user's
+    /// own files, so that no secret is copied, under one more that disables the other servers.
+    pub(super) fn gateway(
+        &self,
+        subject: &Subject,
+        era: Era,
+    ) -> Result<(Server, TempDir), Diagnosis> {
+        let others = self
+            .config
+            .entries
+            .iter()
+            .filter(|entry| entry.id != subject.server.id);
+        let mut entries = Map::new();
+        for entry in others {
+            let mut disabled = json!({ "disabled": true });
+            // Its prefix may decide the subject's.
+            if let Some(prefix) = &entry.prefix {
+                disabled["prefix"] = json!(prefix);
+            }
+            entries.insert(entry.id.clone(), disabled);
+        }
+        if let (true, Launch::Command(echo)) = (subject.is_embedded, &subject.server.launch) {
+            let entry = json!({ "command": echo.program.replace("${", "$${"), "args": echo.args });
+            entries.insert(subject.server.id.clone(), entry);
+        }
+        let scratch = tempfile::Builder::new()
+            .prefix("trunkline-bench-")
+            .tempdir()
+            .map_err(no_scratch)?;
+        let overlay = scratch.path().join("only-one-server.json");
+        std::fs::write(&overlay, json!({ "mcpServers": entries }).to_string())
+            .map_err(no_scratch)?;
+
+        let files = self
+            .sources
+            .files
+            .iter()
+            .filter(|file| !self.config.absent.contains(file));
+        let mut arguments = vec!["serve".to_owned()];
+        arguments.extend(files.chain([&overlay]).map(|file| option("--config", file)));
+        arguments.extend(
+            self.sources
+                .workspace
+                .iter()
+                .map(|folder| option("--workspace", folder)),
+        );
+        let mut command = own_command(arguments)?;
+        command.env.insert(
+            SCRATCH_VARIABLE.to_owned(),
+            scratch.path().display().to_string(),
+        );
+        let mut gateway = Server::new("the gateway", Launch::Command(command));
+        gateway.protocol = Some(match era {
+            Era::Legacy => Protocol::Legacy,
+            Era::Modern => Protocol::Modern,
+        });
+        Ok((gateway, scratch))
+    }
+}
+
+pub fn own_command(arguments: impl Into<Vec<String>>) -> Result<Command, Diagnosis> {
+    let program = std::env::current_exe().map_err(|error| {
+        let cause = format!("the running trunkline program cannot be found: {error}");
+        Diagnosis::new("own-program", cause, "run it again by its full path")
+    })?;
+    Ok(Command {
+        program: program.display().to_string(),
+        args: arguments.into(),
+        ..Command::default()
+    })
+}
+
+fn option(name: &str, path: &Path) -> String {
+    format!("{name}={}", path.display())
+}
+
+fn no_scratch(error: std::io::Error) -> Diagnosis {
+    let hint = format!(
+        "check that {} can be written",
+        std::env::temp_dir().display()
+    );
+    Diagnosis::new(
+        "no-scratch-folder",
+        format!("could not make a scratch folder: {error}"),
+        hint,
+    )
+}
