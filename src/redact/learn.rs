@@ -84,7 +84,7 @@ impl Redactor {
             Some((name, value)) if is_secret_name(name) => self.learn_header(name, value),
             Some((flag, value)) if flag.starts_with('-') => self.learn_argument(value),
             // `docker run -e NAME=value`, or `--header "X-Name: value"`.
-            Some((name, value)) if name.len() > 1 && name.starts_with(char::is_uppercase) => {
+            Some((name, value)) if is_variable_or_header(name, value) => {
                 self.learn_header(name, value);
             }
             _ if self.learn_parts(argument) => {}
@@ -176,4 +176,10 @@ impl Redactor {
             self.learn_secret(password);
         }
     }
+}
+
+/// Not the `C` of a Windows path, nor the `Error` that starts a sentence.
+fn is_variable_or_header(name: &str, value: &str) -> bool {
+    let is_sentence = value.starts_with(' ') && value.trim().contains(' ') && !name.contains('-');
+    name.len() > 1 && name.starts_with(char::is_uppercase) && !is_sentence
 }

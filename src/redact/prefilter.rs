@@ -10,11 +10,14 @@ pub const NAMES: Searches = 2;
 pub const SHAPES: Searches = 4;
 
 pub const SHORTEST_CLUE: usize = 3;
-const LONGEST_CLUE: usize = 8;
+/// Also how much of a clue is compared.
+const WORD_BYTES: usize = 8;
+const GRAMS_PER_WORD: usize = 6;
 const TABLE_BITS: u32 = 14;
 /// Setting this bit lower-cases a letter. It also confuses some punctuation, which is harmless.
 const FOLD: u64 = u64::from_ne_bytes([0x20; 8]);
-const GRAM: u32 = 0xff_ffff;
+/// Its low byte is zero, so the fourth byte of a word falls out of the product.
+const MULTIPLIER: u32 = 0x3779_b100;
 
 pub struct Prefilter {
     /// By the hash of three bytes: 0, or one more than the index of the first clue with that hash.
@@ -43,22 +46,30 @@ impl Prefilter {
     }
 
     pub fn searches(&self, text: &[u8]) -> Searches {
-        let mut found = 0;
-        let mut at = 0;
-        // Eight bytes hold six grams. Testing them together leaves one branch, rarely taken.
-        while at + SHORTEST_CLUE <= text.len() {
-            let word = folded(&text[at..]);
-            let entry = |step: usize| self.table[slot(word >> (8 * step))];
-            if entry(0) | entry(1) | entry(2) | entry(3) | entry(4) | entry(5) != 0 {
-                for step in (0..6).filter(|&step| entry(step) != 0) {
-                    found |= self.confirm(text.get(at + step..).unwrap_or_default());
-                }
-            }
-            at += 6;
+        let (mut found, mut rest) = (0, text);
+        while rest.len() > WORD_BYTES {
+            found |= self.searches_in_word(rest);
+            rest = &rest[GRAMS_PER_WORD..];
         }
-        found
+        // Looking at some grams twice is quicker than loading a short word.
+        found | self.searches_in_word(&text[text.len().saturating_sub(WORD_BYTES)..])
     }
 
+    /// Testing a word's grams together leaves one branch, rarely taken.
+    #[inline(always)]
+    fn searches_in_word(&self, rest: &[u8]) -> Searches {
+        let word = folded(rest);
+        let entry = |step: usize| self.table[slot(word >> (8 * step))];
+        if entry(0) | entry(1) | entry(2) | entry(3) | entry(4) | entry(5) == 0 {
+            return 0;
+        }
+        let hits = (0..GRAMS_PER_WORD).filter(|&step| entry(step) != 0);
+        hits.fold(0, |found, step| {
+            found | self.confirm(rest.get(step..).unwrap_or_default())
+        })
+    }
+
+    #[cold]
     fn confirm(&self, rest: &[u8]) -> Searches {
         let word = folded(rest);
         let slot = slot(word);
@@ -72,7 +83,7 @@ impl Prefilter {
 
 impl Clue {
     fn new(word: &[u8], search: Searches) -> Self {
-        let mask = u64::MAX >> (8 * (LONGEST_CLUE - word.len().clamp(SHORTEST_CLUE, LONGEST_CLUE)));
+        let mask = u64::MAX >> (8 * (WORD_BYTES - word.len().clamp(SHORTEST_CLUE, WORD_BYTES)));
         let bytes = folded(word) & mask;
         Self {
             slot: slot(bytes),
@@ -98,5 +109,5 @@ fn folded(text: &[u8]) -> u64 {
 
 #[inline]
 fn slot(word: u64) -> usize {
-    ((word as u32 & GRAM).wrapping_mul(0x9e37_79b1) >> (32 - TABLE_BITS)) as usize
+    ((word as u32).wrapping_mul(MULTIPLIER) >> (32 - TABLE_BITS)) as usize
 }

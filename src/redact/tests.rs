@@ -144,6 +144,8 @@ fn an_entrys_secrets_are_learnt_and_its_settings_are_not() {
     let line =
         "--api-key one1 --token=two2 -e ANY=three-3-three f0ur4f0ur4f0ur4 {\"pw\":\"five5\"}";
     let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
+    let script = "echo 'Error: API_KEY is not set'";
+    redactor.learn_arguments(&[script.into()]);
     redactor.learn_arguments(&words(plain));
     redactor.learn_arguments(&words(line));
     redactor.learn_url("https://me:six%406@example.com/s/seven7seven7seven7/mcp?key=eight8&v=2");
@@ -152,7 +154,11 @@ fn an_entrys_secrets_are_learnt_and_its_settings_are_not() {
     redactor.learn_variable("DB", "Host=db;Password=eleven11");
     let secrets = "one1 two2 three-3-three f0ur4f0ur4f0ur4 five5 six@6 seven7seven7seven7 eight8 nine9 ten-ten-ten eleven11";
     assert_eq!(shown(&redactor.text(secrets)), ["#"; 11].join(" "));
-    for text in ordinary.map(|(_, value)| value).into_iter().chain([plain]) {
+    for text in ordinary
+        .map(|(_, value)| value)
+        .into_iter()
+        .chain([plain, script])
+    {
         assert_eq!(redactor.text(text), text);
     }
 }

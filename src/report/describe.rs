@@ -30,6 +30,7 @@ pub fn title(item: &Item) -> String {
         Some((Direction::In, message)) => format!("sends {}", message.method_name()),
         Some((Direction::Out, message)) => format!("is sent {}", message.method_name()),
         None if record.is_crash() => "crash".into(),
+        None if record.kind == "exit" => "stopped".into(),
         None => record.kind.to_string(),
     }
 }

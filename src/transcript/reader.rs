@@ -20,7 +20,7 @@ pub struct Reader {
     /// How many lines so far were no record. A last line that is still being written is not one.
     pub damaged: u64,
     path: PathBuf,
-    input: BufReader<File>,
+    input: Box<dyn BufRead>,
     /// A line that has been read, or begun, but not handed on.
     line: Vec<u8>,
     last_time: String,
@@ -29,15 +29,26 @@ pub struct Reader {
 impl Reader {
     /// Opens a transcript or an export. A run's later files follow if they lie beside this one.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut input = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
+        let reader = Self::new(File::open(path)?)?;
+        Ok(Self {
+            path: path.to_owned(),
+            ..reader
+        })
+    }
+
+    /// Reads one file's worth of records from anywhere.
+    pub fn new(input: impl Read + 'static) -> io::Result<Self> {
+        let mut input = buffered(input);
         let mut line = Vec::new();
-        while line.trim_ascii().is_empty() && read_line(&mut input, &mut line)? > 0 {}
+        while read_line(&mut input, &mut line)? > 0 && is_filler(&String::from_utf8_lossy(&line)) {
+            line.clear();
+        }
         let header = header_of(&String::from_utf8_lossy(&line))?;
         let last_time = header.time.clone();
         Ok(Self {
             header,
             damaged: 0,
-            path: path.to_owned(),
+            path: PathBuf::new(),
             input,
             line,
             last_time,
@@ -68,7 +79,7 @@ impl Reader {
             let follows = self.name().is_some_and(|(_, part)| part + 1 == next.number);
             self.damaged += u64::from(!self.line.is_empty());
             self.line.clear();
-            (self.path, self.input) = (next.path, BufReader::with_capacity(BUFFER_BYTES, file));
+            (self.path, self.input) = (next.path, buffered(file));
             if !follows {
                 let time = quote(&self.last_time);
                 let reason = "files of this run were removed";
@@ -101,7 +112,7 @@ impl Reader {
                     flow = visit(&record);
                 }
                 None if !is_whole => return Ok(flow),
-                None => self.damaged += u64::from(!text.trim().is_empty()),
+                None => self.damaged += u64::from(!is_filler(&text)),
             }
             self.line.clear();
             if flow.is_break() {
@@ -127,10 +138,20 @@ impl Reader {
     }
 }
 
-fn read_line(input: &mut BufReader<File>, line: &mut Vec<u8>) -> io::Result<usize> {
+fn buffered(input: impl Read + 'static) -> Box<dyn BufRead> {
+    Box::new(BufReader::with_capacity(BUFFER_BYTES, input))
+}
+
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     input
         .take(LINE_BYTES.saturating_sub(line.len() as u64))
         .read_until(b'\n', line)
+}
+
+/// A blank line, or the fence around records that were pasted into an issue.
+fn is_filler(line: &str) -> bool {
+    let line = without_bom(line).trim();
+    line.is_empty() || line.starts_with("```")
 }
 
 fn without_bom(line: &str) -> &str {

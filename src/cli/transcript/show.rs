@@ -8,7 +8,7 @@ use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, BOLD, DIM, PLAIN, Text};
 use crate::files::Dirs;
 use crate::report::describe::{self, shorten};
-use crate::report::item::Item;
+use crate::report::item::{Item, Outcome as CallOutcome};
 use crate::report::timeline::Timeline;
 use crate::transcript::{Header, timestamp};
 
@@ -30,7 +30,7 @@ pub struct Args {
     /// Keep printing until the run ends
     #[arg(long, short)]
     follow: bool,
-    /// Do not shorten arguments, results and lines of output
+    /// Shorten nothing, and show the bodies of handshakes and lists too
     #[arg(long)]
     full: bool,
     /// Also show pings, config entries, and the host's copy of each relayed notification
@@ -94,6 +94,12 @@ fn heading(header: &Header) {
     }
 }
 
+/// A handshake or list that went well. Their bodies would bury the calls.
+fn is_plain_set_up(item: &Item) -> bool {
+    let is_set_up = |method: &str| method == "initialize" || method.ends_with("/list");
+    matches!(item, Item::Call(call) if call.outcome == CallOutcome::Ok && is_set_up(&call.method))
+}
+
 struct Page {
     full: bool,
     day: String,
@@ -120,7 +126,8 @@ impl Page {
         if !gist.is_empty() {
             text.push(PLAIN, format!("  {}", self.fit(&gist)));
         }
-        for (mark, line) in describe::details(item) {
+        let has_details = self.full || !is_plain_set_up(item);
+        for (mark, line) in describe::details(item).into_iter().filter(|_| has_details) {
             // A hint is ours, and of no use without its end.
             let line = if mark == "hint:" {
                 line.replace('\n', INDENT)

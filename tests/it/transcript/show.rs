@@ -179,6 +179,7 @@ fn stats_are_the_same_however_the_file_was_saved() {
         plain.replace('\n', "\r\n"),
         format!("\u{feff}{plain}"),
         format!("\n{}", plain.replace('\n', "\n\n")),
+        format!("```json\n{plain}```\n"),
         plain.trim_end().to_owned(),
         plain.split_once('\n').unwrap().1.to_owned(),
         format!("{plain}{{\"time\":\"2026"),
