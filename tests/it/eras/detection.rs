@@ -78,7 +78,7 @@ fn the_protocol_key_overrides_detection() {
     assert_eq!(first_methods(&modern), ["server/discover"]);
     assert!(wrong.received("server/discover").is_empty());
     assert_mentions(
-        &host.status_of("wrong")["failure"].to_string(),
+        &host.status_of("wrong")["lastFailure"].to_string(),
         &["Unsupported protocol version"],
     );
 }

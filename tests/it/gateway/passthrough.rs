@@ -66,7 +66,9 @@ fn results_and_errors_are_not_changed() {
 
 #[test]
 fn definitions_are_changed_only_in_their_name() {
-    let rest = format!(r#""inputSchema":{{"type":"object","x":{AWKWARD}}},"vendor":1.0}}"#);
+    // Half a surrogate pair would cost some hosts the whole list, so that alone is repaired.
+    let awkward = AWKWARD.replace(r"\ud83d", "");
+    let rest = format!(r#""inputSchema":{{"type":"object","x":{awkward}}},"vendor":1.0}}"#);
     let spec = Spec::default().with_tool(format!(r#"{{"name":"odd",{rest}"#));
     let (_sandbox, _, mut host) = one_server(Era::Legacy, spec);
     let list = host.request("tools/list", serde_json::json!({}));

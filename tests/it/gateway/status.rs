@@ -43,7 +43,7 @@ fn it_gives_each_servers_state_with_the_cause_and_a_hint() {
         ("absent", "no-such-program-anywhere"),
         ("unset", "NO_SUCH_VARIABLE"),
     ] {
-        let failure = &host.status_of(id)["failure"];
+        let failure = &host.status_of(id)["lastFailure"];
         assert_mentions(&failure.to_string(), &[cause]);
         assert_mentions(
             &text,
@@ -64,7 +64,7 @@ fn it_remembers_the_last_failure_of_a_server_that_recovered() {
         (&status["state"], &status["restarts"]),
         (&json!("ready"), &json!(1))
     );
-    assert_mentions(&status["failure"].to_string(), &["out of cheese"]);
+    assert_mentions(&status["lastFailure"].to_string(), &["out of cheese"]);
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn a_config_may_have_500_servers() {
     let mut host = host_under(&sandbox, MEMORY_CAP);
     assert_eq!(host.names("tools").len(), SERVERS);
     assert_eq!(host.echo("s499_echo", "hi").text(), "hi");
-    assert_mentions(&host.status_of("s500")["failure"].to_string(), &["500"]);
+    assert_mentions(&host.status_of("s500")["lastFailure"].to_string(), &["500"]);
 }
 
 #[test]
