@@ -4,6 +4,7 @@ mod bearer;
 mod callback;
 mod login;
 mod manager;
+mod provider;
 mod refresh;
 mod settings;
 mod store;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::budget::Held;
 use super::driver::Driver;
-use super::exchange::{self, Miss};
+use super::exchange;
 use super::handshake::forgetful;
 use super::network::Failure;
 use super::outgoing::Outgoing;
@@ -14,7 +14,19 @@ use crate::wire::{Json, Message, Splice};
 const MAX_RELISTED_PAGES: usize = 100;
 
 pub async fn run(driver: Rc<Driver>, request: Outgoing) {
-    let outcome = answer(&driver, &request).await;
+    let mut outcome = tokio::select! {
+        biased;
+        outcome = answer(&driver, &request) => outcome,
+        why = driver.loss() => Err(Failure::after_sending(why)),
+    };
+    // Some legacy servers hang up on a method that they do not know. That server can be reached,
+    // and `initialize` is still worth trying.
+    if request.method == "server/discover"
+        && let Err(failure) = &mut outcome
+        && failure.is_broken_connection()
+    {
+        failure.why.code = "bad-response".to_owned();
+    }
     driver.conclude(&request, outcome).await;
 }
 
@@ -25,6 +37,7 @@ async fn answer(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
     // A subscription stays open for good, and would never give its turn back.
     let _turn = match &*request.method {
         "subscriptions/listen" => None,
+        _ if request.is_harmless() => None,
         _ => driver.turns.acquire().await.ok(),
     };
     let reply = send(driver, request).await?;
@@ -46,7 +59,7 @@ async fn send(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
     let mut is_second_try = false;
     loop {
         let session = driver.session().await?;
-        let miss: Miss = match exchange::ask(driver, &session, request).await {
+        let miss = match exchange::ask(driver, &session, request).await {
             Ok(reply) => return Ok(reply),
             Err(miss) => miss,
         };

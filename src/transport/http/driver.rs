@@ -79,6 +79,17 @@ impl Driver {
         }
     }
 
+    /// Resolves when the link cannot go on.
+    pub async fn loss(&self) -> Diagnosis {
+        let mut changes = self.standing.subscribe();
+        loop {
+            if let Standing::Lost(why) = &*changes.borrow_and_update() {
+                return why.clone();
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
     /// Takes in a message or a batch. The reply to the request `own` is returned, not passed on.
     pub async fn receive(
         &self,

@@ -58,9 +58,8 @@ impl Miss {
         Err(self.failure(driver))
     }
 
-    /// As when the server closes an idle connection just as we use it.
     pub fn is_broken_connection(&self) -> bool {
-        matches!(self, Self::Failed(failure) if failure.may_have_run && failure.why.code == CONNECTION)
+        matches!(self, Self::Failed(failure) if failure.is_broken_connection())
     }
 
     pub fn is_expiry(&self, session: &Session) -> bool {

@@ -65,7 +65,7 @@ pub async fn streamable(driver: Rc<Driver>, session: Rc<Session>, tried: oneshot
     let (mut failed_attempts, mut was_open, mut has_gap) = (0_u32, false, false);
     loop {
         let reopened = reopen(&driver, &session, &cursor).await;
-        drop(tried.take());
+        let is_first = tried.take().is_some();
         failed_attempts = failed_attempts.saturating_add(1);
         match reopened {
             Reopened::Stream(events) => {
@@ -86,7 +86,7 @@ pub async fn streamable(driver: Rc<Driver>, session: Rc<Session>, tried: oneshot
             }
             Reopened::NotNow => has_gap = was_open,
             // On a first attempt, a 404 only means that the server has no route for GET.
-            Reopened::Forgotten if was_open => return session.expire(),
+            Reopened::Forgotten if !is_first => return session.expire(),
             // The server may have dropped the events that we asked to resume from.
             _ if cursor.last_id.take().is_some() => has_gap = true,
             Reopened::Forgotten | Reopened::NotOffered => return,

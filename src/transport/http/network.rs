@@ -32,6 +32,11 @@ impl Failure {
         Self { why, may_have_run }
     }
 
+    /// As when the server closes an idle connection just as we use it.
+    pub fn is_broken_connection(&self) -> bool {
+        self.may_have_run && self.why.code == CONNECTION
+    }
+
     /// For a call, whose caller must decide whether to make it again.
     pub fn with_fate(mut self) -> Diagnosis {
         self.why.cause += match self.may_have_run {
@@ -104,7 +109,9 @@ pub fn lost() -> Diagnosis {
 fn tls_problem(detail: &str) -> Option<(&'static str, &'static str)> {
     let detail = detail.to_ascii_lowercase();
     let mentions = |words: &[&str]| words.iter().any(|word| detail.contains(word));
-    if mentions(&["expired", "not valid yet", "validity period"]) {
+    if mentions(&["tunnel error", "socks error"]) {
+        None
+    } else if mentions(&["expired", "not valid yet", "validity period"]) {
         let hint = "check this computer's clock; if that is right, tell the server's operator";
         Some(("has a certificate that is out of date", hint))
     } else if mentions(&["not valid for name", "principal name", "host name mismatch"]) {

@@ -1,9 +1,9 @@
 //! One link's HTTP client, with its pooled connections.
 
-use std::cell::{Cell, RefCell};
 use std::time::{Duration, SystemTime};
 
 use reqwest::Client;
+use tokio::sync::Mutex;
 use url::Url;
 
 use crate::auth::{describe, is_loopback, off_thread, prepare_tls};
@@ -18,29 +18,29 @@ const KEEPALIVE_PROBES: u32 = 3;
 
 pub struct Pool {
     url: Url,
-    client: RefCell<Client>,
-    last_used: Cell<SystemTime>,
+    /// The client, and when it was last used.
+    current: Mutex<(Client, SystemTime)>,
 }
 
 impl Pool {
     pub async fn new(url: &Url) -> Result<Self, Diagnosis> {
         Ok(Self {
             url: url.clone(),
-            client: RefCell::new(build(url.clone()).await?),
-            last_used: Cell::new(SystemTime::now()),
+            current: Mutex::new((build(url.clone()).await?, SystemTime::now())),
         })
     }
 
     /// After a long pause, a new client. The pool's own clock stops while a laptop sleeps, so it
     /// would send a call down a dead connection; and the system's proxy may have changed since.
     pub async fn client(&self) -> Client {
-        if self.last_used.get().elapsed().unwrap_or_default() > IDLE_TIMEOUT
-            && let Ok(client) = build(self.url.clone()).await
+        let (client, last_used) = &mut *self.current.lock().await;
+        if last_used.elapsed().unwrap_or_default() > IDLE_TIMEOUT
+            && let Ok(fresh) = build(self.url.clone()).await
         {
-            self.client.replace(client);
+            *client = fresh;
         }
-        self.last_used.set(SystemTime::now());
-        self.client.borrow().clone()
+        *last_used = SystemTime::now();
+        client.clone()
     }
 }
 
@@ -77,4 +77,35 @@ async fn build(url: Url) -> Result<Client, Diagnosis> {
         Diagnosis::new("tls", "cannot set up an HTTP client", hint)
             .with_evidence([describe(&error)])
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_from_before_a_sleep_is_not_used() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = Url::parse(&format!("http://{}", listener.local_addr().unwrap())).unwrap();
+        let pool = Pool::new(&url).await.unwrap();
+        // Each connection answers once and then stays open and silent, as a dead one does.
+        let mut silent = Vec::new();
+        for _ in 0..2 {
+            let serve = async {
+                let (mut stream, _) = listener.accept().await.unwrap();
+                assert!(stream.read(&mut [0; 1024]).await.unwrap() > 0);
+                let answer = b"HTTP/1.1 204 No Content\r\n\r\n";
+                stream.write_all(answer).await.unwrap();
+                silent.push(stream);
+            };
+            let request = pool.client().await.get(url.clone()).send();
+            let both =
+                tokio::time::timeout(IDLE_TIMEOUT / 2, async { tokio::join!(request, serve) });
+            assert_eq!(both.await.unwrap().0.unwrap().status(), 204);
+            pool.current.lock().await.1 -= Duration::from_secs(3600);
+        }
+    }
 }
