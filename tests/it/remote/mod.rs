@@ -1,1 +1,10 @@
+//! Remote servers: the HTTP transports, healing, diagnoses and OAuth, against loopback mocks.
 
+mod credentials;
+mod diagnoses;
+mod healing;
+mod login;
+mod mock;
+mod modern;
+mod tokens;
+mod transports;

@@ -1,0 +1,91 @@
+//! An entry's credentials reach its server, and nothing else.
+
+use serde_json::json;
+
+use super::diagnoses::doctor;
+use super::mock::{Mock, Style, assert_not_written};
+use crate::support::*;
+
+#[test]
+fn headers_and_the_query_go_to_the_server_and_into_no_record() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Streams));
+    let url = mock.url().replace("//", "//me:p%40ssw0rd-in-url@") + "?key=in-the-query-9f3";
+    sandbox.set_entry(
+        "r",
+        json!({"url": url, "headers": {"X-Key": "in-the-header-7c1"}}),
+    );
+    mock.on("tools/call", |request, response| {
+        response.send(
+            500,
+            &[],
+            &format!("{} {:?}", request.url, request.header("x-key")),
+        );
+    });
+    let mut host = sandbox.host();
+    host.wait_for_tool("r_echo");
+    let failure = host.echo("r_echo", "").failure();
+    host.finish();
+    for request in mock.requests() {
+        assert_eq!(request.url.query(), Some("key=in-the-query-9f3"));
+        assert_eq!(request.header("x-key"), Some("in-the-header-7c1"));
+        assert_eq!(
+            request.header("authorization"),
+            Some("Basic bWU6cEBzc3cwcmQtaW4tdXJs")
+        );
+    }
+    for secret in ["in-the-query", "in-the-header", "ssw0rd", "bWU6cEBz"] {
+        assert!(!(host.stderr() + &failure).contains(secret), "{failure}");
+        assert_not_written(&sandbox, secret);
+    }
+}
+
+#[test]
+fn a_redirect_is_followed_within_the_origin() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Json));
+    mock.hook(|request, response| {
+        let has_moved = request.url.path() == "/old";
+        has_moved
+            .then(|| response.send(307, &[("Location", "/mcp")], ""))
+            .is_some()
+    });
+    sandbox.set_entry(
+        "r",
+        json!({"url": mock.origin() + "/old", "headers": {"X-Key": "k"}}),
+    );
+    assert_eq!(sandbox.host().echo("r_echo", "moved").text(), "moved");
+    assert_eq!(mock.wait_for("tools/call", 2).header("x-key"), Some("k"));
+}
+
+#[test]
+fn another_origin_is_never_contacted() {
+    let (mock, other) = (Mock::start(Style::Sse), Mock::start(Style::Json));
+    let entry = json!({"url": mock.url(), "headers": {"X-Key": "${KEY:-k}"}});
+
+    let target = other.url();
+    mock.on("GET", move |_, response| {
+        response.begin_stream(&[]);
+        response.chunk(&format!("event: endpoint\ndata: {target}?session=1\n\n"));
+    });
+    assert_mentions(&doctor(entry.clone()), &["foreign-endpoint", &other.url()]);
+
+    let target = other.url() + "?token=from-the-redirect";
+    mock.hook(move |_, response| {
+        response.send(307, &[("Location", &target)], "");
+        true
+    });
+    let said = doctor(entry);
+    assert_mentions(&said, &[r#""redirect""#, &other.url()]);
+    assert!(!said.contains("from-the-redirect"), "{said}");
+    assert!(other.requests().is_empty());
+}
+
+#[test]
+fn a_header_with_a_line_break_is_refused_by_name() {
+    let mock = Mock::start(Style::Json);
+    let said = doctor(json!({"url": mock.url(), "headers": {"X-Key": "first-half\nsecond"}}));
+    assert_mentions(&said.to_lowercase(), &["invalid-entry", "x-key"]);
+    assert!(
+        !said.contains("first-half") && mock.requests().is_empty(),
+        "{said}"
+    );
+}
