@@ -98,13 +98,14 @@ impl Catalog {
                     }
                     splice.remove_member(key, value);
                 }
-                "outputSchema" if kind == Kind::Tools && host == Some(Era::Legacy) => {
-                    if !value
-                        .get("type")
-                        .is_some_and(|of_type| of_type.is("object"))
-                    {
-                        splice.remove_member(key, value);
-                    }
+                "outputSchema"
+                    if kind == Kind::Tools
+                        && host == Some(Era::Legacy)
+                        && !value
+                            .get("type")
+                            .is_some_and(|of_type| of_type.is("object")) =>
+                {
+                    splice.remove_member(key, value);
                 }
                 _ => {}
             }
@@ -139,10 +140,6 @@ impl Catalog {
         };
         write!(section, "\n\n{text}").ok()?;
         (!text.is_empty()).then_some(section)
-    }
-
-    pub fn prefix(&self, key: ServerKey) -> &str {
-        self.shelf(key).map_or("", |shelf| &shelf.prefix.text)
     }
 
     /// How many of a server's tools can be called.

@@ -5,16 +5,11 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::findings::{Fault, quoted};
 use super::holders::Holders;
 use super::routes::Routes;
 use super::shelf::{Shelf, digest};
 use super::{Changes, Kind, Listing, Member, Pins, ServerKey, names, search};
-use crate::diagnose::Diagnosis;
 use crate::protocol::Era;
-
-/// A server whose warnings keep changing is heard again after this many.
-const MAX_REMEMBERED_WARNINGS: usize = 256;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -97,72 +92,6 @@ impl Catalog {
     /// The host has been shown URIs: from now on the holder of one keeps it.
     pub fn settle(&mut self) {
         self.holders.settle();
-    }
-
-    /// The warnings that have not been taken before.
-    pub fn take_warnings(&mut self) -> Vec<(ServerKey, Diagnosis)> {
-        let mut news = Vec::new();
-        for place in 0..self.shelves.len() {
-            if !std::mem::take(&mut self.shelves[place].has_news) {
-                continue;
-            }
-            let key = self.shelves[place].member.key;
-            let warnings = self.warnings(key);
-            let told = &mut self.shelves[place].told;
-            if told.len() > MAX_REMEMBERED_WARNINGS {
-                told.clear();
-            }
-            let untold = warnings
-                .into_iter()
-                .filter(|warning| told.insert(digest((&warning.code, &warning.evidence))));
-            news.extend(untold.map(|warning| (key, warning)));
-        }
-        news
-    }
-
-    pub fn warnings(&self, key: ServerKey) -> Vec<Diagnosis> {
-        let Some(shelf) = self.shelf(key).filter(|shelf| shelf.listing.is_some()) else {
-            return Vec::new();
-        };
-        let mut findings = shelf.findings.clone();
-        if let Some(wanted) = &shelf.prefix.instead_of {
-            let reason = if wanted.eq_ignore_ascii_case(names::RESERVED) {
-                "is reserved"
-            } else {
-                "belongs to an earlier entry"
-            };
-            findings.add(
-                Fault::PrefixClash,
-                format!("{wanted} {reason}, so this one is {}", shelf.prefix.text),
-            );
-        }
-        for kind in Kind::ALL {
-            for item in shelf.items(kind) {
-                let subject = || format!("{} {}", kind.noun(), quoted(&item.original));
-                if item.name != item.wanted {
-                    findings.add(
-                        Fault::NameClash,
-                        format!(
-                            "{} is exposed as {}, since {} is not free",
-                            subject(),
-                            item.name,
-                            item.wanted
-                        ),
-                    );
-                }
-                for qualified in item
-                    .uris
-                    .iter()
-                    .filter_map(|uri| self.qualified_if_listed(shelf, uri))
-                {
-                    findings.add(
-                        Fault::UriClash,
-                        format!("{} is at {}", subject(), quoted(&qualified)),
-                    );
-                }
-            }
-        }
-        findings.into_diagnoses(&shelf.member.id)
     }
 
     pub(super) fn shelf(&self, key: ServerKey) -> Option<&Shelf> {

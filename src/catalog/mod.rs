@@ -13,9 +13,11 @@ mod repair;
 mod routes;
 mod search;
 mod shelf;
+mod stock;
 #[cfg(test)]
 mod tests;
 mod uris;
+mod warnings;
 
 pub use listing::{Kind, Listing};
 pub use lists::Shown;

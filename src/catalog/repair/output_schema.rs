@@ -1,10 +1,27 @@
 //! The TypeScript 1 SDK compiles every `outputSchema` as it lists, and one that does not compile
 //! loses the whole list. These are the mistakes that make its validator (Ajv) throw.
 
+use std::collections::HashMap;
+
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::catalog::findings::quoted;
+
+/// Bounds the work of checking one. A schema with a longer pattern is dropped unchecked.
+const MAX_PATTERN_BYTES: usize = 2048;
+
+const HOLD_ONE_SCHEMA: [&str; 9] = [
+    "items",
+    "additionalProperties",
+    "additionalItems",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+];
 
 const TYPES: [&str; 7] = [
     "object", "array", "string", "number", "integer", "boolean", "null",
@@ -13,17 +30,17 @@ const TYPES: [&str; 7] = [
 /// Why a schema would not compile.
 pub fn flaw(schema: &str) -> Option<String> {
     match serde_json::from_str(schema) {
-        Ok(root) => flaw_in(&root, &root),
+        Ok(root) => flaw_in(&root, &Targets::of(&root)),
         Err(_) => Some("a number out of range".to_owned()),
     }
 }
 
-fn flaw_in(schema: &Value, root: &Value) -> Option<String> {
+fn flaw_in(schema: &Value, targets: &Targets<'_>) -> Option<String> {
     if schema.is_null() {
         return Some("null in the place of a schema".to_owned());
     }
     schema.as_object()?.iter().find_map(|(keyword, value)| {
-        if !is_sound(keyword, value, schema, root) {
+        if !is_sound(keyword, value, schema, targets) {
             let value = value
                 .as_str()
                 .map_or_else(|| value.to_string(), str::to_owned);
@@ -31,11 +48,11 @@ fn flaw_in(schema: &Value, root: &Value) -> Option<String> {
         }
         subschemas(keyword, value)
             .into_iter()
-            .find_map(|schema| flaw_in(schema, root))
+            .find_map(|schema| flaw_in(schema, targets))
     })
 }
 
-fn is_sound(keyword: &str, value: &Value, schema: &Value, root: &Value) -> bool {
+fn is_sound(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>) -> bool {
     let is_type = |value: &Value| value.as_str().is_some_and(|name| TYPES.contains(&name));
     let is_schema = value.is_object() || value.is_boolean();
     match keyword {
@@ -47,7 +64,7 @@ fn is_sound(keyword: &str, value: &Value, schema: &Value, root: &Value) -> bool 
                     .is_some_and(|types| types.iter().all(is_type))
         }
         "nullable" => value.is_boolean() && schema.get("type").is_some(),
-        "$ref" => value.as_str().is_some_and(|target| resolves(target, root)),
+        "$ref" => value.as_str().is_some_and(|target| targets.has(target)),
         "pattern" => value.as_str().is_some_and(is_javascript_pattern),
         "patternProperties" => value
             .as_object()
@@ -56,14 +73,7 @@ fn is_sound(keyword: &str, value: &Value, schema: &Value, root: &Value) -> bool 
         "required" | "allOf" | "anyOf" | "oneOf" => value.is_array(),
         "properties" | "dependencies" => value.is_object(),
         "items" => is_schema || value.is_array(),
-        "additionalProperties"
-        | "additionalItems"
-        | "propertyNames"
-        | "contains"
-        | "not"
-        | "if"
-        | "then"
-        | "else" => is_schema,
+        _ if HOLD_ONE_SCHEMA.contains(&keyword) => is_schema,
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
         | "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"
         | "maxProperties" => value.is_number(),
@@ -80,109 +90,46 @@ fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
             Value::Object(map),
         ) => map.values().collect(),
         ("allOf" | "anyOf" | "oneOf" | "items", Value::Array(list)) => list.iter().collect(),
-        (
-            "items"
-            | "additionalProperties"
-            | "additionalItems"
-            | "propertyNames"
-            | "contains"
-            | "not"
-            | "if"
-            | "then"
-            | "else",
-            _,
-        ) => vec![value],
+        _ if HOLD_ONE_SCHEMA.contains(&keyword) => vec![value],
         _ => Vec::new(),
     }
 }
 
-/// Clients fetch no schema, so a reference has to lead to a place in this one.
-fn resolves(target: &str, root: &Value) -> bool {
-    let (base, fragment) = target.split_once('#').unwrap_or((target, ""));
-    let document = if base.is_empty() {
-        Some(root)
-    } else {
-        marked(root, "$id", base)
-    };
-    let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-    document.is_some_and(|document| {
-        let anchored =
-            || marked(document, "$anchor", &fragment).or_else(|| marked(document, "$id", target));
-        document.pointer(&fragment).or_else(anchored).is_some()
-    })
+/// The places in a schema that a `$ref` can lead to. Clients fetch no other schema.
+struct Targets<'a> {
+    root: &'a Value,
+    /// By the keyword, `$id` or `$anchor`, and its value.
+    marked: HashMap<(&'a str, &'a str), &'a Value>,
 }
 
-fn marked<'a>(value: &'a Value, keyword: &str, mark: &str) -> Option<&'a Value> {
-    match value {
-        Value::Object(_) if value[keyword] == mark => Some(value),
-        Value::Object(map) => map.values().find_map(|value| marked(value, keyword, mark)),
-        Value::Array(list) => list.iter().find_map(|value| marked(value, keyword, mark)),
-        _ => None,
-    }
-}
-
-/// Catches what other languages' patterns have and JavaScript's Unicode mode refuses.
-fn is_javascript_pattern(pattern: &str) -> bool {
-    let (mut rest, mut in_class, mut open_groups) = (pattern, false, 0_usize);
-    // Whether what came last can take a quantifier.
-    let mut repeatable = false;
-    while let Some(first) = rest.chars().next() {
-        rest = &rest[first.len_utf8()..];
-        let after = match first {
-            '\\' => after_escape(rest, in_class),
-            ']' if in_class => {
-                in_class = false;
-                Some(rest)
-            }
-            _ if in_class => Some(rest),
-            '[' => {
-                in_class = true;
-                Some(rest)
-            }
-            '(' => {
-                open_groups += 1;
-                let mut kinds = ["?:", "?=", "?!", "?<=", "?<!", "?<"].iter();
-                Some(
-                    kinds
-                        .find_map(|kind| rest.strip_prefix(kind))
-                        .unwrap_or(rest),
-                )
-            }
-            ')' if open_groups > 0 => {
-                open_groups -= 1;
-                Some(rest)
-            }
-            '*' | '+' | '?' if repeatable => Some(rest.strip_prefix('?').unwrap_or(rest)),
-            '{' if repeatable => after_count(rest),
-            ')' | ']' | '{' | '}' | '*' | '+' | '?' => None,
-            _ => Some(rest),
-        };
-        let Some(after) = after else { return false };
-        rest = after;
-        repeatable = !"(|^$*+?{".contains(first);
-    }
-    !in_class && open_groups == 0
-}
-
-fn after_escape(rest: &str, in_class: bool) -> Option<&str> {
-    let escaped = rest.chars().next()?;
-    let rest = &rest[escaped.len_utf8()..];
-    match escaped {
-        'p' | 'P' | 'u' if rest.starts_with('{') => Some(rest.split_once('}')?.1),
-        '-' => in_class.then_some(rest),
-        // A range cannot begin at a class such as `\w`.
-        'd' | 'D' | 's' | 'S' | 'w' | 'W' if in_class && rest.starts_with('-') => {
-            rest.starts_with("-]").then_some(rest)
+impl<'a> Targets<'a> {
+    fn of(root: &'a Value) -> Self {
+        let (mut marked, mut unseen) = (HashMap::new(), vec![root]);
+        while let Some(value) = unseen.pop() {
+            let marks =
+                ["$id", "$anchor"].map(|keyword| Some((keyword, value.get(keyword)?.as_str()?)));
+            marked.extend(marks.into_iter().flatten().map(|mark| (mark, value)));
+            unseen.extend(value.as_object().into_iter().flat_map(|map| map.values()));
+            unseen.extend(value.as_array().into_iter().flatten());
         }
-        _ => (escaped.is_ascii_digit() || r"^$\.*+?()[]{}|/bBcdDfknrsStuvwWx".contains(escaped))
-            .then_some(rest),
+        Self { root, marked }
+    }
+
+    fn has(&self, target: &str) -> bool {
+        let (base, fragment) = target.split_once('#').unwrap_or((target, ""));
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let document = match base {
+            "" => Some(self.root),
+            id => self.marked.get(&("$id", id)).copied(),
+        };
+        document.is_some_and(|document| {
+            let marks = [("$anchor", &*fragment), ("$id", target)];
+            document.pointer(&fragment).is_some()
+                || marks.iter().any(|mark| self.marked.contains_key(mark))
+        })
     }
 }
 
-fn after_count(rest: &str) -> Option<&str> {
-    let (count, rest) = rest.split_once('}')?;
-    let (least, most) = count.split_once(',').unwrap_or((count, ""));
-    let least: u64 = least.parse().ok()?;
-    let is_sound = most.is_empty() || most.parse().is_ok_and(|most: u64| least <= most);
-    is_sound.then(|| rest.strip_prefix('?').unwrap_or(rest))
+fn is_javascript_pattern(pattern: &str) -> bool {
+    pattern.len() <= MAX_PATTERN_BYTES && regress::Regex::with_flags(pattern, "u").is_ok()
 }

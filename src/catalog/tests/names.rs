@@ -148,7 +148,7 @@ fn prefixes_are_reduced_and_kept_apart() {
         "my_server_v2_0",
         "trunkline",
     ]);
-    let prefixes = Vec::from_iter((0..5).map(|key| catalog.prefix(ServerKey(key))));
+    let prefixes = Vec::from_iter(catalog.shelves.iter().map(|shelf| &*shelf.prefix.text));
     let hashed = |stem: &str, id| format!("{stem}{}", short_hash(id));
     let last = [
         hashed("s", "高德"),
