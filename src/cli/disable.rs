@@ -1,15 +1,48 @@
 //! `trunkline disable`.
 
-use super::Outcome;
-use crate::diagnose::Diagnosis;
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::scope::Scope;
+use super::target::Target;
+use super::{Outcome, changes, output};
+use crate::config::{SECTION, is_disabled};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  trunkline disable gitlab
+  trunkline disable gitlab --project")]
+pub struct Args {
+    /// The server's name
+    id: String,
+    #[command(flatten)]
+    scope: Scope,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Diagnosis::new(
-        "unbuilt",
-        "`disable` is not built yet",
-        "see `trunkline --help`",
-    ))
+pub fn run(Args { id, scope }: Args) -> Outcome {
+    let Target {
+        dirs,
+        file,
+        written,
+        ..
+    } = Target::find(&id, &scope)?;
+    if written.as_ref().is_some_and(is_disabled) {
+        output::note(format_args!(
+            "{id} is already disabled in {}",
+            file.display()
+        ));
+        return Ok(ExitCode::SUCCESS);
+    }
+    changes::save(
+        &dirs,
+        &file,
+        format_args!("Disabled {id} in"),
+        |document| match document.get(&id) {
+            Some(_) => document.set_key(&id, "disabled", Some(&json!(true))),
+            // This hides the built-in, or an earlier file's entry.
+            None => document.set(&id, &json!({"disabled": true}), SECTION),
+        },
+    )?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -38,7 +38,7 @@ impl Origin<'_> {
 
 impl Config {
     /// Reads one entry and adds it, with its warnings and secrets.
-    pub fn add(&mut self, id: &str, written: Value, origin: Origin) {
+    pub fn add(&mut self, id: &str, written: Value, origin: Origin) -> &mut Entry {
         let mut warnings = Vec::new();
         let members = written
             .as_object()
@@ -88,6 +88,8 @@ impl Config {
             .variables
             .extend(variables.used.into_iter().chain(variables.own));
         self.secrets.entries.push(entry);
+        let added = self.entries.len() - 1;
+        &mut self.entries[added]
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Object;
+use super::fields::Fields;
 
 pub const SERVER_KEYS: [&str; 22] = [
     "command",
@@ -146,4 +147,11 @@ pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
 pub fn is_launchable(value: &Value) -> bool {
     let keys = ["command", "url", "serverUrl", "httpUrl"];
     keys.iter().any(|key| value.get(key).is_some())
+}
+
+pub fn is_disabled(written: &Value) -> bool {
+    let entry = written
+        .as_object()
+        .map(|entry| normalise(entry, &mut Vec::new()));
+    entry.is_some_and(|entry| Fields(&entry).flag("disabled") == Ok(Some(true)))
 }

@@ -154,6 +154,10 @@ fn read_auth(block: Fields) -> Result<Auth, Problem> {
             .collect(),
         Err(_) => block.list("scopes")?.unwrap_or_default(),
     };
+    block.flag("allowPrivateAddresses")?;
+    for key in ["redirectUri", "clientMetadataUrl", "issuer", "account"] {
+        block.text(key)?;
+    }
     let mut extra = block.0.clone();
     extra.retain(|key, _| !matches!(key.as_str(), "clientId" | "clientSecret" | "scopes"));
     Ok(Auth {

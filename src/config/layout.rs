@@ -9,7 +9,9 @@ use super::keys::{ignored, is_launchable, near_miss};
 use super::settings::SETTING_KEYS;
 use super::syntax::to_value;
 
-pub const SECTION_KEYS: [&str; 2] = ["mcpServers", "servers"];
+/// Where new entries of ours go.
+pub const SECTION: &str = "mcpServers";
+pub const SECTION_KEYS: [&str; 2] = [SECTION, "servers"];
 pub const SETTINGS_KEY: &str = "trunkline";
 
 #[derive(Default)]

@@ -29,7 +29,7 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     let mut servers = 0;
     for (id, value, file) in written {
         let workspace = sources.workspace.as_deref();
-        config.add(
+        let entry = config.add(
             &id,
             value,
             Origin {
@@ -38,8 +38,7 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
                 dirs,
             },
         );
-        let added = config.entries.last_mut();
-        if let Some(entry) = added.filter(|entry| entry.server().is_some() && id != MEMO_ID) {
+        if entry.server().is_some() && id != MEMO_ID {
             servers += 1;
             if servers > MAX_SERVERS {
                 entry.state = EntryState::Invalid(too_many_servers());

@@ -18,13 +18,16 @@ mod slips;
 mod sources;
 mod syntax;
 mod template;
+#[cfg(test)]
+mod tests;
 mod text;
 mod variables;
 mod watch;
 
 pub use edit::{Document, parse_snippet};
 pub use entry::Origin;
-pub use keys::normalise;
+pub use keys::{is_disabled, normalise};
+pub use layout::SECTION;
 pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use login_shell::login_shell_env;
 pub use model::{
@@ -36,6 +39,9 @@ pub use nesting::{
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
 pub use sources::{Sources, find_workspace, project_file};
 pub use template::{Part, is_built_in, is_relative, parts, visit_strings};
+pub use text::{MAX_FILE_BYTES, read_text};
+#[cfg(any(test, feature = "fuzzing"))]
+pub use variables::Variables;
 pub use watch::watch;
 
 type Object = serde_json::Map<String, serde_json::Value>;

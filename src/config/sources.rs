@@ -12,6 +12,13 @@ pub struct Sources {
     pub workspace: Option<PathBuf>,
 }
 
+impl Sources {
+    /// The file that takes the edits.
+    pub fn edited(&self) -> &Path {
+        self.files.last().map_or(Path::new(""), PathBuf::as_path)
+    }
+}
+
 /// The folder that the user is working in, as far as the host lets us know.
 pub fn find_workspace(named: Option<&Path>) -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());

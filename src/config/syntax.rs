@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
-use jsonc_parser::{CollectOptions, ParseOptions, ParseStringErrorKind, ast};
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use regex::Regex;
 use serde_json::{Number, Value};
 
@@ -45,7 +45,7 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
                     r#"write it as {"mcpServers": {"NAME": {"command": "…"}}}"#.to_owned(),
                 ),
             },
-            Err(error) => foreign_character(text, &error).unwrap_or_else(|| explain(text, &error)),
+            Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
         };
     // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
     let (line, column) = position(text, offset);
@@ -93,18 +93,32 @@ pub fn to_value(node: &ast::Value) -> Value {
     }
 }
 
-/// Word processors, chat programs and Chinese input methods swap in look-alike punctuation.
-fn foreign_character(text: &str, error: &ParseError) -> Option<(usize, String, String)> {
-    let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|([“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
-    let at = text.floor_char_boundary(error.range().start);
-    let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-    let line_end = text[at..].find('\n').map_or(text.len(), |rest| at + rest);
-    let outside_strings = (Regex::new(tokens).ok()?.captures_iter(&text[..line_end]))
-        .find_map(|token| token.get(1))
-        .map(|found| found.start());
-    // In `"command”: "npx"` the straight quotes pair up around the curly one.
-    let closing_a_key = || Some(line_start + text[line_start..line_end].find("”:")?);
-    let offset = outside_strings.or_else(closing_a_key)?;
+/// Word processors, chat programs and Chinese input methods swap in look-alike punctuation, and
+/// a quote that is left open makes the parser stumble only lines later.
+fn stray_character(text: &str, error: &ParseError) -> Option<(usize, String, String)> {
+    let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
+    let line_at = |offset: usize| {
+        let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        start
+            ..text[offset..]
+                .find('\n')
+                .map_or(text.len(), |rest| offset + rest)
+    };
+    let until = line_at(text.floor_char_boundary(error.range().start)).end;
+    let mut offset = (Regex::new(tokens).ok()?.captures_iter(&text[..until]))
+        .find_map(|token| token.get(1))?
+        .start();
+    if text[offset..].starts_with('"') {
+        let line = line_at(offset);
+        match text[line.clone()].find(CURLY_QUOTES) {
+            Some(curly) => offset = line.start + curly,
+            None if text[offset..line.end].contains("\\\"") => {
+                let cause = "a backslash hides the quote that ends a string";
+                return Some((offset, cause.into(), ESCAPE_HINT.into()));
+            }
+            None => return Some(unclosed_string(offset)),
+        }
+    }
     let found = text[offset..].chars().next()?;
     let plain = match found {
         '，' | '、' | '；' => ',',
@@ -148,12 +162,6 @@ fn explain(text: &str, error: &ParseError) -> (usize, String, String) {
             "save it as plain text (in TextEdit: Format, Make Plain Text)",
         ),
         _ if text[offset..].starts_with('#') => ("# starts no comment", "use // for comments"),
-        Kind::String(ParseStringErrorKind::UnterminatedStringLiteral) => {
-            ("a string is not closed", "add the missing \"")
-        }
-        _ if follows_escaped_quote(text, offset) => {
-            ("a backslash hides the quote that ends a path", ESCAPE_HINT)
-        }
         Kind::String(_) => ("a backslash is not escaped", ESCAPE_HINT),
         Kind::ExpectedComma => ("a comma is missing", "put a comma between the two items"),
         Kind::SingleQuotedStringsNotAllowed => ("a string is in single quotes", "use \" instead"),
@@ -173,10 +181,4 @@ fn explain(text: &str, error: &ParseError) -> (usize, String, String) {
         }
     };
     (offset, cause.into(), hint.into())
-}
-
-/// `"C:\\work\"` runs on into the next line, where the parser first notices.
-fn follows_escaped_quote(text: &str, offset: usize) -> bool {
-    let mut lines = text[..offset].lines().rev().take(2);
-    lines.any(|line| line.contains(":\\") && line.trim_end_matches([',', ']']).ends_with("\\\""))
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::known::HostFile;
 use super::start_folder::depends_on_folder;
-use crate::config::{self, Command, MEMO_ID};
+use crate::config::{self, Command};
 
 pub struct Import<'a> {
     pub file: &'a HostFile,
@@ -61,11 +61,8 @@ impl Import<'_> {
     }
 }
 
-/// Where the Node.js version of geek-memo keeps its files, if this is that server.
-pub fn node_memo_folder(id: &str, command: &Command, start_folder: &Path) -> Option<PathBuf> {
-    if id.to_lowercase().replace('_', "-") != MEMO_ID {
-        return None;
-    }
+/// The folder of the memo.md beside a Node.js server's script.
+pub fn node_memo_folder(command: &Command, start_folder: &Path) -> Option<PathBuf> {
     let cwd = command.cwd.as_deref().unwrap_or(start_folder);
     let is_script = |word: &&String| {
         [".js", ".mjs", ".cjs", ".ts"]

@@ -106,35 +106,39 @@ impl Document {
         })
     }
 
-    /// Adds an entry at the end. A file with no place for servers gets one named `section`.
+    /// Adds an entry at the end.
     pub fn append(&mut self, piece: &Piece, section: &str) -> Result<(), Problem> {
+        self.ensure_section(section)?;
+        let appended = self.root().and_then(|root| {
+            Some(members::append(
+                &self.text,
+                Layout::of(&root).sections.last()?,
+                piece,
+            ))
+        });
+        appended.map_or(Ok(()), |text| self.commit(text))
+    }
+
+    /// Gives a file with no place for servers one named `section`.
+    pub fn ensure_section(&mut self, section: &str) -> Result<(), Problem> {
         let Some(root) = self.root() else {
             let newline = members::newline(&self.text);
             let comments = self.text.trim_end();
             let gap = if comments.is_empty() { "" } else { newline };
-            self.commit(format!("{comments}{gap}{{}}{newline}"))?;
-            return self.append(piece, section);
+            self.commit(format!("{comments}{gap}{{{newline}}}{newline}"))?;
+            return self.ensure_section(section);
         };
-        if let Some(last) = Layout::of(&root).sections.last() {
-            return self.commit(members::append(&self.text, last, piece));
+        if !Layout::of(&root).sections.is_empty() {
+            return Ok(());
         }
-        let holds_nothing = |member: &ast::ObjectProp| {
-            let value = syntax::to_value(&member.value);
-            value.is_null() || value == json!([])
-        };
-        if !root.get(section).is_none_or(holds_nothing) {
+        let old = root.get(section);
+        if old.is_some_and(|old| ![json!(null), json!([])].contains(&syntax::to_value(&old.value)))
+        {
             let cause = format!("\"{section}\" in {} is not an object", self.path.display());
             let hint = format!("write it as \"{section}\": {{\"NAME\": {{\"command\": \"…\"}}}}");
             return Err(Problem::new("config-syntax", cause, hint));
         }
-        self.commit(members::set(
-            &self.text,
-            &root,
-            root.get(section),
-            section,
-            &json!({}),
-        ))?;
-        self.append(piece, section)
+        self.commit(members::set(&self.text, &root, old, section, &json!({})))
     }
 
     /// Adds the entry, or gives it a new value in its old place.

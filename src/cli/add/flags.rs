@@ -1,0 +1,174 @@
+//! From `add`'s flags, or a pasted snippet, to entries.
+
+use std::io::{BufRead, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::cli::output;
+use crate::config;
+use crate::diagnose::Diagnosis;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("server").required(true))]
+pub struct Source {
+    /// The program to launch and its arguments, after `--`
+    #[arg(last = true, group = "server", value_name = "COMMAND")]
+    command: Vec<String>,
+    /// The address of a remote server
+    #[arg(long, group = "server")]
+    url: Option<String>,
+    /// A snippet from a README, or a file that holds one; with no value, it is read from stdin
+    #[arg(long, group = "server", value_name = "SNIPPET", num_args = 0..=1, default_missing_value = "-")]
+    json: Option<String>,
+    /// A variable for the server; NAME alone stands for NAME=${NAME}
+    #[arg(short, long, value_name = "NAME=VALUE", conflicts_with = "url")]
+    env: Vec<String>,
+    /// A file of NAME=value lines, which keeps keys out of the config
+    #[arg(long, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+    /// The folder to start the server in
+    #[arg(long, value_name = "DIR", conflicts_with = "url")]
+    cwd: Option<PathBuf>,
+    /// A header for a remote server
+    #[arg(
+        short = 'H',
+        long,
+        value_name = "NAME: VALUE",
+        conflicts_with = "command"
+    )]
+    header: Vec<String>,
+    /// A remote server's transport [default: detected]
+    #[arg(long = "type", value_parser = ["http", "sse"], conflicts_with = "command")]
+    kind: Option<String>,
+    /// What its tools' names start with [default: the ID]
+    #[arg(long)]
+    prefix: Option<String>,
+}
+
+impl Source {
+    pub fn entries(&self, id: Option<&str>) -> Result<Vec<(String, Value)>, Diagnosis> {
+        let mut found = match (&self.command[..], &self.url) {
+            ([program], _) => vec![(None, json!({"command": program}))],
+            ([program, args @ ..], _) => vec![(None, json!({"command": program, "args": args}))],
+            ([], Some(url)) => vec![(None, json!({"url": url}))],
+            ([], None) => config::parse_snippet(&snippet(self.json.as_deref().unwrap_or("-"))?)?,
+        };
+        if id.is_some() && found.len() > 1 {
+            let names: Vec<String> = found.iter().filter_map(|(name, _)| name.clone()).collect();
+            found.retain(|(name, _)| name.as_deref() == id);
+            if found.is_empty() {
+                let cause = format!("the snippet holds several servers: {}", names.join(", "));
+                return Err(usage(cause, "name one of them, or none to add them all"));
+            }
+        }
+        let finish = |(name, mut entry): (Option<String>, Value)| {
+            let id = id
+                .map(str::to_owned)
+                .or(name)
+                .filter(|id| !id.trim().is_empty());
+            let id = id.ok_or_else(|| {
+                usage(
+                    "the server has no name",
+                    "give one first: trunkline add NAME …",
+                )
+            })?;
+            if entry.is_object() {
+                self.add_keys(&mut entry)?;
+            }
+            Ok((id, entry))
+        };
+        found.into_iter().map(finish).collect()
+    }
+
+    fn add_keys(&self, entry: &mut Value) -> Result<(), Diagnosis> {
+        // A malformed value is not repeated in the message: it is probably the key itself.
+        for variable in &self.env {
+            let reference = format!("${{{variable}}}");
+            let is_name = variable
+                .chars()
+                .all(|letter| letter.is_ascii_uppercase() || "_0123456789".contains(letter));
+            let pair = variable
+                .split_once('=')
+                .or(is_name.then_some((variable, &reference)));
+            let pair = pair.ok_or_else(|| {
+                usage(
+                    "--env needs NAME=VALUE",
+                    "write it like --env API_KEY=abc123",
+                )
+            })?;
+            set_member(entry, "env", pair);
+        }
+        for header in &self.header {
+            let hint = "write it like --header 'Authorization: Bearer ${TOKEN}'";
+            let (name, value) = header
+                .split_once([':', '='])
+                .ok_or_else(|| usage("--header needs NAME: VALUE", hint))?;
+            set_member(entry, "headers", (name.trim(), value.trim()));
+        }
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let keys = [
+            ("envFile", self.env_file.as_deref().map(text)),
+            ("cwd", self.cwd.as_deref().map(text)),
+            ("type", self.kind.clone()),
+            ("prefix", self.prefix.clone()),
+        ];
+        for (key, value) in keys {
+            if let Some(value) = value {
+                entry[key] = value.into();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn set_member(entry: &mut Value, key: &str, (name, value): (&str, &str)) {
+    if !entry[key].is_object() {
+        entry[key] = json!({});
+    }
+    entry[key][name] = value.into();
+}
+
+fn snippet(given: &str) -> Result<String, Diagnosis> {
+    if given == "-" {
+        return pasted();
+    }
+    if given.contains('{') {
+        return Ok(given.to_owned());
+    }
+    config::read_text(given.as_ref())?.ok_or_else(|| {
+        usage(
+            "the value of --json is neither JSON nor a file",
+            "put the name before it (trunkline add NAME --json), and paste the snippet when asked",
+        )
+    })
+}
+
+/// At a terminal, the paste is over when it is complete: few know how to type the end of input.
+fn pasted() -> Result<String, Diagnosis> {
+    let stdin = std::io::stdin().lock();
+    let is_terminal = stdin.is_terminal();
+    if is_terminal {
+        output::note("Paste the snippet, then press Enter on an empty line:");
+    }
+    let mut text = String::new();
+    for line in std::io::Read::take(stdin, config::MAX_FILE_BYTES as u64).lines() {
+        let line = line.map_err(|error| {
+            usage(
+                format!("cannot read the snippet: {error}"),
+                "give it as UTF-8 text",
+            )
+        })?;
+        let is_balanced =
+            || text.contains('{') && text.matches('{').count() <= text.matches('}').count();
+        if is_terminal && line.trim().is_empty() && (is_balanced() || text.ends_with("\n\n")) {
+            break;
+        }
+        text += &(line + "\n");
+    }
+    Ok(text)
+}
+
+fn usage(cause: impl Into<String>, hint: &str) -> Diagnosis {
+    Diagnosis::new("usage", cause, hint)
+}

@@ -1,0 +1,152 @@
+//! `trunkline add`: proves a server, and only then saves it.
+
+mod flags;
+mod proof;
+
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use self::flags::Source;
+use super::run::{Run, block_on};
+use super::scope::Scope;
+use super::{Outcome, changes, output};
+use crate::config::{self, Config, Document, MAX_SERVERS, MEMO_ID, Problem, SECTION};
+use crate::diagnose::Diagnosis;
+use crate::hosts;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  trunkline add memory -- npx -y @modelcontextprotocol/server-memory
+  trunkline add gitlab --env 'GITLAB_PERSONAL_ACCESS_TOKEN=${GITLAB_TOKEN}' -- npx -y @zereight/mcp-gitlab
+  trunkline add maps --url https://example.com/mcp --header 'Authorization: Bearer ${MAPS_KEY}'
+  trunkline add --json          (then paste the snippet from the server's README)")]
+pub struct Args {
+    /// The server's name, which its tools get as their prefix
+    id: Option<String>,
+    #[command(flatten)]
+    source: Source,
+    /// Prove the server and show the change, but save nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace an entry of the same name, if the new one works
+    #[arg(long)]
+    replace: bool,
+    /// Save it even if it fails, also over an entry of the same name
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let entries = args.source.entries(args.id.as_deref())?;
+    block_on(async {
+        let run = Run::begin(&args.scope, "add", true)?;
+        let outcome = add(&args, entries, &run).await;
+        run.finish();
+        outcome
+    })
+}
+
+async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outcome {
+    let file = run.sources.edited();
+    let mut document = Document::open(file)?;
+    check_room(&run.config, &entries)?;
+    for (id, entry) in &mut entries {
+        proof::anchor(entry);
+        if document.get(id).is_some_and(|old| old != *entry) && !args.may_replace() {
+            return Err(taken(id, &document).into());
+        }
+    }
+    for (id, entry) in &mut entries {
+        output::note(format_args!("Trying {id}"));
+        match proof::prove(id, entry, run, args.scope.project).await {
+            Ok(()) => {}
+            Err(failure) if args.force && failure.code != "self-launch" => {
+                changes::warn(id, &failure)
+            }
+            Err(failure) => return Ok(refuse(id, entry, failure, &document)),
+        }
+    }
+
+    let save = |document: &mut Document| {
+        entries
+            .iter()
+            .try_for_each(|(id, entry)| match document.get(id) {
+                Some(old) if old == *entry => Ok(()),
+                Some(_) if !args.may_replace() => Err(taken(id, document)),
+                _ => document.set(id, entry, SECTION),
+            })
+    };
+    save(&mut document)?;
+    let ids: Vec<&str> = entries.iter().map(|(id, _)| id.as_str()).collect();
+    if !document.is_changed() {
+        output::note(format_args!(
+            "{} already has {}; nothing to change.",
+            file.display(),
+            ids.join(", ")
+        ));
+    } else if args.dry_run {
+        changes::show(&document);
+        output::note("This was a dry run: nothing was saved.");
+    } else {
+        changes::save(
+            &run.context.dirs,
+            file,
+            format_args!("Saved {} in", ids.join(", ")),
+            save,
+        )?;
+        output::note(next_step(args, run));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn may_replace(&self) -> bool {
+        self.replace || self.force
+    }
+}
+
+fn check_room(config: &Config, entries: &[(String, Value)]) -> Result<(), Problem> {
+    let stays = |id: &str| id != MEMO_ID && entries.iter().all(|(new, _)| new != id);
+    if config.servers().filter(|server| stays(&server.id)).count() + entries.len() > MAX_SERVERS {
+        return Err(config::too_many_servers());
+    }
+    Ok(())
+}
+
+fn taken(id: &str, document: &Document) -> Problem {
+    Problem::new(
+        "id-taken",
+        format!(
+            "{} already has a server named {id}",
+            document.path().display()
+        ),
+        "choose another name, or pass --replace",
+    )
+}
+
+fn refuse(id: &str, entry: &Value, mut failure: Diagnosis, document: &Document) -> ExitCode {
+    failure.cause = format!("{id}: {}", failure.cause);
+    if failure.code == "login-needed" && entry.get("command").is_none() {
+        failure.hint = format!("save it by adding --force, then run `trunkline login {id}`");
+    }
+    let code = output::fail(&failure);
+    output::note(format_args!(
+        "Nothing was saved: {} is unchanged.",
+        document.path().display()
+    ));
+    code
+}
+
+fn next_step(args: &Args, run: &Run) -> &'static str {
+    let installed = hosts::installed(run.sources.workspace.as_deref());
+    if args.scope.project && !installed.iter().any(|entry| entry.is_project) {
+        "No host uses this project's servers yet: run `trunkline install --project`."
+    } else if installed.is_empty() && args.scope.config.is_empty() {
+        "Running gateways pick it up now; if the host does not show the new tools, restart it. If no host has the gateway yet, run `trunkline install`."
+    } else {
+        "Running gateways pick it up now. If the host does not show the new tools, switch its `mux` entry off and on, or restart it."
+    }
+}

@@ -1,0 +1,136 @@
+//! Tries a new entry the way a host will launch it: not from this terminal's folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::catalog::cache;
+use crate::cli::run::Run;
+use crate::cli::{doctor, output};
+use crate::config::{self, Config, EntryState, Launch, Origin, Server};
+use crate::diagnose::Diagnosis;
+use crate::downstream::probe::{self, Progress, Report};
+use crate::downstream::{Context, Offer};
+use crate::hosts;
+
+/// Spells out what the entry takes from this terminal, which the host will not have.
+pub fn anchor(entry: &mut Value) {
+    let Ok(here) = std::env::current_dir() else {
+        return;
+    };
+    for key in ["cwd", "envFile"] {
+        if let Some(path) = entry[key].as_str().filter(|path| config::is_relative(path)) {
+            entry[key] = text(&here.join(path).components().collect::<PathBuf>());
+        }
+    }
+    if entry.get("cwd").is_none() && hosts::depends_on_folder(entry, &here) {
+        entry["cwd"] = text(&here);
+    }
+    if let Some(program) = entry["command"].as_str().and_then(in_active_environment) {
+        entry["command"] = text(&program);
+    }
+}
+
+/// An activated Python environment is on this terminal's PATH only.
+fn in_active_environment(program: &str) -> Option<PathBuf> {
+    let found = which::which(program)
+        .ok()
+        .filter(|_| !program.contains(['/', '\\']))?;
+    let mut roots = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+        .iter()
+        .filter_map(std::env::var_os);
+    roots
+        .any(|root| !root.is_empty() && found.starts_with(root))
+        .then_some(found)
+}
+
+/// Shows each step. The entry gets a `cwd` if it turns out to work only from here.
+pub async fn prove(
+    id: &str,
+    entry: &mut Value,
+    run: &Run,
+    is_project: bool,
+) -> Result<(), Diagnosis> {
+    let mut alone = Config::default();
+    let workspace = run.sources.workspace.as_deref();
+    let origin = Origin {
+        file: run.sources.edited(),
+        workspace,
+        dirs: &run.context.dirs,
+    };
+    let read = alone.add(id, entry.clone(), origin).clone();
+    alone.teach(&run.context.redactor);
+    alone.warnings.iter().for_each(output::warn);
+    let server = match read.state {
+        EntryState::Usable(server) => server,
+        EntryState::Invalid(problem) => return Err(problem.into()),
+        EntryState::Disabled => {
+            let cause = "the entry is disabled, so it cannot be tried";
+            return Err(Diagnosis::new(
+                "disabled",
+                cause,
+                "delete its \"disabled\", or pass --force",
+            ));
+        }
+    };
+    let prefix = read.prefix.as_deref();
+    let try_it = async |server: &Arc<Server>, on_progress: &dyn Fn(Progress)| -> Report {
+        probe::probe(&run.context, server, prefix, &run.config, on_progress).await
+    };
+
+    let here = std::env::current_dir().ok();
+    let hosts_folder = if is_project {
+        run.sources.workspace.clone()
+    } else {
+        std::env::home_dir()
+    };
+    let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
+    let moved = elsewhere.and_then(|folder| started_in(&server, folder));
+    let mut report = try_it(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
+    match (&report.failure, moved, here) {
+        (None, Some(moved), _) => share_cache(&run.context, &moved, &server),
+        // `npm start`, `uv run` and their like need this folder without naming it.
+        (Some(failure), Some(_), Some(here)) if failure.code == "exited" => {
+            let second = try_it(&server, &|_| {}).await;
+            if second.failure.is_none() {
+                output::note(
+                    "It exited there, in the folder that a host starts it in. From the current folder:",
+                );
+                for step in &second.steps {
+                    doctor::show_progress(Progress::Step(step.clone()));
+                }
+                entry["cwd"] = text(&here);
+                report = second;
+            }
+        }
+        _ => {}
+    }
+    doctor::show_warnings(&report);
+    if let (None, Some(cwd)) = (&report.failure, entry["cwd"].as_str()) {
+        output::note(format_args!("It will always start in {cwd} (\"cwd\")."));
+    }
+    report.failure.map_or(Ok(()), Err)
+}
+
+/// None if the folder makes no difference, or the entry has chosen one.
+fn started_in(server: &Server, folder: PathBuf) -> Option<Arc<Server>> {
+    let mut moved = server.clone();
+    match &mut moved.launch {
+        Launch::Command(command) if command.cwd.is_none() => command.cwd = Some(folder),
+        _ => return None,
+    }
+    Some(Arc::new(moved))
+}
+
+/// The cache goes by the working directory, and some hosts do start the gateway here.
+fn share_cache(context: &Context, tried: &Server, server: &Server) {
+    let offer = Offer::new(&cache::last_capabilities(&context.dirs));
+    let key = |server| cache::key(server, None, offer.capabilities());
+    let seen = cache::load(&context.dirs, &key(tried));
+    cache::store(&context.dirs, &key(server), &seen, &context.redactor);
+}
+
+fn text(path: &Path) -> Value {
+    path.to_string_lossy().into()
+}

@@ -1,0 +1,104 @@
+//! The host's file that `install` or `uninstall` changes, and the user's consent to that.
+
+use std::process::ExitCode;
+
+use crate::cli::scope::Scope;
+use crate::cli::{output, run};
+use crate::config::{self, Document, Sources};
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs};
+use crate::hosts::{self, Host, HostFile};
+use crate::redact::Redactor;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show the change, and launch and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Change the host's file even though git tracks it
+    #[arg(long)]
+    force: bool,
+}
+
+impl Consent {
+    /// None to go on, or else the code to exit with.
+    pub fn ask(&self, question: &str) -> Result<Option<ExitCode>, Diagnosis> {
+        if self.dry_run {
+            output::note("This was a dry run: nothing was changed.");
+            return Ok(Some(ExitCode::SUCCESS));
+        }
+        if output::confirm(question, self.yes)? {
+            return Ok(None);
+        }
+        output::note("Nothing was changed.");
+        Ok(Some(ExitCode::FAILURE))
+    }
+}
+
+pub struct Place {
+    pub dirs: Dirs,
+    pub sources: Sources,
+    pub file: HostFile,
+}
+
+impl Place {
+    pub fn new(host: &str, scope: &Scope) -> Result<Self, Diagnosis> {
+        let dirs = run::dirs()?;
+        let sources = scope.sources(&dirs)?;
+        let project = sources.workspace.as_deref().filter(|_| scope.project);
+        let file = Host::named(host)?.file(project)?;
+        if sources
+            .files
+            .iter()
+            .any(|ours| files::resolve(ours) == files::resolve(&file.path))
+        {
+            return Err(Diagnosis::new(
+                "usage",
+                format!(
+                    "{} is the host's own file, so it cannot also be the gateway's",
+                    file.path.display()
+                ),
+                "leave out --config: it names the file that the gateway reads, and the host's file is found by itself",
+            ));
+        }
+        Ok(Self {
+            dirs,
+            sources,
+            file,
+        })
+    }
+
+    /// Opens the host's file. From now on, its secrets and ours are masked in what is printed.
+    pub fn open(&self) -> Result<Document, Diagnosis> {
+        let document = Document::open(&self.file.path)?;
+        let redactor = Redactor::default();
+        self.teach(&redactor);
+        output::redact_with(redactor);
+        Ok(document)
+    }
+
+    pub fn teach(&self, redactor: &Redactor) {
+        redactor.learn_inherited();
+        for files in [self.sources.files.clone(), vec![self.file.path.clone()]] {
+            let workspace = self.sources.workspace.clone();
+            config::load(&Sources { files, workspace }, &self.dirs).teach(redactor);
+        }
+    }
+
+    pub fn check_not_shared(&self, consent: &Consent) -> Result<(), Diagnosis> {
+        if consent.force || !hosts::is_tracked(&self.file.path) {
+            return Ok(());
+        }
+        Err(Diagnosis::new(
+            "tracked-by-git",
+            format!(
+                "git tracks {}, so your teammates may use it too",
+                self.file.path.display()
+            ),
+            "the change holds paths of this machine; pass --force to make it anyway, and keep it out of your commits",
+        ))
+    }
+}

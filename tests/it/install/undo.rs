@@ -1,0 +1,82 @@
+use super::*;
+
+#[test]
+fn uninstalling_gives_back_the_file_as_it_was() {
+    let sandbox = Sandbox::new();
+    let entry = sandbox
+        .server("a", Spec::default())
+        .entry_with(json!({"autoApprove": ["echo"]}));
+    let text = format!(
+        "// Mine.\r\n{{\r\n\t\"mcpServers\": {{\r\n\t\t// One.\r\n\t\t\"a\": {entry}, // Here.\r\n\t\t\"b\": {entry}\r\n\t}}\r\n}}\r\n"
+    );
+    let file = sandbox.write(CURSOR, &text);
+    sandbox.run(&IMPORT).exits(0);
+    sandbox.run(&["uninstall", "--yes"]).exits(0);
+    assert_eq!(read(&file), text);
+    assert_eq!(servers(sandbox.config_file()), json!({}));
+    assert_says(
+        &sandbox.run(&["uninstall"]).exits(0).stderr,
+        &["nothing to change"],
+    );
+}
+
+#[test]
+fn later_servers_are_put_in_the_hosts_own_terms() {
+    let sandbox = Sandbox::new();
+    let file = write_servers(&sandbox, CURSOR, json!({"clash": {"command": "theirs"}}));
+    sandbox.run(&["install", "--yes"]).exits(0);
+    let ours = json!({
+        "a": {"command": "x", "env": {"K": "${TOKEN}"}, "envFile": "a.env", "lazy": true, "disabledTools": ["delete_*"]},
+        "off": {"command": "x", "disabled": true},
+        "clash": {"command": "ours"},
+        "geek-memo": {"dir": "notes"},
+    });
+    write_servers(&sandbox, "trunkline/config.json", ours.clone());
+    let said = sandbox.run(&["uninstall", "--yes"]).exits(0).stderr;
+    assert_says(
+        &said,
+        &[
+            "a: Cursor cannot keep \"disabledTools\"",
+            "off stays",
+            "clash stays",
+        ],
+    );
+    let a = json!({"command": "x", "env": {"K": "${env:TOKEN}"}, "envFile": sandbox.path("trunkline/a.env")});
+    assert_eq!(
+        servers(&file),
+        json!({"clash": {"command": "theirs"}, "a": a})
+    );
+    assert_eq!(servers(sandbox.config_file()), ours);
+}
+
+#[test]
+fn a_config_that_another_host_uses_keeps_its_servers() {
+    let sandbox = Sandbox::new();
+    let entries = json!({"a": sandbox.server("a", Spec::default()).entry()});
+    let file = write_servers(&sandbox, CURSOR, entries.clone());
+    sandbox.run(&IMPORT).exits(0);
+    sandbox.run(&["install", "windsurf", "--yes"]).exits(0);
+    assert_says(
+        &sandbox.run(&["uninstall", "--yes"]).exits(0).stderr,
+        &["still uses it"],
+    );
+    assert_eq!(
+        (&servers(&file), &servers(sandbox.config_file())),
+        (&entries, &entries)
+    );
+
+    sandbox.set_entry(
+        "far",
+        json!({"url": "https://example.com/mcp", "disabledTools": ["x"]}),
+    );
+    let said = sandbox
+        .run(&["uninstall", "windsurf", "--yes"])
+        .exits(0)
+        .stderr;
+    let far = &servers(sandbox.path("home/.codeium/windsurf/mcp_config.json"))["far"];
+    assert_eq!(
+        *far,
+        json!({"serverUrl": "https://example.com/mcp", "disabledTools": ["x"]})
+    );
+    assert!(!said.contains("cannot keep"), "{said}");
+}
