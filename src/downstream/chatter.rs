@@ -10,7 +10,9 @@ const BURST_BYTES: f64 = 256.0 * 1024.0;
 const BYTES_PER_SECOND: f64 = 16.0 * 1024.0;
 /// What a line costs beyond its length, so that a flood of short lines is limited too.
 const LINE_OVERHEAD_BYTES: usize = 40;
-const KEPT_LINES: usize = 12;
+/// Enough to reach back past a stack trace to its message.
+const KEPT_LINES: usize = 50;
+const LINES_AFTER_A_FLOOD: usize = 12;
 const EVIDENCE_CHARS: usize = 400;
 
 /// One stream of a server's text.
@@ -58,7 +60,7 @@ impl Chatter {
     /// Says how many lines were left out, and prints the last of them.
     pub fn catch_up(&mut self, server: &str, redactor: &Redactor) {
         let held_back = std::mem::take(&mut self.held_back);
-        let shown = held_back.min(self.last_lines.len());
+        let shown = held_back.min(LINES_AFTER_A_FLOOD);
         if held_back > shown {
             let left_out = held_back - shown;
             print(
@@ -66,8 +68,8 @@ impl Chatter {
                 &format!("({left_out} lines left out: too much output)"),
             );
         }
-        for line in &self.evidence(redactor)[self.last_lines.len() - shown..] {
-            print(server, line);
+        for line in self.last_lines.iter().skip(self.last_lines.len() - shown) {
+            print(server, &excerpt(line, redactor));
         }
     }
 

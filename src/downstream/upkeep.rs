@@ -2,7 +2,7 @@
 
 use super::lists::List;
 use super::supervise::{HEALTHY_AFTER, Supervisor, until};
-use super::{Connection, Owner, blocking};
+use super::{Connection, blocking};
 use crate::catalog::{Kind, Listing, Pins};
 use crate::diagnose::Diagnosis;
 use std::rc::Rc;

@@ -90,6 +90,10 @@ impl Gateway {
         let mut retrying = None;
         match (open.era, &fields) {
             (Era::Modern, Some(_)) => {}
+            // A legacy server issues no state, so sending this on would run the call again.
+            (Era::Modern, None) if request.request_state.is_some_and(|state| !state.is_null()) => {
+                return self.refuse_state(number);
+            }
             (Era::Legacy, None) if !open.has_protocol_fields => {}
             (era, None) => {
                 translate::request_to_legacy(request, era, &mut edits);

@@ -214,8 +214,7 @@ impl Gateway {
             .map(|(call, _)| *call)
             .and_then(|call| self.parking.parked.remove_entry(&call))
         else {
-            let why = "this requestState is unknown, used or expired, or belongs to another request; the call may have run in part";
-            self.refuse(number, code::INVALID_PARAMS, why);
+            self.refuse_state(number);
             return true;
         };
         self.calls
@@ -251,6 +250,11 @@ impl Gateway {
             }
         }
         true
+    }
+
+    pub(super) fn refuse_state(&mut self, number: u64) {
+        let why = "this requestState is unknown, used or expired, or belongs to another request; the call may have run in part";
+        self.refuse(number, code::INVALID_PARAMS, why);
     }
 
     /// The call is over, so its server must not wait for answers.

@@ -1,7 +1,7 @@
 //! A gateway's state at one moment, for `trunkline_status` and `trunkline status`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -93,7 +93,7 @@ impl Gateway {
             version: FORMAT_VERSION,
             gateway_version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: std::process::id(),
-            transcript: self.context.recorder.path().as_ref().map(path_text),
+            transcript: self.context.recorder.path().map(path_text),
             problems: self.config_problems.clone(),
             warnings: self.config.warnings.clone(),
             servers: self.config.entries.iter().map(describe).collect(),
@@ -146,8 +146,8 @@ pub(super) fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_millis(time).to_string()
 }
 
-pub(super) fn path_text(path: &PathBuf) -> String {
-    path.display().to_string()
+pub(super) fn path_text(path: impl AsRef<Path>) -> String {
+    path.as_ref().display().to_string()
 }
 
 /// What a model reads.

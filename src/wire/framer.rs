@@ -148,7 +148,7 @@ impl Framer {
         let is_multi_line = self.line_end.take().is_some();
         let is_intact = !is_multi_line && matches!(text, Cow::Borrowed(_));
         let has_newline = after.first() == Some(&b'\n');
-        let placing = if is_intact && self.noise.is_empty() && ends_line(after) {
+        let placing = if is_intact && self.noise.is_at_line_start() && ends_line(after) {
             Placing::Line
         } else if !self.noise.is_decoration() || !ends_a_message(after) {
             Placing::Mixed

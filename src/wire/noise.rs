@@ -20,7 +20,12 @@ impl NoiseLine {
     }
 
     #[inline]
-    pub fn is_empty(&self) -> bool {
+    pub fn is_at_line_start(&self) -> bool {
+        self.is_empty() && !self.follows_message
+    }
+
+    #[inline]
+    fn is_empty(&self) -> bool {
         self.bytes.is_empty() && !self.was_cut
     }
 

@@ -22,7 +22,7 @@ pub fn string_end(bytes: &[u8], mut at: usize) -> StringEnd {
         let Some(lane) = bytes.get(at..).and_then(<[u8]>::first_chunk::<LANE>) else {
             return byte_by_byte(bytes, at);
         };
-        let lane = u8x16::new(*lane);
+        let lane = u8x16::from_array(*lane);
         let special = (equal(lane, b'"') | equal(lane, b'\\') | control(lane)).to_bitmask();
         if special != 0 {
             at += special.trailing_zeros() as usize;
@@ -119,7 +119,7 @@ fn escaped_bytes(slashes: u64, first_is_escaped: &mut bool) -> u64 {
 fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
     let lanes = block.as_chunks::<LANE>().0.iter().enumerate();
     lanes.fold(0, |bits, (index, lane)| {
-        bits | u64::from(test(u8x16::new(*lane)).to_bitmask()) << (index * LANE)
+        bits | u64::from(test(u8x16::from_array(*lane)).to_bitmask()) << (index * LANE)
     })
 }
 
