@@ -66,7 +66,7 @@ const SIGNS: &[Sign] = &[
         retry: Retry::Later,
     },
     Sign {
-        pattern: r"no module named|cannot find (module|package)|ERR_MODULE_NOT_FOUND",
+        pattern: r"no module named|cannot find (module|package)|MODULE_NOT_FOUND",
         code: "module-not-found",
         cause: "a library that it needs is not installed",
         hint: "install its dependencies; for Python, set \"command\" to the python of its virtual environment",

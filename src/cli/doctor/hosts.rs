@@ -18,13 +18,7 @@ pub async fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, V
         let is_used = |host: &&Host| {
             installed.is_empty() || installed.iter().any(|entry| entry.host == *host)
         };
-        let warning = too_many_tools(
-            ["vscode", "windsurf"]
-                .iter()
-                .flat_map(|name| Host::named(name))
-                .filter(is_used),
-            listed_tools,
-        );
+        let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
         (problems, Vec::from_iter(warning))
     };
     blocking(check).await.unwrap_or_default()

@@ -1,1 +1,12 @@
+//! The gateway as a process: its stdio, how it launches servers, and what it leaves behind.
 
+mod completions;
+#[cfg(unix)]
+mod descriptors;
+#[cfg(unix)]
+mod launch;
+#[cfg(unix)]
+mod orphans;
+mod stdio;
+#[cfg(target_os = "linux")]
+mod watchdog;

@@ -1,0 +1,140 @@
+//! No process outlives the gateway.
+
+use std::os::unix::process::CommandExt;
+
+use crate::support::*;
+
+/// Ignores the end of its input and every signal that it can, and so does its child.
+fn stubborn() -> Spec {
+    Spec::default()
+        .on_start([Step::IgnoreSignals, Step::Grandchild])
+        .on_end([Step::Hang])
+}
+
+fn family(server: &TestServer) -> [u32; 2] {
+    let grandchild = wait_for_some("a grandchild", || server.grandchildren().pop());
+    [server.pid(), grandchild]
+}
+
+#[track_caller]
+fn wait_until_gone(pids: &[u32]) {
+    wait_for("every process to end", || {
+        !pids.iter().copied().any(is_running)
+    });
+}
+
+/// How the server learnt that it should stop, in order.
+fn requests_to_stop(server: &TestServer) -> Vec<String> {
+    let leader = server.pid();
+    let request = |event| match event {
+        Event::InputEnded { .. } => Some("end of input".to_owned()),
+        Event::Signalled { pid, signal } if pid == leader => Some(signal),
+        _ => None,
+    };
+    server.journal().into_iter().filter_map(request).collect()
+}
+
+/// Ends a gateway that leads a process group of its own.
+type Ending = fn(&mut Host);
+
+fn stubborn_servers_die(end: Ending) {
+    let sandbox = Sandbox::new();
+    let servers = ["a", "b"].map(|id| sandbox.add(id, stubborn()));
+    let mut gateway = sandbox.trunkline(&["serve"]);
+    let mut host = Host::spawn(gateway.process_group(0), Era::Legacy).greeted();
+    host.wait_for_tool("a_echo");
+    host.wait_for_tool("b_echo");
+    let pids = servers.each_ref().map(family).concat();
+    assert!(pids.iter().copied().all(is_running));
+
+    end(&mut host);
+    host.wait_for_exit();
+    wait_until_gone(&pids);
+    assert_eq!(requests_to_stop(&servers[0]), ["end of input", "TERM"]);
+}
+
+/// Side by side, since each waits out the whole stop sequence.
+#[test]
+fn none_however_the_gateway_ends() {
+    let endings: [(&str, Ending); 4] = [
+        ("end of input", Host::finish),
+        ("SIGTERM", |host| send_signal(host.pid(), Signal::TERM)),
+        ("SIGKILL", |host| send_signal(host.pid(), Signal::KILL)),
+        ("SIGKILL of its group", |host| {
+            let group = rustix::process::Pid::from_raw(host.pid() as i32).unwrap();
+            rustix::process::kill_process_group(group, Signal::KILL).unwrap();
+        }),
+    ];
+    std::thread::scope(|scope| {
+        for (name, end) in endings {
+            let thread = std::thread::Builder::new().name(name.to_owned());
+            thread
+                .spawn_scoped(scope, move || stubborn_servers_die(end))
+                .unwrap();
+        }
+    });
+}
+
+#[test]
+fn none_after_sigkill_in_the_middle_of_launching() {
+    let sandbox = Sandbox::new();
+    let deaf = || Spec::default().on_start([Step::Hang]);
+    let servers: Vec<_> = (0..20)
+        .map(|n| sandbox.add(&format!("s{n}"), deaf()))
+        .collect();
+    let mut host = sandbox.serve(Era::Legacy);
+    host.send("tools/list", serde_json::json!({}));
+    wait_for("a launch", || {
+        servers.iter().any(|server| !server.launches().is_empty())
+    });
+    send_signal(host.pid(), Signal::KILL);
+    wait_for("every process to end", || {
+        let mut launches = servers.iter().flat_map(TestServer::launches);
+        !launches.any(|launch| is_running(launch.pid))
+    });
+}
+
+#[test]
+fn a_crash_fails_the_call_and_takes_the_grandchild_that_holds_the_pipes() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", Spec::default());
+    let mut host = sandbox.host();
+    host.run("a_run", [Step::Grandchild]).text();
+    let pids = family(&server);
+
+    let failure = host
+        .run("a_run", [Step::stderr("last words"), Step::Exit(3)])
+        .failure();
+    assert!(
+        failure.contains("status 3") && failure.contains("last words"),
+        "{failure}"
+    );
+    wait_until_gone(&pids);
+    assert!(is_running(host.pid()));
+}
+
+#[test]
+fn a_server_that_exits_at_the_end_of_input_gets_no_signal() {
+    let sandbox = Sandbox::new();
+    let polite = Spec::default().on_start([Step::IgnoreSignals]);
+    let server = sandbox.add("a", polite.on_end([Step::open("saved")]));
+    let mut host = sandbox.host();
+    host.wait_for_tool("a_echo");
+    host.finish();
+    assert!(sandbox.is_open("saved") && !is_running(server.pid()));
+    assert_eq!(requests_to_stop(&server), ["end of input"]);
+}
+
+#[test]
+fn none_after_ctrl_c_in_doctor() {
+    let sandbox = Sandbox::new();
+    let steps = [Step::IgnoreSignals, Step::Grandchild, Step::Hang];
+    let server = sandbox.add("a", Spec::default().on_start(steps));
+    let doctor = Host::spawn(
+        &mut sandbox.trunkline(&["doctor", "a", "--json"]),
+        Era::Legacy,
+    );
+    let pids = family(&server);
+    send_signal(doctor.pid(), Signal::INT);
+    wait_until_gone(&pids);
+}
