@@ -142,6 +142,10 @@ impl Catalog {
         (!text.is_empty()).then_some(section)
     }
 
+    pub fn prefix(&self, key: ServerKey) -> &str {
+        self.shelf(key).map_or("", |shelf| &shelf.prefix.text)
+    }
+
     /// How many of a server's tools can be called.
     pub fn tool_count(&self, key: ServerKey) -> usize {
         self.shelf(key)

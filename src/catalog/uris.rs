@@ -119,6 +119,11 @@ impl Catalog {
         }
     }
 
+    /// The form of a URI that leads to this server, clash or not.
+    pub fn qualified_uri(&self, key: ServerKey, uri: &str) -> Option<String> {
+        Some(qualified(self.shelf(key)?, uri))
+    }
+
     pub(super) fn qualified_if_listed(&self, shelf: &Shelf, uri: &str) -> Option<String> {
         let holds = self.holders.claimants(uri).first() == Some(&shelf.member.key);
         (!holds || self.is_shown_as_qualified(uri)).then(|| qualified(shelf, uri))
