@@ -56,8 +56,10 @@ export class Subject {
    * @param {import("./host.mjs").Host} host
    * @param {number} pid of the subject itself, not of the rig in front of it
    * @param {string} tool
+   * @param {NodeJS.ProcessEnv} env
    */
-  constructor(name, host, pid, tool) {
+  constructor(name, host, pid, tool, env) {
+    this.env = env;
     this.name = name;
     this.host = host;
     this.pid = pid;
@@ -84,7 +86,7 @@ export class Subject {
     for (let attempt = 0; attempt < 100; attempt++) {
       const names = (await host.toolNames()).filter((name) => /tool_\d+$/.test(name)).sort();
       if (names.length === servers * tools)
-        return new Subject(route.name, host, pid, names[names.length - 1]);
+        return new Subject(route.name, host, pid, names[names.length - 1], env);
       await sleep(200);
     }
     throw new Error(`${route.name} never listed all ${servers * tools} tools`);

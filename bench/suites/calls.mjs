@@ -1,9 +1,24 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
 import { barChart } from "../lib/chart.mjs";
 import { atMost, rounded, size, time, times } from "../lib/figures.mjs";
 import { peakBytes } from "../lib/processes.mjs";
 import { compare, everyRoute, RELAY, Subject, TRUNKLINE } from "../lib/subjects.mjs";
 
 export const title = "The cost of a call";
+
+/**
+ * A gateway that is too busy to record everything says so in its transcript.
+ * @param {Subject} gateway
+ */
+async function filesWithGaps({ host, env }) {
+  await host.close();
+  const folder = join(env.TRUNKLINE_HOME ?? "", "transcripts");
+  const files = readdirSync(folder).filter((file) => file.endsWith(".jsonl"));
+  if (!files.length) throw new Error("the gateway wrote no transcript");
+  return files.filter((file) => readFileSync(join(folder, file)).includes('"type":"gap"')).length;
+}
 
 /**
  * @param {import("../lib/bench.mjs").Bench} bench
@@ -55,6 +70,7 @@ export async function run(bench) {
         met: ratio(perSecond) >= 0.4,
       },
       atMost("Memory", memory[ours], 20e6, size),
+      atMost("Transcript files with a gap", await filesWithGaps(subjects[ours]), 0, rounded),
     ],
     chart: barChart(names, [
       { title: "Small call", note: "median; shorter is better", values: p50, format: time },

@@ -34,6 +34,12 @@ pub struct Caller<'a> {
     pub timeout: Duration,
 }
 
+impl Drop for Caller<'_> {
+    fn drop(&mut self) {
+        self.connection.stop();
+    }
+}
+
 impl Caller<'_> {
     pub async fn call(&self) -> Result<Reply, Diagnosis> {
         let reply = self

@@ -17,5 +17,5 @@ pub use histogram::histogram;
 pub use load::Plan;
 pub use report::{Comparison, Failure, Figures, Measurement, Report, microseconds};
 pub use rounds::measure;
-pub use route::Setting;
+pub use route::{Setting, scratch_folder};
 pub use subject::{Subject, ToolOptions, choose};

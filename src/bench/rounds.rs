@@ -38,7 +38,7 @@ pub async fn measure(
             .caller
             .as_ref()
             .map_or(Era::Legacy, |caller| caller.connection.era());
-        let (server, _scratch) = setting.gateway(subject, era)?;
+        let server = setting.gateway(subject, era)?;
         let mut gateway = lane(Route::Gateway, server);
         let measured =
             alternate([&mut direct, &mut gateway], subject, plan, &usual, progress).await;

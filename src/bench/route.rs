@@ -24,6 +24,8 @@ pub struct Setting<'a> {
     pub sources: &'a Sources,
     pub config: &'a Config,
     pub context: &'a Context,
+    /// Takes the gateway's transcripts, logs and cache.
+    pub scratch: &'a Path,
 }
 
 impl Setting<'_> {
@@ -37,13 +39,9 @@ impl Setting<'_> {
         Connection::open(self.context, &server, &Offer::new("{}"), &|_| {}).await
     }
 
-    /// How to launch the gateway, and the folder that takes its transcripts. It reads the user's
-    /// own files, so that no secret is copied, under one more that disables the other servers.
-    pub(super) fn gateway(
-        &self,
-        subject: &Subject,
-        era: Era,
-    ) -> Result<(Server, TempDir), Diagnosis> {
+    /// How to launch the gateway. It reads the user's own files, so that no secret is copied,
+    /// under one more that disables the other servers.
+    pub(super) fn gateway(&self, subject: &Subject, era: Era) -> Result<Server, Diagnosis> {
         let others = self
             .config
             .entries
@@ -62,11 +60,7 @@ impl Setting<'_> {
             let entry = json!({ "command": echo.program.replace("${", "$${"), "args": echo.args });
             entries.insert(subject.server.id.clone(), entry);
         }
-        let scratch = tempfile::Builder::new()
-            .prefix("trunkline-bench-")
-            .tempdir()
-            .map_err(no_scratch)?;
-        let overlay = scratch.path().join("only-one-server.json");
+        let overlay = self.scratch.join("only-one-server.json");
         std::fs::write(&overlay, json!({ "mcpServers": entries }).to_string())
             .map_err(no_scratch)?;
 
@@ -86,15 +80,19 @@ impl Setting<'_> {
         let mut command = own_command(arguments)?;
         command.env.insert(
             SCRATCH_VARIABLE.to_owned(),
-            scratch.path().display().to_string(),
+            self.scratch.display().to_string(),
         );
         let mut gateway = Server::new("the gateway", Launch::Command(command));
         gateway.protocol = Some(match era {
             Era::Legacy => Protocol::Legacy,
             Era::Modern => Protocol::Modern,
         });
-        Ok((gateway, scratch))
+        Ok(gateway)
     }
+}
+
+pub fn scratch_folder() -> Result<TempDir, Diagnosis> {
+    TempDir::with_prefix("trunkline-bench-").map_err(no_scratch)
 }
 
 pub fn own_command(arguments: impl Into<Vec<String>>) -> Result<Command, Diagnosis> {

@@ -7,7 +7,7 @@ use crate::wire::{Json, quote};
 /// The gateway answers `ping` and lists by itself, and any real tool or resource may do work or
 /// spend a quota. A read of a resource that does not exist reaches every server and does neither.
 const ABSENT_URI: &str = "trunkline-bench://nothing";
-const INTERNAL_ERROR: &str = "-32603";
+const OPENING_CHARACTERS: usize = 12;
 
 pub struct Workload {
     pub label: String,
@@ -61,11 +61,16 @@ impl Workload {
     }
 }
 
+/// The gateway's own refusals can have the same code, and a message may end in a request's id.
 fn same_refusal(error: &str, usual: &str) -> bool {
-    let same = |key| member(error, key) == member(usual, key);
-    // The gateway reports a lost server with this code too.
+    let opening = |error| {
+        summary(error)
+            .chars()
+            .take(OPENING_CHARACTERS)
+            .collect::<String>()
+    };
     error == usual
-        || (same("code") && (member(error, "code") != Some(INTERNAL_ERROR) || same("message")))
+        || (member(error, "code") == member(usual, "code") && opening(error) == opening(usual))
 }
 
 fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {

@@ -4,6 +4,7 @@ mod print;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -22,6 +23,7 @@ const EXAMPLES: &str = r#"Examples:
   trunkline bench time_get_current_time --args '{"timezone": "UTC"}' --rate 50
   trunkline bench --json > before.json
   trunkline bench --baseline before.json --threshold 10"#;
+const STOPPING_TIME: Duration = Duration::from_secs(5);
 const BAR_STEPS: f64 = 100.0;
 
 #[derive(clap::Args)]
@@ -71,12 +73,21 @@ pub fn run(args: Args) -> Outcome {
         .as_ref()
         .map(|file| Baseline::read(file, args.threshold))
         .transpose()?;
+    let scratch = bench::scratch_folder()?;
     let report = run::block_on(async {
         let run = Run::begin(&args.scope, "bench", false)?;
+        let setting = Setting {
+            sources: &run.sources,
+            config: &run.config,
+            context: &run.context,
+            scratch: scratch.path(),
+        };
         let report = tokio::select! {
-            report = measure_all(&args, &run, baseline.as_ref()) => report,
+            report = measure_all(&args, &setting, baseline.as_ref()) => report,
             () = stdio::stop_signal() => Err(Diagnosis::new("interrupted", "the benchmark was interrupted", "--calls makes it shorter")),
         };
+        // A gateway that is still stopping would write to the scratch folder again.
+        let _ = tokio::time::timeout(STOPPING_TIME, run.context.all_gone()).await;
         run.finish();
         report
     })?;
@@ -94,17 +105,12 @@ pub fn run(args: Args) -> Outcome {
 
 async fn measure_all(
     args: &Args,
-    run: &Run,
+    setting: &Setting<'_>,
     baseline: Option<&Baseline>,
 ) -> Result<Report, Diagnosis> {
-    if let Some(problem) = run.config.problems.first() {
+    if let Some(problem) = setting.config.problems.first() {
         return Err(problem.clone().into());
     }
-    let setting = Setting {
-        sources: &run.sources,
-        config: &run.config,
-        context: &run.context,
-    };
     let options = ToolOptions {
         arguments: args.args.as_deref(),
         allow_writes: args.allow_writes,
@@ -122,7 +128,7 @@ async fn measure_all(
         failures: Vec::new(),
         comparisons: Vec::new(),
     };
-    for (server, subject) in bench::choose(&setting, args.target.as_deref(), &options).await? {
+    for (server, subject) in bench::choose(setting, args.target.as_deref(), &options).await? {
         let measured = async {
             let subject = subject?;
             if subject.is_embedded {
@@ -133,7 +139,7 @@ async fn measure_all(
                 .transpose()?;
             let bar = progress_bar(&server);
             let progress = |share: f64| bar.set_position((share * BAR_STEPS) as u64);
-            let result = bench::measure(&setting, &subject, &plan, &progress).await?;
+            let result = bench::measure(setting, &subject, &plan, &progress).await?;
             report.comparisons.extend(
                 baseline
                     .zip(saved)

@@ -290,6 +290,34 @@ fn a_call_that_fails_or_hangs_is_not_timed_and_shows_no_secret() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_leaves_no_process_or_folder() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", looker([]));
+    let mut command = sandbox.trunkline(&["bench", "a", "--rate", "50", "--calls", "100000"]);
+    command
+        .env("TMPDIR", sandbox.path("work"))
+        .stderr(std::process::Stdio::null());
+    let mut running = Running(command.spawn().unwrap());
+    wait_for("calls on both routes", || {
+        requests_by_launch(&server, "resources/read").len() == 2
+    });
+    assert!(!sandbox.files("work").is_empty());
+    send_signal(running.0.id(), Signal::INT);
+    assert_eq!(
+        wait_for_some("the exit", || running.0.try_wait().unwrap()).code(),
+        Some(1)
+    );
+    assert!(sandbox.files("work").is_empty());
+    assert!(
+        server
+            .launches()
+            .iter()
+            .all(|launch| !is_running(launch.pid))
+    );
+}
+
 #[test]
 fn wrong_usage_is_explained() {
     let sandbox = Sandbox::new();
