@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::echo;
 use super::route::{Setting, own_command};
-use super::workload::Workload;
+use super::workload::{ABSENT_URI, Workload};
 use crate::catalog::{Catalog, Kind, Member, ServerKey};
 use crate::config::{Entry, EntryState, Launch, Server};
 use crate::diagnose::Diagnosis;
@@ -60,9 +60,10 @@ pub async fn choose(
             "name a tool as `trunkline list` shows it",
         ));
     }
-    let catalog = catalog_of(setting, all_prefixed(members(setting)));
+    let catalog = catalog_of(setting);
     let probe = |(index, entry): (usize, &Entry)| {
-        let workload = Workload::probe(catalog.prefix(key(index)));
+        let qualified = catalog.qualified_uri(key(index), ABSENT_URI);
+        let workload = Workload::probe(&qualified.unwrap_or_default());
         let subject = usable(entry).map(|server| Subject {
             server,
             workload,
@@ -89,7 +90,7 @@ async fn find_tool(
     name: &str,
     options: &ToolOptions<'_>,
 ) -> Result<Subject, Diagnosis> {
-    let mut catalog = catalog_of(setting, members(setting));
+    let mut catalog = catalog_of(setting);
     let mut failure = None;
     for (index, entry) in setting.config.entries.iter().enumerate() {
         let prefix = catalog.prefix(key(index));
@@ -152,38 +153,16 @@ fn is_read_only(definitions: &[String], quoted_name: &str) -> bool {
         .is_some_and(Json::is_true)
 }
 
-/// Pins are left to the gateway itself.
-fn members(setting: &Setting<'_>) -> Vec<Member> {
+/// The names that the gateway will give. Pins are left to the gateway itself.
+fn catalog_of(setting: &Setting<'_>) -> Catalog {
     let member = |(index, entry)| {
         let mut member = Member::of(key(index), entry);
         member.exposure.pin = false;
         member
     };
-    setting
-        .config
-        .entries
-        .iter()
-        .enumerate()
-        .map(member)
-        .collect()
-}
-
-/// A server with no prefix has its URIs qualified by the one it would get after all the others.
-fn all_prefixed(members: Vec<Member>) -> Vec<Member> {
-    let (bare, mut prefixed): (Vec<_>, Vec<_>) = members
-        .into_iter()
-        .partition(|member| member.prefix.as_deref() == Some(""));
-    prefixed.extend(bare.into_iter().map(|member| Member {
-        prefix: None,
-        ..member
-    }));
-    prefixed
-}
-
-/// The names that the gateway will give.
-fn catalog_of(setting: &Setting<'_>, members: Vec<Member>) -> Catalog {
+    let members = setting.config.entries.iter().enumerate().map(member);
     let mut catalog = Catalog::new();
-    catalog.configure(members, setting.config.settings.max_name_length);
+    catalog.configure(members.collect(), setting.config.settings.max_name_length);
     catalog
 }
 

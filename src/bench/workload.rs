@@ -6,7 +6,7 @@ use crate::wire::{Json, quote};
 
 /// The gateway answers `ping` and lists by itself, and any real tool or resource may do work or
 /// spend a quota. A read of a resource that does not exist reaches every server and does neither.
-const ABSENT_URI: &str = "trunkline-bench://nothing";
+pub const ABSENT_URI: &str = "trunkline-bench://nothing";
 const OPENING_CHARACTERS: usize = 12;
 
 pub struct Workload {
@@ -18,14 +18,15 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn probe(prefix: &str) -> Self {
+    /// `qualified_uri` is how a host names that resource of this very server.
+    pub fn probe(qualified_uri: &str) -> Self {
         let params = |uri: &str| format!(r#"{{"uri":{}}}"#, quote(uri));
         Self {
             label: "a read of a missing resource".to_owned(),
             method: "resources/read",
             is_probe: true,
             direct_params: params(ABSENT_URI),
-            gateway_params: params(&format!("{}+{ABSENT_URI}", prefix.to_lowercase())),
+            gateway_params: params(qualified_uri),
         }
     }
 
