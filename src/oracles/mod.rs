@@ -6,6 +6,8 @@ mod names;
 mod splicing;
 #[cfg(test)]
 mod tests;
+mod transcript;
+mod variables;
 
 /// A check of arbitrary bytes.
 pub type Oracle = fn(&[u8]);
@@ -15,4 +17,6 @@ pub const ALL: &[(&str, Oracle)] = &[
     ("framing", framing::check),
     ("splicing", splicing::check),
     ("names", names::check),
+    ("variables", variables::check),
+    ("transcript", transcript::check),
 ];

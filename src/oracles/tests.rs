@@ -110,6 +110,20 @@ proptest! {
     }
 
     #[test]
+    fn any_text_expands(text in r"(\$|\{|\}|\$\{|:-|env:|~|/|A|BC|学){0,12}") {
+        super::variables::check(text.as_bytes());
+    }
+
+    #[test]
+    fn a_damaged_record_hides_no_other(
+        bytes in damaged(json().prop_map(|body| format!(
+            r#"{{"time":"2026-01-01T00:00:00Z","type":"in","msg":{{"jsonrpc":"2.0","id":1,"method":"m","params":{body}}}}}"#
+        )))
+    ) {
+        super::transcript::check(&bytes);
+    }
+
+    #[test]
     fn names_fit_and_route(text in "(!?[ab.学]{0,2}(,(a_|trunkline_|[ab._学]|x{30}){1,3}){1,4}\n){1,4}") {
         super::names::check(text.as_bytes());
     }
