@@ -95,7 +95,7 @@ impl Clue {
 }
 
 /// The first eight bytes, padded with spaces.
-#[inline]
+#[inline(always)]
 fn folded(text: &[u8]) -> u64 {
     let word = match text.first_chunk() {
         Some(bytes) => u64::from_le_bytes(*bytes),
@@ -107,7 +107,7 @@ fn folded(text: &[u8]) -> u64 {
     word | FOLD
 }
 
-#[inline]
+#[inline(always)]
 fn slot(word: u64) -> usize {
     ((word as u32).wrapping_mul(MULTIPLIER) >> (32 - TABLE_BITS)) as usize
 }

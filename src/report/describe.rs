@@ -61,7 +61,7 @@ pub fn details(item: &Item) -> Vec<(&'static str, String)> {
 }
 
 pub fn diagnosis(record: &Record) -> Option<Diagnosis> {
-    serde_json::from_str(record.json.get("diagnosis")?.raw()).ok()
+    serde_json::from_str(record.json().get("diagnosis")?.raw()).ok()
 }
 
 fn outcome(call: &Call) -> String {
@@ -80,7 +80,7 @@ fn outcome(call: &Call) -> String {
 }
 
 fn event(record: &Record) -> String {
-    let field = |key: &str| record.json.get(key).filter(|value| !value.is_null());
+    let field = |key: &str| record.json().get(key).filter(|value| !value.is_null());
     let labelled = |label: &str, key: &str| field(key).map(|value| format!("{label} {value}"));
     let words = match &*record.kind {
         "in" | "out" => Some(body(record)),
@@ -114,7 +114,7 @@ pub fn body(record: &Record) -> String {
     match &record.message {
         Some(message) => essence(message),
         None => record
-            .json
+            .json()
             .get("msg")
             .map(|json| json.to_string())
             .unwrap_or_default(),

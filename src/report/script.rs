@@ -161,7 +161,7 @@ impl Script {
                 self.add(Step::Noise(record.text("text").into()));
             }
             "exit" if record.is_crash() => {
-                let number = |key| record.json.get(key).and_then(Json::as_i64);
+                let number = |key| record.json().get(key).and_then(Json::as_i64);
                 // As a shell reports a death by signal.
                 let code =
                     number("code").or(number("signal").map(|signal| signal.saturating_add(128)));

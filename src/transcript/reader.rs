@@ -177,7 +177,7 @@ fn header_of(first_line: &str) -> io::Result<Header> {
         });
     }
     let version = record
-        .json
+        .json()
         .get("version")
         .and_then(|version| version.as_u64());
     if let Some(newer) = version.filter(|&version| version > VERSION) {

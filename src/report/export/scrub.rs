@@ -25,12 +25,12 @@ impl Scrubber {
 
     pub fn record(&self, record: &Record, is_private: bool) -> String {
         let mut edits = Splice::new(record.line());
-        for (key, value) in record.json.members() {
+        for (key, value) in record.json().members() {
             if is_private && key.is("head") {
                 edits.remove_member(key, value);
             } else if is_private && key.is("msg") {
                 edits.replace(value, self.json(&outline(value.raw()).json));
-                edits.set(record.json, "cut", "true");
+                edits.set(record.json(), "cut", "true");
             } else if !UNTOUCHED.iter().any(|name| key.is(name)) {
                 edits.replace(value, self.json(value.raw()));
             }

@@ -67,7 +67,7 @@ impl Summary {
             entries.extend(
                 server
                     .clone()
-                    .zip(record.json.get("entry").map(|entry| entry.to_string())),
+                    .zip(record.json().get("entry").map(|entry| entry.to_string())),
             );
             let (software, protocol) = peers.entry(server).or_default();
             if let Some(found) = software_of(&record) {

@@ -40,12 +40,13 @@ fn a_line() -> impl Strategy<Value = Vec<u8>> {
         any::<Option<String>>(),
         any::<Option<u64>>(),
         any::<u64>(),
-        any::<String>(),
+        "[a-z好 ]{0,8}|\\PC{0,8}|.{0,8}",
     )
         .prop_map(|(server, call, id, text)| {
             let message = json!({"jsonrpc": "2.0", "result": {"text": text}, "id": id});
-            let record =
-                json!({"time": text, "type": "in", "server": server, "call": call, "msg": message});
+            let mut record = json!({"time": text, "type": "in", "server": server, "call": call, "bytes": id, "msg": message});
+            // The writer leaves these out, and its lines take a faster way through the parser.
+            record.as_object_mut().unwrap().retain(|_, value| !value.is_null());
             record.to_string().into_bytes()
         });
     let torn = (record.clone(), any::<prop::sample::Index>())
