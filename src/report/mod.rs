@@ -4,6 +4,7 @@ pub mod describe;
 pub mod export;
 pub mod filter;
 mod home;
+mod hop;
 pub mod item;
 pub mod page;
 pub mod replay;

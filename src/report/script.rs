@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::hop::{Hop, Role};
 use super::runs::{Source, unknown_server};
-use super::timeline::{Hop, Role};
 use crate::diagnose::Diagnosis;
 use crate::transcript::{Direction, Record};
 use crate::wire::{Json, Message, Splice};

@@ -5,52 +5,13 @@
 use compact_str::CompactString;
 use foldhash::HashMap;
 
+use super::hop::{Hop, Role};
 use super::item::{Call, Item, Outcome, Party};
 use crate::transcript::{Direction, Record};
 use crate::wire::{Json, Message};
 
 /// Past this many, replies must have been lost, and the open calls are given up.
 const MOST_OPEN_CALLS: usize = 20_000;
-
-/// A request on one side of the gateway, as its reply or cancellation names it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Hop {
-    pub server: Option<CompactString>,
-    direction: Direction,
-    id: CompactString,
-}
-
-/// What a message does to its hop.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Request,
-    Reply,
-    Cancellation,
-}
-
-impl Hop {
-    pub fn of(record: &Record) -> Option<(Role, Self)> {
-        let (direction, message) = record.traffic()?;
-        let (role, id, direction) = match (message.id, message.method, direction) {
-            (Some(id), Some(_), _) => (Role::Request, id, direction),
-            (Some(id), None, Direction::In) => (Role::Reply, id, Direction::Out),
-            (Some(id), None, Direction::Out) => (Role::Reply, id, Direction::In),
-            _ if message.method?.is("notifications/cancelled") => {
-                (Role::Cancellation, message.param("requestId")?, direction)
-            }
-            _ => return None,
-        };
-        let server = record.server.as_deref().map(Into::into);
-        Some((
-            role,
-            Self {
-                server,
-                direction,
-                id: id.raw().into(),
-            },
-        ))
-    }
-}
 
 struct Open {
     call: Call,

@@ -6,7 +6,7 @@ use super::*;
 
 const TOTAL_BYTES: u64 = 1 << 20;
 
-fn with_small_files() -> Sandbox {
+fn with_a_server() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.add(
         "a",
@@ -15,6 +15,11 @@ fn with_small_files() -> Sandbox {
             ..Spec::default()
         },
     );
+    sandbox
+}
+
+fn with_small_files() -> Sandbox {
+    let sandbox = with_a_server();
     sandbox.set_setting(
         "transcript",
         json!({"maxFileBytes": 65_536, "maxTotalBytes": TOTAL_BYTES}),
@@ -133,14 +138,7 @@ fn a_folder_that_cannot_be_written_costs_a_gap_and_no_call() {
 fn a_full_disk_leaves_whole_lines_and_a_gap_that_counts_the_rest() {
     use rustix::process::{Pid, Resource, getrlimit, prlimit};
 
-    let sandbox = Sandbox::new();
-    sandbox.add(
-        "a",
-        Spec {
-            journal_lines: false,
-            ..Spec::default()
-        },
-    );
+    let sandbox = with_a_server();
     let mut shell = sandbox.command("sh");
     shell.args([
         "-c",
