@@ -63,8 +63,7 @@ impl Prefilter {
         if entry(0) | entry(1) | entry(2) | entry(3) | entry(4) | entry(5) == 0 {
             return 0;
         }
-        let hits = (0..GRAMS_PER_WORD).filter(|&step| entry(step) != 0);
-        hits.fold(0, |found, step| {
+        (0..GRAMS_PER_WORD).fold(0, |found, step| {
             found | self.confirm(rest.get(step..).unwrap_or_default())
         })
     }
@@ -73,7 +72,10 @@ impl Prefilter {
     fn confirm(&self, rest: &[u8]) -> Searches {
         let word = folded(rest);
         let slot = slot(word);
-        self.clues[usize::from(self.table[slot].saturating_sub(1))..]
+        let Some(first) = self.table[slot].checked_sub(1) else {
+            return 0;
+        };
+        self.clues[usize::from(first)..]
             .iter()
             .take_while(|clue| clue.slot <= slot)
             .filter(|clue| word & clue.mask == clue.bytes)
