@@ -113,7 +113,7 @@ fn the_default_is_this_workspaces_latest_serve_run() {
     assert_eq!(chosen(&["--workspace", "../elsewhere"]), runs[1]["run"]);
     assert_eq!(chosen(&["--workspace", "../servers"]), runs[0]["run"]);
     assert_eq!(
-        chosen(&[&runs[1]["run"].as_str().unwrap()[15..]]),
+        chosen(&[&runs[1]["run"].as_str().unwrap()[16..]]),
         runs[1]["run"]
     );
     assert!(
