@@ -1,4 +1,5 @@
 // Small bar charts side by side, with one row per subject and linear scales that start at zero.
+// A bar that would flatten all the others is drawn broken.
 
 const [NAMES_WIDTH, PANEL_WIDTH, VALUE_WIDTH, ROW_HEIGHT, TOP] = [185, 235, 80, 28, 62];
 const [OURS, OTHERS] = ["#1f6feb", "#9aa4b0"];
@@ -28,15 +29,22 @@ export function barChart(names, panels) {
       `<text x="${left}" y="26" font-size="14" font-weight="600">${title}</text>`,
       `<text x="${left}" y="44" fill="#59636e">${note}</text>`,
     );
+    const [largest, second] = values.toSorted((a, b) => b - a);
+    const scale = largest > 5 * second ? 1.5 * second : largest;
     for (const [row, value] of values.entries()) {
       const length = Math.max(
         1,
-        Math.round(((PANEL_WIDTH - VALUE_WIDTH) * value) / Math.max(...values)),
+        Math.round((PANEL_WIDTH - VALUE_WIDTH) * Math.min(1, value / scale)),
       );
       shapes.push(
         `<rect x="${left}" y="${TOP + row * ROW_HEIGHT}" width="${length}" height="19" fill="${ours(row) ? OURS : OTHERS}"/>`,
         label(left + length + 6, row, format(value)),
       );
+      if (value > scale) {
+        shapes.push(
+          `<path d="M${left + length - 20} ${TOP + row * ROW_HEIGHT}h5l-7 19h-5z" fill="#fff"/>`,
+        );
+      }
     }
   }
   return [

@@ -17,10 +17,9 @@ async function listAndWeigh(bench, launch) {
   const tools = await host.toolNames();
   await sleep(1000);
   const servers = children(host.pid).filter(isServer);
-  const serverBytes = servers.reduce((sum, { pid }) => sum + residentBytes(pid), 0);
   const bytes = residentBytes(host.pid);
   await host.close();
-  return { tools, servers: servers.length, serverBytes, bytes };
+  return { tools, servers: servers.length, bytes };
 }
 
 /**
@@ -50,17 +49,9 @@ export async function run(bench) {
     method:
       `${entries.length} real servers, all \`lazy\`, after the tool list and before any call. They are copies of the ` +
       `${programs.length} that the interop tests pin: ${programs.map(([name]) => name).join(", ")}. ` +
-      "The first launch has no cache, so it starts them to learn their tools. Memory is resident size.",
-    headers: ["Launch", "Tools listed", "Server processes", "Their memory", "The gateway's memory"],
-    rows: Object.entries({ First: first, Later: later }).map(
-      ([name, { tools, servers, serverBytes, bytes }]) => [
-        name,
-        `${tools.length}`,
-        `${servers}`,
-        size(serverBytes),
-        size(bytes),
-      ],
-    ),
+      "An earlier launch has started them once to fill the cache. Memory is resident size.",
+    headers: ["Tools listed", "Server processes", "The gateway's memory"],
+    rows: [[`${later.tools.length}`, `${later.servers}`, size(later.bytes)]],
     targets: [
       {
         what: "Every tool is listed",
