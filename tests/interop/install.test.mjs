@@ -57,7 +57,7 @@ test("a Cursor file is imported, used, extended under load and put back", async 
 
   const { stderr } = await sandbox.trunkline(["install", "--import"], { input: "y\n" });
   assert.deepEqual(Object.keys(serversOf(read())), ["office", "mux"], stderr);
-  assert.match(stderr, /office stays in Cursor: .*\n(.*\n)*?.*Windows/);
+  assert.match(stderr, /office stays in Cursor: .* a Windows program/);
   assert.ok(!stderr.includes(MAPS_KEY) && !stderr.includes(GITLAB_TOKEN), stderr);
   const installed = read();
   await sandbox.trunkline(["install", "--import", "--yes"]);
@@ -66,7 +66,11 @@ test("a Cursor file is imported, used, extended under load and put back", async 
   const client = await connect(t, sandbox, { entry: serversOf(installed).mux });
   const call = async (name, args = {}) => textOf(await client.callTool({ name, arguments: args }));
   const tools = async () => (await client.listTools()).tools.map((tool) => tool.name);
-  const expected = ["thinking_sequentialthinking", "playwright_browser_navigate", "gitlab_list_issues"];
+  const expected = [
+    "thinking_sequentialthinking",
+    "playwright_browser_navigate",
+    "gitlab_list_issues",
+  ];
   await waitFor("every server's tools", async () => {
     const listed = await tools();
     return expected.every((name) => listed.includes(name));

@@ -16,6 +16,9 @@ use crate::diagnose::Diagnosis;
 use crate::hosts;
 
 #[derive(clap::Args)]
+#[command(override_usage = "trunkline add [OPTIONS] <ID> -- <COMMAND>...
+       trunkline add [OPTIONS] <ID> --url <URL>
+       trunkline add [OPTIONS] [ID] --json [SNIPPET]")]
 #[command(after_help = "Examples:
   trunkline add memory -- npx -y @modelcontextprotocol/server-memory
   trunkline add gitlab --env 'GITLAB_PERSONAL_ACCESS_TOKEN=${GITLAB_TOKEN}' -- npx -y @zereight/mcp-gitlab

@@ -91,7 +91,7 @@ pub async fn prove(
     match (&report.failure, moved, here) {
         (None, Some(moved), _) => share_cache(&run.context, &moved, &server),
         // `npm start`, `uv run` and their like need this folder without naming it.
-        (Some(failure), Some(_), Some(here)) if failure.code == "exited" => {
+        (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
             let second = try_it(&server, &|_| {}).await;
             if second.failure.is_none() {
                 output::note(

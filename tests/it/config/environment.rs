@@ -50,10 +50,7 @@ fn a_config_in_the_working_directory_is_not_read() {
     for name in ["config.json", "mcp.json", ".cursor/mcp.json"] {
         sandbox.write(&format!("work/{name}"), config.to_string());
     }
-    let tools = sandbox.host().names("tools");
-    assert!(
-        tools.contains(&"geek-memo_read_memo".to_owned()) && !tools.contains(&"a_echo".to_owned())
-    );
+    assert_eq!(sandbox.host().names("tools"), [""; 0]);
 }
 
 #[cfg(unix)]

@@ -19,11 +19,8 @@ fn each_host_gets_an_entry_that_works_and_a_second_run_changes_nothing() {
         let written = read(&file);
         assert_says(&written, &[section]);
         assert!(Path::new(servers(&file)["mux"]["command"].as_str().unwrap()).is_absolute());
-        assert!(
-            launch(&sandbox, &file)
-                .names("tools")
-                .contains(&"geek-memo_read_memo".to_owned())
-        );
+        let memo = launch(&sandbox, &file).call("geek-memo_read_memo", json!({}));
+        assert!(!memo.is_tool_error() && sandbox.path("trunkline/memo/memo.md").exists());
         assert_says(
             &sandbox.run(&["install", host]).exits(0).stderr,
             &["nothing to change"],
