@@ -100,11 +100,16 @@ test("the TypeScript SDK's client, with eight real servers and geek-memo", async
         const prefixed = own.map((item) => ({ ...item, name: `${id}_${item.name}` }));
         assert.deepEqual(exposed, prefixed, method);
       }
-      for (const [method, params] of requests(sandbox)[id]) {
-        const routed = params.name ? { ...params, name: `${id}_${params.name}` } : params;
-        const expected = await request(direct, method, params);
-        assert.deepEqual(await request(gateway, method, routed), expected);
+      // Both copies share their data, so each gets the whole sequence in turn.
+      async function results(client, prefix) {
+        const all = [];
+        for (const [method, params] of requests(sandbox)[id]) {
+          const named = params.name ? { ...params, name: prefix + params.name } : params;
+          all.push(await request(client, method, named));
+        }
+        return all;
       }
+      assert.deepEqual(await results(gateway, `${id}_`), await results(direct, ""));
     });
   }
 

@@ -62,15 +62,29 @@ fn a_prompt_may_ask_too() {
 }
 
 #[test]
-fn state_alone_is_retried_without_asking_but_not_for_ever() {
+fn state_alone_is_retried_without_asking() {
     let (_sandbox, _, mut host) = legacy_host();
     assert_eq!(
         host.run("a_run", [Step::Ask(vec![]), Step::Ask(vec![])])
             .text(),
         "done"
     );
-    let again = Step::result(json!({"resultType": "input_required", "requestState": "again"}));
-    host.run("a_run", [again]).failure();
+}
+
+#[test]
+fn a_server_that_asks_for_ever_fails_its_call() {
+    let (_sandbox, _, mut host) = legacy_host();
+    let questions = json!({"roots": {"method": "roots/list"}});
+    let again = json!({"resultType": "input_required", "inputRequests": questions});
+    let call = host.start("a_run", [Step::result(again)]);
+    wait_for("the gateway to give up", || {
+        while let Some(question) = host.take("roots/list").pop() {
+            host.answer(&question, json!({"roots": []}));
+            host.echo("a_echo", "the retry has been made");
+        }
+        host.has_reply(call)
+    });
+    assert_mentions(&host.reply(call).failure(), &["rounds"]);
 }
 
 #[test]

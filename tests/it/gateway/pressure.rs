@@ -24,6 +24,7 @@ fn bad_and_good() -> (Sandbox, TestServer, Host) {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_server_that_does_not_read_holds_up_no_other_and_its_queue_is_bounded() {
     let (sandbox, _, mut host) = bad_and_good();
     host.run(
@@ -91,6 +92,7 @@ fn a_flood_of_messages_starves_no_other_server() {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_host_that_stops_reading_pauses_the_servers_and_loses_nothing() {
     let (sandbox, _, mut host) = bad_and_good();
     host.behave(|host| (host.reads_stdout, host.history) = (false, None));

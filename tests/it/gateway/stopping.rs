@@ -123,7 +123,7 @@ fn the_gateway_stops_when_its_host_stops_listening() {
 }
 
 #[test]
-#[ignore = "takes 30 s; it runs with the soak"]
+#[ignore = "takes 30 s; see the comment in gateway/mod.rs"]
 fn a_call_that_never_ends_is_failed_30_seconds_after_the_end_of_stdin() {
     let (_sandbox, server, mut host) = plain();
     let call = host.start("a_run", [Step::NoReply]);

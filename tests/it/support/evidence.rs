@@ -12,11 +12,6 @@ pub fn assert_no_breach(traffic: &Traffic) {
         "a promise was broken: {first:#?}\n{}",
         evidence(traffic)
     );
-    assert!(
-        !traffic.stderr.contains(" panicked at "),
-        "{}",
-        evidence(traffic)
-    );
 }
 
 pub fn evidence(traffic: &Traffic) -> String {

@@ -120,7 +120,11 @@ impl Traffic {
     }
 
     fn take_stderr(&mut self, line: &[u8]) {
-        self.stderr.push_str(&String::from_utf8_lossy(line));
+        let line = String::from_utf8_lossy(line);
+        if line.contains(" panicked at ") {
+            self.ledger.breaches.push(line.to_string());
+        }
+        self.stderr.push_str(&line);
     }
 
     fn take_stdout(&mut self, bytes: &[u8]) {

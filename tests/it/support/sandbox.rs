@@ -9,6 +9,12 @@ use super::{Era, Host, Ran, Spec, TestServer, run_to_end, wait_for};
 
 pub const TRUNKLINE: &str = env!("CARGO_BIN_EXE_trunkline");
 
+/// The gateway under test: the one that Cargo built, unless `TRUNKLINE_BIN` names another.
+pub fn trunkline_program() -> PathBuf {
+    let named = std::env::var_os("TRUNKLINE_BIN");
+    named.map_or(TRUNKLINE.into(), |path| std::path::absolute(path).unwrap())
+}
+
 /// All that a program under test inherits, so that the developer's own settings change nothing.
 const INHERITED: [&str; 8] = [
     "PATH",
@@ -159,9 +165,19 @@ impl Sandbox {
 
     /// The real binary with these arguments.
     pub fn trunkline(&self, args: &[&str]) -> Command {
-        let mut command = self.command(TRUNKLINE);
+        let mut command = self.command(trunkline_program());
         command.args(args);
         command
+    }
+
+    /// `trunkline serve`, after a line of shell that sets limits or traps for it.
+    pub fn serve_after(&self, setup: &str) -> Command {
+        let mut shell = self.command("sh");
+        shell
+            .arg("-c")
+            .arg(format!("{setup} && exec \"$0\" serve"))
+            .arg(trunkline_program());
+        shell
     }
 
     /// Runs the real binary to its end, with no input.

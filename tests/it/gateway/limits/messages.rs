@@ -17,6 +17,7 @@ fn request_of(bytes: usize, id: u64) -> String {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_reply_may_be_64_mib() {
     let (_sandbox, _, mut host) = capped(unjournalled());
     let size = MESSAGE_BYTES - 100;
@@ -27,6 +28,7 @@ fn a_reply_may_be_64_mib() {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_longer_reply_fails_its_call_alone_though_its_id_comes_last() {
     let (sandbox, server, mut host) = capped(unjournalled());
     let other = host.start("a_run", [Step::wait_for("go")]);
@@ -42,6 +44,7 @@ fn a_longer_reply_fails_its_call_alone_though_its_id_comes_last() {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_request_may_be_64_mib_and_a_longer_one_is_refused() {
     let (_sandbox, _, mut host) = capped(unjournalled());
     host.send_raw(request_of(MESSAGE_BYTES, 100));
@@ -52,6 +55,7 @@ fn a_request_may_be_64_mib_and_a_longer_one_is_refused() {
 }
 
 #[test]
+#[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn an_endless_line_is_not_kept() {
     let sandbox = Sandbox::new();
     sandbox.add("a", unjournalled());

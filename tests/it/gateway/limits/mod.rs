@@ -12,8 +12,7 @@ fn host_under(sandbox: &Sandbox, limits: &str) -> Host {
     if cfg!(windows) {
         return sandbox.host();
     }
-    let mut shell = sandbox.command("sh");
-    shell.args(["-c", &format!("{limits} && exec \"$0\" serve"), TRUNKLINE]);
+    let mut shell = sandbox.serve_after(limits);
     let host = Host::spawn(&mut shell, Era::Legacy).greeted();
     host.behave(|host| host.history = None);
     host

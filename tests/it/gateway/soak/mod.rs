@@ -19,20 +19,22 @@ use crate::support::*;
 use driver::{Driver, Tally};
 use usage::Usage;
 
+/// Each stage meets every fault. In the first half, buffers grow to their working size.
+const STAGES: usize = 4;
+
 fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
 struct Report {
     tally: Tally,
-    /// After the first third of the calls, which meets every fault, and after the last.
-    usage: [Usage; 2],
+    /// After each stage.
+    usage: [Usage; STAGES],
 }
 
 fn soak_one_gateway(sandbox: &Sandbox, number: usize, servers: usize, calls: usize) -> Report {
     // With this signal ignored, a write past the file size limit fails as it would on a full disk.
-    let mut shell = sandbox.command("sh");
-    shell.args(["-c", "trap '' XFSZ && exec \"$0\" serve", TRUNKLINE]);
+    let mut shell = sandbox.serve_after("trap '' XFSZ");
     let era = if number % 3 == 2 {
         Era::Modern
     } else {
@@ -41,7 +43,7 @@ fn soak_one_gateway(sandbox: &Sandbox, number: usize, servers: usize, calls: usi
     let host = Host::spawn(&mut shell, era).greeted();
     let seed = setting("SOAK_SEED", 1) * 1000 + number;
     let mut driver = Driver::new(host, servers, seed as u64);
-    let usage = [calls / 3, calls - calls / 3].map(|calls| {
+    let usage = [calls.div_ceil(STAGES); STAGES].map(|calls| {
         faults::run_with_faults(&mut driver, calls);
         driver.recover();
         Usage::of(driver.host.pid())
@@ -92,24 +94,12 @@ fn soak() {
         start.elapsed()
     )
     .ok();
-    for Report {
-        tally,
-        usage: [early, late],
-    } in &reports
-    {
-        writeln!(
-            out,
-            "{tally}\n  after a third: {early:?}\n  at the end:    {late:?}"
-        )
-        .ok();
+    for Report { tally, usage } in &reports {
+        writeln!(out, "{tally}\n  by stage: {usage:?}").ok();
     }
     let memo = std::fs::read_to_string(sandbox.path("trunkline/memo/memo.md")).unwrap();
-    for Report {
-        tally,
-        usage: [early, late],
-    } in &reports
-    {
-        late.assert_flat_since(early);
+    for Report { tally, usage } in &reports {
+        usage[STAGES - 1].assert_flat_since(&usage[STAGES / 2 - 1]);
         assert!(!tally.memo_entries.is_empty());
         for entry in &tally.memo_entries {
             assert_eq!(memo.matches(&format!("- {entry}\n")).count(), 1, "{entry}");

@@ -2,7 +2,7 @@
 
 use crate::support::{Sandbox, proc_status};
 
-/// Room for the allocator and for a file that happens to be open. A leak of 20 bytes a call, or of
+/// Room for the allocator and for a file that happens to be open. A leak of 30 bytes a call, or of
 /// a descriptor a restart, is past it at the full size.
 const SPARE_KIB: usize = 4096;
 const SPARE_DESCRIPTORS: usize = 4;
