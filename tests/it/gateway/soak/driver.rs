@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 const IN_FLIGHT: usize = 64;
+const LARGEST_BYTES: usize = 100_000;
 
 #[derive(Default)]
 pub struct Tally {
@@ -59,6 +60,11 @@ impl Driver {
         // Otherwise a modern host would first be asked for its roots.
         host.capabilities = json!({});
         host.list("tools");
+        // Each server's buffers keep the size that its largest message gave them. That is no leak.
+        for number in 0..servers {
+            let largest = "x".repeat(LARGEST_BYTES);
+            host.echo(&format!("s{number}_echo"), &largest).text();
+        }
         Self {
             host,
             random: fastrand::Rng::with_seed(seed),
@@ -96,7 +102,7 @@ impl Driver {
                 _ => vec![],
             };
             if self.random.usize(..200) == 0 {
-                text.push_str(&"x".repeat(self.random.usize(..100_000)));
+                text.push_str(&"x".repeat(self.random.usize(..LARGEST_BYTES)));
             }
             let arguments = json!({"text": text, "steps": steps});
             let fields = json!({"progressToken": self.tally.sent});
