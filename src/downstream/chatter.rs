@@ -68,17 +68,20 @@ impl Chatter {
                 &format!("({left_out} lines left out: too much output)"),
             );
         }
-        for line in self.last_lines.iter().skip(self.last_lines.len() - shown) {
-            print(server, &excerpt(line, redactor));
+        for line in self.latest(shown, redactor) {
+            print(server, &line);
         }
     }
 
     /// The last lines, masked and then shortened.
     pub fn evidence(&self, redactor: &Redactor) -> Vec<String> {
-        self.last_lines
-            .iter()
-            .map(|line| excerpt(line, redactor))
-            .collect()
+        self.latest(KEPT_LINES, redactor)
+    }
+
+    pub fn latest(&self, count: usize, redactor: &Redactor) -> Vec<String> {
+        let first = self.last_lines.len().saturating_sub(count);
+        let lines = self.last_lines.range(first..);
+        lines.map(|line| excerpt(line, redactor)).collect()
     }
 }
 

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use tokio::sync::{Notify, oneshot, watch};
 
 use super::chatter::{Chatter, excerpt};
+use super::echoes::Echoes;
 use super::subscriptions::Subscriptions;
 use super::{Context, Greeting, Reply};
-use crate::diagnose::{Diagnosis, Output};
+use crate::diagnose::{self, Diagnosis, Output};
 use crate::protocol::{Era, compose};
 use crate::transcript::{Direction, Note, Peer};
 use crate::transport::{Link, Outbox};
@@ -19,6 +20,7 @@ use crate::wire::{Framer, Message, Splice};
 const MAX_QUEUED_BYTES: usize = 64 * 1024 * 1024;
 /// Replies and notifications are dropped past this: the server has long stopped reading.
 const MAX_QUEUED_BYTES_WITH_REPLIES: usize = MAX_QUEUED_BYTES + 16 * 1024 * 1024;
+const NOISE_LINES_IN_STATUS: usize = 5;
 
 /// Whoever routes a server's messages. Its methods are never called from inside a call that it
 /// makes to the connection.
@@ -55,6 +57,7 @@ pub struct Connection {
     pub(super) lists_changed: Notify,
     pub(super) stderr: RefCell<Chatter>,
     pub(super) noise: RefCell<Chatter>,
+    pub(super) echoes: RefCell<Echoes>,
     pub(super) recovered: Cell<u64>,
     pub(super) saw_multi_line: Cell<bool>,
     keep_alive: Cell<Option<oneshot::Sender<()>>>,
@@ -87,6 +90,7 @@ impl Connection {
             subscriptions: RefCell::default(),
             stderr: RefCell::default(),
             noise: RefCell::default(),
+            echoes: RefCell::default(),
             recovered: Cell::new(0),
             saw_multi_line: Cell::new(false),
             keep_alive: Cell::new(Some(link.keep_alive)),
@@ -144,6 +148,18 @@ impl Connection {
         }
     }
 
+    /// What is wrong with its stdout. The status asks often, so this masks only what it quotes.
+    pub fn pollution(&self) -> Vec<Diagnosis> {
+        let noise = self.noise.borrow();
+        diagnose::pollution(&Output {
+            noise: noise.latest(NOISE_LINES_IN_STATUS, &self.context.redactor),
+            noise_lines: noise.line_count,
+            recovered: self.recovered.get(),
+            multi_line: self.saw_multi_line.get(),
+            ..Output::default()
+        })
+    }
+
     /// Sends a host's request under an id of ours, which it returns.
     #[inline]
     pub fn forward(
@@ -170,6 +186,7 @@ impl Connection {
     /// Sends a reply or notification.
     pub fn send(&self, line: &str) {
         if self.outbox.queued_bytes() <= MAX_QUEUED_BYTES_WITH_REPLIES {
+            self.echoes.borrow_mut().expect(line);
             self.write(&Splice::new(line), None);
         } else {
             self.record_drop("the server is not reading its input");

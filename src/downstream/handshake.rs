@@ -43,7 +43,6 @@ impl Offer {
 /// What a server said of itself. `capabilities` and `server_info` are JSON objects.
 #[derive(Clone, Debug, Default)]
 pub struct Greeting {
-    pub era: Era,
     pub version: String,
     pub capabilities: String,
     pub server_info: String,
@@ -139,7 +138,6 @@ impl Connection {
                 .to_string()
         };
         let greeting = self.greeting.get_or_init(|| Greeting {
-            era,
             version: version.into_owned(),
             capabilities: object(result.get("capabilities")),
             server_info: object(info),

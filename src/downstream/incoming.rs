@@ -60,6 +60,9 @@ impl Connection {
     /// Returns `false` for what is to be taken as noise.
     #[inline]
     fn receive_message(self: &Rc<Self>, message: &Message<'_>, is_mixed: bool) -> bool {
+        if is_mixed && self.echoes.borrow().has(message) {
+            return false;
+        }
         let record = |call: Option<u64>| {
             let note = Note { call, took: None };
             self.context

@@ -3,6 +3,7 @@
 mod chatter;
 mod connection;
 mod context;
+mod echoes;
 mod handshake;
 mod incoming;
 mod lifetime;
@@ -18,7 +19,9 @@ mod task;
 mod upkeep;
 
 pub use connection::{Connection, Listener};
-pub use context::{Context, Launcher};
+pub use context::Context;
+#[cfg(test)]
+pub use context::Launcher;
 pub use handshake::{Greeting, Offer};
 pub use opening::Step;
 pub use request::Reply;

@@ -90,6 +90,11 @@ impl Connection {
         self.lists_changed.notify_one();
     }
 
+    pub(super) fn take_stale(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<Kind> {
+        let stale = &mut self.subscriptions.borrow_mut().stale;
+        stale.extract_if(.., |kind| is_wanted(*kind)).collect()
+    }
+
     /// Takes the notifications that concern our own subscriptions.
     pub(super) fn note_for_subscriptions(&self, notification: &Message<'_>) -> bool {
         match &*notification.method_name() {

@@ -144,7 +144,13 @@ impl Supervisor {
         for (kind, list) in lists? {
             match list {
                 Some(list) => self.take_list(kind, list, &mut listing),
-                None => connection.mark_stale(&[kind]),
+                None => {
+                    // What was last known stands in until the list comes.
+                    if let Some(last) = self.server.listing() {
+                        listing.set(kind, last.items(kind).to_vec());
+                    }
+                    connection.mark_stale(&[kind]);
+                }
             }
         }
         self.publish(listing).await;

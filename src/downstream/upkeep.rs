@@ -5,9 +5,11 @@ use super::supervise::{HEALTHY_AFTER, Supervisor, until};
 use super::{Connection, blocking};
 use crate::catalog::{Kind, Listing, Pins};
 use crate::diagnose::Diagnosis;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use std::rc::Rc;
 use std::time::Duration;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 /// How long a lazy server runs that was started only to learn its lists.
 const UNUSED_LAZY_LIFE: Duration = Duration::from_secs(2);
@@ -74,11 +76,29 @@ impl Supervisor {
     }
 
     async fn relist(&mut self, connection: &Rc<Connection>) {
-        let stale = std::mem::take(&mut connection.subscriptions.borrow_mut().stale);
+        let stale = connection.take_stale(|_| true);
         self.server.is_relisting.set(true);
-        let read = async |kind: Kind| (kind, timeout(RELIST_TIMEOUT, connection.list(kind)).await);
-        let mut lists: futures::stream::FuturesUnordered<_> = stale.into_iter().map(read).collect();
-        while let Some((kind, outcome)) = futures::StreamExt::next(&mut lists).await {
+        let read = async |kind: Kind, pause: Duration| {
+            sleep(pause).await;
+            (kind, timeout(RELIST_TIMEOUT, connection.list(kind)).await)
+        };
+        let mut is_reading_tools = stale.contains(&Kind::Tools);
+        let mut lists: FuturesUnordered<_> = stale
+            .into_iter()
+            .map(|kind| read(kind, Duration::ZERO))
+            .collect();
+        while !lists.is_empty() {
+            // A list that is never answered must not hold up a change in the tools.
+            if !is_reading_tools && !connection.take_stale(|kind| kind == Kind::Tools).is_empty() {
+                lists.push(read(Kind::Tools, RELIST_GAP));
+                is_reading_tools = true;
+            }
+            let (kind, outcome) = tokio::select! {
+                biased;
+                Some(finished) = lists.next() => finished,
+                () = connection.lists_changed.notified() => continue,
+            };
+            is_reading_tools &= kind != Kind::Tools;
             match outcome {
                 Ok(Ok(list)) => {
                     let mut listing = self
@@ -99,6 +119,9 @@ impl Supervisor {
                     kind.method()
                 ),
             }
+        }
+        if !connection.subscriptions.borrow().stale.is_empty() {
+            connection.lists_changed.notify_one();
         }
         self.server.is_relisting.set(false);
         self.owner.changed(&self.server);

@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::Gateway;
-use super::questions::{MAX_QUESTIONS_PER_SERVER, Purpose};
+use super::question_table::{MAX_QUESTIONS_PER_SERVER, Purpose};
 use crate::diagnose::Diagnosis;
-use crate::downstream::Task;
-use crate::protocol::{compose, translate};
+use crate::downstream::{Connection, Task};
+use crate::protocol::{Era, compose, translate};
 use crate::wire::{Json, Message, Splice};
 
 /// Ends a call whose server would ask for ever.
@@ -61,7 +61,7 @@ impl Gateway {
             return;
         };
         let rounds = self.retrying(call).map_or(0, |retrying| retrying.rounds) + 1;
-        if let Some(cause) = self.obstacle(reply, &wanted, rounds) {
+        if let Some(cause) = self.obstacle(&from, reply, &wanted, rounds) {
             let hint = "use a host that supports what the server needs, or report it to the server's author";
             return self.answered(call, Err(&Diagnosis::new("cannot-ask", cause, hint)));
         }
@@ -102,6 +102,7 @@ impl Gateway {
 
     fn obstacle(
         &self,
+        from: &Rc<Connection>,
         reply: &Message<'_>,
         wanted: &[(Json<'_>, Json<'_>)],
         rounds: u32,
@@ -128,6 +129,10 @@ impl Gateway {
                 "it said that input is required, but asked for none".to_owned()
             } else if rounds > MAX_ROUNDS || wanted.len() > MAX_QUESTIONS_PER_SERVER {
                 format!("it asked for input without end (at most {MAX_ROUNDS} rounds are made)")
+            } else if self.questions.is_full_for(from) && !wanted.is_empty() {
+                "it needs input, and too many of its questions are open already".to_owned()
+            } else if self.host.era == Era::Modern && !wanted.is_empty() {
+                "it needs input, which a stateless host can give only to a request with protocol fields".to_owned()
             } else if self.host.input_has_ended && !wanted.is_empty() {
                 "it needs input, and the host has gone".to_owned()
             } else {

@@ -12,6 +12,7 @@ mod intake;
 mod own_tools;
 mod parking;
 mod presence;
+mod question_table;
 mod questions;
 mod relay;
 mod reload;
@@ -36,7 +37,7 @@ use std::rc::Weak;
 pub use handle::Handle;
 pub use presence::running;
 pub use serve::{connect, serve};
-pub use snapshot::{OpenCall, ServerSnapshot, Snapshot};
+pub use snapshot::{ServerSnapshot, Snapshot};
 
 use crate::catalog::Catalog;
 use crate::config::Config;
@@ -59,7 +60,7 @@ struct Gateway {
     requests: requests::Requests,
     waiting: waiting::Waiting,
     calls: calls::Calls,
-    questions: questions::Questions,
+    questions: question_table::Questions,
     parking: parking::Parking,
     roots: roots::Roots,
     subscriptions: subscriptions::Subscriptions,

@@ -8,12 +8,12 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Gateway;
-use super::questions::MAX_QUESTIONS_PER_SERVER;
+use super::question_table::MAX_QUESTIONS_PER_SERVER;
 use super::requests::Stage;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Task};
 use crate::protocol::capabilities::Abilities;
-use crate::protocol::{code, compose, translate};
+use crate::protocol::{Era, code, compose, translate};
 use crate::wire::{Id, Json, MAX_MESSAGE_BYTES, Message, Splice};
 
 /// Tells our states from those of modern servers, which pass untouched.
@@ -101,7 +101,9 @@ impl Gateway {
                 .request
                 .and_then(|number| self.requests.get(number));
             request.is_some_and(|request| {
-                request.method.takes_input() && can_answer(request.abilities)
+                request.era == Era::Modern
+                    && request.method.takes_input()
+                    && can_answer(request.abilities)
             })
         });
         if let Some(call) = oldest_open {
@@ -112,7 +114,7 @@ impl Gateway {
             questions.len() < MAX_QUESTIONS_PER_SERVER
                 && questions
                     .iter()
-                    .map(|question| question.entry.len())
+                    .map(|question| question.entry.len() + question.id.raw().len())
                     .sum::<usize>()
                     <= MAX_MESSAGE_BYTES / 2
         };

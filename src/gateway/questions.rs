@@ -1,94 +1,12 @@
-//! The table of our requests to a legacy host, most of them relayed from servers.
+//! Our requests to a legacy host, most of them relayed from servers.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Gateway;
+use super::question_table::Purpose;
 use crate::downstream::Connection;
 use crate::protocol::{Era, code, compose, meta, translate};
-use crate::wire::{Id, Json, MAX_MESSAGE_BYTES, Message, Splice};
-
-/// A server's further questions are refused while this many are open.
-pub const MAX_QUESTIONS_PER_SERVER: usize = 4096;
-
-#[derive(Default)]
-pub struct Questions {
-    open: BTreeMap<u64, Question>,
-    last_number: u64,
-}
-
-struct Question {
-    purpose: Purpose,
-    /// Its text, until the host has finished its handshake.
-    unsent: Option<String>,
-}
-
-pub enum Purpose {
-    /// Toward the host, its progress token is the question's number: two servers may use the same.
-    Relayed {
-        from: Rc<Connection>,
-        id: Id,
-        progress_token: Option<Id>,
-    },
-    /// One entry of a modern server's `inputRequests`.
-    Input {
-        from: Rc<Connection>,
-        call: u64,
-    },
-    Barrier {
-        request: u64,
-    },
-}
-
-impl Question {
-    fn is_from(&self, connection: &Rc<Connection>) -> bool {
-        match &self.purpose {
-            Purpose::Relayed { from, .. } | Purpose::Input { from, .. } => {
-                Rc::ptr_eq(from, connection)
-            }
-            Purpose::Barrier { .. } => false,
-        }
-    }
-}
-
-impl Questions {
-    pub fn any_from(&self, connection: &Rc<Connection>) -> bool {
-        self.open
-            .values()
-            .any(|question| question.is_from(connection))
-    }
-
-    pub fn forget(&mut self, number: u64) {
-        self.open.remove(&number);
-    }
-
-    #[cfg(test)]
-    pub fn is_empty(&self) -> bool {
-        self.open.is_empty()
-    }
-
-    fn is_full_for(&self, connection: &Rc<Connection>) -> bool {
-        let own = self
-            .open
-            .values()
-            .filter(|question| question.is_from(connection));
-        let (count, bytes) = own.fold((0, 0), |(count, bytes), question| {
-            (
-                count + 1,
-                bytes + question.unsent.as_ref().map_or(0, String::len),
-            )
-        });
-        count >= MAX_QUESTIONS_PER_SERVER || bytes > MAX_MESSAGE_BYTES
-    }
-
-    fn numbers_where(&self, test: impl Fn(&Question) -> bool) -> Vec<u64> {
-        self.open
-            .iter()
-            .filter(|(_, question)| test(question))
-            .map(|(number, _)| *number)
-            .collect()
-    }
-}
+use crate::wire::{Id, Json, Message, Splice};
 
 impl Gateway {
     /// A legacy server has a request of its own.
@@ -134,15 +52,12 @@ impl Gateway {
 
     /// `write` makes the request's text from its id.
     pub(super) fn ask(&mut self, purpose: Purpose, write: impl FnOnce(u64) -> String) -> u64 {
-        self.questions.last_number += 1;
-        let number = self.questions.last_number;
-        let mut unsent = Some(write(number));
-        unsent
-            .take_if(|_| self.host.takes_requests())
-            .inspect(|text| self.host.send_text(text));
-        self.questions
-            .open
-            .insert(number, Question { purpose, unsent });
+        let number = self.questions.next_number();
+        let (text, is_sent) = (write(number), self.host.takes_requests());
+        if is_sent {
+            self.host.send_text(&text);
+        }
+        self.questions.insert(number, purpose, text, is_sent);
         number
     }
 
@@ -154,11 +69,7 @@ impl Gateway {
 
     pub(super) fn release_questions(&mut self) {
         if self.host.takes_requests() {
-            let unsent = self
-                .questions
-                .open
-                .values_mut()
-                .filter_map(|question| question.unsent.take());
+            let unsent = self.questions.take_unsent();
             unsent.for_each(|text| self.host.send_text(&text));
         }
     }
@@ -166,7 +77,7 @@ impl Gateway {
     pub(super) fn take_answer(&mut self, id: Json<'_>, answer: &Message<'_>) {
         let Some((number, question)) = id
             .as_u64()
-            .and_then(|id| self.questions.open.remove_entry(&id))
+            .and_then(|id| Some((id, self.questions.remove(id)?)))
         else {
             return;
         };
@@ -200,10 +111,7 @@ impl Gateway {
     /// The host's input has ended, so no answer can come.
     pub(super) fn refuse_all_questions(&mut self) {
         // A held reply keeps to its timer: the host may still be reading.
-        for number in self
-            .questions
-            .numbers_where(|question| !matches!(question.purpose, Purpose::Barrier { .. }))
-        {
+        for number in self.questions.asked_by(|_| true) {
             self.refuse_question(number, "the host has gone");
         }
     }
@@ -211,8 +119,7 @@ impl Gateway {
     pub(super) fn withdraw_question(&mut self, number: u64, reason: &str) {
         if self
             .questions
-            .open
-            .remove(&number)
+            .remove(number)
             .is_some_and(|question| question.unsent.is_none())
         {
             self.host.send_text(&compose::cancellation(number, reason));
@@ -220,10 +127,7 @@ impl Gateway {
     }
 
     pub(super) fn withdraw_questions_from(&mut self, connection: &Rc<Connection>) {
-        for number in self
-            .questions
-            .numbers_where(|question| question.is_from(connection))
-        {
+        for number in self.questions.asked_by(|from| Rc::ptr_eq(from, connection)) {
             self.withdraw_question(number, "the server that asked has stopped");
         }
     }
@@ -237,32 +141,29 @@ impl Gateway {
         let Some(cancelled) = notification.param("requestId").map(Id::new) else {
             return false;
         };
-        let found = self.questions.numbers_where(|question| {
-            question.is_from(connection)
-                && matches!(&question.purpose, Purpose::Relayed { id, .. } if *id == cancelled)
-        });
+        let Some(number) = self.questions.number_of(connection, &cancelled) else {
+            return self.parking.cancel(connection, &cancelled);
+        };
         let reason = notification.param("reason").and_then(Json::as_str);
-        for number in &found {
-            self.withdraw_question(
-                *number,
-                reason.as_deref().unwrap_or("the server cancelled it"),
-            );
-        }
-        !found.is_empty() || self.parking.cancel(connection, &cancelled)
+        self.withdraw_question(
+            number,
+            reason.as_deref().unwrap_or("the server cancelled it"),
+        );
+        true
     }
 
     pub(super) fn relay_progress_to_server(&self, notification: &Message<'_>) {
         let Some(token) = notification.param(meta::PROGRESS_TOKEN) else {
             return;
         };
-        let question = token
+        let purpose = token
             .as_u64()
-            .and_then(|number| self.questions.open.get(&number));
+            .and_then(|number| self.questions.purpose_of(number));
         if let Some(Purpose::Relayed {
             from,
             progress_token: Some(own),
             ..
-        }) = question.map(|question| &question.purpose)
+        }) = purpose
         {
             let mut edits = Splice::new(notification.text);
             edits.replace(token, own.raw());

@@ -24,7 +24,7 @@ impl Gateway {
             "notifications/resources/updated" => self.relay_update(from, notification),
             "notifications/cancelled" => self.question_cancelled(from, notification),
             "notifications/tasks/status" | "notifications/tasks" => {
-                self.relay_task_status(from, notification)
+                self.relay_task_status(from, notification, is_mixed)
             }
             "notifications/message" if !is_mixed => self.relay_log(from, notification),
             "notifications/elicitation/complete"

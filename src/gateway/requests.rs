@@ -231,7 +231,7 @@ impl Gateway {
                 ping: Some(ping), ..
             } = request.stage
             {
-                self.questions.forget(ping);
+                self.questions.remove(ping);
             }
             self.waiting.forget(number);
             self.forget_listener(number);

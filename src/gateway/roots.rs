@@ -103,10 +103,9 @@ impl Gateway {
         to: &Rc<Connection>,
         request: &Message<'_>,
     ) -> bool {
-        let can_fetch = self
-            .requests
-            .get(number)
-            .is_some_and(|open| open.method.takes_input() && open.abilities.roots);
+        let can_fetch = self.requests.get(number).is_some_and(|open| {
+            open.era == Era::Modern && open.method.takes_input() && open.abilities.roots
+        });
         if can_fetch && self.roots.has_guessed_for(to) {
             let Some(answers) = request.param("inputResponses") else {
                 self.require_input(

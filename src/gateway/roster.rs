@@ -152,9 +152,12 @@ impl Gateway {
                 if old.launch == config.launch && old.protocol == config.protocol =>
             {
                 slot.problem = None;
+                let is_edited = old != config;
                 server.reconfigure(config);
                 // Whoever saves the config may have just installed what was missing.
-                if matches!(state, State::Failed) {
+                if matches!(state, State::Failed)
+                    || is_edited && matches!(state, State::Paused { .. })
+                {
                     server.want();
                 }
             }

@@ -123,7 +123,7 @@ impl Gateway {
         warnings.extend(
             connection
                 .iter()
-                .flat_map(|connection| crate::diagnose::pollution(&connection.output())),
+                .flat_map(|connection| connection.pollution()),
         );
         ServerSnapshot {
             id: entry.id.clone(),

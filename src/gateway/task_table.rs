@@ -1,26 +1,30 @@
 //! Which server has which task. An id that two servers use is qualified for the second.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use tokio::time::Instant;
+
 use crate::catalog::ServerKey;
 use crate::downstream::{Connection, Server};
 use crate::wire::{Id, Json, Splice, quote};
-use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
-use tokio::time::Instant;
 
-/// Past this, the oldest task is forgotten.
-const MAX_TASKS: usize = 10_000;
+/// Past this, that server's oldest task is forgotten.
+const MAX_TASKS_PER_SERVER: usize = 10_000;
+/// A longer id passes as it is, and is not remembered.
+const MAX_ID_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub struct Tasks {
-    /// By the id that the host knows.
+    /// By the id that the host knows, as is `running`.
     known: BTreeMap<String, Known>,
-    oldest_first: VecDeque<String>,
+    running: BTreeMap<String, Running>,
+    oldest_first: BTreeMap<ServerKey, VecDeque<String>>,
 }
 
 struct Known {
     key: ServerKey,
     original: String,
-    running: Option<Running>,
 }
 
 /// An unfinished task keeps its server from being stopped, and its progress token alive.
@@ -44,21 +48,30 @@ impl Tasks {
     }
 
     pub fn has_progress_token(&self, from: &Rc<Connection>, token: &Id) -> bool {
-        let mut running = self
-            .known
-            .values()
-            .filter_map(|known| known.running.as_ref());
-        running.any(|task| {
+        self.running.values().any(|task| {
             Rc::ptr_eq(&task.connection, from) && task.progress_token.as_ref() == Some(token)
         })
     }
 
     pub fn end_those_on(&mut self, connection: &Rc<Connection>) {
-        for known in self.known.values_mut() {
-            known
-                .running
-                .take_if(|task| Rc::ptr_eq(&task.connection, connection));
+        self.running
+            .retain(|_, task| !Rc::ptr_eq(&task.connection, connection));
+    }
+
+    pub fn knows(&self, key: ServerKey, original: &str) -> bool {
+        self.known.contains_key(&self.exposed_id(key, original))
+    }
+
+    fn exposed_id(&self, key: ServerKey, original: &str) -> String {
+        let mut exposed = original.to_owned();
+        while self
+            .known
+            .get(&exposed)
+            .is_some_and(|known| known.key != key || known.original != original)
+        {
+            exposed = format!("{}+{exposed}", key.0);
         }
+        exposed
     }
 
     /// Learns of a server's task, edits its id if it must be qualified, and gives the host's id.
@@ -69,32 +82,23 @@ impl Tasks {
         edits: &mut Splice<'_>,
     ) -> Option<String> {
         let original = written.as_str()?.into_owned();
-        let mut exposed = original.clone();
-        while self
-            .known
-            .get(&exposed)
-            .is_some_and(|known| known.key != key || known.original != original)
-        {
-            exposed = format!("{}+{exposed}", key.0);
+        if original.len() > MAX_ID_BYTES {
+            return Some(original);
         }
+        let exposed = self.exposed_id(key, &original);
         if exposed != original {
             edits.replace(written, quote(&exposed));
         }
         if !self.known.contains_key(&exposed) {
-            if self.known.len() >= MAX_TASKS
-                && let Some(oldest) = self.oldest_first.pop_front()
+            let own = self.oldest_first.entry(key).or_default();
+            if own.len() >= MAX_TASKS_PER_SERVER
+                && let Some(oldest) = own.pop_front()
             {
                 self.known.remove(&oldest);
+                self.running.remove(&oldest);
             }
-            self.oldest_first.push_back(exposed.clone());
-            self.known.insert(
-                exposed.clone(),
-                Known {
-                    key,
-                    original,
-                    running: None,
-                },
-            );
+            own.push_back(exposed.clone());
+            self.known.insert(exposed.clone(), Known { key, original });
         }
         Some(exposed)
     }
@@ -119,14 +123,12 @@ impl Tasks {
 
     pub fn begin(&mut self, exposed: &str, running: Running) {
         running.server.begin_task();
-        if let Some(known) = self.known.get_mut(exposed) {
-            known.running = Some(running);
+        if self.known.contains_key(exposed) {
+            self.running.insert(exposed.to_owned(), running);
         }
     }
 
     pub fn finish(&mut self, exposed: &str) {
-        if let Some(known) = self.known.get_mut(exposed) {
-            known.running = None;
-        }
+        self.running.remove(exposed);
     }
 }

@@ -160,10 +160,18 @@ impl Gateway {
         &mut self,
         from: &Rc<Connection>,
         notification: &Message<'_>,
+        is_mixed: bool,
     ) -> bool {
         let (Some(key), Some(task)) = (self.roster.key_of(from), notification.params) else {
             return false;
         };
+        let is_known = || {
+            task.text("taskId")
+                .is_some_and(|id| self.tasks.knows(key, &id))
+        };
+        if is_mixed && !is_known() {
+            return false;
+        }
         let mut edits = translate::relayed(notification);
         match (
             self.tasks.expose_described(key, task, &mut edits),

@@ -50,9 +50,8 @@ impl Gateway {
         ) else {
             return false;
         };
-        // An update may be for a part of what was subscribed to.
         let rest_after = |topic: &Topic| match topic {
-            Topic::Resource(subscribed) => uri.strip_prefix(subscribed.as_str()).map(str::to_owned),
+            Topic::Resource(subscribed) => part_of(subscribed, &uri),
             _ => None,
         };
         let respelled = |interests: &Interests| {
@@ -103,4 +102,13 @@ impl Gateway {
         }
         is_expected
     }
+}
+
+/// What `uri` adds to a subscribed one, if it names that or a part of it: `r/1` has the part
+/// `r/1/a`, but not `r/10`.
+fn part_of<'a>(subscribed: &str, uri: &'a str) -> Option<&'a str> {
+    let separators = ['/', '?', '#', ':'];
+    uri.strip_prefix(subscribed).filter(|rest| {
+        rest.is_empty() || rest.starts_with(separators) || subscribed.ends_with(separators)
+    })
 }

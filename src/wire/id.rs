@@ -37,12 +37,6 @@ impl Id {
     }
 }
 
-impl From<u64> for Id {
-    fn from(number: u64) -> Self {
-        Self::new(Json(itoa::Buffer::new().format(number)))
-    }
-}
-
 impl PartialEq for Id {
     fn eq(&self, other: &Self) -> bool {
         self.key() == other.key()

@@ -173,7 +173,9 @@ impl Host {
                 .as_object_mut()
                 .unwrap()
                 .retain(|_, value| !value.is_null());
-            self.later(move |host| drop(host.request("tools/call", params)));
+            self.later(move |host| {
+                host.request("tools/call", params);
+            });
         } else if result.is_null() || result["isError"] == true {
             ledger.totals.note("failure");
         } else {

@@ -9,6 +9,7 @@
 //! ```
 
 mod cancellation;
+mod containment;
 mod handshake;
 mod host_input;
 mod lazy;
