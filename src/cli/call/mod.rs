@@ -136,13 +136,14 @@ async fn call(visit: &Visit, args: &Args, given: &Given) -> Outcome {
     let result = match visit.connection.request(method, &params).await? {
         Reply::Result(result) => result,
         Reply::Error(error) => {
-            let hint = "check the arguments; `trunkline transcript list` has this run, with what the server printed";
+            let hint = "act on its message; `trunkline transcript list` has this run, with what the server printed";
             let why = Diagnosis::new(
                 "refused",
                 format!("{} was answered with an error", args.name),
                 hint,
             );
-            return Err(visit::about(&target.server, why.with_evidence([error])));
+            let said = show::error_lines(&error);
+            return Err(visit::about(&target.server, why.with_evidence(said)));
         }
     };
     let result = Json::parse(&result).unwrap_or(Json::EMPTY_OBJECT);

@@ -26,6 +26,20 @@ pub fn result(kind: Kind, result: Json<'_>) {
     }
 }
 
+/// A JSON-RPC error, with its message as text.
+pub fn error_lines(error: &str) -> Vec<String> {
+    let described = Json::parse(error).and_then(|error| {
+        let data = error.get("data").map(|data| format!("\ndata: {data}"));
+        let (code, message) = (error.get("code")?, error.text("message")?);
+        Some(format!(
+            "error {code}: {message}{}",
+            data.unwrap_or_default()
+        ))
+    });
+    let text = described.as_deref().unwrap_or(error);
+    text.lines().map(str::to_owned).collect()
+}
+
 fn message(message: Json<'_>) -> String {
     let content = message.get("content").map(block).unwrap_or_default();
     format!("[{}]\n{content}", message.text("role").unwrap_or_default())

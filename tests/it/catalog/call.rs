@@ -189,3 +189,11 @@ fn a_result_that_hosts_reject_is_pointed_out() {
         ],
     );
 }
+
+#[test]
+fn a_servers_error_is_shown_as_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trunkline/memo/memo.md", b"\xd5\xc5");
+    let said = sandbox.run(&["call", "memo://memo"]).exits(1).stderr;
+    assert_says(&said, &["error -32603: ", "| hint: open it in an editor"]);
+}
