@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::known::{Host, HostFile};
-use crate::config::{self, Document, Problem, Sources};
+use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
-use crate::files::{self, HOME_VARIABLE};
+use crate::files::{self, Dirs, HOME_VARIABLE};
 
 /// Short, because Cursor drops a tool when this key and its name reach 60 characters.
 const KEY: &str = "mux";
@@ -75,12 +75,19 @@ impl GatewayEntry {
                     "rename that entry, then run this again",
                 ));
             }
+            document.require_section(host.section)?;
             return document.set(KEY, &self.0.clone().into(), host.section);
         };
         for (key, value) in &self.0 {
             let mut value = value.clone();
             if let (Some(kept), Some(ours)) = (old[key].as_object(), value.as_object()) {
                 value = kept.clone().into_iter().chain(ours.clone()).collect();
+            }
+            if let (Some(kept), Some(ours)) = (old[key].as_array(), value.as_array_mut())
+                && !ours.iter().any(|word| word == "--workspace")
+                && let Some(flag) = kept.windows(2).find(|pair| pair[0] == "--workspace")
+            {
+                ours.extend_from_slice(flag);
             }
             document.set_key(&id, key, Some(&value))?;
         }
@@ -101,10 +108,31 @@ impl GatewayEntry {
         is_as_written || config::serve_arguments(&words(entry)).is_some()
     }
 
-    /// The files that an entry names with `--config`.
-    pub fn configs(entry: &Value) -> Vec<PathBuf> {
-        let files = config::config_arguments(&words(entry));
-        files.iter().map(|file| files::expand_home(file)).collect()
+    /// The files that an entry in `file` names with `--config`. A variable that only the host can
+    /// fill in stays as it is.
+    pub fn configs(entry: &Value, file: &HostFile) -> Vec<PathBuf> {
+        let value = |name: &str| match name {
+            "userHome" => std::env::home_dir(),
+            "workspaceFolder" => file.project.clone(),
+            "pathSeparator" | "/" => Some(std::path::MAIN_SEPARATOR_STR.into()),
+            _ => std::env::var_os(name.strip_prefix("env:")?).map(PathBuf::from),
+        };
+        let expand = |part: Part| match part {
+            Part::Text(text) => text.to_owned(),
+            Part::Home => "~".to_owned(),
+            Part::Variable { name, .. } => value(name).map_or_else(
+                || format!("${{{name}}}"),
+                |path| path.to_string_lossy().into_owned(),
+            ),
+        };
+        let locate = |named: PathBuf| {
+            let named = named.to_string_lossy();
+            let expanded: String = config::parts(&named).into_iter().map(expand).collect();
+            file.start_folder(None)
+                .join(files::expand_home(expanded.as_ref()))
+        };
+        let named = config::config_arguments(&words(entry));
+        named.into_iter().map(locate).collect()
     }
 }
 
@@ -145,10 +173,18 @@ impl Installed {
         Some(Self {
             host: file.host,
             is_project: file.project.is_some(),
+            configs: GatewayEntry::configs(&entry, &file),
             file: file.path,
             command: entry["command"].as_str()?.to_owned(),
-            configs: GatewayEntry::configs(&entry),
         })
+    }
+
+    pub fn serves(&self, config: &Path, dirs: &Dirs) -> bool {
+        let is_it = |file: &PathBuf| files::resolve(file) == files::resolve(config);
+        match &self.configs[..] {
+            [] => is_it(&dirs.config_file()),
+            configs => configs.iter().any(is_it),
+        }
     }
 }
 

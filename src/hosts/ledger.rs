@@ -123,13 +123,8 @@ impl Ledger {
                     .ok()?,
             )
         });
-        let is_config = |file: &PathBuf| files::resolve(file) == files::resolve(config);
-        let serves_it = |other: &Installed| match &other.configs[..] {
-            [] => is_config(&dirs.config_file()),
-            configs => configs.iter().any(is_config),
-        };
         let mut all = installed(workspace).into_iter().chain(recorded);
-        all.find(|other| other.file != leaving.path && serves_it(other))
+        all.find(|other| other.file != leaving.path && other.serves(config, dirs))
             .map(|other| other.file)
     }
 }

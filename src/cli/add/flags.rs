@@ -48,7 +48,10 @@ pub struct Source {
 
 impl Source {
     pub fn entries(&self, id: Option<&str>) -> Result<Vec<(String, Value)>, Diagnosis> {
-        let mut found = match (&self.command[..], &self.url) {
+        // READMEs write `API_KEY=abc npx server`, which only a shell understands.
+        let leading = &self.command[..self.command.len().saturating_sub(1)];
+        let assignments: Vec<_> = leading.iter().map_while(|word| assignment(word)).collect();
+        let mut found = match (&self.command[assignments.len()..], &self.url) {
             ([program], _) => vec![(None, json!({"command": program}))],
             ([program, args @ ..], _) => vec![(None, json!({"command": program, "args": args}))],
             ([], Some(url)) => vec![(None, json!({"url": url}))],
@@ -74,6 +77,9 @@ impl Source {
                 )
             })?;
             if entry.is_object() {
+                for pair in &assignments {
+                    set_member(&mut entry, "env", *pair);
+                }
                 self.add_keys(&mut entry)?;
             }
             Ok((id, entry))
@@ -120,6 +126,12 @@ impl Source {
         }
         Ok(())
     }
+}
+
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    let is_in_a_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    word.split_once('=')
+        .filter(|(name, _)| !name.is_empty() && name.chars().all(is_in_a_name))
 }
 
 fn set_member(entry: &mut Value, key: &str, (name, value): (&str, &str)) {

@@ -145,10 +145,13 @@ fn refuse(id: &str, entry: &Value, mut failure: Diagnosis, document: &Document) 
 
 fn next_step(args: &Args, run: &Run) -> &'static str {
     let installed = hosts::installed(run.sources.workspace.as_deref());
+    let serves_it = |host: &hosts::Installed| host.serves(run.sources.edited(), &run.context.dirs);
     if args.scope.project && !installed.iter().any(|entry| entry.is_project) {
         "No host uses this project's servers yet: run `trunkline install --project`."
     } else if installed.is_empty() && args.scope.config.is_empty() {
         "Running gateways pick it up now; if the host does not show the new tools, restart it. If no host has the gateway yet, run `trunkline install`."
+    } else if !installed.is_empty() && !installed.iter().any(serves_it) {
+        "The hosts that have the gateway read other configs, so they will not see it. Pass --config with the file that the host's `mux` entry names."
     } else {
         "Running gateways pick it up now. If the host does not show the new tools, switch its `mux` entry off and on, or restart it."
     }

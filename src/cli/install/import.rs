@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use futures::StreamExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::place::{Consent, Place};
 use crate::cli::changes;
@@ -15,7 +15,7 @@ use crate::config::{
 };
 use crate::diagnose::Diagnosis;
 use crate::downstream::probe::{self, Progress, Report};
-use crate::hosts::{self, GatewayEntry, Import, Move};
+use crate::hosts::{self, Export, GatewayEntry, Import, Move};
 
 /// First runs of `npx` download a lot, and would time each other out.
 const PROOFS_AT_ONCE: usize = 4;
@@ -33,8 +33,14 @@ pub fn plan(place: &Place, theirs: &Document, consent: &Consent) -> Result<Vec<M
         if GatewayEntry::is(&id, &from) {
             continue;
         }
+        // `uninstall` leaves a server in our config when it gives the host a respelled copy.
+        let is_original = |written: &Value| {
+            let folder = ours.path().parent().unwrap_or(ours.path());
+            Export::new(place.file.host, written, None, folder).is_ok_and(|copy| copy.entry == from)
+        };
+        let original = ours.get(&id).filter(is_original);
         let mut server = Move {
-            to: import.translate(&from),
+            to: original.unwrap_or_else(|| import.translate(&from)),
             id,
             from,
         };
@@ -91,8 +97,13 @@ pub fn question(place: &Place, moves: &[Move]) -> String {
 }
 
 /// Keeps the moves whose servers work.
-pub async fn prove(scope: &Scope, place: &Place, moves: Vec<Move>) -> Result<Vec<Move>, Diagnosis> {
-    let run = Run::begin(scope, "install", true)?;
+pub async fn prove(place: &Place, moves: Vec<Move>) -> Result<Vec<Move>, Diagnosis> {
+    let scope = Scope {
+        config: place.sources.files.clone(),
+        project: false,
+        workspace: place.sources.workspace.clone(),
+    };
+    let run = Run::begin(&scope, "install", true)?;
     place.teach(&run.context.redactor);
     // Servers inherit the gateway's folder, which is the host's choice and not this terminal's.
     let _ = std::env::set_current_dir(start_folder(place));

@@ -9,6 +9,7 @@ pub use self::place::{Consent, Place};
 use super::scope::Scope;
 use super::{Outcome, changes, output, run};
 use crate::config::{Document, Problem, SECTION};
+use crate::diagnose::Diagnosis;
 use crate::hosts::{GatewayEntry, Host, Ledger, Move};
 
 #[derive(clap::Args)]
@@ -36,12 +37,13 @@ pub fn run(args: Args) -> Outcome {
     if args.print {
         return print(&args);
     }
-    let place = Place::new(&args.host, &args.scope)?;
+    let mut place = Place::new(&args.host, &args.scope)?;
+    keep_served_configs(&mut place, &args.scope)?;
     let host = place.file.host;
     let entry = GatewayEntry::new(host, &place.sources, place.file.project.as_deref())?;
     let change_host = |document: &mut Document, moves: &[Move]| {
-        entry.write(host, document)?;
-        moves.iter().try_for_each(|server| server.cut(document))
+        moves.iter().try_for_each(|server| server.cut(document))?;
+        entry.write(host, document)
     };
 
     let theirs = place.open()?;
@@ -51,6 +53,7 @@ pub fn run(args: Args) -> Outcome {
     let mut moves = Vec::new();
     if args.import {
         moves = import::plan(&place, &theirs, &args.consent)?;
+        planned = theirs.clone();
         change_host(&mut planned, &moves)?;
     }
     if !planned.is_changed() {
@@ -71,7 +74,7 @@ pub fn run(args: Args) -> Outcome {
     }
 
     if !moves.is_empty() {
-        moves = run::block_on(import::prove(&args.scope, &place, moves))?;
+        moves = run::block_on(import::prove(&place, moves))?;
     }
     if moves.is_empty() && !lacks_entry {
         output::note("No server was moved; nothing was changed.");
@@ -88,6 +91,20 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Repairing an entry must not take its servers away. One copied from another machine starts afresh.
+fn keep_served_configs(place: &mut Place, scope: &Scope) -> Result<(), Diagnosis> {
+    let mut served = place.served(scope)?;
+    if served.iter().any(|file| file.exists()) {
+        // A project whose folder has moved gets a new file, and that one takes the edits.
+        let edited = place.sources.edited().to_owned();
+        if scope.project && !served.contains(&edited) {
+            served.push(edited);
+        }
+        place.sources.files = served;
+    }
+    Ok(())
+}
+
 fn print(args: &Args) -> Outcome {
     let host = Host::named(&args.host).or_else(|_| Host::named("cursor"))?;
     let sources = args.scope.sources(&run::dirs()?)?;
@@ -97,11 +114,7 @@ fn print(args: &Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn receive(
-    place: &Place,
-    theirs: &Document,
-    moves: &[Move],
-) -> Result<(), crate::diagnose::Diagnosis> {
+fn receive(place: &Place, theirs: &Document, moves: &[Move]) -> Result<(), Diagnosis> {
     let file = place.sources.edited();
     if moves.is_empty() {
         // A file that is named with --config has to exist.

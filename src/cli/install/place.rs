@@ -1,5 +1,6 @@
 //! The host's file that `install` or `uninstall` changes, and the user's consent to that.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::scope::Scope;
@@ -7,7 +8,7 @@ use crate::cli::{output, run};
 use crate::config::{self, Document, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
-use crate::hosts::{self, Host, HostFile};
+use crate::hosts::{self, GatewayEntry, Host, HostFile};
 use crate::redact::Redactor;
 
 #[derive(clap::Args)]
@@ -69,6 +70,31 @@ impl Place {
             sources,
             file,
         })
+    }
+
+    /// The configs that the host's entry already serves, unless `--config` chooses others.
+    pub fn served(&self, scope: &Scope) -> Result<Vec<PathBuf>, Diagnosis> {
+        let found = GatewayEntry::find(&Document::open(&self.file.path)?);
+        let Some((key, entry)) = found.filter(|_| scope.config.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let configs = GatewayEntry::configs(&entry, &self.file);
+        if configs
+            .iter()
+            .any(|file| file.to_string_lossy().contains("${"))
+        {
+            let cause = format!(
+                "the \"{key}\" entry in {} names its config with a variable that only {} can fill in",
+                self.file.path.display(),
+                self.file.host.title
+            );
+            return Err(Diagnosis::new(
+                "usage",
+                cause,
+                "name that file with --config",
+            ));
+        }
+        Ok(configs)
     }
 
     /// Opens the host's file. From now on, its secrets and ours are masked in what is printed.

@@ -110,25 +110,33 @@ impl Document {
     pub fn append(&mut self, piece: &Piece, section: &str) -> Result<(), Problem> {
         self.ensure_section(section)?;
         let appended = self.root().and_then(|root| {
-            Some(members::append(
-                &self.text,
-                Layout::of(&root).sections.last()?,
-                piece,
-            ))
+            let holder = named_section(&root, section).or(Layout::of(&root).sections.pop())?;
+            Some(members::append(&self.text, holder, piece))
         });
         appended.map_or(Ok(()), |text| self.commit(text))
     }
 
     /// Gives a file with no place for servers one named `section`.
     pub fn ensure_section(&mut self, section: &str) -> Result<(), Problem> {
+        match self
+            .root()
+            .is_some_and(|root| !Layout::of(&root).sections.is_empty())
+        {
+            true => Ok(()),
+            false => self.require_section(section),
+        }
+    }
+
+    /// For a host's file: we read servers from other places too, and the host does not.
+    pub fn require_section(&mut self, section: &str) -> Result<(), Problem> {
         let Some(root) = self.root() else {
             let newline = members::newline(&self.text);
             let comments = self.text.trim_end();
             let gap = if comments.is_empty() { "" } else { newline };
             self.commit(format!("{comments}{gap}{{{newline}}}{newline}"))?;
-            return self.ensure_section(section);
+            return self.require_section(section);
         };
-        if !Layout::of(&root).sections.is_empty() {
+        if named_section(&root, section).is_some() {
             return Ok(());
         }
         let old = root.get(section);
@@ -225,4 +233,10 @@ impl Document {
         self.text = text;
         Ok(())
     }
+}
+
+fn named_section<'a>(root: &'a ast::Object<'a>, name: &str) -> Option<&'a ast::Object<'a>> {
+    (root.properties.iter().rev())
+        .filter(|member| member.name.as_str() == name)
+        .find_map(|member| member.value.as_object())
 }

@@ -208,3 +208,15 @@ fn not_even_force_adds_the_gateway_to_itself() {
     assert_says(&ran.stderr, &["inside itself"]);
     assert!(!sandbox.config_file().exists());
 }
+
+#[test]
+fn assignments_before_the_program_become_its_variables() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&["add", "a", "--", "MODE=a=b", TRUNKLINE, "echo"])
+        .exits(0);
+    assert_eq!(
+        servers(sandbox.config_file())["a"],
+        json!({"command": TRUNKLINE, "args": ["echo"], "env": {"MODE": "a=b"}})
+    );
+}

@@ -1,6 +1,5 @@
 use serde_json::json;
 
-use super::assert_says;
 use crate::support::*;
 
 /// What a server gets for `${workspaceFolder}` from a gateway started by this command.
@@ -110,7 +109,7 @@ fn a_gateway_that_a_script_launches_inside_itself_refuses() {
     let sandbox = Sandbox::new();
     let script = format!("exec '{TRUNKLINE}' serve");
     sandbox.set_entry("me", json!({"command": "sh", "args": ["-c", script]}));
-    assert_says(
+    super::assert_says(
         &sandbox.run(&["doctor", "me", "--json"]).exits(1).stdout,
         &["inside itself"],
     );

@@ -1,5 +1,6 @@
 //! `install` and `uninstall`, on hosts' files in a scratch home.
 
+mod configs;
 mod entry;
 mod import;
 mod undo;
