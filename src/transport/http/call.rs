@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::budget::Held;
 use super::driver::Driver;
-use super::exchange;
+use super::exchange::{self, Miss};
 use super::handshake::forgetful;
-use super::network::Failure;
+use super::network::{self, Failure};
 use super::outgoing::Outgoing;
+use super::session::Session;
 use crate::protocol::{code, compose, meta};
 use crate::wire::{Json, Message, Splice};
 
@@ -63,7 +64,7 @@ async fn send(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
             Ok(reply) => return Ok(reply),
             Err(miss) => miss,
         };
-        if miss.is_expiry(&session) {
+        if was_refused_for_session(driver, &session, request, &miss).await {
             session.expire();
             if is_second_try {
                 let evidence = miss.failure(driver).why.evidence;
@@ -74,6 +75,28 @@ async fn send(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
         }
         is_second_try = true;
     }
+}
+
+/// A tool that has run can fail with a 404 too, or with a 400 that mentions some session of its
+/// own. A `ping` tells the two apart, since only a forgotten session refuses that as well.
+async fn was_refused_for_session(
+    driver: &Driver,
+    session: &Rc<Session>,
+    request: &Outgoing,
+    miss: &Miss,
+) -> bool {
+    let (Miss::Refused(refusal), Some(id), true) = (miss, request.id, miss.is_expiry(session))
+    else {
+        return false;
+    };
+    if request.is_harmless() || (refusal.status == 404 && !refusal.is_addressed_to(id)) {
+        return true;
+    }
+    let Some(ping) = Outgoing::parse(compose::request(id, "ping", "{}")) else {
+        return false;
+    };
+    let pinged = network::promptly(async { Ok(exchange::ask(driver, session, &ping).await) });
+    matches!(pinged.await, Ok(Err(miss)) if miss.is_expiry(session))
 }
 
 fn learn_tools(driver: &Driver, mut reply: Held) -> Held {

@@ -39,6 +39,7 @@ fn an_expired_session_is_renewed_with_its_state_and_the_call_goes_through() {
 #[test]
 fn a_400_counts_as_expiry_only_if_it_blames_the_session() {
     let (_sandbox, mock, mut host) = one_remote(Style::Json);
+    mock.forget_session();
     mock.once("tools/call", |_, response| {
         response.json(
             400,
@@ -54,6 +55,23 @@ fn a_400_counts_as_expiry_only_if_it_blames_the_session() {
     });
     assert_eq!(host.echo("r_echo", "").error_code(), -32602);
     assert_eq!(mock.received("initialize").len(), 2);
+}
+
+#[test]
+fn a_tools_own_failure_that_looks_like_an_expiry_is_not_sent_again() {
+    let (_sandbox, mock, mut host) = one_remote(Style::Json);
+    for (status, said) in [(400, "checkout session closed"), (404, "no receipt")] {
+        mock.once("tools/call", move |request, response| {
+            response.json(status, Mock::error(&request.json["id"], -32000, said));
+        });
+        assert_eq!(host.echo("r_echo", "").error_code(), -32000);
+    }
+    mock.once("tools/call", |request, response| {
+        response.json(404, Mock::text_reply(request, "no receipt"));
+    });
+    assert_eq!(host.echo("r_echo", "").text(), "no receipt");
+    assert_eq!(mock.received("tools/call").len(), 3);
+    assert_eq!(mock.received("initialize").len(), 1);
 }
 
 #[test]
