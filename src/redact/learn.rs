@@ -6,7 +6,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
-use super::values::{is_mixed, is_ordinary, is_path, is_random, looks_generated, secret_part};
+use super::values::{
+    has_password_symbols, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
+    looks_generated, secret_part,
+};
 use super::{Redactor, assignments};
 
 impl Redactor {
@@ -15,7 +18,7 @@ impl Redactor {
         let value = value.trim();
         let is_structured = self.learn_parts(value);
         let is_secret = if is_secret_name(name) {
-            !is_path(value)
+            !is_path(value) || has_password_symbols(value)
         } else if is_setting(name) {
             !is_structured && (is_random(value) || is_mixed(value)) && !is_path(value)
         } else {
@@ -23,6 +26,7 @@ impl Redactor {
         };
         if is_secret {
             self.learn_credential(value);
+            self.learn_items(name, value);
         }
     }
 
@@ -56,13 +60,16 @@ impl Redactor {
         let (address, parameters) = url.split_once(['?', '#']).unwrap_or((url, ""));
         // Hosted servers and webhooks put the key in the path.
         for segment in address.split('/').skip(3) {
-            if segment.len() >= 16 && looks_generated(segment) {
+            if is_key_in_path(segment) {
                 self.learn_secret(&percent_decode_str(segment).decode_utf8_lossy());
             }
         }
         for parameter in parameters.split(['&', '#']) {
             let (name, value) = parameter.split_once('=').unwrap_or(("", parameter));
-            self.learn_variable(name, &percent_decode_str(value).decode_utf8_lossy());
+            // Servers differ on whether a `+` stands for a space.
+            for value in [value, &value.replace('+', " ")] {
+                self.learn_variable(name, &percent_decode_str(value).decode_utf8_lossy());
+            }
         }
     }
 
@@ -158,6 +165,17 @@ impl Redactor {
         if secret_part(password.as_bytes()).is_some() {
             self.learn_secret(password);
             self.learn_secret(&STANDARD.encode(decoded.as_bytes()));
+        }
+    }
+
+    /// A server may print one key of `API_KEYS=one,two`, or the half of `user:key` that is secret.
+    fn learn_items(&self, name: &str, value: &str) {
+        let holds_secrets =
+            is_secret_name(name) || is_secret_name(name.trim_end_matches(['s', 'S']));
+        for item in value.split([',', ';', ':', '|', ' ']) {
+            if looks_generated(item) && (holds_secrets || is_random(item)) {
+                self.learn_secret(item);
+            }
         }
     }
 

@@ -164,6 +164,31 @@ fn an_entrys_secrets_are_learnt_and_its_settings_are_not() {
 }
 
 #[test]
+fn secrets_that_pass_for_paths_words_or_lists_are_learnt() {
+    let redactor = Redactor::default();
+    redactor.learn_variable("DB_PASSWORD", "/k9!Zp#2");
+    redactor.learn_variable("GH_TOKENS", "first1first,second2second");
+    redactor.learn_variable("MODELS", "gpt-4o-mini,gpt-4o-large");
+    redactor.learn_arguments(&["-p".into(), "Correct!horse".into()]);
+    redactor.learn_url("https://example.com/abcdefghijklmnopqrstuvwx/mcp?key=plus+sign");
+    redactor.learn_url("https://example.com/modelcontextprotocol/mcp-1234abcd-5678-90ef");
+    for secret in [
+        "/k9!Zp#2",
+        "first1first",
+        "second2second",
+        "Correct!horse",
+        "abcdefghijklmnopqrstuvwx",
+        "plus+sign",
+        "plus sign",
+        "mcp-1234abcd-5678-90ef",
+    ] {
+        assert_eq!(shown(&redactor.text(secret)), "#");
+    }
+    let ordinary = "gpt-4o-mini modelcontextprotocol";
+    assert_eq!(redactor.text(ordinary), ordinary);
+}
+
+#[test]
 fn escapes_cannot_reach_the_terminal() {
     let hostile = "\x1b[1;31mred\x1b[0m \x1b]0;title\x07\u{9b}2J\rx\u{202e}\r\n\t好";
     assert_eq!(

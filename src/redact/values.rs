@@ -71,7 +71,23 @@ pub fn looks_generated(word: &str) -> bool {
     if word.len() < 10 || is_path(word) || word.contains(char::is_whitespace) {
         return false;
     }
-    is_random(word) || !names_software && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+    let is_varied = has(u8::is_ascii_digit) || has_password_symbols(word);
+    is_random(word) || !names_software && is_varied && has(u8::is_ascii_alphabetic)
+}
+
+/// Whether a segment of a URL's path could be a key, also one with no digit or with `mcp` in it.
+pub fn is_key_in_path(segment: &str) -> bool {
+    let digits = segment.bytes().filter(u8::is_ascii_digit).count();
+    let mut runs = segment.split(|character: char| !character.is_ascii_alphanumeric());
+    // `modelcontextprotocol` has 20 letters, and a date has 8 digits.
+    let is_no_name = runs.any(|run| run.len() > 20) || digits > 8;
+    segment.len() >= 16 && (is_no_name || looks_generated(segment))
+}
+
+/// Symbols that password generators use, and that paths and names seldom have.
+pub fn has_password_symbols(value: &str) -> bool {
+    value.contains(['!', '#', '%', '^', '&', '?'])
+        || value.contains('$') && !value.starts_with('$') && !value.contains("${")
 }
 
 /// Whether it is made as passwords are asked to be. `gpt-4o-mini` and `en_US.UTF-8` are not.
