@@ -122,7 +122,7 @@ async fn find_tool(
         if !(options.allow_writes || is_read_only(listing.items(Kind::Tools), &route.original)) {
             return Err(usage(
                 format!("{name} is not marked read-only, and a benchmark would call it many times"),
-                "pass --allow-writes if repeating it does no harm; --calls sets how often",
+                "pass --allow-writes if repeating it does no harm; it runs several times as often as --calls says",
             ));
         }
         let workload = Workload::tool(name, &route.original, options.arguments.unwrap_or("{}"));

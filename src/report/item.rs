@@ -128,11 +128,9 @@ impl Item<'_> {
 
     pub fn is_problem(&self) -> bool {
         match self {
-            // Refusing the probe is how a legacy server tells its era.
-            Self::Call(call) => {
-                call.failed()
-                    && !(call.method == "server/discover" && call.outcome == Outcome::Error)
-            }
+            // A legacy server tells its era by refusing the probe, over HTTP often with no reply.
+            // A start that really failed has its own record.
+            Self::Call(call) => call.failed() && call.method != "server/discover",
             Self::Event(record) => {
                 record.is_crash()
                     || matches!(

@@ -86,7 +86,12 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     let file = args.output.display();
-    write_atomic(&args.output, text.as_bytes()).map_err(|error| {
+    // An atomic write would put a file in the place of a pipe or a device such as /dev/null.
+    let written = match std::fs::metadata(&args.output) {
+        Ok(existing) if !existing.is_file() => std::fs::write(&args.output, &text),
+        _ => write_atomic(&args.output, text.as_bytes()),
+    };
+    written.map_err(|error| {
         Diagnosis::new(
             "output",
             format!("cannot write {file}: {error}"),

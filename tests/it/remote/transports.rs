@@ -204,3 +204,18 @@ fn the_proxy_variable_is_used_except_for_this_machine() {
             .all(|request| request.url.host_str() == Some("far.invalid"))
     );
 }
+
+#[test]
+fn detecting_the_sse_transport_is_no_error_in_the_transcript() {
+    let (sandbox, _mock, mut host) = one_remote(Style::Sse);
+    host.echo("r_echo", "fine").text();
+    host.finish();
+    let show = |more: &[&str]| {
+        sandbox
+            .run(&[&["transcript", "show"], more].concat())
+            .exits(0)
+            .stdout
+    };
+    assert!(show(&[]).contains("server/discover"));
+    assert!(!show(&["--errors"]).contains("server/discover"));
+}

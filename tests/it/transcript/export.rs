@@ -167,3 +167,20 @@ fn the_last_minutes_come_with_their_handshake_and_open_requests() {
     assert!(summary.contains("2, of which 0 failed"), "{summary}");
     transcript(&sandbox, &["export", "run.jsonl", "-o", "./run.jsonl"]).exits(2);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_report_goes_into_a_pipe_and_does_not_replace_it() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["call", "geek-memo_read_memo"]).exits(0);
+    let pipe = sandbox.path("work/pipe");
+    let made = std::process::Command::new("mkfifo").arg(&pipe).status();
+    assert!(made.unwrap().success());
+    let reader = std::thread::spawn({
+        let pipe = pipe.clone();
+        move || std::fs::read_to_string(pipe).unwrap()
+    });
+    transcript(&sandbox, &["export", "-o", "pipe"]).exits(0);
+    assert!(!pipe.is_file());
+    assert_eq!(json_lines(&reader.join().unwrap())[0]["type"], "run");
+}
