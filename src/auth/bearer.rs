@@ -7,12 +7,13 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::sync::Mutex;
 use url::Url;
 
+use super::refresh;
 use super::settings::Settings;
 use super::store::{Login, Store};
-use super::{off_thread, refresh};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
+use crate::files::{off_thread, off_thread_in_turn};
 use crate::redact::Redactor;
 
 /// A server's `WWW-Authenticate` header.
@@ -111,7 +112,7 @@ impl Bearer {
 
     async fn load(&self) -> Option<Login> {
         let store = self.store.clone();
-        off_thread(move || store.load()).await
+        off_thread_in_turn(move || store.load()).await
     }
 
     fn adopt(&self, login: Option<&Login>) -> Option<Rc<str>> {

@@ -5,14 +5,15 @@ use rmcp::transport::auth::{
 };
 use url::Url;
 
+use super::Challenge;
 use super::callback::{Callback, USUAL_PORT};
 use super::manager::{login_failure, manager, resource_of};
 use super::provider::{known_client_id, moved, require_https, supports};
 use super::settings::Settings;
 use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
-use super::{Challenge, off_thread};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 use crate::files::{Dirs, short_hash};
 use crate::redact::Redactor;
 

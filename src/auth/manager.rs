@@ -5,9 +5,9 @@ use std::error::Error;
 use rmcp::transport::auth::{AuthError, AuthorizationManager};
 use url::{Host, Url};
 
-use super::off_thread;
 use super::settings::Settings;
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 
 const MAX_ERROR_CHARS: usize = 400;
 

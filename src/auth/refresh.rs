@@ -5,11 +5,11 @@ use rmcp::transport::auth::{
 };
 
 use super::manager::{excerpt, manager, resource_of};
-use super::off_thread;
 use super::settings::Settings;
 use super::store::{Login, Store, Tokens};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 
 /// A login whose access token is not `stale`, or None if only signing in again can give one.
 ///

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnose::Diagnosis;
+use crate::protocol::Diagnosis;
 
 const MAX_EVIDENCE_LINES: usize = 12;
 const MAX_QUOTED_CHARS: usize = 120;

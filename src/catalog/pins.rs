@@ -13,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Kind, Listing, names};
 use crate::config::Server;
-use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
+use crate::protocol::Diagnosis;
 use crate::redact::Redactor;
 use crate::wire::Json;
 

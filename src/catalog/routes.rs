@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::findings::{Fault, nearest, quoted};
 use super::shelf::Shelf;
 use super::{Catalog, Kind, Route, ServerKey, names};
-use crate::diagnose::Diagnosis;
+use crate::protocol::Diagnosis;
 
 const NAMED: [Kind; 2] = [Kind::Tools, Kind::Prompts];
 

@@ -3,7 +3,7 @@
 use super::findings::{Fault, quoted};
 use super::shelf::digest;
 use super::{Catalog, Kind, ServerKey, names};
-use crate::diagnose::Diagnosis;
+use crate::protocol::Diagnosis;
 
 /// A server whose warnings keep changing is heard again after this many.
 const MAX_REMEMBERED_WARNINGS: usize = 256;

@@ -9,7 +9,7 @@ use super::list::visit::{about, usable};
 use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text};
 use super::run::{Run, block_on};
 use super::scope::Scope;
-use crate::catalog::{Difference, Listing, Pins, cache};
+use crate::catalog::{Difference, Listing, Pins};
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Context, Offer};
@@ -84,7 +84,7 @@ fn pinned<'a>(run: &'a Run, id: &str) -> Result<&'a Server, Diagnosis> {
 
 /// Servers list different tools to different hosts, so this offers what the last host did.
 async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Diagnosis> {
-    let offer = Offer::new(&cache::last_capabilities(&context.dirs));
+    let offer = Offer::usual(&context.dirs).await;
     let listing = async {
         let connection = Connection::open(context, server, &offer, &|_| {}).await?;
         let listing = tokio::time::timeout(server.start_timeout, connection.list_all()).await;

@@ -36,6 +36,10 @@ mod shell {
     const ASKING_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
     /// Sets the answer apart from whatever a profile prints.
     const MARK: &str = "--trunkline-environment--";
+    /// Runs its arguments, and kills their process group when our end of its stdin closes, so that
+    /// a profile that hangs does not outlive a gateway that is killed.
+    const TETHER: &str =
+        r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null & exec "$@" </dev/null 3<&-"#;
 
     pub fn ask() -> Option<Environment> {
         if std::env::var_os(ASKING_VARIABLE).is_some() {
@@ -66,7 +70,8 @@ mod shell {
             .ok()
             .filter(|shell| !shell.is_empty());
         let shell = shell.as_deref().unwrap_or(usual);
-        let mut command = Command::new(shell);
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", TETHER, "sh", shell]);
         // csh takes -l only as its sole argument.
         if !shell.ends_with("csh") {
             command.arg("-l");
@@ -81,7 +86,7 @@ mod shell {
         command
             .args(["-c", &script])
             .env(ASKING_VARIABLE, "1")
-            .stdin(Stdio::null())
+            .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .process_group(0);

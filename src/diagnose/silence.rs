@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 
 use super::signs::ascii;
 use super::{Diagnosis, Output};
+use crate::wire::Json;
 
 /// The likely reason why the handshake has had no answer after `waited`.
 pub fn no_answer(waited: Duration, output: &Output) -> Diagnosis {
@@ -64,6 +65,12 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "it began a message and did not finish it",
             "the server must write each message whole, end it with a newline and flush stdout",
         )
+    } else if output.noise.iter().any(|line| is_bare_reply(line)) {
+        (
+            "invalid-reply",
+            "its reply lacks \"jsonrpc\": \"2.0\", so it is not JSON-RPC",
+            "the server must put that member in every message",
+        )
     } else if output.lines().next_back().is_some_and(asks)
         || output.stderr.last().is_some_and(|line| asks(line))
     {
@@ -93,10 +100,15 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
     } else {
         (
             "no-answer",
-            "it may not flush its output, be slow to start, or not be an MCP server",
-            "a server must flush stdout after each message (in Python, `flush=True` or PYTHONUNBUFFERED=1); give a slow one a higher \"startTimeoutMs\"",
+            "it may be slow to start, not flush its output, or not be an MCP server",
+            "the first run of `npx` or `uvx` downloads the server, so wait, or raise \"startTimeoutMs\"; a server must flush stdout after each message (in Python, `flush=True` or PYTHONUNBUFFERED=1)",
         )
     }
+}
+
+fn is_bare_reply(line: &str) -> bool {
+    let has = |key: &str| Json::parse(line).is_some_and(|value| value.get(key).is_some());
+    has("id") && has("result") && !has("jsonrpc")
 }
 
 #[cfg(test)]

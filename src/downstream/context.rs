@@ -10,7 +10,7 @@ use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
 use crate::memo;
 use crate::redact::Redactor;
-use crate::transcript::Recorder;
+use crate::transcript::{Event, Recorder};
 use crate::transport::{self, Ending, Link, LinkEvent};
 
 #[derive(Clone)]
@@ -48,12 +48,19 @@ impl Context {
         self.running.closed().await;
     }
 
-    /// Logs a server's failure or warning, and records it.
+    /// Logs a server's failure, and records it.
     pub fn report(&self, id: &str, why: &Diagnosis) {
         tracing::warn!("{id}: {why}");
         let record = serde_json::to_value(why).unwrap_or_default();
-        let event = crate::transcript::Event::Failure(record);
-        self.recorder.event(self.recorder.peer(id), event);
+        self.recorder
+            .event(self.recorder.peer(id), Event::Failure(record));
+    }
+
+    /// The same for a fault that leaves the server working.
+    pub fn warn(&self, id: &str, why: &Diagnosis) {
+        tracing::warn!("{id}: {why}");
+        self.recorder
+            .event(self.recorder.peer(id), Event::Warning(why.to_string()));
     }
 }
 

@@ -4,7 +4,9 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::{Connection, Reply};
+use crate::catalog::cache;
 use crate::diagnose::{self, Diagnosis, Retry};
+use crate::files::{Dirs, off_thread_in_turn};
 use crate::protocol::{
     Era, LATEST_LEGACY, MODERN, OUR_INFO, capabilities, compose, meta, translate,
 };
@@ -28,6 +30,12 @@ impl Offer {
             era: Era::Legacy,
             legacy_version: LATEST_LEGACY,
         }
+    }
+
+    /// What the last host offered, so that a command sees the lists that the host will be given.
+    pub async fn usual(dirs: &Dirs) -> Self {
+        let dirs = dirs.clone();
+        Self::new(&off_thread_in_turn(move || cache::last_capabilities(&dirs)).await)
     }
 
     pub fn capabilities(&self) -> &str {

@@ -51,6 +51,9 @@ impl Connection {
             Frame::Noise(line) => {
                 self.context.recorder.noise(self.peer, line);
                 self.relay(&self.noise, line.to_owned());
+                if let Some(id) = empty_reply_to(line) {
+                    self.fail(id, &self.malformed(line));
+                }
             }
             Frame::TooLong(oversized) => self.refuse_oversized(oversized),
         }
@@ -87,7 +90,7 @@ impl Connection {
                 });
                 match is_well_formed(message) {
                     true => self.conclude(waiter, Ok(message)),
-                    false => self.conclude(waiter, Err(&self.malformed(message))),
+                    false => self.conclude(waiter, Err(&self.malformed(message.text))),
                 }
             }
             (Some(_), Some(_)) if is_mixed => return false,
@@ -147,14 +150,14 @@ impl Connection {
         }
     }
 
-    fn malformed(&self, reply: &Message<'_>) -> Diagnosis {
+    fn malformed(&self, reply: &str) -> Diagnosis {
         let cause = "its reply is not valid MCP, so a host would reject it; the call may have run";
         Diagnosis::new(
             "invalid-reply",
             cause,
             "report it to the server's author, with `trunkline transcript export`",
         )
-        .with_evidence([excerpt(reply.text, &self.context.redactor)])
+        .with_evidence([excerpt(reply, &self.context.redactor)])
     }
 
     pub(super) fn relay(self: &Rc<Self>, chatter: &RefCell<Chatter>, line: String) {
@@ -180,6 +183,14 @@ impl Connection {
 #[inline]
 pub(super) fn own_id(id: Json<'_>) -> Option<u64> {
     id.raw().trim_matches('"').parse().ok()
+}
+
+/// A JavaScript handler that returns nothing gives a reply with neither result nor error.
+fn empty_reply_to(line: &str) -> Option<u64> {
+    let value = Json::parse(line).filter(|value| value.is_object())?;
+    let is_envelope = |(key, _): (Json<'_>, Json<'_>)| key.is("jsonrpc") || key.is("id");
+    (value.get("jsonrpc")?.is("2.0") && value.members().all(is_envelope))
+        .then(|| own_id(value.get("id")?))?
 }
 
 #[inline]

@@ -86,6 +86,7 @@ impl Connection {
 
     /// Runs until nothing of the server is left.
     async fn watch(self: Rc<Self>, mut events: mpsc::Receiver<LinkEvent>, exited: Rc<Notify>) {
+        let mut has_ended = false;
         while let Some(event) = events.recv().await {
             match event {
                 LinkEvent::Stderr(lines) => {
@@ -102,8 +103,13 @@ impl Connection {
                         self.end_output();
                     }
                     self.note_ending(ending);
+                    has_ended = true;
                 }
             }
+        }
+        // A server with no process has no ending to report when it is we who stop it.
+        if !has_ended {
+            self.record_exit(None);
         }
     }
 
@@ -113,13 +119,17 @@ impl Connection {
             Ending::Exited(status) => (Some(status), self.exit_diagnosis(Some(status))),
             Ending::Lost(why) => (None, why),
         };
+        self.record_exit(status);
+        self.end_with(why);
+    }
+
+    fn record_exit(&self, status: Option<ExitStatus>) {
         let exit = Event::Exit {
             code: status.and_then(|status| status.code()),
             signal: status.and_then(crate::transport::signal_of),
             expected: !self.is_open(),
         };
         self.context.recorder.event(self.peer, exit);
-        self.end_with(why);
     }
 
     fn exit_diagnosis(&self, status: Option<ExitStatus>) -> Diagnosis {

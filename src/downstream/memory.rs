@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Context, Offer, blocking};
+use super::{Context, Offer};
 use crate::auth;
 use crate::catalog::cache::{self, Cached};
 use crate::config::{self, Launch};
+use crate::files::off_thread_in_turn;
 
 pub(super) struct Memory {
     context: Context,
@@ -29,9 +30,7 @@ impl Memory {
         let login = login_of(context, &server).await;
         let key = cache::key(&server, login.as_deref(), offer.capabilities());
         let (dirs, name) = (context.dirs.clone(), key.clone());
-        let cached = blocking(move || cache::load(&dirs, &name))
-            .await
-            .unwrap_or_default();
+        let cached = off_thread_in_turn(move || cache::load(&dirs, &name)).await;
         Self {
             context: context.clone(),
             key: Some(key),
@@ -46,7 +45,7 @@ impl Memory {
         if let Some(key) = self.key.clone().filter(|_| self.cached != before) {
             let (dirs, redactor) = (self.context.dirs.clone(), self.context.redactor.clone());
             let cached = self.cached.clone();
-            blocking(move || cache::store(&dirs, &key, &cached, &redactor)).await;
+            off_thread_in_turn(move || cache::store(&dirs, &key, &cached, &redactor)).await;
         }
     }
 }
@@ -56,5 +55,5 @@ pub(super) async fn login_of(context: &Context, server: &config::Server) -> Opti
         return None;
     };
     let (dirs, remote) = (context.dirs.clone(), remote.clone());
-    blocking(move || auth::login_stamp(&dirs, &remote)).await?
+    off_thread_in_turn(move || auth::login_stamp(&dirs, &remote)).await
 }

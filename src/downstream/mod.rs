@@ -27,4 +27,4 @@ pub use opening::Step;
 pub use request::Reply;
 pub use server::{Owner, Server, Start, State};
 pub use subscriptions::Topic;
-pub use task::{Task, blocking};
+pub use task::Task;

@@ -309,6 +309,7 @@ impl Server {
         }
     }
 
+    #[cfg(test)]
     pub fn topics(&self) -> BTreeSet<Topic> {
         self.topics.borrow().clone()
     }

@@ -14,8 +14,3 @@ impl Drop for Task {
         self.0.abort();
     }
 }
-
-/// Runs disk work off the thread that carries traffic.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    tokio::task::spawn_blocking(work).await.ok()
-}

@@ -1,10 +1,11 @@
 //! What a running server needs: fresh lists, pins and cache, and a stop once it is idle.
 
+use super::Connection;
 use super::lists::List;
 use super::supervise::{HEALTHY_AFTER, Supervisor, until};
-use super::{Connection, blocking};
 use crate::catalog::{Kind, Listing, Pins};
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread_in_turn;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use std::rc::Rc;
@@ -149,11 +150,13 @@ impl Supervisor {
         let (config, dirs) = (self.server.config(), self.context.dirs.clone());
         if config.exposure.pin {
             let (listing, redactor) = (listing.clone(), self.context.redactor.clone());
-            match blocking(move || Pins::load_or_record(&dirs, &config, &listing, &redactor)).await
+            match off_thread_in_turn(move || {
+                Pins::load_or_record(&dirs, &config, &listing, &redactor)
+            })
+            .await
             {
-                Some(Ok(pins)) => drop(self.server.pins.replace(Some(Rc::new(pins)))),
-                Some(Err(why)) => self.note_failure(why),
-                None => {}
+                Ok(pins) => drop(self.server.pins.replace(Some(Rc::new(pins)))),
+                Err(why) => self.note_failure(why),
             }
         }
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::Gateway;
 use super::requests::Method;
 use crate::catalog::{Kind, cache};
-use crate::downstream::{Offer, Start, Task, blocking};
+use crate::downstream::{Offer, Start, Task};
+use crate::files::off_thread;
 use crate::protocol::capabilities::{self, Abilities};
 use crate::protocol::translate::NO_CACHING;
 use crate::protocol::{Era, LATEST_LEGACY, LEGACY_VERSIONS, OUR_INFO, meta, supported_versions};
@@ -65,7 +66,7 @@ impl Gateway {
     fn launch(&mut self, offer: Offer) {
         if self.start == Start::Cached {
             let (dirs, capabilities) = (self.context.dirs.clone(), offer.capabilities().to_owned());
-            tokio::task::spawn_local(blocking(move || {
+            tokio::task::spawn_local(off_thread(move || {
                 cache::remember_capabilities(&dirs, &capabilities)
             }));
         }

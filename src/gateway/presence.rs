@@ -14,7 +14,8 @@ use super::snapshot::{path_text, timestamp};
 use super::{Gateway, Snapshot};
 use crate::catalog::ServerKey;
 use crate::config::Sources;
-use crate::downstream::{Task, blocking};
+use crate::downstream::Task;
+use crate::files::off_thread;
 use crate::files::{self, Dirs};
 
 const WRITE_DELAY: Duration = Duration::from_millis(250);
@@ -112,12 +113,12 @@ impl Gateway {
             self.context.redactor.clone(),
         );
         self.presence.is_stale = false;
-        let write = blocking(move || {
+        let write = off_thread(move || {
             tallies.fill_in(&mut snapshot);
             file.write(&redactor.json(&serde_json::to_string(&snapshot)?))
         });
         self.presence.write = Some(self.when(write, |gateway, outcome| {
-            if let Some(Err(error)) = outcome {
+            if let Err(error) = outcome {
                 tracing::debug!("the status file cannot be written: {error}");
             }
             gateway.presence.write = None;

@@ -33,6 +33,9 @@ impl Gateway {
                 "too many requests to the host are open",
             );
         } else {
+            if method == "roots/list" {
+                self.roots.note_asker(from);
+            }
             let token = request.meta.and_then(|all| all.get(meta::PROGRESS_TOKEN));
             let purpose = Purpose::Relayed {
                 from: Rc::clone(from),

@@ -12,7 +12,8 @@ use super::{Gateway, Handle};
 use crate::catalog::Pins;
 use crate::config::{self, Config, Entry, Sources};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Context, blocking};
+use crate::downstream::Context;
+use crate::files::off_thread;
 use crate::transcript::{Event, Peer};
 
 /// Editors save in several steps, and the file may be empty between two of them.
@@ -26,9 +27,8 @@ pub async fn follow(handle: Rc<Handle>, sources: Sources, context: Context) {
     let mut was_saved = false;
     loop {
         let (files, dirs) = (sources.clone(), context.dirs.clone());
-        if let Some(config) = blocking(move || config::load(&files, &dirs)).await {
-            handle.step(|gateway| gateway.take_config(config, was_saved));
-        }
+        let config = off_thread(move || config::load(&files, &dirs)).await;
+        handle.step(|gateway| gateway.take_config(config, was_saved));
         let files = handle.step(|gateway| gateway.pin_files());
         if files != pin_files {
             pin_files.clone_from(&files);
@@ -59,7 +59,7 @@ pub async fn follow(handle: Rc<Handle>, sources: Sources, context: Context) {
 
 async fn watch(sources: Sources, changed: &Arc<Notify>) -> Option<impl Sized + use<>> {
     let changed = Arc::clone(changed);
-    let watch = blocking(move || config::watch(&sources, move || changed.notify_one())).await?;
+    let watch = off_thread(move || config::watch(&sources, move || changed.notify_one())).await;
     watch
         .map_err(|problem| tracing::warn!("{}", Diagnosis::from(problem)))
         .ok()

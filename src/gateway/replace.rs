@@ -72,7 +72,7 @@ async fn prove(
     };
     let outcome: Result<Candidate, Diagnosis> = start().await;
     match outcome {
-        // The two cannot run together. New calls wait while the old one finishes its own.
+        // The two cannot run together. New calls wait a moment for the old one to finish its own.
         Err(why) if why.retry == Retry::WhenReleased && old.connection().is_some() => {
             let _ = tokio::task::spawn_local(old.retire()).await;
             start().await

@@ -20,6 +20,8 @@ const ACTING_WAIT: Duration = Duration::from_millis(100);
 pub struct Roots {
     /// The host's latest answer.
     known: Option<String>,
+    /// Servers that have asked a legacy host, which they may do before they are ready.
+    askers: Vec<Rc<Connection>>,
     /// Servers that were answered without asking the host.
     guessed_for: Vec<Rc<Connection>>,
     /// Servers that have been told of a change, each with the timer that lets its calls go on.
@@ -32,7 +34,20 @@ impl Roots {
         self.guessed_for.is_empty() && self.told.is_empty()
     }
 
+    pub fn note_asker(&mut self, connection: &Rc<Connection>) {
+        if !self.has_asker(connection) {
+            self.askers.push(Rc::clone(connection));
+        }
+    }
+
+    fn has_asker(&self, connection: &Rc<Connection>) -> bool {
+        self.askers
+            .iter()
+            .any(|other| Rc::ptr_eq(other, connection))
+    }
+
     pub fn forget(&mut self, connection: &Rc<Connection>) {
+        self.askers.retain(|other| !Rc::ptr_eq(other, connection));
         self.guessed_for
             .retain(|other| !Rc::ptr_eq(other, connection));
         self.told
@@ -60,7 +75,10 @@ impl Gateway {
             .servers()
             .filter_map(|server| server.connection());
         connections
-            .filter(|connection| connection.era() == Era::Legacy)
+            .filter(|connection| {
+                connection.era() == Era::Legacy && !self.roots.has_asker(connection)
+            })
+            .chain(self.roots.askers.iter().cloned())
             .for_each(|connection| announce(&connection));
     }
 

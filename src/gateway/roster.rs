@@ -34,14 +34,6 @@ pub struct Slot {
     pins: Option<Rc<Pins>>,
 }
 
-impl Slot {
-    #[inline]
-    pub fn ready(&self) -> Option<(Rc<Server>, Rc<Connection>)> {
-        let server = self.server.as_ref().filter(|server| !server.is_retired())?;
-        Some((Rc::clone(server), server.connection()?))
-    }
-}
-
 impl Roster {
     #[inline]
     pub fn slot(&self, key: ServerKey) -> &Slot {
@@ -161,7 +153,13 @@ impl Gateway {
                     server.want();
                 }
             }
-            Some((_, _, State::Ready(_) | State::Asleep | State::Restarting)) => {
+            Some((server, old, State::Ready(_) | State::Asleep | State::Restarting)) => {
+                // The catalog takes the new filters and pins at once, so the old server must too.
+                server.reconfigure(Arc::new(config::Server {
+                    launch: old.launch.clone(),
+                    protocol: old.protocol,
+                    ..config::Server::clone(&config)
+                }));
                 self.begin_replacement(key, config)
             }
             _ => {
@@ -200,7 +198,7 @@ impl Gateway {
             let changes = self.catalog.set_listing(key, None);
             self.catalog_changed(&changes);
         }
-        self.sync_topics(key);
+        self.hand_over_topics(key);
     }
 
     pub(super) fn note_problem(&mut self, key: ServerKey, mut why: Diagnosis) {
@@ -251,7 +249,7 @@ impl Gateway {
     fn catalog_changed(&mut self, changes: &Changes) {
         self.announce_changes(changes);
         for (key, warning) in self.catalog.take_warnings() {
-            self.context.report(&self.roster.slot(key).id, &warning);
+            self.context.warn(&self.roster.slot(key).id, &warning);
         }
         self.status_changed();
     }

@@ -81,7 +81,7 @@ pub async fn connect(
         link,
         "trunkline",
         &unrecorded,
-        &Offer::new("{}"),
+        &Offer::usual(&context.dirs).await,
         Era::Legacy,
     )
     .await?;

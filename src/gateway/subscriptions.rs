@@ -44,6 +44,10 @@ impl Subscriptions {
         std::iter::once((None, &self.subscribed)).chain(listeners)
     }
 
+    fn topics(&self) -> impl Iterator<Item = &(ServerKey, Topic)> {
+        self.all().flat_map(|(_, interests)| interests.values())
+    }
+
     fn is_full(&self) -> bool {
         self.all()
             .map(|(_, interests)| interests.len().max(1))
@@ -58,7 +62,7 @@ impl Gateway {
         let Some((key, original)) = self.owner_of_uri(number, request, written) else {
             return;
         };
-        let Some((server, connection)) = self.roster.slot(key).ready() else {
+        let Some((server, connection)) = self.taker_of(number, key) else {
             return self.wait_for_server(number, key, request);
         };
         if self.subscriptions.is_full() {
@@ -81,8 +85,8 @@ impl Gateway {
         self.waiting.forget(number);
         let work = self.when(connection.subscribe(&topic), move |gateway, outcome| {
             if !matches!(outcome, Ok(Reply::Result(_))) {
-                gateway.subscriptions.subscribed.remove(&uri);
-                gateway.sync_topics(key);
+                let refused = gateway.subscriptions.subscribed.remove(&uri);
+                gateway.release_topics(refused);
             }
             match outcome {
                 Ok(Reply::Result(result)) => gateway.answer(number, &result),
@@ -101,9 +105,8 @@ impl Gateway {
                 "the resource's uri is missing",
             );
         };
-        if let Some((key, _)) = self.subscriptions.subscribed.remove(&*uri) {
-            self.sync_topics(key);
-        }
+        let ended = self.subscriptions.subscribed.remove(&*uri);
+        self.release_topics(ended);
         self.answer(number, "{}");
     }
 
@@ -174,10 +177,13 @@ impl Gateway {
             "notifications/subscriptions/acknowledged",
             params,
         ));
-        let servers = servers_of(&listener.interests);
+        for (key, topic) in listener.interests.values() {
+            if let Some(server) = &self.roster.slot(*key).server {
+                server.subscribe(topic.clone());
+            }
+        }
         self.waiting.forget(number);
         self.subscriptions.listeners.insert(number, listener);
-        servers.into_iter().for_each(|key| self.sync_topics(key));
         if self.host.input_has_ended {
             self.close_listeners();
         }
@@ -198,9 +204,7 @@ impl Gateway {
 
     pub(super) fn forget_listener(&mut self, number: u64) {
         if let Some(listener) = self.subscriptions.listeners.remove(&number) {
-            servers_of(&listener.interests)
-                .into_iter()
-                .for_each(|key| self.sync_topics(key));
+            self.release_topics(listener.interests.into_values());
         }
     }
 
@@ -212,27 +216,27 @@ impl Gateway {
         }
     }
 
-    /// Makes a server's subscriptions the ones that the host has on it.
-    pub(super) fn sync_topics(&self, key: ServerKey) {
-        let Some(server) = &self.roster.slot(key).server else {
-            return;
-        };
-        let interests = self
-            .subscriptions
-            .all()
-            .flat_map(|(_, interests)| interests.values());
-        let wanted: BTreeSet<Topic> = interests
-            .filter(|(owner, _)| *owner == key)
-            .map(|(_, topic)| topic.clone())
-            .collect();
-        server
-            .topics()
-            .difference(&wanted)
-            .for_each(|topic| server.unsubscribe(topic));
-        wanted.into_iter().for_each(|topic| server.subscribe(topic));
+    /// Unsubscribes from each of these that the host does not hold in some other way.
+    fn release_topics(&self, ended: impl IntoIterator<Item = (ServerKey, Topic)>) {
+        let mut ended: BTreeSet<(ServerKey, Topic)> = ended.into_iter().collect();
+        for held in self.subscriptions.topics() {
+            ended.remove(held);
+        }
+        for (key, topic) in ended {
+            if let Some(server) = &self.roster.slot(key).server {
+                server.unsubscribe(&topic);
+            }
+        }
     }
-}
 
-fn servers_of(interests: &Interests) -> BTreeSet<ServerKey> {
-    interests.values().map(|(key, _)| *key).collect()
+    /// Gives a server that has just taken over the subscriptions that the host has on it.
+    pub(super) fn hand_over_topics(&self, key: ServerKey) {
+        if let Some(server) = &self.roster.slot(key).server {
+            let own = self
+                .subscriptions
+                .topics()
+                .filter(|(owner, _)| *owner == key);
+            own.for_each(|(_, topic)| server.subscribe(topic.clone()));
+        }
+    }
 }

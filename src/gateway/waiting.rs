@@ -11,7 +11,7 @@ use super::Gateway;
 use super::calls::{MAX_CALLS_PER_SERVER, too_many_calls};
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{State, Task};
+use crate::downstream::{Connection, Server, State, Task};
 use crate::wire::{MAX_MESSAGE_BYTES, Message};
 
 /// How long a call waits for a server that is coming back.
@@ -45,6 +45,11 @@ impl Waiting {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()
+    }
+
+    fn has_lingered(&self, number: u64) -> bool {
+        let waiter = self.requests.get(&number);
+        waiter.is_some_and(|waiter| waiter.has_lingered)
     }
 
     /// Returns `None` when the queue is full. A request that waits already keeps its place.
@@ -118,12 +123,29 @@ impl Gateway {
         }
     }
 
+    /// The server that can take a request now. One that must stop before its successor can start
+    /// takes only those that have waited in vain, so that one long call cannot block the rest.
+    #[inline]
+    pub(super) fn taker_of(
+        &self,
+        number: u64,
+        key: ServerKey,
+    ) -> Option<(Rc<Server>, Rc<Connection>)> {
+        let server = self.roster.slot(key).server.as_ref()?;
+        let may_take = !server.is_retired() || self.waiting.has_lingered(number);
+        Some((Rc::clone(server), server.connection().filter(|_| may_take)?))
+    }
+
     /// Waits for a server that has no connection now, or fails if none is to be expected.
     pub(super) fn wait_for_server(&mut self, number: u64, key: ServerKey, request: &Message<'_>) {
         let slot = self.roster.slot(key);
         let Some(server) = slot.server.clone() else {
             return self.give_up_waiting(number, key);
         };
+        if server.is_retired() && server.connection().is_some() && self.linger(number, key, request)
+        {
+            return;
+        }
         let earlier = self
             .waiting
             .requests
@@ -153,8 +175,7 @@ impl Gateway {
     /// Waits a moment for something that a running server is about to settle. Returns `false`
     /// once that moment is over, and the request must be routed on what is known.
     pub(super) fn linger(&mut self, number: u64, key: ServerKey, request: &Message<'_>) -> bool {
-        let waiter = self.waiting.requests.get(&number);
-        if waiter.is_some_and(|waiter| waiter.has_lingered) {
+        if self.waiting.has_lingered(number) {
             return false;
         }
         self.wait_on(

@@ -7,6 +7,7 @@ use tokio::sync::Mutex;
 use super::document::Document;
 use super::folder::Folder;
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 
 pub struct Notebook {
     pub folder: Folder,
@@ -108,7 +109,6 @@ impl SharedNotebook {
         work: impl FnOnce(&mut Notebook) -> Result<T, Diagnosis> + Send + 'static,
     ) -> Result<T, Diagnosis> {
         let mut notebook = self.0.clone().lock_owned().await;
-        let done = tokio::task::spawn_blocking(move || work(&mut notebook)).await;
-        done.map_err(super::stopped)?
+        off_thread(move || work(&mut notebook)).await
     }
 }

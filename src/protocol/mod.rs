@@ -2,7 +2,10 @@
 
 pub mod capabilities;
 pub mod compose;
+mod diagnosis;
 pub mod translate;
+
+pub use diagnosis::{Diagnosis, Retry};
 
 use serde::{Deserialize, Serialize};
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
-use crate::downstream::blocking;
 use crate::files;
+use crate::files::off_thread;
 use crate::hosts::{self, Host, Installed};
 
 /// The problems and the warnings.
@@ -21,7 +21,7 @@ pub async fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, V
         let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
         (problems, Vec::from_iter(warning))
     };
-    blocking(check).await.unwrap_or_default()
+    off_thread(check).await
 }
 
 fn moved_binary(entry: &Installed) -> Option<Diagnosis> {

@@ -10,8 +10,7 @@ pub use names::Names;
 pub use report::{Progress, Report, Step, counted};
 pub use trial::trial;
 
-use super::{Context, Offer, blocking};
-use crate::catalog::cache;
+use super::Context;
 use crate::config::{Config, Server};
 
 /// Every step, for a server that may or may not be in `config`. The server is gone afterwards.
@@ -31,11 +30,4 @@ pub async fn probe(
         }
     }
     report
-}
-
-/// What the last host offered, so that the lists are the ones that it will be given.
-async fn usual_offer(context: &Context) -> Offer {
-    let dirs = context.dirs.clone();
-    let capabilities = blocking(move || cache::last_capabilities(&dirs)).await;
-    Offer::new(&capabilities.unwrap_or_default())
 }

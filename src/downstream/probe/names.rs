@@ -4,12 +4,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Report, Step, usual_offer};
+use super::{Report, Step};
 use crate::catalog::{Catalog, Member, Pins, ServerKey};
 use crate::config::{Config, Entry, EntryState, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::memory::Memory;
-use crate::downstream::{Context, blocking};
+use crate::downstream::{Context, Offer};
+use crate::files::off_thread_in_turn;
 
 /// Beside `trunkline_status`, which is always there.
 const SEARCH_TOOLS: usize = 2;
@@ -48,7 +49,7 @@ impl Names {
     }
 
     async fn load(context: &Context, entries: &[Entry], max_name_length: usize) -> Self {
-        let offer = usual_offer(context).await;
+        let offer = Offer::usual(&context.dirs).await;
         let (mut members, mut known, mut damaged_pins) = (Vec::new(), Vec::new(), Vec::new());
         for (entry, key) in entries.iter().zip((0..).map(ServerKey)) {
             let mut member = Member::of(key, entry);
@@ -130,7 +131,5 @@ async fn pins_of(context: &Context, server: &Server) -> Result<Option<Pins>, Dia
         return Ok(None);
     }
     let (dirs, id) = (context.dirs.clone(), server.id.clone());
-    blocking(move || Pins::load(&dirs, &id))
-        .await
-        .unwrap_or(Ok(None))
+    off_thread_in_turn(move || Pins::load(&dirs, &id)).await
 }

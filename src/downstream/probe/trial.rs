@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::{Progress, Report, Step, counted, usual_offer};
+use super::{Progress, Report, Step, counted};
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
 use crate::diagnose::{self, Diagnosis};
@@ -26,7 +26,7 @@ pub async fn trial(
     server: &Arc<Server>,
     on_progress: &dyn Fn(Progress),
 ) -> Report {
-    let offer = usual_offer(context).await;
+    let offer = Offer::usual(&context.dirs).await;
     let trial = Trial {
         context,
         server,

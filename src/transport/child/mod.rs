@@ -27,6 +27,7 @@ use tokio::sync::Semaphore;
 use super::{Link, Reader, Writer};
 use crate::config;
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 use platform::Tree;
 use resolve::Invocation;
 
@@ -53,7 +54,7 @@ pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnos
         platform::spawn(prepare(&command, &invocation))
             .map_err(|error| missing::cannot_start(&invocation.program, &error))
     })
-    .await??;
+    .await?;
     let pid = spawned.tree.pid();
     tracing::debug!("started {id} as process {pid}: {}", program.display());
     let (link, events, stopped) = Link::over(spawned.stdout, spawned.stdin, Some(pid));
@@ -73,37 +74,24 @@ pub async fn find_program(command: &config::Command) -> Result<PathBuf, Diagnosi
 
 async fn locate(command: &config::Command) -> Result<Invocation, Diagnosis> {
     let (first, second) = (command.clone(), command.clone());
-    match in_turn(move || resolve::at_once(&first)).await? {
+    match in_turn(move || resolve::at_once(&first)).await {
         Some(invocation) => Ok(invocation),
-        None => tokio::task::spawn_blocking(move || resolve::thoroughly(&second))
-            .await
-            .map_err(interrupted)?,
+        None => off_thread(move || resolve::thoroughly(&second)).await,
     }
 }
 
 /// Runs blocking work off the runtime's thread and one piece at a time, so that a hundred servers
 /// need no hundred threads.
-async fn in_turn<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Diagnosis> {
+async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     static TURN: Semaphore = Semaphore::const_new(1);
     let turn = TURN.acquire().await;
-    let mut job = tokio::task::spawn_blocking(work);
+    let mut job = std::pin::pin!(off_thread(work));
     let in_time = tokio::time::timeout(LONGEST_TURN, &mut job).await;
     drop(turn);
     match in_time {
         Ok(done) => done,
         Err(_) => job.await,
     }
-    .map_err(interrupted)
-}
-
-fn interrupted(error: tokio::task::JoinError) -> Diagnosis {
-    Diagnosis::new(
-        "cannot-start",
-        format!("the launch was cut short: {error}"),
-        "try again",
-    )
 }
 
 fn prepare(command: &config::Command, invocation: &Invocation) -> tokio::process::Command {

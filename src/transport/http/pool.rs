@@ -6,8 +6,9 @@ use reqwest::Client;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::auth::{describe, is_loopback, off_thread, prepare_tls};
+use crate::auth::{describe, is_loopback, prepare_tls};
 use crate::diagnose::Diagnosis;
+use crate::files::off_thread;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Under the 60 s after which most load balancers drop an idle connection.

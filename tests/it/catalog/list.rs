@@ -106,3 +106,17 @@ fn a_config_that_does_not_parse_is_a_failure() {
         &["config.json", "line 2"],
     );
 }
+
+#[test]
+fn list_offers_servers_what_the_last_host_did() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", Spec::default());
+    let mut host = sandbox.serve(Era::Legacy);
+    host.capabilities = json!({"sampling": {}});
+    let mut host = host.greeted();
+    host.list("tools");
+    host.finish();
+    sandbox.run(&["list"]).exits(0);
+    let offered = &server.received("initialize")[1]["params"]["capabilities"];
+    assert_eq!(*offered, json!({"sampling": {}}));
+}

@@ -197,3 +197,21 @@ fn a_malformed_reply_never_reaches_the_host_as_it_is() {
     }
     host.finish();
 }
+
+#[test]
+fn a_reply_with_neither_result_nor_error_fails_its_call() {
+    let (_sandbox, _, mut host) = plain();
+    let empty = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":$ID}\n");
+    let reply = host.run("a_run", [empty, Step::NoReply]);
+    assert_mentions(&reply.failure(), &["not valid MCP", "may have run"]);
+}
+
+#[test]
+fn a_handshake_without_the_jsonrpc_member_is_named_as_the_cause() {
+    let sandbox = Sandbox::new();
+    let bare = Step::stdout("{\"id\":$ID,\"result\":{}}\n");
+    let spec = Spec::default().on("initialize", [bare, Step::NoReply]);
+    sandbox.add_with("a", spec, json!({"startTimeoutMs": 1500}));
+    let report = sandbox.run(&["doctor", "a"]).exits(1).stdout;
+    assert_mentions(&report, &["its reply lacks \"jsonrpc\""]);
+}

@@ -152,6 +152,18 @@ fn a_change_of_roots_reaches_every_server() {
 }
 
 #[test]
+fn a_change_of_roots_reaches_a_server_that_asked_and_is_still_listing() {
+    let sandbox = Sandbox::new();
+    let steps = [Step::ask("roots/list", json!({})), Step::wait_for("listed")];
+    let server = sandbox.add("a", Spec::default().on("tools/list", steps));
+    let mut host = sandbox.host();
+    let question = host.expect("roots/list");
+    host.answer(&question, json!({"roots": []}));
+    host.notify("notifications/roots/list_changed", json!({}));
+    server.wait_for("notifications/roots/list_changed", 1);
+}
+
+#[test]
 fn the_end_of_an_elicitation_by_url_is_relayed() {
     let (_sandbox, _, mut host) = plain();
     let method = "notifications/elicitation/complete";

@@ -138,3 +138,19 @@ fn none_after_ctrl_c_in_doctor() {
     send_signal(doctor.pid(), Signal::INT);
     wait_until_gone(&pids);
 }
+
+#[test]
+fn a_login_shell_that_hangs_dies_with_a_killed_gateway() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/.profile", "sleep 600 & echo $$ $! > ~/pids; wait");
+    sandbox.set_entry("a", serde_json::json!({"command": "no-such-program"}));
+    let mut host = sandbox.serve(Era::Legacy);
+    host.send("tools/list", serde_json::json!({}));
+    let pids: Vec<u32> = wait_for_some("the profile to run", || {
+        let text = std::fs::read_to_string(sandbox.path("home/pids")).ok()?;
+        let words = text.strip_suffix('\n')?.split(' ');
+        Some(words.map(|pid| pid.parse().unwrap()).collect())
+    });
+    send_signal(host.pid(), Signal::KILL);
+    wait_until_gone(&pids);
+}

@@ -161,3 +161,30 @@ fn if_the_new_one_fails_with_the_lock_free_the_old_one_comes_back() {
     assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
     assert_mentions(&host.status().text(), &["wrong flag"]);
 }
+
+#[test]
+fn a_call_that_keeps_the_old_one_on_its_port_does_not_block_other_calls() {
+    let spec = Spec::default().on_start([Step::HoldPort(free_port())]);
+    let (sandbox, _, mut host) = running(spec.clone());
+    let hung = host.start("a_run", [Step::NoReply]);
+    let blocked = replace(&sandbox, "new", spec).pid();
+    wait_for("the first try's end", || !is_running(blocked));
+    // The first may come before the failure is noticed.
+    for _ in 0..2 {
+        assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
+    }
+    host.cancel(hung);
+    wait_for_takeover(&mut host, "new");
+}
+
+#[test]
+fn keys_that_need_no_new_process_apply_to_the_old_one_if_the_new_one_fails() {
+    let (sandbox, _, mut host) = running(Spec::default());
+    let broken = sandbox.server("broken", Spec::default().on_start([Step::Exit(2)]));
+    let keys = json!({"pin": true, "disabledTools": ["run"]});
+    sandbox.set_entry("a", broken.entry_with(keys));
+    host.wait_for_stderr("its changed entry does not work");
+    wait_for("the pinned list", || host.names("tools") == ["a_echo"]);
+    assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
+    assert_eq!(sandbox.files("trunkline/pins").len(), 1);
+}

@@ -4,7 +4,7 @@ mod credentials;
 mod diagnoses;
 mod healing;
 mod login;
-mod mock;
+pub mod mock;
 mod modern;
 mod tokens;
 mod transports;

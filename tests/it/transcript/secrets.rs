@@ -8,6 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use super::*;
+use crate::remote::mock::{Authority, Mock, SigningIn, Style};
 
 const BODY_BYTES: usize = 1024;
 const ODD_CHARACTERS: &str = "\"\\/+%& <é好😀";
@@ -115,6 +116,16 @@ fn configure(sandbox: &Sandbox, plant: &mut Planter) -> [(&'static str, String);
     ["SOURCE", "INHERITED_TOKEN"].map(|name| (name, plant.secret(ODD_CHARACTERS)))
 }
 
+/// Adds a server behind OAuth, whose tokens are planted secrets.
+fn sign_in(sandbox: &Sandbox, plant: &mut Planter) -> Mock {
+    let mock = Mock::start(Style::Json);
+    let tokens = [plant.secret("+/~"), plant.secret(ODD_CHARACTERS)];
+    Authority::guard(&mock).grants().next_tokens = Some(tokens);
+    sandbox.set_entry("guarded", json!({"url": mock.url()}));
+    SigningIn::complete(sandbox, "guarded");
+    mock
+}
+
 fn leak(host: &mut Host, text: &str) {
     let result = json!({"content": [{"type": "text", "text": text}]});
     let steps = [
@@ -138,10 +149,11 @@ fn no_planted_secret_reaches_anything_that_we_write() {
             traces: Vec::new(),
             known: Vec::new(),
         };
+        let _guarded = sign_in(&sandbox, &mut plant);
         let inherited = configure(&sandbox, &mut plant);
         let mut host =
             Host::spawn(sandbox.trunkline(&["serve"]).envs(inherited), Era::Legacy).greeted();
-        host.list("tools");
+        host.wait_for_tool("guarded_echo");
         for secret in plant.known.clone() {
             let forms = forms(&secret);
             leak(&mut host, &forms.join(" and "));
@@ -205,6 +217,7 @@ fn no_planted_secret_reaches_anything_that_we_write() {
             .files("trunkline")
             .into_iter()
             .filter(|file| *file != sandbox.config_file())
+            .filter(|file| !file.starts_with(sandbox.path("trunkline/tokens")))
         {
             written.push((
                 file.display().to_string(),

@@ -22,6 +22,8 @@ pub struct Grants {
     pub access: Option<String>,
     pub refresh: Option<String>,
     pub refreshes: u32,
+    /// The access and refresh token to issue next, in place of numbered ones.
+    pub next_tokens: Option<[String; 2]>,
     issued: u32,
     authorization: Option<Request>,
 }
@@ -110,8 +112,9 @@ impl Grants {
             return response.json(400, json!({"error": "invalid_grant"}));
         }
         self.issued += 1;
-        self.access = Some(format!("opaque-access-{}-kqzvx", self.issued));
-        self.refresh = Some(format!("opaque-renewal-{}-kqzvx", self.issued));
+        let numbered =
+            ["access", "renewal"].map(|kind| format!("opaque-{kind}-{}-kqzvx", self.issued));
+        [self.access, self.refresh] = self.next_tokens.take().unwrap_or(numbered).map(Some);
         response.json(
             200,
             json!({

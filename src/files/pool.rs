@@ -1,0 +1,23 @@
+//! Keeps work that blocks off the thread that carries traffic.
+
+use tokio::sync::Semaphore;
+
+/// Each piece of work in the pool takes a thread, and each thread a stack.
+const READERS_AT_ONCE: usize = 4;
+
+/// Runs disk, lock or certificate work.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
+        // The runtime is shutting down, and is about to drop the caller too.
+        Err(_) => std::future::pending().await,
+    }
+}
+
+/// For short work on our own files that every server has, so that 500 servers need no 500 threads.
+pub async fn off_thread_in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    static TURNS: Semaphore = Semaphore::const_new(READERS_AT_ONCE);
+    let _turn = TURNS.acquire().await;
+    off_thread(work).await
+}
