@@ -1,7 +1,7 @@
 //! `serve`, seen from outside: a legacy host in front, and test servers behind.
 //!
 //! The ignored tests move too many bytes for a debug build, or take long. `.ci/run` runs them
-//! against a release build, with a small soak:
+//! against an optimised build, with a small soak:
 //!
 //! ```sh
 //! cargo build --release && cargo build --example test-server
