@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use super::login::find_remote;
 use super::scope::Scope;
 use super::{Outcome, output, run};
-use crate::{auth, config};
+use crate::auth;
+use crate::config;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -51,9 +51,6 @@ impl Connection {
             Frame::Noise(line) => {
                 self.context.recorder.noise(self.peer, line);
                 self.relay(&self.noise, line.to_owned());
-                if let Some(id) = empty_reply_to(line) {
-                    self.fail(id, &self.malformed(line));
-                }
             }
             Frame::TooLong(oversized) => self.refuse_oversized(oversized),
         }
@@ -63,7 +60,7 @@ impl Connection {
     /// Returns `false` for what is to be taken as noise.
     #[inline]
     fn receive_message(self: &Rc<Self>, message: &Message<'_>, is_mixed: bool) -> bool {
-        if is_mixed && self.echoes.borrow().has(message) {
+        if is_mixed && (message.is_bare() || self.echoes.borrow().has(message)) {
             return false;
         }
         let record = |call: Option<u64>| {
@@ -88,9 +85,9 @@ impl Connection {
                     Waiter::Call(call) => Some(call),
                     Waiter::Own(_) => None,
                 });
-                match is_well_formed(message) {
+                match message.is_sound_reply() {
                     true => self.conclude(waiter, Ok(message)),
-                    false => self.conclude(waiter, Err(&self.malformed(message.text))),
+                    false => self.conclude(waiter, Err(&self.malformed(message))),
                 }
             }
             (Some(_), Some(_)) if is_mixed => return false,
@@ -119,6 +116,7 @@ impl Connection {
             ("ping", _) => self.send(&compose::result(id, "{}")),
             (_, Some(listener)) if self.is_open() => listener.asked(self, request),
             ("roots/list", _) => self.send(&compose::result(id, r#"{"roots":[]}"#)),
+            ("elicitation/create", _) => self.send(&compose::result(id, r#"{"action":"cancel"}"#)),
             _ => {
                 let why = "no host is connected that could answer";
                 self.send(&compose::refusal(id, code::METHOD_NOT_FOUND, why));
@@ -150,14 +148,14 @@ impl Connection {
         }
     }
 
-    fn malformed(&self, reply: &str) -> Diagnosis {
+    fn malformed(&self, reply: &Message<'_>) -> Diagnosis {
         let cause = "its reply is not valid MCP, so a host would reject it; the call may have run";
         Diagnosis::new(
             "invalid-reply",
             cause,
             "report it to the server's author, with `trunkline transcript export`",
         )
-        .with_evidence([excerpt(reply, &self.context.redactor)])
+        .with_evidence([excerpt(reply.text, &self.context.redactor)])
     }
 
     pub(super) fn relay(self: &Rc<Self>, chatter: &RefCell<Chatter>, line: String) {
@@ -183,22 +181,4 @@ impl Connection {
 #[inline]
 pub(super) fn own_id(id: Json<'_>) -> Option<u64> {
     id.raw().trim_matches('"').parse().ok()
-}
-
-/// A JavaScript handler that returns nothing gives a reply with neither result nor error.
-fn empty_reply_to(line: &str) -> Option<u64> {
-    let value = Json::parse(line).filter(|value| value.is_object())?;
-    let is_envelope = |(key, _): (Json<'_>, Json<'_>)| key.is("jsonrpc") || key.is("id");
-    (value.get("jsonrpc")?.is("2.0") && value.members().all(is_envelope))
-        .then(|| own_id(value.get("id")?))?
-}
-
-#[inline]
-fn is_well_formed(reply: &Message<'_>) -> bool {
-    let is_error = |error: Json<'_>| {
-        error.get("code").and_then(Json::as_i64).is_some()
-            && error.get("message").is_some_and(Json::is_string)
-    };
-    !reply.repeats_a_field
-        && (reply.result.is_some_and(Json::is_object) || reply.error.is_some_and(is_error))
 }

@@ -1,6 +1,6 @@
 //! A configured server across its generations, as its owner sees and steers it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -85,6 +85,8 @@ pub struct Server {
     /// Told of each new state, and when its last use ends while it is draining.
     pub(super) moved: Notify,
     is_draining: Cell<bool>,
+    /// Its last connection, once it has retired and finished its calls.
+    closing: OnceCell<Rc<Connection>>,
     supervisor: RefCell<Option<Task>>,
 }
 
@@ -118,6 +120,7 @@ impl Server {
             nudge: Notify::new(),
             moved: Notify::new(),
             is_draining: Cell::new(false),
+            closing: OnceCell::new(),
             supervisor: RefCell::default(),
         });
         let supervisor = Supervisor::new(Rc::clone(&server), context, offer, owner, start);
@@ -158,6 +161,9 @@ impl Server {
                 this.moved.notified().await;
             }
             if let State::Ready(connection) = this.state.replace(State::Stopped) {
+                this.closing.get_or_init(|| connection);
+            }
+            if let Some(connection) = this.closing.get() {
                 connection.close().await;
             }
         }

@@ -68,7 +68,7 @@ impl Gateway {
         request: &Message<'a>,
         mut edits: Splice<'a>,
     ) {
-        let Some((server, connection)) = self.taker_of(number, key) else {
+        let Some((server, connection)) = self.taker_of(key) else {
             return self.wait_for_server(number, key, request);
         };
         if self.startup.is_running() && self.may_lose_names(key) {

@@ -54,6 +54,9 @@ impl Gateway {
     #[inline]
     fn take_message(&mut self, text: &str, batch: Option<u64>) {
         let message = match Message::parse(text) {
+            Ok(message) if message.is_bare() => {
+                return self.take_malformed(text, &Malformed::NotJsonRpc { id: message.id }, batch);
+            }
             Ok(message) => message,
             Err(malformed) => return self.take_malformed(text, &malformed, batch),
         };

@@ -2,12 +2,18 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
 
 use super::{Gateway, Handle};
 use crate::catalog::ServerKey;
 use crate::config;
 use crate::diagnose::{Diagnosis, Retry};
 use crate::downstream::{Server, Task};
+
+/// How long the candidate of an earlier edit may keep its port while it is being stopped.
+const CANDIDATE_GONE: Duration = Duration::from_secs(4);
 
 /// Dropping it calls the replacement off.
 pub struct Replacement {
@@ -70,13 +76,23 @@ async fn prove(
         }
         Ok(candidate)
     };
-    let outcome: Result<Candidate, Diagnosis> = start().await;
-    match outcome {
-        // The two cannot run together. New calls wait a moment for the old one to finish its own.
-        Err(why) if why.retry == Retry::WhenReleased && old.connection().is_some() => {
-            let _ = tokio::task::spawn_local(old.retire()).await;
-            start().await
+    let is_blocked = |outcome: &Result<Candidate, Diagnosis>| matches!(outcome, Err(why) if why.retry == Retry::WhenReleased);
+    let follows_an_edit = old.is_retired();
+    if !follows_an_edit {
+        let outcome = start().await;
+        if !is_blocked(&outcome) || old.connection().is_none() {
+            return outcome;
         }
-        outcome => outcome,
     }
+    // The two cannot run together. New calls wait while the old one finishes its own.
+    let retiring = tokio::task::spawn_local(old.retire());
+    handle.step(Gateway::status_changed);
+    let _ = retiring.await;
+    let outcome = start().await;
+    if !(follows_an_edit && is_blocked(&outcome)) {
+        return outcome;
+    }
+    drop(outcome);
+    sleep(CANDIDATE_GONE).await;
+    start().await
 }

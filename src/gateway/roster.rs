@@ -138,10 +138,12 @@ impl Gateway {
             return;
         }
         slot.replacement = None;
-        let running = slot.server.as_ref().filter(|server| !server.is_retired());
+        let running = slot.server.as_ref();
         match running.map(|server| (server, server.config(), server.state())) {
             Some((server, old, state))
-                if old.launch == config.launch && old.protocol == config.protocol =>
+                if old.launch == config.launch
+                    && old.protocol == config.protocol
+                    && !server.is_retired() =>
             {
                 slot.problem = None;
                 let is_edited = old != config;
@@ -153,7 +155,12 @@ impl Gateway {
                     server.want();
                 }
             }
-            Some((server, old, State::Ready(_) | State::Asleep | State::Restarting)) => {
+            // A stopped one has made way for an earlier edit, and is still the way back.
+            Some((
+                server,
+                old,
+                State::Ready(_) | State::Asleep | State::Restarting | State::Stopped,
+            )) => {
                 // The catalog takes the new filters and pins at once, so the old server must too.
                 server.reconfigure(Arc::new(config::Server {
                     launch: old.launch.clone(),

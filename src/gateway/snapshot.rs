@@ -125,6 +125,13 @@ impl Gateway {
                 .iter()
                 .flat_map(|connection| connection.pollution()),
         );
+        if connection.is_some() && server.is_some_and(Server::is_retired) {
+            warnings.push(Diagnosis::new(
+                "hand-over-waiting",
+                "its changed entry needs a port or lock that the old process holds, so the change waits for the open calls",
+                "let them finish, or cancel them",
+            ));
+        }
         ServerSnapshot {
             id: entry.id.clone(),
             state: state.to_owned(),

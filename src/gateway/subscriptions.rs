@@ -62,7 +62,7 @@ impl Gateway {
         let Some((key, original)) = self.owner_of_uri(number, request, written) else {
             return;
         };
-        let Some((server, connection)) = self.taker_of(number, key) else {
+        let Some((server, connection)) = self.taker_of(key) else {
             return self.wait_for_server(number, key, request);
         };
         if self.subscriptions.is_full() {

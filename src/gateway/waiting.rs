@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::Gateway;
-use super::calls::{MAX_CALLS_PER_SERVER, too_many_calls};
+use super::calls::{Call, MAX_CALLS_PER_SERVER, too_many_calls};
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Server, State, Task};
@@ -17,6 +17,9 @@ use crate::wire::{MAX_MESSAGE_BYTES, Message};
 /// How long a call waits for a server that is coming back.
 const BRIEF_WAIT: Duration = Duration::from_secs(15);
 const MOMENT: Duration = Duration::from_secs(2);
+/// A call that has been open this long may well hang, so others do not wait for its end.
+const LONG_CALL: Duration = Duration::from_secs(5);
+const HAND_OVER_LOOK: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Waiting {
@@ -45,11 +48,6 @@ impl Waiting {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()
-    }
-
-    fn has_lingered(&self, number: u64) -> bool {
-        let waiter = self.requests.get(&number);
-        waiter.is_some_and(|waiter| waiter.has_lingered)
     }
 
     /// Returns `None` when the queue is full. A request that waits already keeps its place.
@@ -98,6 +96,16 @@ impl Gateway {
         self.retry_those(|server| server.is_none_or(|server| server == key));
     }
 
+    fn retry_one(&mut self, number: u64) {
+        let Some(waiter) = self.waiting.requests.get_mut(&number) else {
+            return;
+        };
+        waiter.timer = None;
+        if let Ok(request) = Message::parse(&Rc::clone(&waiter.text)) {
+            self.route(number, &request);
+        }
+    }
+
     fn retry_those(&mut self, is_concerned: impl Fn(Option<ServerKey>) -> bool) {
         let concerned = self
             .waiting
@@ -124,16 +132,16 @@ impl Gateway {
     }
 
     /// The server that can take a request now. One that must stop before its successor can start
-    /// takes only those that have waited in vain, so that one long call cannot block the rest.
+    /// takes none, unless a long call keeps it running anyway.
     #[inline]
-    pub(super) fn taker_of(
-        &self,
-        number: u64,
-        key: ServerKey,
-    ) -> Option<(Rc<Server>, Rc<Connection>)> {
+    pub(super) fn taker_of(&self, key: ServerKey) -> Option<(Rc<Server>, Rc<Connection>)> {
         let server = self.roster.slot(key).server.as_ref()?;
-        let may_take = !server.is_retired() || self.waiting.has_lingered(number);
-        Some((Rc::clone(server), server.connection().filter(|_| may_take)?))
+        let connection = server.connection()?;
+        let is_long = |call: &Call| {
+            Rc::ptr_eq(&call.connection, &connection) && call.began.elapsed() >= LONG_CALL
+        };
+        let may_take = !server.is_retired() || self.calls.open.values().any(is_long);
+        may_take.then(|| (Rc::clone(server), connection))
     }
 
     /// Waits for a server that has no connection now, or fails if none is to be expected.
@@ -142,9 +150,16 @@ impl Gateway {
         let Some(server) = slot.server.clone() else {
             return self.give_up_waiting(number, key);
         };
-        if server.is_retired() && server.connection().is_some() && self.linger(number, key, request)
-        {
-            return;
+        if server.is_retired() && server.connection().is_some() {
+            let look_again = move |gateway: &mut Self| gateway.retry_one(number);
+            return self.wait_on(
+                number,
+                key,
+                request,
+                u32::MAX,
+                Some(HAND_OVER_LOOK),
+                look_again,
+            );
         }
         let earlier = self
             .waiting
@@ -175,7 +190,8 @@ impl Gateway {
     /// Waits a moment for something that a running server is about to settle. Returns `false`
     /// once that moment is over, and the request must be routed on what is known.
     pub(super) fn linger(&mut self, number: u64, key: ServerKey, request: &Message<'_>) -> bool {
-        if self.waiting.has_lingered(number) {
+        let waiter = self.waiting.requests.get(&number);
+        if waiter.is_some_and(|waiter| waiter.has_lingered) {
             return false;
         }
         self.wait_on(

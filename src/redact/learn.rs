@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
 use super::values::{
-    has_password_symbols, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
-    looks_generated, secret_part,
+    is_key_in_path, is_mixed, is_ordinary, is_path, is_random, is_surely_path, looks_generated,
+    secret_part,
 };
 use super::{Redactor, assignments};
 
@@ -18,7 +18,7 @@ impl Redactor {
         let value = value.trim();
         let is_structured = self.learn_parts(value);
         let is_secret = if is_secret_name(name) {
-            !is_path(value) || has_password_symbols(value)
+            !is_surely_path(value)
         } else if is_setting(name) {
             !is_structured && (is_random(value) || is_mixed(value)) && !is_path(value)
         } else {
@@ -26,7 +26,7 @@ impl Redactor {
         };
         if is_secret {
             self.learn_credential(value);
-            self.learn_items(name, value);
+            self.learn_items(name, value, is_structured);
         }
     }
 
@@ -60,8 +60,9 @@ impl Redactor {
         let (address, parameters) = url.split_once(['?', '#']).unwrap_or((url, ""));
         // Hosted servers and webhooks put the key in the path.
         for segment in address.split('/').skip(3) {
-            if is_key_in_path(segment) {
-                self.learn_secret(&percent_decode_str(segment).decode_utf8_lossy());
+            let segment = percent_decode_str(segment).decode_utf8_lossy();
+            if is_key_in_path(&segment) {
+                self.learn_secret(&segment);
             }
         }
         for parameter in parameters.split(['&', '#']) {
@@ -169,12 +170,17 @@ impl Redactor {
     }
 
     /// A server may print one key of `API_KEYS=one,two`, or the half of `user:key` that is secret.
-    fn learn_items(&self, name: &str, value: &str) {
+    fn learn_items(&self, name: &str, value: &str, is_structured: bool) {
         let holds_secrets =
             is_secret_name(name) || is_secret_name(name.trim_end_matches(['s', 'S']));
-        for item in value.split([',', ';', ':', '|', ' ']) {
-            if looks_generated(item) && (holds_secrets || is_random(item)) {
-                self.learn_secret(item);
+        for item in value.split([',', ';', ':', '|', '\n']).map(str::trim) {
+            if holds_secrets && !is_structured && item.len() >= 8 && !is_surely_path(item) {
+                self.learn_credential(item);
+            }
+            for word in item.split_whitespace() {
+                if looks_generated(word) && (holds_secrets || is_random(word)) {
+                    self.learn_secret(word);
+                }
             }
         }
     }

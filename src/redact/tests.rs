@@ -189,6 +189,43 @@ fn secrets_that_pass_for_paths_words_or_lists_are_learnt() {
 }
 
 #[test]
+fn each_item_under_a_secret_name_is_learnt_whatever_it_looks_like() {
+    for (name, value, secret) in [
+        ("DB_PASSWORD", "/Xk29fjq1", "/Xk29fjq1"),
+        ("DB_PASSWORD", "/k9@Zp*2x", "/k9@Zp*2x"),
+        ("USER_TOKEN", "bob:hunter2pw", "hunter2pw"),
+        ("API_KEYS", "alphabetagamma,deltaepsilon", "alphabetagamma"),
+        ("C_TOKENS", "mcp_1234abcd,mcp_8765dcba", "mcp_8765dcba"),
+        ("B_KEYS", "aa1bb2cc3.dd4\nzz9yy8xx7.ww6", "zz9yy8xx7.ww6"),
+    ] {
+        let redactor = Redactor::default();
+        redactor.learn_variable(name, value);
+        assert_eq!(shown(&redactor.text(secret)), "#", "{name}={value}");
+    }
+}
+
+#[test]
+fn formats_and_paths_with_symbols_stay_readable() {
+    let redactor = Redactor::default();
+    let arguments = [
+        "%Y-%m-%dT%H:%M",
+        "owner/repo#main",
+        "data/R&D/reports",
+        "!**/node_modules/**",
+        "%USERPROFILE%\\Documents",
+    ];
+    redactor.learn_arguments(&arguments.map(str::to_owned));
+    let paths = ["/home/me/R&D/sa.json", "/keys/id_rsa", "/key.pem"];
+    paths
+        .iter()
+        .for_each(|path| redactor.learn_variable("SSH_KEY", path));
+    redactor.learn_url("https://example.com/%E6%96%87%E6%A1%A3%E4%B8%AD%E5%BF%83/mcp");
+    for text in arguments.into_iter().chain(paths).chain(["文档中心"]) {
+        assert_eq!(redactor.text(text), text);
+    }
+}
+
+#[test]
 fn escapes_cannot_reach_the_terminal() {
     let hostile = "\x1b[1;31mred\x1b[0m \x1b]0;title\x07\u{9b}2J\rx\u{202e}\r\n\t好";
     assert_eq!(

@@ -6,6 +6,7 @@ use super::mask::is_placeholder;
 use super::names::is_among;
 
 const SCHEMES: &str = "bearer basic token bot apikey";
+const TOP_FOLDERS: &str = "home users root etc run tmp var private usr opt mnt volumes nix";
 const NOT_VALUES: &str = "true false yes no on off null none nil undefined unset not missing required optional expired invalid failed include omit string str number boolean";
 
 /// The part to mask of a value under a secret-like name: `Bearer` and `${TOKEN}` give nothing away.
@@ -54,8 +55,23 @@ pub fn is_path(value: &str) -> bool {
         .and_then(|rest| rest.split(['/', '.']).next());
     is_rooted
         || top.is_some_and(|top| top.len() <= 12 && !top.contains('+') && !is_random(value))
-        || top
-            .is_some_and(|top| is_among(top, "home users tmp var private usr opt mnt volumes nix"))
+        || top.is_some_and(|top| is_among(top, TOP_FOLDERS))
+}
+
+/// Under a secret-like name, a leading slash is not enough: a password may start with one.
+pub fn is_surely_path(value: &str) -> bool {
+    let Some(rest) = value.strip_prefix('/') else {
+        return is_path(value);
+    };
+    let is_extension = |end: &str| {
+        (2..=4).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    let has_parts = rest.contains('/')
+        || rest
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| is_extension(end));
+    is_among(rest.split('/').next().unwrap_or(rest), TOP_FOLDERS)
+        || is_path(value) && has_parts && !has_password_symbols(value)
 }
 
 /// Whether a word with no name beside it, such as a bare argument, could be a key or a password.
@@ -71,7 +87,8 @@ pub fn looks_generated(word: &str) -> bool {
     if word.len() < 10 || is_path(word) || word.contains(char::is_whitespace) {
         return false;
     }
-    let is_varied = has(u8::is_ascii_digit) || has_password_symbols(word);
+    let is_varied =
+        has(u8::is_ascii_digit) || has_password_symbols(word) && !word.contains(['/', '\\']);
     is_random(word) || !names_software && is_varied && has(u8::is_ascii_alphabetic)
 }
 
@@ -84,9 +101,9 @@ pub fn is_key_in_path(segment: &str) -> bool {
     segment.len() >= 16 && (is_no_name || looks_generated(segment))
 }
 
-/// Symbols that password generators use, and that paths and names seldom have.
-pub fn has_password_symbols(value: &str) -> bool {
-    value.contains(['!', '#', '%', '^', '&', '?'])
+/// Symbols that password generators use, and that paths, names and formats seldom have.
+fn has_password_symbols(value: &str) -> bool {
+    value.contains(['!', '#', '^', '&', '?'])
         || value.contains('$') && !value.starts_with('$') && !value.contains("${")
 }
 

@@ -130,7 +130,9 @@ impl Item<'_> {
         match self {
             // A legacy server tells its era by refusing the probe, over HTTP often with no reply.
             // A start that really failed has its own record.
-            Self::Call(call) => call.failed() && call.method != "server/discover",
+            Self::Call(call) => {
+                call.failed() && !(call.from == Party::Gateway && call.method == "server/discover")
+            }
             Self::Event(record) => {
                 record.is_crash()
                     || matches!(

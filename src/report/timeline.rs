@@ -203,11 +203,13 @@ impl Timeline {
         } else if record.kind == "exit" {
             *running = running.saturating_sub(1);
             if *running == 0 {
-                self.close_all(
-                    |open| open.first_hop.server.as_deref() == Some(server),
-                    Outcome::Unanswered,
-                    show,
-                );
+                let is_its = |open: &Open| open.first_hop.server.as_deref() == Some(server);
+                // A server that we have told to stop can no longer be answered.
+                if !record.is_crash() {
+                    let is_question = |open: &Open| is_its(open) && open.call.from == Party::Server;
+                    self.close_all(is_question, Outcome::Cancelled, show);
+                }
+                self.close_all(is_its, Outcome::Unanswered, show);
             }
         }
     }

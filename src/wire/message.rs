@@ -72,13 +72,31 @@ impl<'a> Message<'a> {
         let is_reply = message.result.is_some() || error.is_some();
         let well_formed = field(Field::Jsonrpc).is_some_and(|version| version.raw() == "\"2.0\"")
             && id.is_some() == message.id.is_some()
-            && message
-                .method
-                .map_or(is_reply, |method| method.is_string() && !is_reply);
+            && match message.method {
+                Some(method) => method.is_string() && !is_reply,
+                None => is_reply || id.is_some() && message.root().members().count() == 2,
+            };
         match well_formed {
             true => Ok(message),
             false => Err(Malformed::NotJsonRpc { id }),
         }
+    }
+
+    /// Only a version and an id: the reply of a JavaScript handler that returns nothing.
+    #[inline]
+    pub fn is_bare(&self) -> bool {
+        self.method.is_none() && self.result.is_none() && self.error.is_none()
+    }
+
+    /// Whether a host's parser would take it as a reply.
+    #[inline]
+    pub fn is_sound_reply(&self) -> bool {
+        let is_error = |error: Json<'_>| {
+            error.get("code").and_then(Json::as_i64).is_some()
+                && error.get("message").is_some_and(Json::is_string)
+        };
+        !self.repeats_a_field
+            && (self.result.is_some_and(Json::is_object) || self.error.is_some_and(is_error))
     }
 
     pub fn root(&self) -> Json<'a> {

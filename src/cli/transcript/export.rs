@@ -87,9 +87,10 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
     }
     let file = args.output.display();
     // An atomic write would put a file in the place of a pipe or a device such as /dev/null.
-    let written = match std::fs::metadata(&args.output) {
-        Ok(existing) if !existing.is_file() => std::fs::write(&args.output, &text),
-        _ => write_atomic(&args.output, text.as_bytes()),
+    let is_stream = std::fs::metadata(&args.output).is_ok_and(|existing| !existing.is_file());
+    let written = match is_stream {
+        true => std::fs::write(&args.output, &text),
+        false => write_atomic(&args.output, text.as_bytes()),
     };
     written.map_err(|error| {
         Diagnosis::new(
@@ -98,7 +99,10 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
             "give -o a file in a folder that you can write to",
         )
     })?;
-    output::data(report.summary.markdown());
+    match is_stream {
+        true => output::note(report.summary.markdown()),
+        false => output::data(report.summary.markdown()),
+    }
     let records = count(report.records.lines().count() as u64, "record");
     output::note(format!(
         "\nWrote {file}: {records}, {}",

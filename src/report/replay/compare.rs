@@ -22,6 +22,7 @@ pub enum Live {
     /// Each with its cause.
     Died(String),
     Silent(String),
+    Invalid(String),
 }
 
 pub struct Comparer<'a> {
@@ -41,6 +42,13 @@ impl Comparer<'_> {
             (None, Live::Silent(cause)) if !scene.crashed => {
                 return same(verdict, format!("as recorded: {cause}"));
             }
+            (Some(recorded), Live::Invalid(cause))
+                if recorded
+                    .message()
+                    .is_some_and(|reply| !reply.is_sound_reply()) =>
+            {
+                return same(verdict, format!("as recorded: {cause}"));
+            }
             (recorded, live) => {
                 let silence = if scene.crashed {
                     "no reply: the server died\n"
@@ -49,7 +57,9 @@ impl Comparer<'_> {
                 };
                 let now = match live {
                     Live::Replied(reply) => self.live_text(reply),
-                    Live::Died(cause) | Live::Silent(cause) => format!("{cause}\n"),
+                    Live::Died(cause) | Live::Silent(cause) | Live::Invalid(cause) => {
+                        format!("{cause}\n")
+                    }
                 };
                 (
                     recorded.map_or(silence.into(), |body| self.recorded_text(body)),

@@ -146,6 +146,7 @@ impl Replay<'_> {
         let request = connection.request(&scene.method, &home.restore(&scene.params));
         let live = match timeout(self.patience, request).await {
             Ok(Ok(reply)) => Live::Replied(reply),
+            Ok(Err(why)) if why.code == "invalid-reply" => Live::Invalid(why.cause),
             Ok(Err(why)) if connection.is_open() => Live::Silent(why.cause),
             Ok(Err(why)) => Live::Died(why.cause),
             Err(_) => Live::Silent(format!(

@@ -9,6 +9,7 @@ use super::handshake::forgetful;
 use super::network::{self, Failure};
 use super::outgoing::Outgoing;
 use super::session::Session;
+use crate::diagnose::Diagnosis;
 use crate::protocol::{code, compose, meta};
 use crate::wire::{Json, Message, Splice};
 
@@ -70,6 +71,8 @@ async fn send(driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
                 let evidence = miss.failure(driver).why.evidence;
                 return Err(Failure::before_running(forgetful().with_evidence(evidence)));
             }
+        } else if miss.is_expiry(&session) {
+            return miss.outcome(driver, request).map_err(own_failure);
         } else if is_second_try || !(request.is_harmless() && miss.is_broken_connection()) {
             return miss.outcome(driver, request);
         }
@@ -85,11 +88,10 @@ async fn was_refused_for_session(
     request: &Outgoing,
     miss: &Miss,
 ) -> bool {
-    let (Miss::Refused(refusal), Some(id), true) = (miss, request.id, miss.is_expiry(session))
-    else {
+    let Some(id) = request.id.filter(|_| miss.is_expiry(session)) else {
         return false;
     };
-    if request.is_harmless() || (refusal.status == 404 && !refusal.is_addressed_to(id)) {
+    if request.is_harmless() {
         return true;
     }
     let Some(ping) = Outgoing::parse(compose::request(id, "ping", "{}")) else {
@@ -97,6 +99,16 @@ async fn was_refused_for_session(
     };
     let pinged = network::promptly(async { Ok(exchange::ask(driver, session, &ping).await) });
     matches!(pinged.await, Ok(Err(miss)) if miss.is_expiry(session))
+}
+
+/// A refusal on a session that still works came from the request's own handler.
+fn own_failure(refusal: Failure) -> Failure {
+    let why = Diagnosis::new(
+        "http-error",
+        "the server answered with an HTTP error instead of a reply",
+        "check the arguments, and whether the call took effect",
+    );
+    Failure::after_sending(why.with_evidence(refusal.why.evidence))
 }
 
 fn learn_tools(driver: &Driver, mut reply: Held) -> Held {

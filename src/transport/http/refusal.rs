@@ -92,15 +92,10 @@ impl Refusal {
         matches!(self.status.as_u16(), 400 | 404 | 405) && !is_modern
     }
 
-    pub fn is_addressed_to(&self, id: u64) -> bool {
-        Message::parse(&self.body)
-            .is_ok_and(|message| message.id.and_then(Json::as_u64) == Some(id))
-    }
-
     /// The server's own JSON-RPC reply, under the request's id, unless the status says more.
     pub fn as_reply(&self, id: u64) -> Option<String> {
         let message = Message::parse(&self.body).ok()?;
-        let is_addressed = self.is_addressed_to(id);
+        let is_addressed = message.id.and_then(Json::as_u64) == Some(id);
         message.error.or(message.result.filter(|_| is_addressed))?;
         let passes = match self.status.as_u16() {
             _ if self.wants_login() => false,

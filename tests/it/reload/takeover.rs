@@ -20,6 +20,13 @@ fn wait_for_takeover(host: &mut Host, name: &str) {
     });
 }
 
+#[track_caller]
+fn wait_for_hand_over(host: &mut Host) {
+    wait_for("the hand-over", || {
+        host.status().text().contains("the change waits")
+    });
+}
+
 #[test]
 fn the_old_one_serves_until_the_new_one_is_ready_and_then_finishes_its_calls() {
     let (sandbox, old, mut host) = running(Spec::default());
@@ -167,14 +174,27 @@ fn a_call_that_keeps_the_old_one_on_its_port_does_not_block_other_calls() {
     let spec = Spec::default().on_start([Step::HoldPort(free_port())]);
     let (sandbox, _, mut host) = running(spec.clone());
     let hung = host.start("a_run", [Step::NoReply]);
-    let blocked = replace(&sandbox, "new", spec).pid();
-    wait_for("the first try's end", || !is_running(blocked));
-    // The first may come before the failure is noticed.
-    for _ in 0..2 {
-        assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
-    }
+    replace(&sandbox, "new", spec);
+    wait_for_hand_over(&mut host);
+    assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
     host.cancel(hung);
     wait_for_takeover(&mut host, "new");
+}
+
+#[test]
+fn an_edit_during_a_hand_over_waits_for_the_port_too() {
+    let spec = Spec::default().on_start([Step::HoldPort(free_port())]);
+    let (sandbox, old, mut host) = running(spec.clone());
+    let hung = host.start("a_run", [Step::NoReply]);
+    replace(&sandbox, "new", spec.clone());
+    wait_for_hand_over(&mut host);
+    let newest = sandbox.server("newest", spec);
+    sandbox.set_entry("a", newest.entry_with(json!({"disabledTools": ["run"]})));
+    wait_for("the edit", || host.names("tools") == ["a_echo"]);
+    assert_eq!(host.pid_behind("a_echo"), old.pid());
+    assert!(newest.launches().is_empty());
+    host.cancel(hung);
+    wait_for_takeover(&mut host, "newest");
 }
 
 #[test]

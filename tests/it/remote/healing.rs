@@ -70,14 +70,21 @@ fn a_tools_own_failure_that_looks_like_an_expiry_is_not_sent_again() {
         response.json(404, Mock::text_reply(request, "no receipt"));
     });
     assert_eq!(host.echo("r_echo", "").text(), "no receipt");
-    assert_eq!(mock.received("tools/call").len(), 3);
+    mock.once("tools/call", |_, response| {
+        response.json(404, serde_json::json!({"detail": "Order not found"}));
+    });
+    let failure = host.echo("r_echo", "").failure();
+    assert_mentions(&failure, &["Order not found", "may have run"]);
+    assert_eq!(mock.received("tools/call").len(), 4);
     assert_eq!(mock.received("initialize").len(), 1);
 }
 
 #[test]
 fn a_server_that_forgets_every_session_is_not_hammered() {
     let (_sandbox, mock, mut host) = one_remote(Style::Json);
-    mock.on("tools/call", |_, response| response.send(404, &[], ""));
+    for method in ["tools/call", "ping"] {
+        mock.on(method, |_, response| response.send(404, &[], ""));
+    }
     assert_mentions(
         &host.echo("r_echo", "").failure(),
         &["forgetting", "did not run"],

@@ -180,7 +180,8 @@ fn a_report_goes_into_a_pipe_and_does_not_replace_it() {
         let pipe = pipe.clone();
         move || std::fs::read_to_string(pipe).unwrap()
     });
-    transcript(&sandbox, &["export", "-o", "pipe"]).exits(0);
+    let exported = transcript(&sandbox, &["export", "-o", "pipe"]).exits(0);
+    assert_eq!(exported.stdout, "", "the pipe may be our stdout");
     assert!(!pipe.is_file());
     assert_eq!(json_lines(&reader.join().unwrap())[0]["type"], "run");
 }

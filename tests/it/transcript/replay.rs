@@ -210,3 +210,25 @@ fn the_stand_in_makes_do_without_bodies() {
     host.start("crash", []);
     assert_eq!(host.wait_for_exit().code(), Some(3));
 }
+
+#[test]
+fn a_reply_with_no_result_shows_again_both_ways() {
+    let sandbox = Sandbox::new();
+    let bare = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":$ID}\n");
+    sandbox.add("a", faulty().on("run", [bare, Step::NoReply]));
+    report(&sandbox, |host| {
+        host.call("a_look", json!({})).text();
+        host.call("a_run", json!({})).failure();
+    });
+    let verdicts = replay(&sandbox, &["--allow-writes"], 0);
+    assert_eq!(verdicts[1]["result"], "same");
+    let args = json!([
+        "transcript",
+        "replay",
+        sandbox.path("work/report.jsonl"),
+        "--serve"
+    ]);
+    sandbox.set_entry("a", json!({"command": trunkline_program(), "args": args}));
+    let failure = sandbox.host().call("a_run", json!({})).failure();
+    assert_mentions(&failure, &["not valid MCP"]);
+}

@@ -231,3 +231,14 @@ fn a_file_that_cannot_be_read_says_why() {
         assert!(ran.stderr.contains(message), "{ran:?}");
     }
 }
+
+#[test]
+fn a_question_from_a_server_that_is_being_stopped_is_no_error() {
+    let late = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"roots/list\"}\n");
+    let (sandbox, _, mut host) = one_server(Era::Legacy, Spec::default().on_end([late]));
+    host.echo("a_echo", "hi").text();
+    host.finish();
+    let shown = |args: &[&str]| transcript(&sandbox, args).exits(0).stdout;
+    assert_mentions(&shown(&["show"]), &["roots/list"]);
+    assert!(!shown(&["show", "--errors"]).contains("roots/list"));
+}
