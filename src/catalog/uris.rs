@@ -1,5 +1,9 @@
 //! URIs in both directions: which server a host's URI goes to, and how a server's is shown.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::shelf::Shelf;
 use super::{Catalog, Kind, ServerKey, glob};
 use crate::wire::{Json, Splice, quote};
@@ -97,7 +101,8 @@ impl Catalog {
     /// Applies `expose_uri` to the result of a call, a read or a prompt.
     pub fn expose_uris(&mut self, key: ServerKey, result: Json<'_>, splice: &mut Splice<'_>) {
         // Most results have none, and this finds `"uri"` and `resourceUri"` without parsing.
-        if !result.raw().contains("ri\"") {
+        static URI_KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ri\""));
+        if URI_KEY.find(result.raw().as_bytes()).is_none() {
             return;
         }
         let mut found: Vec<_> = of_interface(result).collect();

@@ -78,9 +78,12 @@ impl Gateway {
             .into_owned();
         let topic = Topic::Resource(original);
         // Noted before the reply, because the first update may share a read with it.
-        self.subscriptions
+        let earlier = self
+            .subscriptions
             .subscribed
             .insert(uri.clone(), (key, topic.clone()));
+        // The URI may have led to another server last time.
+        self.release_topics(earlier);
         server.remember(topic.clone());
         self.waiting.forget(number);
         let work = self.when(connection.subscribe(&topic), move |gateway, outcome| {
@@ -220,6 +223,9 @@ impl Gateway {
     fn release_topics(&self, ended: impl IntoIterator<Item = (ServerKey, Topic)>) {
         let mut ended: BTreeSet<(ServerKey, Topic)> = ended.into_iter().collect();
         for held in self.subscriptions.topics() {
+            if ended.is_empty() {
+                return;
+            }
             ended.remove(held);
         }
         for (key, topic) in ended {

@@ -11,6 +11,7 @@ mod mask;
 mod names;
 mod prefilter;
 mod rules;
+mod sequence;
 mod shapes;
 mod terminal;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;
 pub use rules::Rules;
+pub use sequence::Sequence;
 pub use terminal::printable;
 
 /// A shorter value would be found in every message. It is still masked under a secret-like key.

@@ -11,7 +11,7 @@ pub const SHAPES: Searches = 4;
 
 pub const SHORTEST_CLUE: usize = 3;
 /// Also how much of a clue is compared.
-const WORD_BYTES: usize = 8;
+pub const WORD_BYTES: usize = 8;
 const GRAMS_PER_WORD: usize = 6;
 const TABLE_BITS: u32 = 14;
 /// Setting this bit lower-cases a letter. It also confuses some punctuation, which is harmless.

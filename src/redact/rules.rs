@@ -63,8 +63,7 @@ impl Rules {
 
     /// As [`Self::text_head`], for JSON that may lack its end.
     pub fn json_head<'a>(&self, json: &'a str, keep: usize) -> Cow<'a, str> {
-        let varying = json.strip_prefix(r#"{"jsonrpc":"2.0","#).unwrap_or(json);
-        match self.searches(varying.as_bytes()) {
+        match self.searches(json.as_bytes()) {
             0 => Cow::Borrowed(&json[..json.floor_char_boundary(keep)]),
             _ => mask::apply(json, json::find(self, json.as_bytes()), keep),
         }

@@ -15,12 +15,14 @@ use crate::wire::{MAX_MESSAGE_BYTES, quote};
 const LINE_BYTES: u64 = 3 * MAX_MESSAGE_BYTES as u64;
 const BUFFER_BYTES: usize = 64 * 1024;
 
+type Input = BufReader<Box<dyn Read>>;
+
 pub struct Reader {
     pub header: Header,
     /// How many lines so far were no record. A last line that is still being written is not one.
     pub damaged: u64,
     path: PathBuf,
-    input: Box<dyn BufRead>,
+    input: Input,
     /// A line that has been read, or begun, but not handed on.
     line: Vec<u8>,
     last_time: String,
@@ -138,11 +140,18 @@ impl Reader {
     }
 }
 
-fn buffered(input: impl Read + 'static) -> Box<dyn BufRead> {
-    Box::new(BufReader::with_capacity(BUFFER_BYTES, input))
+fn buffered(input: impl Read + 'static) -> Input {
+    BufReader::with_capacity(BUFFER_BYTES, Box::new(input))
 }
 
 fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    // The standard library's search for the line's end costs a twentieth of `stats`.
+    let buffered = input.fill_buf()?;
+    if let Some(end) = memchr::memchr(b'\n', buffered) {
+        line.extend_from_slice(&buffered[..=end]);
+        input.consume(end + 1);
+        return Ok(end + 1);
+    }
     input
         .take(LINE_BYTES.saturating_sub(line.len() as u64))
         .read_until(b'\n', line)
@@ -155,7 +164,7 @@ fn is_filler(line: &str) -> bool {
 }
 
 fn without_bom(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}')
+    line.strip_prefix("\u{feff}").unwrap_or(line)
 }
 
 /// A file that was filtered with `jq` or `grep` has lost its header, and is read all the same.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 use super::format::Direction;
-use crate::wire::{Json, Message};
+use crate::wire::{Json, Message, plain_length};
 
 pub struct Record<'a> {
     /// Valid JSON.
@@ -118,9 +118,7 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     fn string(&mut self, opening: &str) -> Option<Cow<'a, str>> {
         let rest = self.0.strip_prefix(opening)?;
-        let end = rest
-            .bytes()
-            .position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+        let end = plain_length(rest.as_bytes())?;
         self.0 = rest[end..].strip_prefix('"')?;
         Some(rest[..end].into())
     }

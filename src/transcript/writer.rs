@@ -1,15 +1,19 @@
 //! The transcript's thread: masks each record and encodes it as a line.
 
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::batch::{Batch, Content, Entry};
 use super::format::{Direction, timestamp};
 use super::parts::Parts;
 use super::queue::{BATCH_BYTES, Queue};
-use crate::redact::{Redactor, Rules};
+use crate::redact::{Redactor, Rules, Sequence};
 use crate::wire::{compact, quote};
 
 const WRITE_BYTES: usize = 64 * 1024;
+/// `000`, `001` and so on to `999`.
+static THREE_DIGITS: LazyLock<String> =
+    LazyLock::new(|| (0..1000).map(|value| format!("{value:03}")).collect());
 
 pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
     let (mut batch, mut servers) = (Batch::default(), Vec::new());
@@ -21,8 +25,22 @@ pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
         is_open = queue.take(&mut batch, &mut servers);
         encoder.name_servers(&servers);
         let rules = redactor.rules();
+        let mut messages = Sequence::new(&rules);
         for (entry, copy, outline) in batch.records() {
-            encoder.record(&rules, entry, copy, outline);
+            match entry.content {
+                Content::Message(direction) => {
+                    let body = if entry.kept < entry.bytes {
+                        outline
+                    } else {
+                        copy
+                    };
+                    encoder.message(direction, &rules, entry, &messages.json(body), copy);
+                }
+                Content::Noise => encoder.text("noise", &rules, entry, copy),
+                Content::Stderr => encoder.text("stderr", &rules, entry, copy),
+                Content::Event => encoder.event(&rules, entry, copy),
+            }
+            encoder.lines.push_str("}\n");
             if encoder.lines.len() >= WRITE_BYTES.min(parts.room()) {
                 parts.append(&encoder.lines);
                 encoder.lines.clear();
@@ -62,24 +80,27 @@ impl Encoder {
             .extend(new.iter().map(|id| format!(r#","server":{}"#, quote(id))));
     }
 
-    fn record(&mut self, rules: &Rules, entry: &Entry, copy: &str, outline: &str) {
-        match entry.content {
-            Content::Message(Direction::In) => self.message("in", rules, entry, copy, outline),
-            Content::Message(Direction::Out) => self.message("out", rules, entry, copy, outline),
-            Content::Noise => self.text("noise", rules, entry, copy),
-            Content::Stderr => self.text("stderr", rules, entry, copy),
-            Content::Event => {
-                let (kind, fields) = copy.split_at(copy.find('{').unwrap_or_default());
-                let fields = rules.json(fields);
-                self.open_for(entry, kind);
-                self.lines.extend([",", &fields[1..fields.len() - 1]]);
-            }
-        }
-        self.lines.push_str("}\n");
+    fn event(&mut self, rules: &Rules, entry: &Entry, copy: &str) {
+        let (kind, fields) = copy.split_at(copy.find('{').unwrap_or_default());
+        let fields = rules.json(fields);
+        self.open_for(entry, kind);
+        self.lines.extend([",", &fields[1..fields.len() - 1]]);
     }
 
+    /// `masked` is the message, or its outline if `copy` is only its beginning.
     #[inline]
-    fn message(&mut self, kind: &str, rules: &Rules, entry: &Entry, copy: &str, outline: &str) {
+    fn message(
+        &mut self,
+        direction: Direction,
+        rules: &Rules,
+        entry: &Entry,
+        masked: &str,
+        copy: &str,
+    ) {
+        let kind = match direction {
+            Direction::In => "in",
+            Direction::Out => "out",
+        };
         self.open_for(entry, kind);
         if let Some(call) = entry.call {
             self.number(r#","call":"#, call);
@@ -95,8 +116,7 @@ impl Encoder {
             self.lines.push_str(r#","cut":true"#);
         }
         self.lines.push_str(r#","msg":"#);
-        self.lines
-            .push_str(&compact(&rules.json(if is_cut { outline } else { copy })));
+        self.lines.push_str(&compact(masked));
         if is_cut && entry.kept > 0 {
             self.lines.extend([
                 r#","head":"#,
@@ -139,16 +159,15 @@ impl Encoder {
         self.lines.push('"');
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, key: &str, value: u64) {
         self.lines.push_str(key);
         self.lines.push_str(itoa::Buffer::new().format(value));
     }
 
-    #[inline]
+    #[inline(always)]
     fn three_digits(&mut self, value: u32) {
-        for digit in [value / 100, value / 10, value] {
-            self.lines.push(char::from(b'0' + (digit % 10) as u8));
-        }
+        self.lines
+            .push_str(&THREE_DIGITS[3 * value as usize..][..3]);
     }
 }

@@ -20,7 +20,6 @@ pub enum Field {
 impl Field {
     pub const COUNT: usize = Self::Task as usize + 1;
 
-    #[inline(always)]
     pub fn named(quoted: &[u8], in_body: bool) -> Option<Self> {
         Self::spelled(&quoted[1..quoted.len() - 1], in_body).or_else(|| {
             let decoded = quoted.contains(&b'\\').then_some(quoted)?;
@@ -32,7 +31,7 @@ impl Field {
     }
 
     #[inline(always)]
-    fn spelled(key: &[u8], in_body: bool) -> Option<Self> {
+    pub fn spelled(key: &[u8], in_body: bool) -> Option<Self> {
         Some(match (in_body, key) {
             (false, b"jsonrpc") => Self::Jsonrpc,
             (false, b"id") => Self::Id,

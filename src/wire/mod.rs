@@ -22,5 +22,6 @@ pub use lines::{Line, Lines};
 pub use message::{Malformed, Message};
 pub use overflow::Oversized;
 pub use splice::Splice;
+pub use string::plain_length;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;

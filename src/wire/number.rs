@@ -28,6 +28,11 @@ impl Digits {
         })
     }
 
+    /// Whether more digits leave it as it is.
+    pub fn is_run(self) -> bool {
+        matches!(self, Self::Whole | Self::Fraction | Self::Exponent)
+    }
+
     pub fn may_end(self) -> bool {
         matches!(
             self,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::field::Field;
 use super::number::Digits;
-use super::string::{StringEnd, string_end};
+use super::string::{StringEnd, plain_string_end, string_end};
 
 /// Bounds the stack of open brackets to 16 MiB.
 const MAX_DEPTH: usize = 4 * 1024 * 1024;
@@ -25,19 +25,23 @@ pub enum Scan {
     Bad(usize),
 }
 
+/// Where a scan stopped, and so where the next one goes on.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Expect {
+    KeyOrClose,
+    Key,
+    RestOfKey,
+    Colon,
+    ValueOrClose,
     #[default]
     Value,
-    ValueOrClose,
-    Key,
-    KeyOrClose,
-    Colon,
-    CommaOrClose,
-    RestOfKey,
     RestOfString,
     Number(Digits),
+    CommaOrClose,
 }
+
+/// The offset that a step reached, or why the scan stops.
+type Step<T = usize> = Result<T, Scan>;
 
 #[derive(Default)]
 pub struct Scanner {
@@ -84,133 +88,203 @@ impl Scanner {
 
     /// Goes on where the last call stopped. `bytes` starts at the value and may only have grown.
     pub fn advance(&mut self, bytes: &[u8]) -> Scan {
+        match self.run(bytes) {
+            Ok(end) => Scan::Done(end),
+            Err(stop) => stop,
+        }
+    }
+
+    /// Each turn takes a key, a value and the punctuation after it. Choosing the next step by
+    /// its place in the code, and not by a state, halves the cost of a small message.
+    #[inline(always)]
+    fn run(&mut self, bytes: &[u8]) -> Step {
         let (mut at, mut expect) = (self.at, self.expect);
-        let outcome = loop {
-            let value_end = match expect {
-                Expect::RestOfKey | Expect::RestOfString => match string_end(bytes, at) {
-                    StringEnd::Closed(end) if expect == Expect::RestOfKey => {
-                        self.note_key(&bytes[self.key_start..end]);
-                        (at, expect) = match bytes.get(end) {
-                            Some(b':') => (end + 1, Expect::Value),
-                            _ => (end, Expect::Colon),
-                        };
-                        continue;
+        let (mut field, mut in_object) = (self.field(), self.is_in_object(bytes));
+        loop {
+            let mut has_value = true;
+            if let Expect::KeyOrClose | Expect::Key | Expect::RestOfKey | Expect::Colon = expect {
+                (at, has_value) = self.key(bytes, at, expect)?;
+                (field, expect) = (self.field(), Expect::Value);
+            }
+            match expect {
+                _ if !has_value => {}
+                Expect::Value | Expect::ValueOrClose => {
+                    let byte: u8;
+                    (at, byte) = self.token(bytes, at, expect)?;
+                    if let Some(field) = field {
+                        self.spans[field as usize] = (at as u32, 0);
                     }
-                    StringEnd::Closed(end) => end,
-                    StringEnd::Open(resume) => {
-                        at = resume;
-                        break Scan::More;
+                    match byte {
+                        b'"' => at = self.string(bytes, at + 1, Expect::RestOfString)?,
+                        b'{' | b'[' if self.open.len() < MAX_DEPTH => {
+                            self.enter(at);
+                            (at, field, in_object) = (at + 1, None, byte == b'{');
+                            expect = if in_object {
+                                Expect::KeyOrClose
+                            } else {
+                                Expect::ValueOrClose
+                            };
+                            continue;
+                        }
+                        b']' if expect == Expect::ValueOrClose => has_value = false,
+                        _ => at = self.scalar(bytes, at, byte, expect)?,
                     }
-                    StringEnd::Bad(bad) => break Scan::Bad(bad),
-                },
-                Expect::Number(mut last) => {
-                    while let Some(next) = bytes.get(at).and_then(|&byte| last.then(byte)) {
-                        (at, last) = (at + 1, next);
-                    }
-                    expect = Expect::Number(last);
-                    if at == bytes.len() {
-                        break Scan::More;
-                    } else if !last.may_end() {
-                        break Scan::Bad(at);
-                    }
-                    at
                 }
-                _ => match self.token(bytes, at, expect) {
-                    Token::Next(next) => {
-                        (at, expect) = (at + 1, next);
-                        continue;
-                    }
-                    Token::ValueEnd(end) => end,
-                    Token::Stop(outcome) => {
-                        at += usize::from(outcome == Scan::LineEnd(at));
-                        break outcome;
-                    }
-                },
+                Expect::RestOfString => at = self.string(bytes, at, expect)?,
+                Expect::Number(last) => at = self.number(bytes, at, last)?,
+                _ => has_value = false,
+            }
+            loop {
+                if has_value && self.open.is_empty() {
+                    return Ok(at);
+                } else if let Some(field) = field.filter(|_| has_value) {
+                    self.spans[field as usize].1 = at as u32;
+                }
+                let byte: u8;
+                (at, byte) = self.token(bytes, at, Expect::CommaOrClose)?;
+                at += 1;
+                match (byte, in_object) {
+                    (b',', _) => break,
+                    (b'}', true) | (b']', false) => self.leave(at),
+                    _ => return Err(Scan::Bad(at - 1)),
+                }
+                (has_value, field, in_object) = (true, self.field(), self.is_in_object(bytes));
+            }
+            expect = if in_object {
+                Expect::Key
+            } else {
+                Expect::Value
             };
-            if self.open.is_empty() {
-                break Scan::Done(value_end);
+        }
+    }
+
+    /// Goes past a key and its colon. `false` means that the object is empty instead.
+    #[inline(always)]
+    fn key(&mut self, bytes: &[u8], mut at: usize, expect: Expect) -> Step<(usize, bool)> {
+        if let Expect::KeyOrClose | Expect::Key = expect {
+            match self.token(bytes, at, expect)? {
+                (start, b'"') => (self.key_start, at) = (start, start + 1),
+                (close, b'}') if expect == Expect::KeyOrClose => return Ok((close, false)),
+                (bad, _) => return Err(Scan::Bad(bad)),
             }
-            if let Some(field) = self.field() {
-                self.spans[field as usize].1 = value_end as u32;
+        }
+        if expect != Expect::Colon {
+            let plain = plain_string_end(bytes, at).filter(|_| at == self.key_start + 1);
+            at = match plain {
+                Some(end) => end,
+                None => self.long_string(bytes, at, Expect::RestOfKey)?,
+            };
+            self.note_key(&bytes[self.key_start..at], plain.is_none());
+        }
+        match self.token(bytes, at, Expect::Colon)? {
+            (colon, b':') => Ok((colon + 1, true)),
+            (bad, _) => Err(Scan::Bad(bad)),
+        }
+    }
+
+    /// The next byte that is not white space, with its offset.
+    #[inline(always)]
+    fn token(&mut self, bytes: &[u8], at: usize, expect: Expect) -> Step<(usize, u8)> {
+        match bytes.get(at) {
+            Some(&byte) if byte > b' ' => Ok((at, byte)),
+            _ => self.token_after_space(bytes, at, expect),
+        }
+    }
+
+    #[inline(never)]
+    fn token_after_space(
+        &mut self,
+        bytes: &[u8],
+        mut at: usize,
+        expect: Expect,
+    ) -> Step<(usize, u8)> {
+        loop {
+            match bytes.get(at) {
+                Some(b' ' | b'\t') => {}
+                Some(b'\r') => self.saw_return = true,
+                Some(b'\n') => return self.pause(at + 1, expect, Scan::LineEnd(at)),
+                Some(&byte) => return Ok((at, byte)),
+                None => return self.pause(at, expect, Scan::More),
             }
-            (at, expect) = (value_end, Expect::CommaOrClose);
-        };
+            at += 1;
+        }
+    }
+
+    fn pause<T>(&mut self, at: usize, expect: Expect, why: Scan) -> Step<T> {
         (self.at, self.expect) = (at, expect);
-        outcome
+        Err(why)
     }
 
     #[inline(always)]
-    fn token(&mut self, bytes: &[u8], at: usize, expect: Expect) -> Token {
-        let Some(&byte) = bytes.get(at) else {
-            return Token::Stop(Scan::More);
+    fn string(&mut self, bytes: &[u8], at: usize, expect: Expect) -> Step {
+        match plain_string_end(bytes, at) {
+            Some(end) => Ok(end),
+            None => self.long_string(bytes, at, expect),
+        }
+    }
+
+    #[inline(never)]
+    fn long_string(&mut self, bytes: &[u8], at: usize, expect: Expect) -> Step {
+        match string_end(bytes, at) {
+            StringEnd::Closed(end) => Ok(end),
+            StringEnd::Open(resume) => self.pause(resume, expect, Scan::More),
+            StringEnd::Bad(bad) => Err(Scan::Bad(bad)),
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, bytes: &[u8], at: usize, first: u8, expect: Expect) -> Step {
+        let word: &[u8] = match first {
+            b'1'..=b'9' => return self.number(bytes, at + 1, Digits::Whole),
+            b'0' => return self.number(bytes, at + 1, Digits::Zero),
+            b'-' => return self.number(bytes, at + 1, Digits::Minus),
+            b't' => b"true",
+            b'f' => b"false",
+            _ => b"null",
         };
-        match (expect, byte) {
-            (Expect::Key | Expect::KeyOrClose, b'"') => {
-                self.key_start = at;
-                Token::Next(Expect::RestOfKey)
+        if bytes[at..].starts_with(word) {
+            Ok(at + word.len())
+        } else if word.starts_with(&bytes[at..]) {
+            self.pause(at, expect, Scan::More)
+        } else {
+            Err(Scan::Bad(at))
+        }
+    }
+
+    fn number(&mut self, bytes: &[u8], mut at: usize, mut last: Digits) -> Step {
+        loop {
+            while last.is_run() && bytes.get(at).is_some_and(u8::is_ascii_digit) {
+                at += 1;
             }
-            (Expect::CommaOrClose, b',') if self.innermost(bytes) == b'{' => {
-                Token::Next(Expect::Key)
+            match bytes.get(at).map(|&byte| last.then(byte)) {
+                Some(Some(next)) => (at, last) = (at + 1, next),
+                Some(None) if last.may_end() => return Ok(at),
+                Some(None) => return Err(Scan::Bad(at)),
+                None => return self.pause(at, Expect::Number(last), Scan::More),
             }
-            (Expect::CommaOrClose, b',') | (Expect::Colon, b':') => Token::Next(Expect::Value),
-            (Expect::CommaOrClose | Expect::KeyOrClose, b'}') if self.innermost(bytes) == b'{' => {
-                self.close(at + 1)
-            }
-            (Expect::CommaOrClose | Expect::ValueOrClose, b']')
-                if self.innermost(bytes) == b'[' =>
-            {
-                self.close(at + 1)
-            }
-            (_, b' ' | b'\t') => Token::Next(expect),
-            (_, b'\r') => {
-                self.saw_return = true;
-                Token::Next(expect)
-            }
-            (_, b'\n') => Token::Stop(Scan::LineEnd(at)),
-            (Expect::Value | Expect::ValueOrClose, _) => self.begin_value(bytes, at),
-            _ => Token::Stop(Scan::Bad(at)),
         }
     }
 
     #[inline(always)]
-    fn begin_value(&mut self, bytes: &[u8], at: usize) -> Token {
-        if let Some(field) = self.field() {
-            self.spans[field as usize] = (at as u32, 0);
+    fn enter(&mut self, bracket: usize) {
+        if let Some(inner) = self.reading.get_mut(self.open.len()) {
+            *inner = None;
         }
-        match bytes[at] {
-            b'"' => Token::Next(Expect::RestOfString),
-            bracket @ (b'{' | b'[') if self.open.len() < MAX_DEPTH => {
-                if let Some(inner) = self.reading.get_mut(self.open.len()) {
-                    *inner = None;
-                }
-                self.open.push(at as u32);
-                Token::Next(match bracket {
-                    b'{' => Expect::KeyOrClose,
-                    _ => Expect::ValueOrClose,
-                })
-            }
-            b'-' => Token::Next(Expect::Number(Digits::Minus)),
-            b'0' => Token::Next(Expect::Number(Digits::Zero)),
-            b'1'..=b'9' => Token::Next(Expect::Number(Digits::Whole)),
-            b't' => literal(bytes, at, b"true"),
-            b'f' => literal(bytes, at, b"false"),
-            b'n' => literal(bytes, at, b"null"),
-            _ => Token::Stop(Scan::Bad(at)),
-        }
+        self.open.push(bracket as u32);
     }
 
     #[inline(always)]
-    fn close(&mut self, end: usize) -> Token {
+    fn leave(&mut self, end: usize) {
         if let Some(start) = self.open.pop().filter(|start| start & HAS_JSONRPC != 0) {
             self.embedded = Some((start & !HAS_JSONRPC) as usize..end);
         }
-        Token::ValueEnd(end)
     }
 
     #[inline(always)]
-    fn innermost(&self, bytes: &[u8]) -> u8 {
-        let start = self.open.last().map_or(0, |start| start & !HAS_JSONRPC);
-        bytes[start as usize]
+    fn is_in_object(&self, bytes: &[u8]) -> bool {
+        self.open
+            .last()
+            .is_some_and(|start| bytes[(start & !HAS_JSONRPC) as usize] == b'{')
     }
 
     #[inline(always)]
@@ -219,32 +293,19 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn note_key(&mut self, quoted: &[u8]) {
+    fn note_key(&mut self, quoted: &[u8], may_have_escapes: bool) {
         let depth = self.open.len();
         if depth > 1 && quoted == b"\"jsonrpc\"" {
             self.open[depth - 1] |= HAS_JSONRPC;
         }
         let in_body = depth == 2 && matches!(self.reading[0], Some(Field::Params | Field::Result));
         if depth == 1 || in_body {
-            let field = Field::named(quoted, in_body);
+            let field = match may_have_escapes {
+                true => Field::named(quoted, in_body),
+                false => Field::spelled(&quoted[1..quoted.len() - 1], in_body),
+            };
             self.repeats_a_field |= field.is_some_and(|field| self.has_begun(field));
             self.reading[depth - 1] = field;
         }
-    }
-}
-
-enum Token {
-    Next(Expect),
-    ValueEnd(usize),
-    Stop(Scan),
-}
-
-fn literal(bytes: &[u8], at: usize, word: &[u8]) -> Token {
-    if bytes[at..].starts_with(word) {
-        Token::ValueEnd(at + word.len())
-    } else if word.starts_with(&bytes[at..]) {
-        Token::Stop(Scan::More)
-    } else {
-        Token::Stop(Scan::Bad(at))
     }
 }

@@ -14,16 +14,40 @@ pub enum StringEnd {
     Bad(usize),
 }
 
+/// The offset after the closing quote, for a string that ends within one lane and has no escape.
+/// Keys and most values do.
+#[inline(always)]
+pub fn plain_string_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let lane = bytes.get(at..)?.first_chunk::<LANE>()?;
+    let length = special(u8x16::from_array(*lane)).trailing_zeros() as usize;
+    (*lane.get(length)? == b'"').then_some(at + length + 1)
+}
+
+/// How many bytes come before the first quote, backslash or control character.
+#[inline(always)]
+pub fn plain_length(bytes: &[u8]) -> Option<usize> {
+    let (lanes, rest) = bytes.as_chunks::<LANE>();
+    for (index, lane) in lanes.iter().enumerate() {
+        let special = special(u8x16::from_array(*lane));
+        if special != 0 {
+            return Some(index * LANE + special.trailing_zeros() as usize);
+        }
+    }
+    let in_rest = rest
+        .iter()
+        .position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    Some(lanes.len() * LANE + in_rest)
+}
+
 /// Scans from `at`, which is inside a string. Bytes above ASCII are not checked.
 #[inline]
 pub fn string_end(bytes: &[u8], mut at: usize) -> StringEnd {
-    // Keys and most values end within two lanes, with no escape.
-    for _ in 0..2 {
+    let last_lane = at + LANE;
+    while at <= last_lane {
         let Some(lane) = bytes.get(at..).and_then(<[u8]>::first_chunk::<LANE>) else {
             return byte_by_byte(bytes, at);
         };
-        let lane = u8x16::from_array(*lane);
-        let special = (equal(lane, b'"') | equal(lane, b'\\') | control(lane)).to_bitmask();
+        let special = special(u8x16::from_array(*lane));
         if special != 0 {
             at += special.trailing_zeros() as usize;
             if bytes[at] == b'"' {
@@ -117,10 +141,15 @@ fn escaped_bytes(slashes: u64, first_is_escaped: &mut bool) -> u64 {
 
 #[inline(always)]
 fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    let lanes = block.as_chunks::<LANE>().0.iter().enumerate();
-    lanes.fold(0, |bits, (index, lane)| {
-        bits | u64::from(test(u8x16::from_array(*lane)).to_bitmask()) << (index * LANE)
-    })
+    let lanes = block.as_chunks::<LANE>().0;
+    let bits = |index: usize| u64::from(test(u8x16::from_array(lanes[index])).to_bitmask());
+    // Written out, since a build that is tuned for size unrolls no loop.
+    bits(0) | bits(1) << LANE | bits(2) << (2 * LANE) | bits(3) << (3 * LANE)
+}
+
+#[inline(always)]
+fn special(lane: u8x16) -> u32 {
+    (equal(lane, b'"') | equal(lane, b'\\') | control(lane)).to_bitmask()
 }
 
 #[inline(always)]

@@ -132,3 +132,17 @@ fn a_list_change_that_changes_nothing_is_not_passed_on() {
     leave_time_for_a_mistake();
     assert!(host.take("notifications/tools/list_changed").is_empty());
 }
+
+#[test]
+fn a_subscription_ends_at_its_server_when_its_uri_moves_to_another() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.add("a", Spec::default().with_resource("r", "x://listed"));
+    let mut host = sandbox.host();
+    let params = json!({"uri": "x://unlisted"});
+    host.request("resources/subscribe", params.clone()).result();
+    let second = sandbox.add("b", Spec::default().with_resource("r", "x://unlisted"));
+    host.wait_for_tool("b_echo");
+    host.request("resources/subscribe", params).result();
+    second.wait_for("resources/subscribe", 1);
+    first.wait_for("resources/unsubscribe", 1);
+}
