@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { closeSync, openSync, rmSync, writeSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 
 import { atMost, rounded, size } from "../lib/figures.mjs";
 
 export const title = "Reading transcripts";
 
+const ROUNDS = 5;
 const TOOLS = 50;
 const CALLS_PER_BLOCK = 1000;
 const TIME = "2026-01-01T00:00:00.000000Z";
@@ -49,6 +50,8 @@ function writeTranscript(path, least, text) {
   const blocks = Math.ceil(least / block.length);
   writeSync(file, `${JSON.stringify({ time: TIME, type: "run", version: 1 })}\n`);
   for (let written = 0; written < blocks; written += 1) writeSync(file, block);
+  // Otherwise the kernel writes it out during the measurement.
+  fsyncSync(file);
   closeSync(file);
   return { bytes: blocks * block.length, calls: blocks * CALLS_PER_BLOCK };
 }
@@ -64,7 +67,11 @@ export async function run(bench) {
   for (const text of ["pong", LINE_OF_SOURCE.repeat(32)]) {
     const { bytes, calls } = writeTranscript(path, bench.quick ? 5e6 : 1e9, text);
     const command = [bench.trunkline, "transcript", "stats", path, "--json"];
-    const { seconds, peakBytes, stdout } = await bench.timed(command, bench.env(folder));
+    const rounds = [];
+    while (rounds.length < ROUNDS) rounds.push(await bench.timed(command, bench.env(folder)));
+    const { seconds, peakBytes, stdout } = rounds.sort((a, b) => a.seconds - b.seconds)[
+      ROUNDS >> 1
+    ];
     rmSync(path);
     /** @type {{ calls: number }[]} */
     const tools = JSON.parse(stdout).tools;
@@ -78,6 +85,7 @@ export async function run(bench) {
   return {
     method:
       `\`transcript stats\` on a generated transcript of ${TOOLS} tools, four records a call, from the page cache. ` +
+      `The median of ${ROUNDS} rounds. ` +
       "The smallest calls are the hardest case, since the work is per record.",
     headers: ["Result", "File", "Calls", "Speed", "Peak memory"],
     rows: measured.map(({ result, bytes, calls, speed, peakBytes }) => [
