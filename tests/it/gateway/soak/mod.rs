@@ -1,8 +1,8 @@
 //! The soak: real processes, many calls and seeded faults, with several gateways on one home.
 //!
 //! ```sh
-//! cargo build --release --example test-server
-//! cargo test --release --test it soak -- --ignored --nocapture
+//! cargo build --release && cargo build --example test-server
+//! TRUNKLINE_BIN=target/release/trunkline cargo test --test it soak -- --ignored --nocapture
 //! ```
 //!
 //! `SOAK_SERVERS` (50 behind each gateway), `SOAK_GATEWAYS` (3), `SOAK_CALLS` (1,000,000 in all)
