@@ -12,8 +12,7 @@ use super::settings::Settings;
 use super::store::{Login, Store};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
-use crate::files::Dirs;
-use crate::files::{off_thread, off_thread_in_turn};
+use crate::files::{Dirs, off_thread, off_thread_in_turn};
 use crate::redact::Redactor;
 
 /// A server's `WWW-Authenticate` header.

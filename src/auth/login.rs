@@ -13,8 +13,7 @@ use super::settings::Settings;
 use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
-use crate::files::off_thread;
-use crate::files::{Dirs, short_hash};
+use crate::files::{Dirs, off_thread, short_hash};
 use crate::redact::Redactor;
 
 /// A sign-in that waits for the user to visit `url`.

@@ -65,7 +65,7 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "it began a message and did not finish it",
             "the server must write each message whole, end it with a newline and flush stdout",
         )
-    } else if output.noise.iter().any(|line| is_bare_reply(line)) {
+    } else if output.noise.iter().any(|line| lacks_version(line)) {
         (
             "invalid-reply",
             "its reply lacks \"jsonrpc\": \"2.0\", so it is not JSON-RPC",
@@ -106,8 +106,9 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
     }
 }
 
-fn is_bare_reply(line: &str) -> bool {
-    let has = |key: &str| Json::parse(line).is_some_and(|value| value.get(key).is_some());
+fn lacks_version(line: &str) -> bool {
+    let reply = Json::parse(line);
+    let has = |key: &str| reply.and_then(|reply| reply.get(key)).is_some();
     has("id") && has("result") && !has("jsonrpc")
 }
 

@@ -15,8 +15,7 @@ use super::{Gateway, Snapshot};
 use crate::catalog::ServerKey;
 use crate::config::Sources;
 use crate::downstream::Task;
-use crate::files::off_thread;
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, off_thread};
 
 const WRITE_DELAY: Duration = Duration::from_millis(250);
 

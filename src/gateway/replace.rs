@@ -2,18 +2,15 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::serve::SERVERS_GONE;
 use super::{Gateway, Handle};
 use crate::catalog::ServerKey;
 use crate::config;
 use crate::diagnose::{Diagnosis, Retry};
 use crate::downstream::{Server, Task};
-
-/// How long the candidate of an earlier edit may keep its port while it is being stopped.
-const CANDIDATE_GONE: Duration = Duration::from_secs(4);
 
 /// Dropping it calls the replacement off.
 pub struct Replacement {
@@ -93,6 +90,7 @@ async fn prove(
         return outcome;
     }
     drop(outcome);
-    sleep(CANDIDATE_GONE).await;
+    // The candidate of the earlier edit may keep its port while it is being stopped.
+    sleep(SERVERS_GONE).await;
     start().await
 }

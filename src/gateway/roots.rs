@@ -35,15 +35,9 @@ impl Roots {
     }
 
     pub fn note_asker(&mut self, connection: &Rc<Connection>) {
-        if !self.has_asker(connection) {
+        if !includes(&self.askers, connection) {
             self.askers.push(Rc::clone(connection));
         }
-    }
-
-    fn has_asker(&self, connection: &Rc<Connection>) -> bool {
-        self.askers
-            .iter()
-            .any(|other| Rc::ptr_eq(other, connection))
     }
 
     pub fn forget(&mut self, connection: &Rc<Connection>) {
@@ -59,12 +53,6 @@ impl Roots {
             .iter()
             .any(|(other, _)| Rc::ptr_eq(other, connection))
     }
-
-    fn has_guessed_for(&self, connection: &Rc<Connection>) -> bool {
-        self.guessed_for
-            .iter()
-            .any(|other| Rc::ptr_eq(other, connection))
-    }
 }
 
 impl Gateway {
@@ -76,7 +64,7 @@ impl Gateway {
             .filter_map(|server| server.connection());
         connections
             .filter(|connection| {
-                connection.era() == Era::Legacy && !self.roots.has_asker(connection)
+                connection.era() == Era::Legacy && !includes(&self.roots.askers, connection)
             })
             .chain(self.roots.askers.iter().cloned())
             .for_each(|connection| announce(&connection));
@@ -97,7 +85,7 @@ impl Gateway {
             id,
             self.roots.known.as_deref().unwrap_or(r#"{"roots":[]}"#),
         ));
-        if self.roots.known.is_none() && !self.roots.has_guessed_for(from) {
+        if self.roots.known.is_none() && !includes(&self.roots.guessed_for, from) {
             self.roots.guessed_for.push(Rc::clone(from));
         }
     }
@@ -124,7 +112,7 @@ impl Gateway {
         let can_fetch = self.requests.get(number).is_some_and(|open| {
             open.era == Era::Modern && open.method.takes_input() && open.abilities.roots
         });
-        if can_fetch && self.roots.has_guessed_for(to) {
+        if can_fetch && includes(&self.roots.guessed_for, to) {
             let Some(answers) = request.param("inputResponses") else {
                 self.require_input(
                     number,
@@ -149,6 +137,10 @@ impl Gateway {
         });
         self.roots.told.push((Rc::clone(connection), timer));
     }
+}
+
+fn includes(connections: &[Rc<Connection>], wanted: &Rc<Connection>) -> bool {
+    connections.iter().any(|other| Rc::ptr_eq(other, wanted))
 }
 
 fn announce(connection: &Connection) {

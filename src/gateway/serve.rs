@@ -22,7 +22,7 @@ const HOST_BACKLOG_BYTES: usize = MAX_MESSAGE_BYTES + 8 * 1024 * 1024;
 /// How long requests are still worked on after the end of the host's input.
 const LAST_ANSWERS: Duration = Duration::from_secs(30);
 /// A little more than the two steps of stopping a child.
-const SERVERS_GONE: Duration = Duration::from_secs(4);
+pub(super) const SERVERS_GONE: Duration = Duration::from_secs(4);
 const LAST_WRITES: Duration = Duration::from_millis(200);
 
 /// Serves one host until its input ends or `stop` resolves.

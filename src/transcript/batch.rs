@@ -36,6 +36,13 @@ pub struct Entry {
     pub outline: u32,
 }
 
+impl Entry {
+    #[inline]
+    pub fn is_cut(&self) -> bool {
+        self.kept < self.bytes
+    }
+}
+
 #[derive(Default)]
 pub struct Batch {
     pub entries: Vec<Entry>,

@@ -29,11 +29,7 @@ pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
         for (entry, copy, outline) in batch.records() {
             match entry.content {
                 Content::Message(direction) => {
-                    let body = if entry.kept < entry.bytes {
-                        outline
-                    } else {
-                        copy
-                    };
+                    let body = if entry.is_cut() { outline } else { copy };
                     encoder.message(direction, &rules, entry, &messages.json(body), copy);
                 }
                 Content::Noise => encoder.text("noise", &rules, entry, copy),
@@ -111,13 +107,12 @@ impl Encoder {
             self.three_digits(took.subsec_micros() % 1000);
         }
         self.number(r#","bytes":"#, entry.bytes.into());
-        let is_cut = entry.kept < entry.bytes;
-        if is_cut {
+        if entry.is_cut() {
             self.lines.push_str(r#","cut":true"#);
         }
         self.lines.push_str(r#","msg":"#);
         self.lines.push_str(&compact(masked));
-        if is_cut && entry.kept > 0 {
+        if entry.is_cut() && entry.kept > 0 {
             self.lines.extend([
                 r#","head":"#,
                 &quote(&rules.json_head(copy, entry.kept as usize)),
@@ -127,7 +122,7 @@ impl Encoder {
 
     fn text(&mut self, kind: &str, rules: &Rules, entry: &Entry, copy: &str) {
         self.open_for(entry, kind);
-        if entry.kept < entry.bytes {
+        if entry.is_cut() {
             self.number(r#","cut":true,"bytes":"#, entry.bytes.into());
         }
         self.lines.extend([

@@ -95,7 +95,7 @@ impl Scanner {
     }
 
     /// Each turn takes a key, a value and the punctuation after it. Choosing the next step by
-    /// its place in the code, and not by a state, halves the cost of a small message.
+    /// its place in the code, and not by a state, saves a jump table on every token.
     #[inline(always)]
     fn run(&mut self, bytes: &[u8]) -> Step {
         let (mut at, mut expect) = (self.at, self.expect);

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
-use crate::files;
-use crate::files::off_thread;
+use crate::files::{self, off_thread};
 use crate::hosts::{self, Host, Installed};
 
 /// The problems and the warnings.
