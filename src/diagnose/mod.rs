@@ -2,6 +2,7 @@
 
 mod exit;
 mod output;
+mod panic;
 mod plain_text;
 mod pollution;
 mod refusal;
@@ -11,6 +12,7 @@ mod silence;
 pub use crate::protocol::{Diagnosis, Retry};
 pub use exit::exited;
 pub use output::{Output, whole_words};
+pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;
 pub use pollution::pollution;
 pub use refusal::refused;

@@ -50,6 +50,7 @@ pub struct Connection {
     pub(super) framer: Rc<RefCell<Framer>>,
     pub(super) pending: RefCell<HashMap<u64, Waiter>>,
     next_id: Cell<u64>,
+    pub(super) server: OnceCell<std::rc::Weak<super::Server>>,
     pub(super) greeting: OnceCell<Greeting>,
     /// What our own requests carry in `_meta`, toward a modern server.
     pub(super) protocol_fields: OnceCell<String>,
@@ -85,6 +86,7 @@ impl Connection {
             framer: Rc::default(),
             pending: RefCell::default(),
             next_id: Cell::new(1),
+            server: OnceCell::new(),
             greeting: OnceCell::new(),
             protocol_fields: OnceCell::new(),
             subscriptions: RefCell::default(),
@@ -102,6 +104,36 @@ impl Connection {
         });
         connection.attend(link.reader, link.events);
         connection
+    }
+
+    pub(super) fn replay(&self) -> Vec<String> {
+        let Some(server) = self.server.get().and_then(std::rc::Weak::upgrade) else {
+            return Vec::new();
+        };
+        let level = server
+            .log_level()
+            .filter(|_| self.greeting().declares(&["logging"]))
+            .map(|level| {
+                (
+                    "logging/setLevel",
+                    format!(r#"{{"level":"{}"}}"#, level.name()),
+                )
+            });
+        let topics = server.topics.borrow();
+        let uris = topics.iter().filter_map(|topic| match topic {
+            super::Topic::Resource(uri) => Some((
+                "resources/subscribe",
+                format!(r#"{{"uri":{}}}"#, crate::wire::quote(uri)),
+            )),
+            _ => None,
+        });
+        level
+            .into_iter()
+            .chain(uris)
+            .map(|(method, params)| {
+                compose::request(self.next_id.replace(self.next_id.get() + 1), method, params)
+            })
+            .collect()
     }
 
     pub fn server_id(&self) -> &str {

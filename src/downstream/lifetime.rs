@@ -96,7 +96,8 @@ impl Connection {
                     }
                     yield_now().await;
                 }
-                LinkEvent::Failed { id, why } => self.fail(id, &why),
+                LinkEvent::Failed { id, why } => self.fail(id.0, &why),
+                LinkEvent::SessionRenewed(replay) => drop(replay.send(self.replay())),
                 LinkEvent::Ended(ending) => {
                     exited.notify_one();
                     if timeout(DRAIN, self.output_ended.notified()).await.is_err() {

@@ -154,6 +154,7 @@ impl Supervisor {
             }
         }
         self.publish(listing).await;
+        let _ = connection.server.set(Rc::downgrade(&self.server));
         self.server.restore(&connection);
         self.server.is_awaited.set(false);
         self.server.is_wanted.set(false);

@@ -3,9 +3,12 @@
 pub mod capabilities;
 pub mod compose;
 mod diagnosis;
+pub mod ids;
+mod open_requests;
 pub mod translate;
 
 pub use diagnosis::{Diagnosis, Retry};
+pub use open_requests::{MAX_OPEN_REQUESTS, OpenRequests};
 
 use serde::{Deserialize, Serialize};
 

@@ -4,6 +4,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::diagnose::Diagnosis;
+use crate::protocol::ids::OutgoingId;
 
 const IN_PROCESS_BUFFER_BYTES: usize = 256 * 1024;
 /// A transport waits when this many events are unread.
@@ -28,7 +29,10 @@ pub enum LinkEvent {
     /// Whole lines of the server's stderr, without their line ends.
     Stderr(Vec<String>),
     /// The request with this id will get no reply, though the link lives on.
-    Failed { id: u64, why: Diagnosis },
+    Failed { id: OutgoingId, why: Diagnosis },
+    /// A remote server forgot its session, and a new one is open. The transport sends it the
+    /// requests that it is given here, which restore the log level and subscriptions, before any call.
+    SessionRenewed(oneshot::Sender<Vec<String>>),
     /// The server is gone. Sent once, after its last stderr.
     Ended(Ending),
 }

@@ -182,7 +182,13 @@ impl Driver {
             Err(failure) => failure.with_fate(),
         };
         if let Some(id) = request.id {
-            let _ = self.events.send(LinkEvent::Failed { id, why }).await;
+            let _ = self
+                .events
+                .send(LinkEvent::Failed {
+                    id: crate::protocol::ids::OutgoingId(id),
+                    why,
+                })
+                .await;
         }
     }
 }
