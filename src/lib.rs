@@ -13,6 +13,7 @@ mod downstream;
 mod files;
 mod gateway;
 mod hosts;
+mod logging;
 mod memo;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]

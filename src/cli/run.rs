@@ -8,8 +8,9 @@ use crate::config::{self, Config, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::Context;
 use crate::files::Dirs;
+use crate::logging::{self, LogGuard};
 use crate::redact::Redactor;
-use crate::transcript::{self, LogGuard, Recorder};
+use crate::transcript::{self, Recorder};
 
 /// On Windows each pipe of each child is read by a thread of this pool.
 const MAX_BLOCKING_THREADS: usize = 2048;
@@ -60,7 +61,7 @@ impl Run {
         redactor.learn_inherited();
         config.teach(&redactor);
         output::redact_with(redactor.clone());
-        let _logs = transcript::start_logging(&dirs, redactor.clone(), command == "serve");
+        let _logs = logging::start(&dirs, &redactor, command == "serve");
         let run = transcript::Run {
             command,
             workspace: sources.workspace.as_deref(),

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::entry::Origin;
-use super::layout::Layout;
-use super::text::{read_text, without_bom};
+use super::parse::layout::Layout;
+use super::parse::settings;
+use super::parse::syntax;
+use super::parse::text::{read_text, without_bom};
+use super::resolve::entry::Origin;
+use super::resolve::nesting;
 use super::{Config, Entry, EntryState, Launch, MEMO_ID, Problem, Server, Sources};
-use super::{nesting, settings, syntax};
 use crate::files::Dirs;
 
 pub const MAX_SERVERS: usize = 500;

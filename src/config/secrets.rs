@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::scalar;
+use super::parse::fields::scalar;
 use super::{Config, Object};
 use crate::redact::{Redactor, is_secret_name};
 

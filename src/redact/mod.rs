@@ -5,17 +5,17 @@
 
 mod assignments;
 mod decode;
+mod incremental;
 mod json;
 mod learn;
 mod mask;
 mod names;
 mod prefilter;
 mod rules;
-mod sequence;
-mod shapes;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod token_formats;
 mod values;
 
 use std::borrow::Cow;
@@ -25,11 +25,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use regex::bytes::Regex;
 
+pub use incremental::Sequence;
 use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;
 pub use rules::Rules;
-pub use sequence::Sequence;
 pub use terminal::printable;
 
 /// A shorter value would be found in every message. It is still masked under a secret-like key.
@@ -118,7 +118,7 @@ impl Redactor {
     }
 
     /// How many bytes past a cut must be seen to recognise a secret that lies across it.
-    pub fn reach(&self) -> usize {
+    pub fn lookahead(&self) -> usize {
         LEAST_REACH + WORST_EXPANSION * self.0.longest_secret.load(Ordering::Relaxed)
     }
 

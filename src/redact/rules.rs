@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 
 use super::mask::{self, Finding, Span, Tag};
 use super::prefilter::{KNOWN, NAMES, Prefilter, SHAPES, SHORTEST_CLUE, Searches};
-use super::{assignments, decode, json, names, shapes};
+use super::{assignments, decode, json, names, token_formats};
 
 /// Enough for a URL inside JSON inside a logged string.
 const LAYERS: u8 = 3;
@@ -33,11 +33,11 @@ impl Rules {
             .keys()
             .map(|spelling| (clue(spelling).unwrap_or(spelling), KNOWN));
         let names = names::CLUES.split(' ').map(|clue| (clue.as_bytes(), NAMES));
-        let shapes = shapes::clues().map(|clue| (clue.as_bytes(), SHAPES));
+        let token_formats = token_formats::clues().map(|clue| (clue.as_bytes(), SHAPES));
         // No encoder needs to escape a letter, but one may.
         let escaped = [b"u003", b"u004", b"u005", b"u006", b"u007"].map(|clue| (&clue[..], KNOWN));
         Self {
-            prefilter: Prefilter::new(known.chain(names).chain(shapes).chain(escaped)),
+            prefilter: Prefilter::new(known.chain(names).chain(token_formats).chain(escaped)),
             suspects_escapes: spellings.keys().any(|spelling| clue(spelling).is_none()),
             spellings: spellings
                 .iter()
@@ -112,7 +112,7 @@ impl Rules {
             spans.extend(assignments::find(text));
         }
         if searches & SHAPES != 0 {
-            shapes::find(text, &mut spans);
+            token_formats::find(text, &mut spans);
         }
         for groups in self
             .patterns

@@ -1,15 +1,11 @@
 //! Shows, exports and replays transcripts.
 
-pub mod describe;
 pub mod export;
-pub mod filter;
 mod home;
-mod hop;
-pub mod item;
-pub mod page;
 pub mod replay;
 pub mod runs;
-pub mod script;
-pub mod stand_in;
-pub mod stats;
+pub mod show;
 pub mod timeline;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub use timeline::item;

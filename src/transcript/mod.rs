@@ -1,26 +1,15 @@
 //! The record of a run: its format, writer and reader. docs/transcripts.md defines the format.
-//!
-//! `recorder` copies into the `queue`; a thread (`writer`) masks, encodes and appends to `parts`.
 
-mod batch;
 mod format;
-mod logging;
-mod outlet;
 mod outline;
-mod parts;
-mod prune;
-mod queue;
-mod reader;
-mod record;
-mod recorder;
+mod read;
 mod store;
-mod writer;
+mod write;
 
-pub use batch::Peer;
 pub use format::{Direction, Event, Header, VERSION, timestamp};
-pub use logging::{LogGuard, start_logging};
 pub use outline::outline;
-pub use reader::Reader;
-pub use record::{Record, parse_time};
-pub use recorder::{Note, Recorder, Run};
+pub use read::reader::Reader;
+pub use read::record::{Record, parse_time};
 pub use store::{StoredRun, stored_runs};
+pub use write::batch::Peer;
+pub use write::recorder::{Note, Recorder, Run};

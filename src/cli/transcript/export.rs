@@ -11,9 +11,9 @@ use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, resolve, write_atomic};
 use crate::redact::Redactor;
-use crate::report::describe::{count, size};
+use crate::report::export::page;
 use crate::report::export::{Report, Selection};
-use crate::report::page;
+use crate::report::show::describe::{count, size};
 
 #[derive(clap::Args)]
 #[command(after_help = "The summary to paste into an issue goes to stdout.

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use crate::cli::{Outcome, output};
 use crate::files::Dirs;
-use crate::report::describe::size;
 use crate::report::runs::{self, RunInfo};
+use crate::report::show::describe::size;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -2,9 +2,9 @@
 
 mod export;
 mod list;
+mod mock_server;
 mod replay;
 mod show;
-mod stand_in;
 mod stats;
 
 use std::path::PathBuf;
@@ -16,9 +16,9 @@ use super::{Outcome, output};
 use crate::config::find_workspace;
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, expand_home};
-use crate::report::describe::count;
-use crate::report::filter::Filter;
 use crate::report::runs::{self, Source};
+use crate::report::show::describe::count;
+use crate::report::show::filter::Filter;
 use crate::report::timeline::Timeline;
 use crate::transcript::parse_time;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{stand_in, warn_of_damage};
+use super::{mock_server, warn_of_damage};
 use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::cli::run::{Run, block_on};
@@ -13,10 +13,10 @@ use crate::cli::scope::Scope;
 use crate::config::{Config, Entry, EntryState, MEMO_ID, Server};
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
-use crate::report::describe::shorten;
-use crate::report::replay::{Likeness, Replay, Verdict};
+use crate::report::replay::live::{Likeness, Replay, Verdict};
+use crate::report::replay::recorded::{self, Script};
 use crate::report::runs::{self, Source};
-use crate::report::script::{self, Script};
+use crate::report::show::describe::shorten;
 
 const MOST_DIFF_LINES: usize = 60;
 
@@ -56,7 +56,7 @@ pub struct Args {
 
 pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     let mut source = Source::open(&runs::named(dirs, &args.file)?)?;
-    let mut scripts = script::read(&mut source, args.server.as_deref())?;
+    let mut scripts = recorded::read(&mut source, args.server.as_deref())?;
     warn_of_damage(&source);
     // Every run has it, and nobody means it without saying so.
     if scripts.len() > 1 {
@@ -79,7 +79,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
         ));
     }
     if args.serve {
-        return Ok(stand_in::serve(first));
+        return Ok(mock_server::serve(first));
     }
     block_on(async {
         let run = Run::begin(&args.scope, "replay", false)?;

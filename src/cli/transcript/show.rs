@@ -7,9 +7,9 @@ use super::Query;
 use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, BOLD, DIM, PLAIN, Text};
 use crate::files::Dirs;
-use crate::report::describe::{self, shorten};
-use crate::report::item::{Item, Outcome as CallOutcome};
+use crate::report::show::describe::{self, shorten};
 use crate::report::timeline::Timeline;
+use crate::report::timeline::item::{Item, Outcome as CallOutcome};
 use crate::transcript::{Header, timestamp};
 
 const POLL: Duration = Duration::from_millis(100);

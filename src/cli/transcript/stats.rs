@@ -3,10 +3,10 @@
 use super::Query;
 use crate::cli::{Outcome, output};
 use crate::files::Dirs;
-use crate::report::describe::{duration, size};
-use crate::report::item::Item;
-use crate::report::stats::{Row, Stats};
+use crate::report::show::describe::{duration, size};
+use crate::report::show::stats::{Row, Stats};
 use crate::report::timeline::Timeline;
+use crate::report::timeline::item::Item;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 use self::members::Comments;
 pub use self::piece::Piece;
 pub use self::snippet::parse_snippet;
-use super::layout::Layout;
-use super::text::{MAX_FILE_BYTES, read_text, too_large, without_bom};
-use super::{Problem, syntax};
+use super::Problem;
+use super::parse::layout::Layout;
+use super::parse::syntax;
+use super::parse::text::{MAX_FILE_BYTES, read_text, too_large, without_bom};
 use crate::files::{self, Dirs};
 
 /// A file's text, which always parses.

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::config::keys::is_launchable;
-use crate::config::layout::Layout;
-use crate::config::text::without_bom;
-use crate::config::{Problem, syntax};
+use crate::config::Problem;
+use crate::config::parse::keys::is_launchable;
+use crate::config::parse::layout::Layout;
+use crate::config::parse::syntax;
+use crate::config::parse::text::without_bom;
 
 /// The entries of a whole file, of a `"name": {…}` or of one bare entry, which has no id.
 pub fn parse_snippet(pasted: &str) -> Result<Vec<(Option<String>, Value)>, Problem> {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::config::env_file::parse;
+use crate::config::parse::env_file::parse;
 
 #[test]
 fn values_arrive_as_they_were_typed() {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Command, Config, EntryState, Launch, Problem, Server, Sources, load};
+use crate::config::{Command, Config, EntryState, Launch, Problem, Server, Sources, load};
 use crate::files::Dirs;
 
 struct Folder(tempfile::TempDir);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::*;
-use crate::config::keys::{AUTH_ALIASES, AUTH_KEYS, SERVER_ALIASES, SERVER_KEYS};
-use crate::config::settings::{REDACT_KEYS, SETTING_KEYS, TRANSCRIPT_KEYS};
+use crate::config::parse::keys::{AUTH_ALIASES, AUTH_KEYS, SERVER_ALIASES, SERVER_KEYS};
+use crate::config::parse::settings::{REDACT_KEYS, SETTING_KEYS, TRANSCRIPT_KEYS};
 
 fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

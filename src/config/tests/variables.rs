@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::seeded;
 use crate::config::Problem;
-use crate::config::variables::Variables;
+use crate::config::resolve::variables::Variables;
 
 fn expand(text: &str) -> Result<String, Problem> {
     let lookup = |name: &str| match name {

@@ -1,8 +1,9 @@
 //! Makes a report from a run: a smaller transcript that is fit to be published.
 
+pub mod page;
 mod scrub;
+mod selection;
 mod summary;
-mod survey;
 mod window;
 
 use std::path::Path;
@@ -15,8 +16,8 @@ use crate::diagnose::Diagnosis;
 use crate::redact::Redactor;
 use crate::transcript::{Header, Record, VERSION};
 use scrub::Scrubber;
+use selection::Survey;
 pub use summary::Summary;
-use survey::Survey;
 use window::Window;
 
 #[derive(Default)]

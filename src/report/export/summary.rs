@@ -7,9 +7,9 @@ use super::Selection;
 use crate::config::MEMO_ID;
 use crate::protocol::meta;
 use crate::redact::{placeholders, printable};
-use crate::report::describe::{self, count, shorten};
-use crate::report::item::{Item, Party};
+use crate::report::show::describe::{self, count, shorten};
 use crate::report::timeline::Timeline;
+use crate::report::timeline::item::{Item, Party};
 use crate::transcript::{Header, Record};
 use crate::wire::Json;
 

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use crate::report::hop::{Hop, Role};
+use crate::report::timeline::request_key::{Hop, Role};
 use crate::transcript::Record;
 
 /// A server that chatters from its start must not bring all of that along.

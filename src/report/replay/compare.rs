@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Likeness, Verdict};
+use super::live::{Likeness, Verdict};
+use super::recorded::{Body, Scene};
 use crate::downstream::Reply;
 use crate::redact::{Redactor, placeholders};
-use crate::report::describe::{payload_of_head, readable, shorten};
 use crate::report::home::Home;
-use crate::report::script::{Body, Scene};
+use crate::report::show::describe::{payload_of_head, readable, shorten};
 use crate::wire::{Json, compact};
 
 const DIFF_PATIENCE: Duration = Duration::from_secs(1);

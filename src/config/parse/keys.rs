@@ -1,0 +1,157 @@
+//! The keys of an entry: ours, other hosts' spellings of them, and near misses.
+
+use serde_json::Value;
+
+use super::fields::Fields;
+use crate::config::Object;
+
+pub const SERVER_KEYS: [&str; 22] = [
+    "command",
+    "args",
+    "env",
+    "envFile",
+    "cwd",
+    "url",
+    "headers",
+    "auth",
+    "type",
+    "dir",
+    "disabled",
+    "prefix",
+    "enabledTools",
+    "disabledTools",
+    "rename",
+    "lazy",
+    "idleStopMs",
+    "startTimeoutMs",
+    "callTimeoutMs",
+    "protocol",
+    "expose",
+    "pin",
+];
+
+/// Another host's spelling, and ours.
+pub const SERVER_ALIASES: [(&str, &str); 11] = [
+    ("serverUrl", "url"),                // Windsurf
+    ("httpUrl", "url"),                  // Gemini CLI
+    ("includeTools", "enabledTools"),    // Gemini CLI
+    ("excludeTools", "disabledTools"),   // Gemini CLI
+    ("oauth", "auth"),                   // Gemini CLI, Claude Code
+    ("transportType", "type"),           // Cline
+    ("transport", "type"),               // many READMEs
+    ("enabled_tools", "enabledTools"),   // Codex
+    ("disabled_tools", "disabledTools"), // Codex
+    ("http_headers", "headers"),         // Codex
+    ("environment", "env"),              // OpenCode
+];
+
+pub const AUTH_KEYS: [&str; 8] = [
+    "clientId",
+    "clientSecret",
+    "scopes",
+    "redirectUri",
+    "clientMetadataUrl",
+    "issuer",
+    "account",
+    "allowPrivateAddresses",
+];
+
+/// Cursor's spellings, and the one that OAuth itself uses.
+pub const AUTH_ALIASES: [(&str, &str); 5] = [
+    ("CLIENT_ID", "clientId"),
+    ("CLIENT_SECRET", "clientSecret"),
+    ("client_id", "clientId"),
+    ("client_secret", "clientSecret"),
+    ("scope", "scopes"),
+];
+
+/// Guesses that no count of typing slips would lead to our key.
+const GUESSES: [(&str, &str); 8] = [
+    ("cmd", "command"),
+    ("arguments", "args"),
+    ("envvars", "env"),
+    ("workingdirectory", "cwd"),
+    ("workingdir", "cwd"),
+    ("directory", "dir"),
+    ("endpoint", "url"),
+    ("baseurl", "url"),
+];
+
+/// The entry with our spelling of each key. `null` counts as absent.
+pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
+    let mut entry = respell(written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
+    if entry.contains_key("url") && written.contains_key("httpUrl") {
+        entry.entry("type").or_insert("http".into());
+    }
+    if entry.shift_remove("enabled") == Some(false.into()) {
+        entry.insert("disabled".into(), true.into());
+    }
+    if let Some(Value::Object(auth)) = entry.get_mut("auth") {
+        *auth = respell(auth, &AUTH_KEYS, &AUTH_ALIASES, warnings);
+    }
+    entry
+}
+
+fn respell(
+    written: &Object,
+    keys: &[&'static str],
+    aliases: &[(&str, &'static str)],
+    warnings: &mut Vec<String>,
+) -> Object {
+    let mut ours = Object::new();
+    for (key, value) in written.iter().filter(|(_, value)| !value.is_null()) {
+        let alias = aliases.iter().find(|(theirs, _)| theirs == key);
+        let name = alias.map_or(key.as_str(), |(_, name)| name);
+        if !keys.contains(&name) {
+            warnings.extend(near_miss(key, keys).map(|meant| ignored(key, meant)));
+        }
+        match (ours.get_mut(name), value) {
+            (None, _) => drop(ours.insert(name.into(), value.clone())),
+            // A tool that either list hides stays hidden.
+            (Some(Value::Array(hidden)), Value::Array(more)) if name == "disabledTools" => {
+                hidden.extend(more.iter().cloned());
+            }
+            (Some(earlier), _) if earlier == value => {}
+            _ => warnings.push(format!(
+                "\"{key}\" is ignored: an earlier key already sets \"{name}\""
+            )),
+        }
+    }
+    ours
+}
+
+pub fn ignored(key: &str, meant: &str) -> String {
+    format!("\"{key}\" is ignored; did you mean \"{meant}\"?")
+}
+
+/// The known key that this unknown one was probably meant to be.
+pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
+    let fold = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+    let key = fold(key);
+    let guess = GUESSES.iter().find(|(guess, _)| *guess == key);
+    let guess = guess.map(|(_, meant)| *meant);
+    let slips = |meant: &&'static str| {
+        let folded = fold(meant);
+        if key.len() > folded.len() + 2 {
+            return None;
+        }
+        let slips = strsim::osa_distance(&key, &folded);
+        let allowed = if folded.len() > 8 { 2 } else { 1 };
+        (slips <= allowed).then_some((slips, *meant))
+    };
+    let nearest = || known.iter().filter_map(slips).min().map(|(_, meant)| meant);
+    guess.filter(|meant| known.contains(meant)).or_else(nearest)
+}
+
+/// Whether a value says how to reach a server.
+pub fn is_launchable(value: &Value) -> bool {
+    let keys = ["command", "url", "serverUrl", "httpUrl"];
+    keys.iter().any(|key| value.get(key).is_some())
+}
+
+pub fn is_disabled(written: &Value) -> bool {
+    let entry = written
+        .as_object()
+        .map(|entry| normalise(entry, &mut Vec::new()));
+    entry.is_some_and(|entry| Fields(&entry).flag("disabled") == Ok(Some(true)))
+}

@@ -1,0 +1,110 @@
+//! The `trunkline` block. A bad setting gets a warning and keeps its default.
+
+use serde_json::Value;
+
+use super::fields::Fields;
+use super::keys::{ignored, near_miss};
+use crate::config::{Bodies, Problem, Settings, TranscriptSettings};
+
+pub const SETTING_KEYS: [&str; 4] = ["maxNameLength", "startupWaitMs", "transcript", "redact"];
+pub const TRANSCRIPT_KEYS: [&str; 5] = [
+    "enabled",
+    "bodies",
+    "maxBodyBytes",
+    "maxFileBytes",
+    "maxTotalBytes",
+];
+pub const REDACT_KEYS: [&str; 1] = ["patterns"];
+
+const MAX_BYTES: u64 = 1 << 40;
+
+/// Lays one file's block over the settings so far, and returns its warnings.
+pub fn apply(block: &Value, settings: &mut Settings) -> Vec<String> {
+    let Some(block) = block.as_object().map(Fields) else {
+        return vec!["\"trunkline\" is ignored: it must be an object".into()];
+    };
+    let mut reader = Reader::default();
+    reader.check_keys(block, &SETTING_KEYS);
+    if let Some(length) = reader.take(block.number("maxNameLength", 16..=128)) {
+        settings.max_name_length = length as usize;
+    }
+    if let Some(wait) = reader.take(block.duration("startupWaitMs", 0)) {
+        settings.startup_wait = wait;
+    }
+    // Someone who writes `"transcript": false` must not go on being recorded.
+    if let Ok(Some(enabled)) = block.flag("transcript") {
+        settings.transcript.enabled = enabled;
+    } else if let Some(transcript) = reader.take(block.object("transcript")) {
+        reader.transcript(transcript, &mut settings.transcript);
+    }
+    if let Some(redact) = reader.take(block.object("redact")) {
+        reader.patterns(redact, &mut settings.redact_patterns);
+    }
+    reader.warnings
+}
+
+#[derive(Default)]
+struct Reader {
+    warnings: Vec<String>,
+}
+
+impl Reader {
+    fn take<T>(&mut self, read: Result<Option<T>, Problem>) -> Option<T> {
+        read.unwrap_or_else(|problem| {
+            self.warnings.push(problem.cause + ", so it is ignored");
+            None
+        })
+    }
+
+    fn check_keys(&mut self, block: Fields, known: &[&'static str]) {
+        for key in block.0.keys().filter(|key| !known.contains(&key.as_str())) {
+            self.warnings.push(match near_miss(key, known) {
+                Some(meant) => ignored(key, meant),
+                None => format!(
+                    "\"{key}\" is ignored: the settings there are {}",
+                    known.join(", ")
+                ),
+            });
+        }
+    }
+
+    fn transcript(&mut self, block: Fields, settings: &mut TranscriptSettings) {
+        self.check_keys(block, &TRANSCRIPT_KEYS);
+        if let Some(enabled) = self.take(block.flag("enabled")) {
+            settings.enabled = enabled;
+        }
+        let choices = [
+            ("cut", Bodies::Cut),
+            ("full", Bodies::Full),
+            ("none", Bodies::None),
+        ];
+        if let Some(bodies) = self.take(block.choice("bodies", &choices)) {
+            settings.bodies = bodies;
+        }
+        if let Some(bytes) = self.take(block.number("maxBodyBytes", 1..=64 << 20)) {
+            settings.max_body_bytes = bytes as usize;
+        }
+        if let Some(bytes) = self.take(block.number("maxFileBytes", 1024..=MAX_BYTES)) {
+            settings.max_file_bytes = bytes;
+        }
+        if let Some(bytes) = self.take(block.number("maxTotalBytes", 1024..=MAX_BYTES)) {
+            settings.max_total_bytes = bytes;
+        }
+    }
+
+    /// Patterns add up: a project's file must not unmask what the user's file masks.
+    fn patterns(&mut self, block: Fields, patterns: &mut Vec<String>) {
+        self.check_keys(block, &REDACT_KEYS);
+        let listed = self.take(block.list("patterns")).unwrap_or_default();
+        for (number, pattern) in (1..).zip(listed) {
+            match regex::Regex::new(&pattern) {
+                Ok(_) => patterns.push(pattern),
+                // The other lines of the error quote the pattern, which may be the secret itself.
+                Err(error) => self.warnings.push(format!(
+                    "redaction pattern {number} is ignored: {}",
+                    error.to_string().lines().last().unwrap_or_default()
+                )),
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! JSON with comments and trailing commas, and what to say when a text is not that.
+
+use std::fmt::Display;
+
+use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use regex::Regex;
+use serde_json::{Number, Value};
+
+use super::text::position;
+use crate::config::Problem;
+
+/// What the hosts accept, and no more, so that an entry can move back to one.
+pub const DIALECT: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub const ESCAPE_HINT: &str =
+    r#"in JSON a Windows path needs each backslash twice ("C:\\Users\\me"), or forward slashes"#;
+const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+
+/// The top-level object, or None for a text of only space and comments. `name` is for messages.
+pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, Problem> {
+    let (offset, cause, hint) =
+        match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT) {
+            Ok(parsed) => match parsed.value {
+                None => return Ok(None),
+                Some(value) if broken_string(text, &value).is_some() => {
+                    unclosed_string(broken_string(text, &value).unwrap_or_default())
+                }
+                Some(ast::Value::Object(root)) => return Ok(Some(root)),
+                Some(_) => (
+                    text.len() - text.trim_start().len(),
+                    "the top level is not an object".to_owned(),
+                    r#"write it as {"mcpServers": {"NAME": {"command": "…"}}}"#.to_owned(),
+                ),
+            },
+            Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
+        };
+    // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
+    let (line, column) = position(text, offset);
+    let cause = format!("{name} is not valid JSON at line {line}, column {column}: {cause}");
+    Err(Problem::new("config-syntax", cause, hint))
+}
+
+/// The parser lets a string run over the end of its line, which no host does.
+fn broken_string(text: &str, node: &ast::Value) -> Option<usize> {
+    let inside = |node| broken_string(text, node);
+    match node {
+        ast::Value::Object(object) => object
+            .properties
+            .iter()
+            .map(|member| &member.value)
+            .find_map(inside),
+        ast::Value::Array(array) => array.elements.iter().find_map(inside),
+        _ => node.text(text).contains('\n').then(|| node.start()),
+    }
+}
+
+fn unclosed_string(offset: usize) -> (usize, String, String) {
+    let hint = "add the missing \", or join the lines of a value that was wrapped";
+    (
+        offset,
+        "a string is not closed on its line".into(),
+        hint.into(),
+    )
+}
+
+/// Like serde's reading, but a number that would change its spelling (`3.10`) stays text.
+pub fn to_value(node: &ast::Value) -> Value {
+    match node {
+        ast::Value::Object(object) => (object.properties.iter())
+            .map(|member| (member.name.as_str(), to_value(&member.value)))
+            .collect(),
+        ast::Value::Array(array) => array.elements.iter().map(to_value).collect(),
+        ast::Value::NumberLit(number) => match number.value.parse::<Number>() {
+            Ok(parsed) if parsed.to_string() == number.value => parsed.into(),
+            _ => number.value.into(),
+        },
+        ast::Value::StringLit(string) => string.value.as_ref().into(),
+        ast::Value::BooleanLit(boolean) => boolean.value.into(),
+        ast::Value::NullKeyword(_) => Value::Null,
+    }
+}
+
+/// Word processors, chat programs and Chinese input methods swap in look-alike punctuation, and
+/// a quote that is left open makes the parser stumble only lines later.
+fn stray_character(text: &str, error: &ParseError) -> Option<(usize, String, String)> {
+    let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
+    let line_at = |offset: usize| {
+        let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        start
+            ..text[offset..]
+                .find('\n')
+                .map_or(text.len(), |rest| offset + rest)
+    };
+    let until = line_at(text.floor_char_boundary(error.range().start)).end;
+    let mut offset = (Regex::new(tokens).ok()?.captures_iter(&text[..until]))
+        .find_map(|token| token.get(1))?
+        .start();
+    if text[offset..].starts_with('"') {
+        let line = line_at(offset);
+        match text[line.clone()].find(CURLY_QUOTES) {
+            Some(curly) => offset = line.start + curly,
+            None if text[offset..line.end].contains("\\\"") => {
+                let cause = "a backslash hides the quote that ends a string";
+                return Some((offset, cause.into(), ESCAPE_HINT.into()));
+            }
+            None => return Some(unclosed_string(offset)),
+        }
+    }
+    let found = text[offset..].chars().next()?;
+    let plain = match found {
+        '，' | '、' | '；' => ',',
+        '：' => ':',
+        '｛' => '{',
+        '｝' => '}',
+        '［' | '【' => '[',
+        '］' | '】' => ']',
+        '＂' => '"',
+        _ if CURLY_QUOTES.contains(&found) => {
+            let hint = "replace every curly quote with a straight one (\"), and turn off the editor's smart quotes";
+            return Some((offset, format!("{found} is a curly quote"), hint.into()));
+        }
+        _ => {
+            let cause = format!("there is an invisible character, U+{:04X}", found as u32);
+            return Some((offset, cause, "delete it, or type the line again".into()));
+        }
+    };
+    Some((
+        offset,
+        format!("{found} is full-width punctuation"),
+        format!("replace it with {plain} (switch the input method to English)"),
+    ))
+}
+
+fn explain(text: &str, error: &ParseError) -> (usize, String, String) {
+    use ParseErrorKind as Kind;
+    let offset = text.floor_char_boundary(error.range().start);
+    let starts_a_line = |start| text.lines().any(|line| line.starts_with(start));
+    let (cause, hint) = match error.kind() {
+        _ if starts_a_line("[mcp_servers") => (
+            "this is TOML, as Codex writes it",
+            "add each server with `trunkline add ID -- COMMAND…`",
+        ),
+        _ if starts_a_line("```") => (
+            "it holds a Markdown code fence",
+            "delete the lines that start with ```",
+        ),
+        _ if text.starts_with("{\\rtf") => (
+            "it was saved as rich text",
+            "save it as plain text (in TextEdit: Format, Make Plain Text)",
+        ),
+        _ if text[offset..].starts_with('#') => ("# starts no comment", "use // for comments"),
+        Kind::String(_) => ("a backslash is not escaped", ESCAPE_HINT),
+        Kind::ExpectedComma => ("a comma is missing", "put a comma between the two items"),
+        Kind::SingleQuotedStringsNotAllowed => ("a string is in single quotes", "use \" instead"),
+        Kind::ExpectedStringObjectProperty | Kind::UnexpectedWord => (
+            "a name or a value is not in quotes",
+            "put it between two \" signs",
+        ),
+        Kind::UnterminatedObject => ("a { is never closed", "add the missing }"),
+        Kind::UnterminatedArray => ("a [ is never closed", "add the missing ]"),
+        Kind::MultipleRootJsonValues => (
+            "there is more after the end of the top-level value",
+            "keep one outer { }, with all servers inside its \"mcpServers\"",
+        ),
+        other => {
+            let hint = "correct it there; look for a missing or extra comma, quote or bracket";
+            return (offset, other.to_string().to_lowercase(), hint.into());
+        }
+    };
+    (offset, cause.into(), hint.into())
+}

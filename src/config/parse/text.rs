@@ -1,0 +1,58 @@
+//! Reads a file that a person wrote.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use crate::config::Problem;
+
+pub const MAX_FILE_BYTES: usize = 4 << 20;
+
+/// The file's text, or None if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
+    let mut bytes = Vec::new();
+    let limit = MAX_FILE_BYTES as u64 + 1;
+    match File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(unreadable(path, &error)),
+        Ok(length) if length > MAX_FILE_BYTES => Err(too_large(path)),
+        Ok(_) => match String::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => Ok(Some(text)),
+            _ => Err(Problem::new(
+                "config-encoding",
+                format!("{} is not UTF-8 text", path.display()),
+                "save it again as UTF-8 (Windows PowerShell's `>` writes UTF-16, and Notepad's \"ANSI\" is a local code page such as GBK)",
+            )),
+        },
+    }
+}
+
+pub fn too_large(path: &Path) -> Problem {
+    Problem::new(
+        "config-too-large",
+        format!("{} is over the limit of 4 MiB", path.display()),
+        "check that this is the right file, or split it and repeat --config",
+    )
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Problem {
+    let hint = if path.is_dir() {
+        "name a file, not a folder"
+    } else {
+        "check the file's owner and permissions"
+    };
+    let cause = format!("cannot read {}: {error}", path.display());
+    Problem::new("config-unreadable", cause, hint)
+}
+
+/// The text after the byte order mark that Windows editors put first.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
+/// The line and column of a byte, counted from one.
+pub fn position(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    (before.matches('\n').count() + 1, line.chars().count() + 1)
+}

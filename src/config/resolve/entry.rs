@@ -1,0 +1,190 @@
+//! From an entry as it is written to a server that can be launched.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::launch::{self, invalid};
+use super::nesting;
+use super::variables::{Variables, inherited, inherited_or_from_shell};
+use crate::config::parse::env_file;
+use crate::config::parse::escape_lints;
+use crate::config::parse::fields::Fields;
+use crate::config::parse::keys::{SERVER_KEYS, normalise};
+use crate::config::parse::template::visit_strings;
+use crate::config::parse::text::read_text;
+use crate::config::{
+    Config, Entry, EntryState, Exposure, Launch, Object, Problem, Protocol, Server,
+};
+use crate::files::Dirs;
+
+/// What gives an entry's paths and variables their meaning.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub file: &'a Path,
+    pub workspace: Option<&'a Path>,
+    pub dirs: &'a Dirs,
+}
+
+impl Origin<'_> {
+    fn folder(&self) -> PathBuf {
+        let file = std::path::absolute(self.file).unwrap_or_default();
+        file.parent().map(Path::to_owned).unwrap_or_default()
+    }
+
+    /// The entry's `envFile`, if it has one that can be named without the login shell.
+    pub fn env_file_of(&self, written: &Value) -> Option<PathBuf> {
+        let path = Variables::new(&inherited, self.workspace).expand(written["envFile"].as_str()?);
+        Some(self.folder().join(path))
+    }
+}
+
+impl Config {
+    /// Reads one entry and adds it, with its warnings and secrets.
+    pub fn add(&mut self, id: &str, written: Value, origin: Origin) -> &mut Entry {
+        let mut warnings = Vec::new();
+        let members = written
+            .as_object()
+            .map(|members| normalise(members, &mut warnings));
+        let mut entry = members.unwrap_or_default();
+        let is_off = Fields(&entry).flag("disabled") == Ok(Some(true));
+        // A disabled entry is expanded only for its secrets, which is not worth a login shell.
+        let lookup = if is_off {
+            inherited
+        } else {
+            inherited_or_from_shell
+        };
+        let mut variables = Variables::new(&lookup, origin.workspace);
+
+        let slips = escape_lints::check(&entry, &mut warnings);
+        let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
+        let fields = Fields(&entry);
+        let server = (check_shape(id, &written).and(slips).and(expansion))
+            .and_then(|()| {
+                launch::read(
+                    id,
+                    fields,
+                    &origin.folder(),
+                    variables.own.clone(),
+                    origin.dirs,
+                )
+            })
+            .and_then(|launch| read_server(id, launch, fields, origin));
+        let state = match (fields.flag("disabled"), server) {
+            (Ok(Some(true)), _) => EntryState::Disabled,
+            (Ok(_), Ok(server)) => EntryState::Usable(Arc::new(server)),
+            (_, Err(problem)) | (Err(problem), _) => EntryState::Invalid(problem),
+        };
+
+        if state != EntryState::Disabled {
+            self.warnings
+                .extend(warnings.iter().map(|warning| format!("{id}: {warning}")));
+        }
+        self.entries.push(Entry {
+            id: id.to_owned(),
+            prefix: fields.text("prefix").ok().flatten().map(str::to_owned),
+            file: Some(origin.file.to_owned()),
+            written,
+            state,
+        });
+        self.secrets
+            .variables
+            .extend(variables.used.into_iter().chain(variables.own));
+        self.secrets.entries.push(entry);
+        let added = self.entries.len() - 1;
+        &mut self.entries[added]
+    }
+}
+
+fn check_shape(id: &str, written: &Value) -> Result<(), Problem> {
+    let hint = r#"write it like "NAME": {"command": "npx", "args": ["-y", "PACKAGE"]}"#;
+    if id.trim().is_empty() {
+        Err(invalid("the entry has no name", hint))
+    } else if written.is_object() {
+        Ok(())
+    } else {
+        Err(invalid("the entry is not an object", hint))
+    }
+}
+
+/// Expands all that it can even when it fails, so that the entry's secrets are known.
+fn expand(
+    entry: &mut Object,
+    variables: &mut Variables,
+    origin: Origin,
+    warnings: &mut Vec<String>,
+) -> Result<(), Problem> {
+    expand_key(entry, "envFile", variables);
+    let env_file = (variables.check())
+        .and_then(|()| launch::path(Fields(entry), "envFile", &origin.folder()))
+        .and_then(|path| path.map_or(Ok(()), |path| read_env_file(&path, variables, warnings)));
+    // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
+    expand_key(entry, "env", variables);
+    variables
+        .own
+        .extend(Fields(entry).pairs("env").unwrap_or_default());
+    // Other hosts' keys may hold variables of their own, which are no reason to fail.
+    for key in SERVER_KEYS.iter().filter(|key| !key.starts_with("env")) {
+        expand_key(entry, key, variables);
+    }
+    env_file.and_then(|()| variables.check())
+}
+
+fn expand_key(entry: &mut Object, key: &str, variables: &mut Variables) {
+    if let Some(value) = entry.get_mut(key) {
+        visit_strings(value, &mut |text| *text = variables.expand(text));
+    }
+}
+
+fn read_env_file(
+    path: &Path,
+    variables: &mut Variables,
+    warnings: &mut Vec<String>,
+) -> Result<(), Problem> {
+    let shown = path.display();
+    let text = read_text(path)?.ok_or_else(|| {
+        Problem::new(
+            "env-file-missing",
+            format!("its \"envFile\" {shown} does not exist"),
+            "create it, with a NAME=value on each line; a relative path starts at the config file's folder",
+        )
+    })?;
+    let file = env_file::parse(&text);
+    warnings.extend(
+        file.warnings
+            .iter()
+            .map(|warning| format!("{shown}: {warning}")),
+    );
+    variables.own = file.values;
+    Ok(())
+}
+
+fn read_server(id: &str, launch: Launch, entry: Fields, origin: Origin) -> Result<Server, Problem> {
+    if let Launch::Command(command) = &launch {
+        nesting::check(command, origin.file, origin.dirs)?;
+    }
+    entry.text("prefix")?;
+    let eras = [("legacy", Protocol::Legacy), ("modern", Protocol::Modern)];
+    let unless_zero = |key| Ok(entry.duration(key, 0)?.filter(|wait| !wait.is_zero()));
+    let defaults = Server::new(id, launch);
+    Ok(Server {
+        protocol: entry.choice("protocol", &eras)?,
+        lazy: entry.flag("lazy")?.unwrap_or_default(),
+        idle_stop: unless_zero("idleStopMs")?,
+        start_timeout: entry
+            .duration("startTimeoutMs", 1)?
+            .unwrap_or(defaults.start_timeout),
+        call_timeout: unless_zero("callTimeoutMs")?,
+        exposure: Exposure {
+            enabled_tools: entry.list("enabledTools")?,
+            disabled_tools: entry.list("disabledTools")?.unwrap_or_default(),
+            rename: entry.pairs("rename")?.into_iter().collect(),
+            search: entry
+                .choice("expose", &[("search", true), ("list", false)])?
+                .unwrap_or_default(),
+            pin: entry.flag("pin")?.unwrap_or_default(),
+        },
+        ..defaults
+    })
+}

@@ -1,0 +1,187 @@
+//! How an expanded entry reaches its server: a command, a URL or the built-in memo.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::config::parse::fields::Fields;
+use crate::config::parse::keys::{SERVER_KEYS, is_launchable, near_miss};
+use crate::config::{Auth, Command, Launch, MEMO_ID, Problem, Remote, RemoteKind};
+use crate::files::Dirs;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Transport {
+    Stdio,
+    Remote(Option<RemoteKind>),
+}
+
+const TRANSPORTS: [(&str, Transport); 6] = [
+    ("stdio", Transport::Stdio),
+    ("http", Transport::Remote(Some(RemoteKind::StreamableHttp))),
+    (
+        "streamable-http",
+        Transport::Remote(Some(RemoteKind::StreamableHttp)),
+    ),
+    ("sse", Transport::Remote(Some(RemoteKind::Sse))),
+    // OpenCode's words.
+    ("local", Transport::Stdio),
+    ("remote", Transport::Remote(None)),
+];
+
+/// `folder` is the config file's, and `env` is what the entry's `envFile` holds.
+pub fn read(
+    id: &str,
+    entry: Fields,
+    folder: &Path,
+    env: BTreeMap<String, String>,
+    dirs: &Dirs,
+) -> Result<Launch, Problem> {
+    // Hosts' settings pages save the field that does not apply as "".
+    let has = |key| entry.0.get(key).is_some_and(|value| value != "");
+    match (
+        has("command"),
+        has("url"),
+        entry.choice("type", &TRANSPORTS)?,
+    ) {
+        (true, false, _) | (true, true, Some(Transport::Stdio)) => {
+            command(entry, folder, env).map(Launch::Command)
+        }
+        (_, true, Some(Transport::Remote(kind))) => remote(entry, kind).map(Launch::Remote),
+        (false, true, _) => remote(entry, None).map(Launch::Remote),
+        (true, true, None) => Err(invalid(
+            "the entry has both \"command\" and \"url\"",
+            "keep \"command\" for a local program, or \"url\" for a remote server",
+        )),
+        (false, false, _) if id == MEMO_ID && !has("args") => Ok(Launch::Memo {
+            dir: path(entry, "dir", folder)?.unwrap_or_else(|| dirs.memo()),
+        }),
+        (false, false, _) => Err(nothing_to_launch(entry)),
+    }
+}
+
+/// A path that is taken from `folder` if it is relative.
+pub fn path(entry: Fields, key: &str, folder: &Path) -> Result<Option<PathBuf>, Problem> {
+    let path = entry.text(key)?.filter(|path| !path.is_empty());
+    Ok(path.map(|path| folder.join(path).components().collect()))
+}
+
+fn command(
+    entry: Fields,
+    folder: &Path,
+    mut env: BTreeMap<String, String>,
+) -> Result<Command, Problem> {
+    // OpenCode writes the program and its arguments as one list.
+    let mut words = match entry.list("command") {
+        Ok(Some(words)) if !words.is_empty() => words,
+        _ => vec![entry.text("command")?.unwrap_or_default().trim().to_owned()],
+    };
+    words.extend(entry.list("args")?.unwrap_or_default());
+    env.extend(entry.pairs("env")?);
+    if env.keys().any(|name| name.is_empty() || name.contains('=')) {
+        return Err(invalid(
+            "a name in \"env\" is empty or holds an = sign",
+            r#"write it like "env": {"NAME": "value"}"#,
+        ));
+    }
+    if words
+        .iter()
+        .chain(env.keys())
+        .chain(env.values())
+        .any(|text| text.contains('\0'))
+    {
+        return Err(invalid(
+            "the command or its environment holds a NUL character",
+            "remove the \\u0000, which no program can be given",
+        ));
+    }
+    Ok(Command {
+        program: words.remove(0),
+        args: words,
+        env,
+        cwd: path(entry, "cwd", folder)?,
+    })
+}
+
+fn remote(entry: Fields, kind: Option<RemoteKind>) -> Result<Remote, Problem> {
+    let url = entry.text("url")?.unwrap_or_default().trim();
+    let fault = match url::Url::parse(url) {
+        Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => None,
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            Some("does not start with http:// or https://".to_owned())
+        }
+        Err(error) => Some(format!("is not a valid address ({error})")),
+    };
+    if let Some(fault) = fault {
+        let hint = r#"write it like "url": "https://example.com/mcp""#;
+        return Err(invalid(format!("\"url\" {fault}"), hint));
+    }
+    let headers = entry.pairs("headers")?.into_iter().map(header);
+    // OpenCode turns OAuth off with `false`.
+    let auth = if entry.flag("auth").is_ok() {
+        None
+    } else {
+        entry.object("auth")?
+    };
+    Ok(Remote {
+        url: url.to_owned(),
+        headers: headers.collect::<Result<_, _>>()?,
+        kind,
+        auth: auth.map(read_auth).transpose()?.unwrap_or_default(),
+    })
+}
+
+fn header((name, value): (String, String)) -> Result<(String, String), Problem> {
+    let (name, value) = (name.trim(), value.trim());
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    if name.is_empty() || !name.bytes().all(is_token) {
+        return Err(invalid(
+            "a name in \"headers\" holds a space, a colon or another character that HTTP forbids",
+            r#"write it like "headers": {"Authorization": "Bearer ${TOKEN}"}"#,
+        ));
+    }
+    if value.contains(|letter: char| letter.is_control() && letter != '\t') {
+        let cause = format!("the header {name} holds a line break or a control character");
+        return Err(invalid(cause, "copy its value again, on one line"));
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn read_auth(block: Fields) -> Result<Auth, Problem> {
+    let scopes = match block.text("scopes") {
+        Ok(line) => line
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
+        Err(_) => block.list("scopes")?.unwrap_or_default(),
+    };
+    block.flag("allowPrivateAddresses")?;
+    for key in ["redirectUri", "clientMetadataUrl", "issuer", "account"] {
+        block.text(key)?;
+    }
+    let mut extra = block.0.clone();
+    extra.retain(|key, _| !matches!(key.as_str(), "clientId" | "clientSecret" | "scopes"));
+    Ok(Auth {
+        client_id: block.text("clientId")?.map(str::to_owned),
+        client_secret: block.text("clientSecret")?.map(str::to_owned),
+        scopes,
+        extra,
+    })
+}
+
+fn nothing_to_launch(entry: Fields) -> Problem {
+    let misspelled = entry.0.keys().find_map(|key| {
+        let meant = near_miss(key, &SERVER_KEYS).filter(|meant| meant != key)?;
+        matches!(meant, "command" | "url").then(|| format!("change \"{key}\" to \"{meant}\""))
+    });
+    let is_wrapped = entry.0.contains_key("mcpServers") || entry.0.values().any(is_launchable);
+    let hint = match misspelled {
+        Some(hint) => hint,
+        None if is_wrapped => "a snippet seems to be pasted one level too deep; each server goes directly inside the one \"mcpServers\"".into(),
+        None => "give it \"command\" for a local program, or \"url\" for a remote server".into(),
+    };
+    invalid("the entry has neither \"command\" nor \"url\"", hint)
+}
+
+pub fn invalid(cause: impl Into<String>, hint: impl Into<String>) -> Problem {
+    Problem::new("invalid-entry", cause, hint)
+}

@@ -1,0 +1,102 @@
+//! Keeps a gateway from launching itself without end.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use crate::config::{Command, Problem, Sources};
+use crate::files::{self, Dirs, HOME_VARIABLE};
+
+/// Tells a server's descendants which configs are already being served above them.
+pub const NESTING_VARIABLE: &str = "TRUNKLINE_PARENTS";
+
+static LOADED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn note_loaded(sources: &Sources) {
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    loaded.insert(fingerprint(sources));
+}
+
+/// The value of [`NESTING_VARIABLE`] for a server that this process launches.
+pub fn nesting_value() -> String {
+    let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    let above = std::env::var(NESTING_VARIABLE).ok();
+    let all: Vec<&str> = above.iter().chain(&*loaded).map(String::as_str).collect();
+    all.join(",")
+}
+
+/// For `serve`. This catches a launch through a script, which no entry shows.
+pub fn refuse_nesting(sources: &Sources) -> Result<(), Problem> {
+    let above = std::env::var(NESTING_VARIABLE).unwrap_or_default();
+    if above.contains(&fingerprint(sources)) {
+        return Err(refusal());
+    }
+    Ok(())
+}
+
+fn fingerprint(sources: &Sources) -> String {
+    let files: Vec<PathBuf> = sources
+        .files
+        .iter()
+        .map(|file| files::resolve(file))
+        .collect();
+    files::short_hash(&format!("{files:?}"))
+}
+
+/// The arguments from `serve` on, if these words run our gateway.
+pub fn serve_arguments(words: &[String]) -> Option<&[String]> {
+    let is_us = |word: &str| {
+        let name = word
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or(word)
+            .to_lowercase();
+        name.trim_end_matches(".exe") == "trunkline"
+            || std::env::current_exe().is_ok_and(|us| us == files::resolve(word.as_ref()))
+    };
+    let program = (words.windows(2)).position(|pair| pair[1] == "serve" && is_us(&pair[0]))?;
+    Some(&words[program + 1..])
+}
+
+/// The files that these arguments name with `--config`.
+pub fn config_arguments(words: &[String]) -> Vec<PathBuf> {
+    let file = |pair: &[String]| match pair[0].as_str() {
+        "--config" => Some(PathBuf::from(&pair[1])),
+        _ => pair[1].strip_prefix("--config=").map(PathBuf::from),
+    };
+    words.windows(2).filter_map(file).collect()
+}
+
+/// Refuses a command that would serve `file`, the one that its own entry is in.
+pub(super) fn check(command: &Command, file: &Path, dirs: &Dirs) -> Result<(), Problem> {
+    let whole = [std::slice::from_ref(&command.program), &command.args].concat();
+    let split = shell_words::split(&command.program).unwrap_or_default();
+    let Some(arguments) = serve_arguments(&whole).or_else(|| serve_arguments(&split)) else {
+        return Ok(());
+    };
+    let cwd = command.cwd.clone().unwrap_or_default();
+    let named = config_arguments(arguments);
+    let mut served: Vec<PathBuf> = named.iter().map(|file| cwd.join(file)).collect();
+    if served.is_empty() {
+        let home = command.env.get(HOME_VARIABLE);
+        served.push(
+            home.map_or(dirs.clone(), |home| Dirs::under(home.as_ref()))
+                .config_file(),
+        );
+    }
+    if served
+        .iter()
+        .any(|other| files::resolve(other) == files::resolve(file))
+    {
+        return Err(refusal());
+    }
+    Ok(())
+}
+
+fn refusal() -> Problem {
+    Problem::new(
+        "self-launch",
+        "this entry would launch the gateway inside itself",
+        "the entry that runs `trunkline serve` belongs in the host's file; remove it from the gateway's own config",
+    )
+}

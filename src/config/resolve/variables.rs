@@ -1,0 +1,116 @@
+//! The values of variables, and what to say when one has none.
+
+use std::collections::BTreeMap;
+use std::path::{MAIN_SEPARATOR_STR, Path};
+
+use crate::config::parse::template::{Part, is_built_in, is_hosts_own, parts};
+use crate::config::{Problem, login_shell_env};
+
+pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+pub fn inherited(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+pub fn inherited_or_from_shell(name: &str) -> Option<String> {
+    inherited(name).or_else(|| login_shell_env()?.get(name).cloned())
+}
+
+pub struct Variables<'a> {
+    lookup: Lookup<'a>,
+    workspace: Option<&'a Path>,
+    /// From the entry's `envFile` and `env`. They come before the environment, as they do for the server.
+    pub own: BTreeMap<String, String>,
+    /// Each value that went into the entry, and each default, by name.
+    pub used: Vec<(String, String)>,
+    /// The references that had no value, without their braces.
+    missing: Vec<String>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(lookup: Lookup<'a>, workspace: Option<&'a Path>) -> Self {
+        Self {
+            lookup,
+            workspace,
+            own: BTreeMap::new(),
+            used: Vec::new(),
+            missing: Vec::new(),
+        }
+    }
+
+    /// A reference with no value stays as it is, and makes [`Self::check`] fail.
+    pub fn expand(&mut self, text: &str) -> String {
+        let expand = |part| match part {
+            Part::Text(text) => text.to_owned(),
+            Part::Home => self.resolve("userHome", None),
+            Part::Variable { name, default } => self.resolve(name, default),
+        };
+        parts(text).into_iter().map(expand).collect()
+    }
+
+    fn resolve(&mut self, name: &str, default: Option<&str>) -> String {
+        let value = self.value(name);
+        if !is_built_in(name) {
+            let known = value.as_deref().into_iter().chain(default);
+            let name = name.trim_start_matches("env:");
+            self.used
+                .extend(known.map(|value| (name.into(), value.into())));
+        }
+        match (value, default) {
+            (Some(value), _) if !value.is_empty() || default.is_none() => value,
+            (_, Some(default)) => self.expand(default),
+            _ => {
+                self.missing.push(name.to_owned());
+                format!("${{{name}}}")
+            }
+        }
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        match name {
+            "userHome" => std::env::home_dir().as_deref().map(text),
+            "workspaceFolder" => self.workspace.map(text),
+            "workspaceFolderBasename" => Some(text(self.workspace?.file_name()?.as_ref())),
+            "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.into()),
+            _ if is_hosts_own(name) => None,
+            _ => {
+                let name = name.strip_prefix("env:").unwrap_or(name);
+                self.own.get(name).cloned().or_else(|| (self.lookup)(name))
+            }
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Problem> {
+        if let Some(name) = self.missing.iter().find(|name| is_hosts_own(name)) {
+            return Err(Problem::new(
+                "host-variable",
+                format!("${{{name}}} is something that only the host can fill in"),
+                "use ${env:NAME} or an \"envFile\" instead, or keep this server in the host's own file",
+            ));
+        }
+        if let Some(name) = self
+            .missing
+            .iter()
+            .find(|name| name.starts_with("workspaceFolder"))
+        {
+            return Err(Problem::new(
+                "no-workspace",
+                format!("${{{name}}} is not set, because no project folder is open"),
+                "open a folder in the host, pass --workspace DIR, or give a default: ${workspaceFolder:-.}",
+            ));
+        }
+        let mut names: Vec<&str> = (self.missing.iter())
+            .map(|name| name.trim_start_matches("env:"))
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        let cause = match names[..] {
+            [] => return Ok(()),
+            [name] => format!("the variable {name} is not set"),
+            _ => format!("the variables {} are not set", names.join(", ")),
+        };
+        let hint = "put NAME=value in a file and name that as \"envFile\", or export it in your shell's profile and restart the host; for the plain text ${…}, write $${…}";
+        Err(Problem::new("unset-variable", cause, hint))
+    }
+}

@@ -1,0 +1,79 @@
+//! Tokens that give themselves away by their form, whoever's they are.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::mask::Span;
+use super::values::secret_part;
+
+/// Each shape, after the clues of which every match contains one. All are open-ended, so that a
+/// token still matches when the end of it was cut off.
+const TOKENS: &[(&str, &str)] = &[
+    ("ghp_ gho_ ghu_ ghs_ ghr_", r"\bgh[pousr]_[A-Za-z0-9]{20,}"),
+    ("_pat_", r"\bgithub_pat_\w{20,}"),
+    (
+        "glpat- gldt- glrt- glptt-",
+        r"\bgl(?:pat|dt|rt|ptt)-[\w-]{16,}(?:\.[\w-]+)*",
+    ),
+    ("sk-", r"\bsk-[\w-]{20,}"),
+    (
+        "k_live_ k_test_ whsec_",
+        r"\b(?:[sr]k_(?:live|test)|whsec)_\w{16,}",
+    ),
+    ("xox xapp-", r"\b(?:xox[abeprs]|xapp)-[\w-]{10,}"),
+    ("akia asia", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("aiza ya29.", r"\b(?:AIza|ya29\.)[\w-]{30,}"),
+    (
+        "npm_ hf_ ntn_ sbp_ lin_api_",
+        r"\b(?:npm|hf|ntn|sbp|lin_api)_[A-Za-z0-9]{30,}",
+    ),
+    (
+        "pypi-age tvly- figd_",
+        r"\b(?:pypi-AgE|tvly-|figd_)[\w-]{20,}",
+    ),
+    ("eyj", r"\beyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*"),
+    (
+        "-----beg",
+        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]+-----|$)",
+    ),
+];
+
+/// Here the secret is the first group, and what surrounds it stays.
+const IN_CONTEXT: &[(&str, &str)] = &[
+    ("bearer", r"\b[Bb]earer ([\w.~+/=-]{16,})"),
+    ("://", r#"://[\w.%+~-]*:([^\s/"'<>]+)@"#),
+];
+
+pub fn clues() -> impl Iterator<Item = &'static str> {
+    TOKENS
+        .iter()
+        .chain(IN_CONTEXT)
+        .flat_map(|(clues, _)| clues.split(' '))
+}
+
+pub fn find(text: &[u8], spans: &mut Vec<Span>) {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| any_of(TOKENS));
+    static CONTEXT: LazyLock<Regex> = LazyLock::new(|| any_of(IN_CONTEXT));
+    spans.extend(
+        TOKEN
+            .find_iter(text)
+            .map(|token| Span::guessed(text, token.range())),
+    );
+    let groups = CONTEXT
+        .captures_iter(text)
+        .filter_map(|groups| groups.iter().flatten().nth(1));
+    let secrets = groups.filter(|group| secret_part(group.as_bytes()).is_some());
+    spans.extend(secrets.map(|secret| Span::guessed(text, secret.range())));
+}
+
+fn any_of(token_formats: &[(&str, &str)]) -> Regex {
+    let patterns: Vec<_> = token_formats
+        .iter()
+        .map(|(_, pattern)| format!("(?:{pattern})"))
+        .collect();
+    RegexBuilder::new(&patterns.join("|"))
+        .unicode(false)
+        .build()
+        .expect("the shapes are valid")
+}

@@ -1,0 +1,4 @@
+//! Reads transcripts and exports, which may be damaged or still growing.
+
+pub mod reader;
+pub mod record;

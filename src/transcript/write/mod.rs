@@ -1,0 +1,8 @@
+//! `recorder` copies into the `queue`; the `writer` thread masks, encodes and appends to files.
+
+pub mod batch;
+mod prune;
+mod queue;
+pub mod recorder;
+mod rotation;
+mod writer;

@@ -1,0 +1,44 @@
+//! Keeps the folder of transcripts within its size.
+
+use std::{fs, io};
+
+use crate::files::Dirs;
+use crate::transcript::store::{StoredPart, StoredRun, is_live, mark_path, stored_runs};
+
+/// Removes files of finished runs, oldest first, until all fit in `budget` bytes.
+///
+/// Nothing is removed from a live run to make room for another. Only one that outgrows the budget
+/// alone gives up its own middle, since it would otherwise fill the disk.
+pub fn prune(dirs: &Dirs, own_id: &str, budget: u64) -> io::Result<()> {
+    let mut runs = stored_runs(&dirs.transcripts(), "")?;
+    runs.sort_by_key(StoredRun::modified);
+    let mut excess = runs
+        .iter()
+        .map(StoredRun::bytes)
+        .sum::<u64>()
+        .saturating_sub(budget);
+    for run in &runs {
+        if excess > 0 && run.id != own_id && !is_live(dirs, &run.id) {
+            let ends = run.parts.first().into_iter().chain(run.parts[1..].last());
+            remove(middle(run).iter().chain(ends), &mut excess);
+            let _ = fs::remove_file(mark_path(dirs, &run.id));
+        }
+    }
+    if let Some(own) = runs.iter().find(|run| run.id == own_id) {
+        remove(middle(own).iter(), &mut own.bytes().saturating_sub(budget));
+    }
+    Ok(())
+}
+
+/// The first file has the handshakes and the last has the ending, so these go first.
+fn middle(run: &StoredRun) -> &[StoredPart] {
+    run.parts.get(1..run.parts.len() - 1).unwrap_or_default()
+}
+
+fn remove<'a>(parts: impl Iterator<Item = &'a StoredPart>, excess: &mut u64) {
+    for part in parts {
+        if *excess > 0 && (fs::remove_file(&part.path).is_ok() || !part.path.exists()) {
+            *excess = excess.saturating_sub(part.bytes);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Hands batches to the writer's thread: when one is full or old, and never when idle.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::batch::{Batch, Content, Entry, Peer};
+use crate::transcript::format::Gap;
+
+/// Large enough that well under 1% of calls meet the writer on a shared core.
+pub const BATCH_BYTES: usize = 256 * 1024;
+const BATCH_AGE: Duration = Duration::from_millis(100);
+/// Past this, records are counted and dropped. Below it, one of any size is taken.
+const QUEUE_BYTES: usize = 8 * 1024 * 1024;
+/// A flood must not push out the record of the crash that ends it.
+const EVENT_RESERVE_BYTES: usize = 256 * 1024;
+
+#[derive(Default)]
+pub struct Queue {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    batch: Batch,
+    servers: Vec<String>,
+    /// The writer has seen nothing for a while, and waits with no timer.
+    asleep: bool,
+    closed: bool,
+    written: bool,
+}
+
+impl Queue {
+    pub fn peer(&self, server: &str) -> Peer {
+        let servers = &mut self.lock().servers;
+        let index = servers
+            .iter()
+            .position(|known| known == server)
+            .unwrap_or_else(|| {
+                servers.push(server.to_owned());
+                servers.len() - 1
+            });
+        Peer(index as u32)
+    }
+
+    #[inline]
+    pub fn push(&self, entry: Entry, copy: &str, outline: &str) {
+        let mut state = self.lock();
+        let batch = &mut state.batch;
+        let before = batch.bytes();
+        let reserve = if matches!(entry.content, Content::Event) {
+            EVENT_RESERVE_BYTES
+        } else {
+            0
+        };
+        if before >= QUEUE_BYTES + reserve {
+            return Gap::widen(&mut batch.gap, 1, || "the disk could not keep up".into());
+        }
+        batch.entries.push(entry);
+        batch.text.push_str(copy);
+        batch.text.push_str(outline);
+        let filled = before < BATCH_BYTES && batch.bytes() >= BATCH_BYTES;
+        let wakes = std::mem::take(&mut state.asleep) || filled;
+        drop(state);
+        if wakes {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Waits for a batch and swaps it with the empty one. Returns false with the last.
+    pub fn take(&self, batch: &mut Batch, servers: &mut Vec<String>) -> bool {
+        let is_idle = |state: &mut State| state.batch.entries.is_empty() && !state.closed;
+        let has_room = |state: &mut State| state.batch.bytes() < BATCH_BYTES && !state.closed;
+        let mut state = self.lock();
+        loop {
+            let waited = self.changed.wait_timeout_while(state, BATCH_AGE, has_room);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if !is_idle(&mut state) {
+                break;
+            }
+            state.asleep = true;
+            state = self
+                .changed
+                .wait_while(state, is_idle)
+                .unwrap_or_else(PoisonError::into_inner);
+        }
+        std::mem::swap(&mut state.batch, batch);
+        servers.extend_from_slice(&state.servers[servers.len()..]);
+        !state.closed
+    }
+
+    /// Asks the writer to finish, and waits for that no longer than `patience`.
+    pub fn close(&self, patience: Duration) {
+        let mut state = self.lock();
+        if !std::mem::replace(&mut state.closed, true) {
+            self.changed.notify_all();
+            drop(
+                self.changed
+                    .wait_timeout_while(state, patience, |state| !state.written),
+            );
+        }
+    }
+
+    pub fn mark_written(&self) {
+        self.lock().written = true;
+        self.changed.notify_all();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    fn push(queue: &Queue, content: Content, text: &str) {
+        let length = text.len() as u32;
+        let entry = Entry {
+            time: SystemTime::now(),
+            content,
+            peer: Peer::HOST,
+            call: None,
+            took: None,
+            bytes: length,
+            kept: length,
+            copied: length,
+            outline: 0,
+        };
+        queue.push(entry, text, "");
+    }
+
+    #[test]
+    fn a_stalled_writer_costs_a_counted_gap_but_no_event() {
+        let queue = Queue::default();
+        push(&queue, Content::Noise, &"x".repeat(QUEUE_BYTES));
+        for _ in 0..3 {
+            push(&queue, Content::Noise, "lost");
+        }
+        push(&queue, Content::Event, "exit");
+        let mut batch = Batch::default();
+        assert!(queue.take(&mut batch, &mut Vec::new()));
+        let lengths: Vec<_> = batch.records().map(|(_, copy, _)| copy.len()).collect();
+        assert_eq!(lengths, [QUEUE_BYTES, 4]);
+        assert_eq!(batch.gap.unwrap().records, 3);
+    }
+}

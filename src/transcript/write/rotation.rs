@@ -1,0 +1,150 @@
+//! Appends to a run's files: rotates them, and turns a failing disk into a recorded gap.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::prune::prune;
+use crate::config::{Bodies, TranscriptSettings};
+use crate::files::{Dirs, create_private_dir, open_private};
+use crate::transcript::format::{Gap, Header, VERSION, timestamp};
+use crate::transcript::store::{LiveMark, new_run_id, part_path};
+
+/// The total must hold a run's first file, its last two, and something of other runs.
+const LEAST_FILES: u64 = 4;
+
+pub struct Parts {
+    dirs: Dirs,
+    header: Header,
+    file_bytes: u64,
+    total_bytes: u64,
+    file: Option<File>,
+    /// The length of the current file's whole lines.
+    written: u64,
+    gap: Option<Gap>,
+    live: Option<LiveMark>,
+}
+
+impl Parts {
+    pub fn new(
+        dirs: &Dirs,
+        settings: &TranscriptSettings,
+        command: &str,
+        workspace: Option<&Path>,
+    ) -> Self {
+        let now = SystemTime::now();
+        let bodies = match settings.bodies {
+            Bodies::Cut => "cut",
+            Bodies::Full => "full",
+            Bodies::None => "none",
+        };
+        let header = Header {
+            time: timestamp(now),
+            kind: "run".into(),
+            version: VERSION,
+            run: new_run_id(now),
+            part: 1,
+            trunkline: env!("CARGO_PKG_VERSION").into(),
+            os: std::env::consts::OS.into(),
+            arch: std::env::consts::ARCH.into(),
+            pid: std::process::id(),
+            command: command.into(),
+            workspace: workspace.map(|path| path.to_string_lossy().into_owned()),
+            bodies: bodies.into(),
+        };
+        Self {
+            dirs: dirs.clone(),
+            header,
+            file_bytes: settings
+                .max_file_bytes
+                .min(settings.max_total_bytes / LEAST_FILES),
+            total_bytes: settings.max_total_bytes,
+            file: None,
+            written: 0,
+            gap: None,
+            live: None,
+        }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        part_path(&self.dirs.transcripts(), &self.header.run, self.header.part)
+    }
+
+    /// How much more fits in the file that the next lines go to.
+    pub fn room(&self) -> usize {
+        let used = if self.is_full() { 0 } else { self.written };
+        usize::try_from(self.file_bytes - used).unwrap_or(usize::MAX)
+    }
+
+    /// Writes all of these whole lines or none.
+    pub fn append(&mut self, lines: &str) {
+        if self.is_full() && !lines.is_empty() {
+            self.header.part += 1;
+            (self.file, self.written) = (None, 0);
+        }
+        let Err(error) = self.write(lines) else {
+            return;
+        };
+        if self.gap.is_none() {
+            let path = self.path();
+            tracing::warn!(
+                "cannot write the transcript {}: {error}; it will have a gap",
+                path.display()
+            );
+        }
+        Gap::widen(&mut self.gap, lines.lines().count() as u64, || {
+            error.to_string()
+        });
+        // Take back half a line. Windows lets no file that is open for appending be shortened.
+        let _ = OpenOptions::new()
+            .write(true)
+            .open(self.path())
+            .and_then(|file| file.set_len(self.written));
+    }
+
+    fn is_full(&self) -> bool {
+        self.written >= self.file_bytes
+    }
+
+    fn write(&mut self, lines: &str) -> io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => {
+                let opened = self.open()?;
+                self.file.insert(opened)
+            }
+        };
+        let mut preface = String::new();
+        if self.written == 0 {
+            preface = serde_json::to_string(&self.header)? + "\n";
+        }
+        preface.extend(
+            self.gap
+                .as_ref()
+                .filter(|gap| gap.records > 0)
+                .map(Gap::line),
+        );
+        file.write_all(preface.as_bytes())?;
+        file.write_all(lines.as_bytes())?;
+        self.written += (preface.len() + lines.len()) as u64;
+        self.gap = None;
+        Ok(())
+    }
+
+    fn open(&mut self) -> io::Result<File> {
+        create_private_dir(&self.dirs.transcripts())?;
+        if self.live.is_none() {
+            // A file system with no locks still gets its transcript.
+            self.live = LiveMark::take(&self.dirs, &self.header.run).ok();
+        }
+        if let Err(error) = prune(
+            &self.dirs,
+            &self.header.run,
+            self.total_bytes - self.file_bytes,
+        ) {
+            tracing::debug!("cannot prune old transcripts: {error}");
+        }
+        open_private(&self.path())
+    }
+}

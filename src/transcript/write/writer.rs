@@ -1,0 +1,168 @@
+//! The transcript's thread: masks each record and encodes it as a line.
+
+use std::sync::LazyLock;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::batch::{Batch, Content, Entry};
+use super::queue::{BATCH_BYTES, Queue};
+use super::rotation::Parts;
+use crate::redact::{Redactor, Rules, Sequence};
+use crate::transcript::format::{Direction, timestamp};
+use crate::wire::{compact, quote};
+
+const WRITE_BYTES: usize = 64 * 1024;
+/// `000`, `001` and so on to `999`.
+static THREE_DIGITS: LazyLock<String> =
+    LazyLock::new(|| (0..1000).map(|value| format!("{value:03}")).collect());
+
+pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
+    let (mut batch, mut servers) = (Batch::default(), Vec::new());
+    let mut encoder = Encoder::default();
+    // The header alone, so that the path we report exists from the start.
+    parts.append("");
+    let mut is_open = true;
+    while is_open {
+        is_open = queue.take(&mut batch, &mut servers);
+        encoder.name_servers(&servers);
+        let rules = redactor.rules();
+        let mut messages = Sequence::new(&rules);
+        for (entry, copy, outline) in batch.records() {
+            match entry.content {
+                Content::Message(direction) => {
+                    let body = if entry.is_cut() { outline } else { copy };
+                    encoder.message(direction, &rules, entry, &messages.json(body), copy);
+                }
+                Content::Noise => encoder.text("noise", &rules, entry, copy),
+                Content::Stderr => encoder.text("stderr", &rules, entry, copy),
+                Content::Event => encoder.event(&rules, entry, copy),
+            }
+            encoder.lines.push_str("}\n");
+            if encoder.lines.len() >= WRITE_BYTES.min(parts.room()) {
+                parts.append(&encoder.lines);
+                encoder.lines.clear();
+            }
+        }
+        encoder
+            .lines
+            .extend(batch.gap.as_ref().map(|gap| gap.line()));
+        if !is_open {
+            encoder.open(SystemTime::now(), "end");
+            encoder.lines.push_str("}\n");
+        }
+        parts.append(&encoder.lines);
+        encoder.lines.clear();
+        encoder.lines.shrink_to(2 * WRITE_BYTES);
+        batch.reset(2 * BATCH_BYTES);
+    }
+    drop(parts);
+    queue.mark_written();
+}
+
+/// Writes by hand what serde would, because at four records a call it shows in the latency.
+#[derive(Default)]
+struct Encoder {
+    lines: String,
+    /// `,"server":"…"` for each peer.
+    server_fields: Vec<String>,
+    /// A record's start up to its microseconds, and the second that it is for.
+    opening: String,
+    second: Option<u64>,
+}
+
+impl Encoder {
+    fn name_servers(&mut self, servers: &[String]) {
+        let new = &servers[self.server_fields.len()..];
+        self.server_fields
+            .extend(new.iter().map(|id| format!(r#","server":{}"#, quote(id))));
+    }
+
+    fn event(&mut self, rules: &Rules, entry: &Entry, copy: &str) {
+        let (kind, fields) = copy.split_at(copy.find('{').unwrap_or_default());
+        let fields = rules.json(fields);
+        self.open_for(entry, kind);
+        self.lines.extend([",", &fields[1..fields.len() - 1]]);
+    }
+
+    /// `masked` is the message, or its outline if `copy` is only its beginning.
+    #[inline]
+    fn message(
+        &mut self,
+        direction: Direction,
+        rules: &Rules,
+        entry: &Entry,
+        masked: &str,
+        copy: &str,
+    ) {
+        let kind = match direction {
+            Direction::In => "in",
+            Direction::Out => "out",
+        };
+        self.open_for(entry, kind);
+        if let Some(call) = entry.call {
+            self.number(r#","call":"#, call);
+        }
+        if let Some(took) = entry.took {
+            self.number(r#","ms":"#, took.as_millis() as u64);
+            self.lines.push('.');
+            self.three_digits(took.subsec_micros() % 1000);
+        }
+        self.number(r#","bytes":"#, entry.bytes.into());
+        if entry.is_cut() {
+            self.lines.push_str(r#","cut":true"#);
+        }
+        self.lines.push_str(r#","msg":"#);
+        self.lines.push_str(&compact(masked));
+        if entry.is_cut() && entry.kept > 0 {
+            self.lines.extend([
+                r#","head":"#,
+                &quote(&rules.json_head(copy, entry.kept as usize)),
+            ]);
+        }
+    }
+
+    fn text(&mut self, kind: &str, rules: &Rules, entry: &Entry, copy: &str) {
+        self.open_for(entry, kind);
+        if entry.is_cut() {
+            self.number(r#","cut":true,"bytes":"#, entry.bytes.into());
+        }
+        self.lines.extend([
+            r#","text":"#,
+            &quote(&rules.text_head(copy, entry.kept as usize)),
+        ]);
+    }
+
+    #[inline]
+    fn open_for(&mut self, entry: &Entry, kind: &str) {
+        self.open(entry.time, kind);
+        if let Some(field) = self.server_fields.get(entry.peer.0 as usize) {
+            self.lines.push_str(field);
+        }
+    }
+
+    #[inline]
+    fn open(&mut self, time: SystemTime, kind: &str) {
+        let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        if self.second.replace(since_epoch.as_secs()) != Some(since_epoch.as_secs()) {
+            let stamp = timestamp(time);
+            self.opening = format!(r#"{{"time":"{}"#, &stamp[..stamp.len() - "000000Z".len()]);
+        }
+        self.lines.push_str(&self.opening);
+        self.three_digits(since_epoch.subsec_millis());
+        self.three_digits(since_epoch.subsec_micros() % 1000);
+        self.lines.push_str(r#"Z","type":""#);
+        self.lines.push_str(kind);
+        self.lines.push('"');
+    }
+
+    #[inline(always)]
+    fn number(&mut self, key: &str, value: u64) {
+        self.lines.push_str(key);
+        self.lines.push_str(itoa::Buffer::new().format(value));
+    }
+
+    #[inline(always)]
+    fn three_digits(&mut self, value: u32) {
+        self.lines
+            .push_str(&THREE_DIGITS[3 * value as usize..][..3]);
+    }
+}
