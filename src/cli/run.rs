@@ -33,11 +33,8 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 pub fn dirs() -> Result<Dirs, Diagnosis> {
     Dirs::locate().map_err(|error| {
         let hint = "set TRUNKLINE_HOME to a folder that Trunkline may use";
-        Diagnosis::new(
-            "no-home",
-            format!("there is no folder for Trunkline's files: {error}"),
-            hint,
-        )
+        let cause = format!("there is no folder for Trunkline's files: {error}");
+        Diagnosis::new("no-home", cause, hint)
     })
 }
 

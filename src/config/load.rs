@@ -1,9 +1,9 @@
-//! Reads the files in order and lays them over each other.
+//! Loads the config files in order. A later file overrides an earlier one.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::parse::layout::Layout;
@@ -24,22 +24,13 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     let mut config = Config::default();
     let mut written = read_files(sources, dirs, &mut config);
     // geek-memo comes first, so that no server added later takes a name or a URI from it.
-    written.sort_by_key(|(id, ..)| id != MEMO_ID);
-    if written.first().is_none_or(|(id, ..)| id != MEMO_ID) {
-        config.entries.push(built_in_memo(dirs));
+    match written.get_index_of(MEMO_ID) {
+        Some(index) => written.move_index(index, 0),
+        None => config.entries.push(built_in_memo(dirs)),
     }
     let mut servers = 0;
-    for (id, value, file) in written {
-        let workspace = sources.workspace.as_deref();
-        let entry = config.add(
-            &id,
-            value,
-            Origin {
-                file,
-                workspace,
-                dirs,
-            },
-        );
+    for (id, (value, origin)) in written {
+        let entry = config.add(&id, value, origin);
         if entry.server().is_some() && id != MEMO_ID {
             servers += 1;
             if servers > MAX_SERVERS {
@@ -49,48 +40,37 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     }
     if let Some(more @ 1..) = config.warnings.len().checked_sub(MAX_WARNINGS) {
         config.warnings.truncate(MAX_WARNINGS);
-        config.warnings.push(format!(
-            "{more} more warnings about the config are left out"
-        ));
+        let notice = format!("{more} more warnings about the config are left out");
+        config.warnings.push(notice);
     }
     config
 }
 
 /// The files that the entries' variables come from.
 pub(super) fn env_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
-    let workspace = sources.workspace.as_deref();
-    (read_files(sources, dirs, &mut Config::default()).iter())
-        .filter_map(|(_, value, file)| {
-            Origin {
-                file,
-                workspace,
-                dirs,
-            }
-            .env_file_of(value)
-        })
+    (read_files(sources, dirs, &mut Config::default()).values())
+        .filter_map(|(value, origin)| origin.env_file_of(value))
         .collect()
 }
 
-/// An entry that a later file replaces keeps its place, and so its names.
+/// An entry that a later file replaces keeps its position, and therefore its exposed names.
 fn read_files<'a>(
     sources: &'a Sources,
-    dirs: &Dirs,
+    dirs: &'a Dirs,
     config: &mut Config,
-) -> Vec<(String, Value, &'a Path)> {
-    let mut written = Vec::new();
-    let mut places = HashMap::new();
+) -> IndexMap<String, (Value, Origin<'a>)> {
+    let (mut written, workspace) = (IndexMap::new(), sources.workspace.as_deref());
     for file in &sources.files {
-        let entries = read_file(file, dirs, config).unwrap_or_else(|problem| {
-            config.problems.push(problem);
-            Vec::new()
-        });
-        for (id, value) in entries {
-            let place = *places.entry(id.clone()).or_insert(written.len());
-            let entry = (id, value, file.as_path());
-            match written.get_mut(place) {
-                Some(earlier) => *earlier = entry,
-                None => written.push(entry),
+        let origin = Origin {
+            file,
+            workspace,
+            dirs,
+        };
+        match read_file(file, dirs, config) {
+            Ok(entries) => {
+                written.extend(entries.into_iter().map(|(id, value)| (id, (value, origin))))
             }
+            Err(problem) => config.problems.push(problem),
         }
     }
     written
@@ -118,9 +98,8 @@ fn read_file(
     let mut layout = Layout::of(&root);
     let entries = layout.entries();
     for block in &layout.settings {
-        layout
-            .warnings
-            .extend(settings::apply(block, &mut config.settings));
+        let warnings = settings::apply(block, &mut config.settings);
+        layout.warnings.extend(warnings);
     }
     let located = |warning| format!("{}: {warning}", file.display());
     config.warnings.extend(layout.warnings.iter().map(located));

@@ -1,4 +1,4 @@
-//! What a config means once it has been read.
+//! The loaded config: its entries, settings and problems.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Server;
 use super::secrets::Secrets;
+use crate::redact::Redactor;
 
 /// The id of the built-in memo server.
 pub const MEMO_ID: &str = "geek-memo";
@@ -21,13 +22,21 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// Files that are missing or empty: fine at the start, but no reason to stop running servers.
     pub absent: Vec<PathBuf>,
-    /// For [`Config::teach`].
     pub secrets: Secrets,
 }
 
 impl Config {
     pub fn entry(&self, id: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.id == id)
+    }
+
+    /// Registers the secrets of every entry, and the user's patterns.
+    pub fn teach(&self, redactor: &Redactor) {
+        self.secrets.register(redactor);
+        for pattern in &self.settings.redact_patterns {
+            // Loading has already dropped those that do not compile.
+            let _ = redactor.learn_pattern(pattern);
+        }
     }
 
     /// The servers that can be launched, in config order.

@@ -1,16 +1,16 @@
-//! Hands the redactor every place of an entry where a secret could be.
+//! Registers with the redactor every value of an entry that could be a secret.
 
 use serde_json::Value;
 
+use super::Object;
 use super::parse::fields::scalar;
-use super::{Config, Object};
 use crate::redact::{Redactor, is_secret_name};
 
 /// The expanded entries and the variables behind them, also of disabled and invalid ones.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    pub(super) entries: Vec<Object>,
-    pub(super) variables: Vec<(String, String)>,
+    entries: Vec<Object>,
+    variables: Vec<(String, String)>,
 }
 
 impl std::fmt::Debug for Secrets {
@@ -19,24 +19,24 @@ impl std::fmt::Debug for Secrets {
     }
 }
 
-impl Config {
-    /// Tells the redactor the secrets of every entry, and the user's patterns.
-    pub fn teach(&self, redactor: &Redactor) {
-        for (name, value) in &self.secrets.variables {
+impl Secrets {
+    pub(super) fn add(&mut self, entry: Object, variables: impl Iterator<Item = (String, String)>) {
+        self.entries.push(entry);
+        self.variables.extend(variables);
+    }
+
+    pub(super) fn register(&self, redactor: &Redactor) {
+        for (name, value) in &self.variables {
             redactor.learn_variable(name, value);
         }
-        for (key, value) in self.secrets.entries.iter().flatten() {
-            teach_key(redactor, key, value);
-        }
-        for pattern in &self.settings.redact_patterns {
-            // Loading has already dropped those that do not compile.
-            let _ = redactor.learn_pattern(pattern);
+        for (key, value) in self.entries.iter().flatten() {
+            register_key(redactor, key, value);
         }
     }
 }
 
 /// Unknown and misspelled keys count too, since transcripts hold the entry as it was written.
-fn teach_key(redactor: &Redactor, key: &str, value: &Value) {
+fn register_key(redactor: &Redactor, key: &str, value: &Value) {
     match value {
         Value::Object(_) if key == "rename" => {}
         Value::Object(members) => {
@@ -47,7 +47,7 @@ fn teach_key(redactor: &Redactor, key: &str, value: &Value) {
                         redactor.learn_url(&text)
                     }
                     Some(text) => redactor.learn_variable(name, &text),
-                    None => teach_key(redactor, name, member),
+                    None => register_key(redactor, name, member),
                 }
             }
         }
@@ -57,7 +57,9 @@ fn teach_key(redactor: &Redactor, key: &str, value: &Value) {
         {
             redactor.learn_arguments(&items.iter().filter_map(scalar).collect::<Vec<_>>());
         }
-        Value::Array(items) => items.iter().for_each(|item| teach_key(redactor, key, item)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| register_key(redactor, key, item)),
         Value::String(line) if ["command", "args", "env", "headers"].contains(&key) => {
             let by_space = |_| line.split_whitespace().map(str::to_owned).collect();
             redactor.learn_arguments(&shell_words::split(line).unwrap_or_else(by_space));

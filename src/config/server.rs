@@ -10,7 +10,7 @@ use serde::Serialize;
 pub struct Server {
     pub id: String,
     pub launch: Launch,
-    /// None: find out.
+    /// Detected if None.
     pub protocol: Option<Protocol>,
     pub lazy: bool,
     pub idle_stop: Option<Duration>,
@@ -62,7 +62,7 @@ pub struct Command {
 pub struct Remote {
     pub url: String,
     pub headers: Vec<(String, String)>,
-    /// None: find out.
+    /// Detected if None.
     pub kind: Option<RemoteKind>,
     pub auth: Auth,
 }

@@ -19,16 +19,19 @@ enum Signal {
 }
 
 /// Watching ends when this is dropped.
-pub struct Watch(Sender<Signal>);
+pub struct WatchGuard(Sender<Signal>);
 
-impl Drop for Watch {
+impl Drop for WatchGuard {
     fn drop(&mut self) {
         let _ = self.0.send(Signal::Stop);
     }
 }
 
 /// Calls `on_change` from another thread, perhaps several times for one save.
-pub fn watch(sources: &Sources, on_change: impl Fn() + Send + 'static) -> Result<Watch, Problem> {
+pub fn watch(
+    sources: &Sources,
+    on_change: impl Fn() + Send + 'static,
+) -> Result<WatchGuard, Problem> {
     let (sender, signals) = mpsc::channel();
     let events = sender.clone();
     let watcher = RecommendedWatcher::new(
@@ -36,23 +39,20 @@ pub fn watch(sources: &Sources, on_change: impl Fn() + Send + 'static) -> Result
         // Reading a file, as every reload does, must not count as a change.
         notify::Config::default().with_event_kinds(EventKindMask::CORE),
     );
-    let mut lookout = Lookout {
+    let mut config_watcher = ConfigWatcher {
         watcher: watcher.map_err(cannot_watch)?,
         sources: sources.clone(),
         dirs: Dirs::locate().map_err(cannot_watch)?,
         files: BTreeSet::new(),
         folders: BTreeSet::new(),
     };
-    lookout.aim().map_err(cannot_watch)?;
+    config_watcher.update_watches().map_err(cannot_watch)?;
     let run = move || {
         while let Ok(Signal::Event(event)) = signals.recv() {
-            if event
-                .as_ref()
-                .is_ok_and(|event| !lookout.cares_about(event))
-            {
+            if event.is_ok_and(|event| !config_watcher.is_relevant(&event)) {
                 continue;
             }
-            if let Err(error) = lookout.aim() {
+            if let Err(error) = config_watcher.update_watches() {
                 tracing::warn!("{}", cannot_watch(error).cause);
             }
             on_change();
@@ -60,10 +60,10 @@ pub fn watch(sources: &Sources, on_change: impl Fn() + Send + 'static) -> Result
     };
     let thread = std::thread::Builder::new().name("config-watch".into());
     thread.spawn(run).map_err(cannot_watch)?;
-    Ok(Watch(sender))
+    Ok(WatchGuard(sender))
 }
 
-struct Lookout {
+struct ConfigWatcher {
     watcher: RecommendedWatcher,
     sources: Sources,
     dirs: Dirs,
@@ -71,19 +71,23 @@ struct Lookout {
     folders: BTreeSet<PathBuf>,
 }
 
-impl Lookout {
-    fn cares_about(&self, event: &Event) -> bool {
-        let leads_to_a_file = |path: &PathBuf| self.files.iter().any(|file| file.starts_with(path));
-        event.need_rescan() || event.paths.iter().any(leads_to_a_file)
+impl ConfigWatcher {
+    fn is_relevant(&self, event: &Event) -> bool {
+        let is_file_or_ancestor =
+            |path: &PathBuf| self.files.iter().any(|file| file.starts_with(path));
+        event.need_rescan() || event.paths.iter().any(is_file_or_ancestor)
     }
 
-    /// Repeats until nothing is new, since `mkdir -p` can outrun us.
-    fn aim(&mut self) -> notify::Result<()> {
+    /// Repeats until no folder is new, since `mkdir -p` may create more meanwhile.
+    fn update_watches(&mut self) -> notify::Result<()> {
         loop {
-            let configs = self.sources.files.iter().flat_map(|file| names_of(file));
+            let configs = self.sources.files.iter().flat_map(|file| event_paths(file));
             let needed: BTreeSet<PathBuf> = configs.collect();
             let env_files = env_files(&self.sources, &self.dirs);
-            self.files = env_files.iter().flat_map(|file| names_of(file)).collect();
+            self.files = env_files
+                .iter()
+                .flat_map(|file| event_paths(file))
+                .collect();
             self.files.extend(needed.iter().cloned());
             let folders = nearest_folders(&self.files);
             for old in self.folders.difference(&folders) {
@@ -105,7 +109,7 @@ impl Lookout {
 }
 
 /// The file itself and, if it is a link, its target, both as the system names them in events.
-fn names_of(file: &Path) -> [PathBuf; 2] {
+fn event_paths(file: &Path) -> [PathBuf; 2] {
     let file = std::path::absolute(file).unwrap_or_default();
     let folder = files::resolve(file.parent().unwrap_or(&file));
     [
@@ -116,12 +120,8 @@ fn names_of(file: &Path) -> [PathBuf; 2] {
 
 fn nearest_folders(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     let nearest = |file: &PathBuf| {
-        Some(
-            file.ancestors()
-                .skip(1)
-                .find(|folder| folder.is_dir())?
-                .to_owned(),
-        )
+        let folder = file.ancestors().skip(1).find(|folder| folder.is_dir());
+        folder.map(Path::to_owned)
     };
     files.iter().filter_map(nearest).collect()
 }

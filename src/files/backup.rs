@@ -2,24 +2,20 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::{Dirs, paths, write_atomic};
 
 /// How many copies of one file are kept, besides the very first.
-const KEPT: usize = 50;
+const COPIES_KEPT: usize = 50;
 
 /// Copies the file into our backups folder and returns the copy's path.
 pub fn backup(dirs: &Dirs, path: &Path) -> io::Result<PathBuf> {
     let content = std::fs::read(path)?;
     let folder = dirs.backups().join(paths::label(path));
     // Windows allows no colon in a name.
-    let time = humantime::format_rfc3339_micros(SystemTime::now())
-        .to_string()
-        .replace([':', '.'], "-");
-    let copy = folder
-        .join(time)
-        .with_extension(path.extension().unwrap_or_default());
+    let time = chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S-%6fZ");
+    let mut copy = folder.join(time.to_string());
+    copy.set_extension(path.extension().unwrap_or_default());
     write_atomic(&copy, &content)?;
     prune(&folder);
     Ok(copy)
@@ -33,7 +29,7 @@ fn prune(folder: &Path) {
         .map(|copy| copy.path())
         .collect();
     copies.sort();
-    copies.truncate(copies.len().saturating_sub(KEPT));
+    copies.truncate(copies.len().saturating_sub(COPIES_KEPT));
     for old in copies.iter().skip(1) {
         let _ = std::fs::remove_file(old);
     }

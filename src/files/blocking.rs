@@ -2,8 +2,8 @@
 
 use tokio::sync::Semaphore;
 
-/// Each piece of work in the pool takes a thread, and each thread a stack.
-const READERS_AT_ONCE: usize = 4;
+/// Each job in tokio's blocking pool takes a thread and its stack.
+const MAX_CONCURRENT_JOBS: usize = 4;
 
 /// Runs disk, lock or certificate work.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -17,7 +17,7 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 
 /// For short work on our own files that every server has, so that 500 servers need no 500 threads.
 pub async fn off_thread_in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    static TURNS: Semaphore = Semaphore::const_new(READERS_AT_ONCE);
-    let _turn = TURNS.acquire().await;
+    static PERMITS: Semaphore = Semaphore::const_new(MAX_CONCURRENT_JOBS);
+    let _permit = PERMITS.acquire().await;
     off_thread(work).await
 }

@@ -43,30 +43,23 @@ impl Dirs {
         })?;
         let data = base.data_dir().join("trunkline");
         let cache = base.cache_dir().join("trunkline");
-        Ok(match base.state_dir() {
-            Some(state) => Self {
-                config: base.config_dir().join("trunkline"),
-                state: state.join("trunkline"),
-                data,
+        let (config, state, cache) = match base.state_dir() {
+            Some(state) => (
+                base.config_dir().join("trunkline"),
+                state.join("trunkline"),
                 cache,
-                scratch: None,
-            },
+            ),
             // Tokens and transcripts must not roam, so they stay in %LOCALAPPDATA%.
-            None if cfg!(windows) => Self {
-                config: data.clone(),
-                data,
-                cache: cache.join("cache"),
-                state: cache,
-                scratch: None,
-            },
+            None if cfg!(windows) => (data.clone(), cache.clone(), cache.join("cache")),
             // ~/Library/Preferences is for the system's own property lists.
-            None => Self {
-                config: data.clone(),
-                state: data.clone(),
-                data,
-                cache,
-                scratch: None,
-            },
+            None => (data.clone(), data.clone(), cache),
+        };
+        Ok(Self {
+            config,
+            data,
+            state,
+            cache,
+            scratch: None,
         })
     }
 
@@ -94,11 +87,11 @@ impl Dirs {
     }
 
     pub fn transcripts(&self) -> PathBuf {
-        self.traces().join("transcripts")
+        self.scratch_or_state().join("transcripts")
     }
 
     pub fn logs(&self) -> PathBuf {
-        self.traces().join("logs")
+        self.scratch_or_state().join("logs")
     }
 
     pub fn cache(&self) -> PathBuf {
@@ -115,7 +108,7 @@ impl Dirs {
 
     /// What running gateways publish about themselves.
     pub fn run(&self) -> PathBuf {
-        self.traces().join("run")
+        self.scratch_or_state().join("run")
     }
 
     pub fn locks(&self) -> PathBuf {
@@ -131,7 +124,7 @@ impl Dirs {
         self.state.join("installs")
     }
 
-    fn traces(&self) -> &Path {
+    fn scratch_or_state(&self) -> &Path {
         self.scratch.as_ref().unwrap_or(&self.state)
     }
 }

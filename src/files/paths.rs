@@ -1,4 +1,4 @@
-//! One name for a file, however it was reached.
+//! Canonical paths, and file names derived from them.
 
 use std::path::{Path, PathBuf};
 

@@ -34,22 +34,22 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
     create_private_dir(folder)?;
     let existing = fs::metadata(&target).ok().map(|old| old.permissions());
-    // A rename would get past the protection that the user asked for.
+    // A rename would bypass the read-only flag.
     if existing.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::Error::new(
             io::ErrorKind::PermissionDenied,
             "the file is read-only",
         ));
     }
-    let mut draft = tempfile::Builder::new()
+    let mut temporary = tempfile::Builder::new()
         .prefix(".trunkline-")
         .suffix(".tmp")
         .tempfile_in(folder)?;
-    draft.write_all(content)?;
+    temporary.write_all(content)?;
     if let Some(permissions) = existing {
-        draft.as_file().set_permissions(permissions)?;
+        temporary.as_file().set_permissions(permissions)?;
     }
-    draft.as_file().sync_all()?;
-    draft.persist(&target)?;
+    temporary.as_file().sync_all()?;
+    temporary.persist(&target)?;
     Ok(())
 }

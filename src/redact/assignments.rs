@@ -6,7 +6,7 @@ use super::mask::Span;
 use super::names::{is_secret_field, is_secret_name};
 use super::values::secret_part;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 
 pub fn find(text: &[u8]) -> Vec<Span> {
     let mut spans = Vec::new();
@@ -20,7 +20,7 @@ pub fn find(text: &[u8]) -> Vec<Span> {
         };
         read = value.end;
         if let Some(part) = secret_part(&text[value.clone()]) {
-            spans.push(Span::guessed(text, value.start + part.start..value.end));
+            spans.push(Span::heuristic(text, value.start + part.start..value.end));
         }
     }
     spans
@@ -31,7 +31,7 @@ pub fn is_name_byte(byte: u8) -> bool {
 }
 
 fn has_secret_name(before: &[u8]) -> bool {
-    let before = match before[before.len().saturating_sub(LONGEST_NAME)..].trim_ascii_end() {
+    let before = match before[before.len().saturating_sub(MAX_NAME_BYTES)..].trim_ascii_end() {
         [rest @ .., b'"' | b'\''] => rest,
         unquoted => unquoted,
     };

@@ -5,7 +5,7 @@ use std::ops::Range;
 pub struct Decoded {
     pub bytes: Vec<u8>,
     /// After each escape: the offset here, and the offset in the source.
-    marks: Vec<(usize, usize)>,
+    offsets: Vec<(usize, usize)>,
 }
 
 impl Decoded {
@@ -15,10 +15,10 @@ impl Decoded {
     }
 
     fn source_offset(&self, offset: usize) -> usize {
-        let passed = self.marks.partition_point(|&(here, _)| here <= offset);
+        let passed = self.offsets.partition_point(|&(here, _)| here <= offset);
         let (here, there) = passed
             .checked_sub(1)
-            .map_or((0, 0), |last| self.marks[last]);
+            .map_or((0, 0), |last| self.offsets[last]);
         there + offset - here
     }
 }
@@ -55,7 +55,7 @@ fn decode(
     introducer: u8,
     read_escape: impl Fn(&[u8], &mut Vec<u8>) -> Option<usize>,
 ) -> Option<Decoded> {
-    let (mut bytes, mut marks, mut copied) = (Vec::new(), Vec::new(), 0);
+    let (mut bytes, mut offsets, mut copied) = (Vec::new(), Vec::new(), 0);
     for at in memchr::memchr_iter(introducer, text) {
         if at < copied {
             continue;
@@ -64,12 +64,12 @@ fn decode(
         copied = at;
         if let Some(length) = read_escape(&text[at..], &mut bytes) {
             copied += length;
-            marks.push((bytes.len(), copied));
+            offsets.push((bytes.len(), copied));
         }
     }
-    (!marks.is_empty()).then(|| {
+    (!offsets.is_empty()).then(|| {
         bytes.extend_from_slice(&text[copied..]);
-        Decoded { bytes, marks }
+        Decoded { bytes, offsets }
     })
 }
 

@@ -1,18 +1,18 @@
 //! Masks messages one after another. What the gateway forwards differs from what it has just
-//! received only in an id and a name, so only that part needs another look.
+//! received only in an id and a name, so only that part is searched again.
 
 use std::borrow::Cow;
 
 use super::Rules;
 use super::prefilter::WORD_BYTES;
 
-pub struct Sequence<'a> {
+pub struct IncrementalMasker<'a> {
     rules: &'a Rules,
-    /// The latest message that had no clue of a secret in it.
+    /// The latest message in which the prefilter found nothing.
     clean: &'a [u8],
 }
 
-impl<'a> Sequence<'a> {
+impl<'a> IncrementalMasker<'a> {
     pub fn new(rules: &'a Rules) -> Self {
         Self { rules, clean: &[] }
     }
@@ -28,7 +28,7 @@ impl<'a> Sequence<'a> {
             self.clean[start..].as_rchunks().1,
         );
         let end = bytes.len() - shared_bytes(words.iter().rev().zip(clean_words.iter().rev()));
-        // A clue is a word long at most, and may lie across either end of the difference.
+        // A literal is a word long at most, and may lie across either end of the difference.
         let changed = start.saturating_sub(WORD_BYTES)..bytes.len().min(end + WORD_BYTES);
         if self.rules.searches(&bytes[changed]) != 0 {
             return self.rules.json(json);

@@ -2,17 +2,18 @@
 //!
 //! This only lexes. It therefore copes with any depth, and with a text that was cut short.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::decode;
-use super::mask::{Finding, Span};
+use super::mask::{self, Span, SpanKind};
 use super::names::is_secret_field;
 use super::prefilter::NAMES;
 use super::rules::Rules;
 use super::values::secret_part;
 
 /// A shorter number under a secret-like key is a count or an index.
-const SHORTEST_SECRET_NUMBER: usize = 4;
+const MIN_SECRET_NUMBER_BYTES: usize = 4;
 
 /// What a key says about the value that follows it.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +27,21 @@ enum Context {
     Schema,
 }
 
-pub fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
+impl Rules {
+    pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        self.json_head(json, json.len())
+    }
+
+    /// As [`Self::text_head`], for JSON that may lack its end.
+    pub fn json_head<'a>(&self, json: &'a str, keep: usize) -> Cow<'a, str> {
+        match self.searches(json.as_bytes()) {
+            0 => Cow::Borrowed(&json[..json.floor_char_boundary(keep)]),
+            _ => mask::apply(json, find(self, json.as_bytes()), keep),
+        }
+    }
+}
+
+fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut enclosing = Vec::new();
     let (mut outer, mut context) = (Context::Plain, Context::Plain);
@@ -60,12 +75,12 @@ pub fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
                     .take_while(|byte| b"0123456789.eE+-".contains(byte))
                     .count();
                 let number = &json[start..at];
-                if is_secret && number.len() >= SHORTEST_SECRET_NUMBER
+                if is_secret && number.len() >= MIN_SECRET_NUMBER_BYTES
                     || !rules.find(number).is_empty()
                 {
                     spans.push(Span {
-                        finding: Finding::Number,
-                        ..Span::guessed(json, start..at)
+                        kind: SpanKind::Number,
+                        ..Span::heuristic(json, start..at)
                     });
                 }
             }
@@ -104,7 +119,7 @@ fn find_in_string(
     let text = decoded.as_ref().map_or(raw, |decoded| &decoded.bytes);
     let whole = secret_part(text)
         .filter(|_| is_secret)
-        .map(|part| Span::guessed(text, part));
+        .map(|part| Span::heuristic(text, part));
     for span in rules.find(text).into_iter().chain(whole) {
         let range = whole_characters(text, span.range);
         let range = decoded

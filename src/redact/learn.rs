@@ -1,4 +1,4 @@
-//! Which parts of a server's entry could be secrets.
+//! Picks out the secrets in a server's variables, arguments, URLs and headers.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
 use super::values::{
-    is_key_in_path, is_mixed, is_ordinary, is_path, is_random, is_surely_path, looks_generated,
-    secret_part,
+    is_key_in_path, is_mixed, is_ordinary, is_path, is_random, is_unambiguous_path,
+    looks_generated, secret_part,
 };
 use super::{Redactor, assignments};
 
@@ -18,7 +18,7 @@ impl Redactor {
         let value = value.trim();
         let is_structured = self.learn_parts(value);
         let is_secret = if is_secret_name(name) {
-            !is_surely_path(value)
+            !is_unambiguous_path(value)
         } else if is_setting(name) {
             !is_structured && (is_random(value) || is_mixed(value)) && !is_path(value)
         } else {
@@ -146,10 +146,8 @@ impl Redactor {
 
     /// Read without a URL parser, which would refuse the unescaped passwords that people write.
     fn learn_user_info(&self, url: &str) {
-        let Some((user_info, _)) = url
-            .split_once("://")
-            .and_then(|(_, rest)| rest.rsplit_once('@'))
-        else {
+        let rest = url.split_once("://").map_or("", |(_, rest)| rest);
+        let Some((user_info, _)) = rest.rsplit_once('@') else {
             return;
         };
         let decoded = percent_decode_str(user_info).decode_utf8_lossy();
@@ -174,7 +172,7 @@ impl Redactor {
         let holds_secrets =
             is_secret_name(name) || is_secret_name(name.trim_end_matches(['s', 'S']));
         for item in value.split([',', ';', ':', '|', '\n']).map(str::trim) {
-            if holds_secrets && !is_structured && item.len() >= 8 && !is_surely_path(item) {
+            if holds_secrets && !is_structured && item.len() >= 8 && !is_unambiguous_path(item) {
                 self.learn_credential(item);
             }
             for word in item.split_whitespace() {

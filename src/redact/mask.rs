@@ -1,4 +1,4 @@
-//! Placeholders, and putting them in the place of what was found.
+//! Replaces the spans that were found with placeholders.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 const OPENING: &str = "[redacted:";
 const PLACEHOLDER_BYTES: usize = "[redacted:000000]".len();
 
-/// Equal for equal secrets. The hash's key dies with the process, so a guess cannot be checked.
+/// Equal for equal secrets. The hash's key is random for each process, so a guess cannot be checked.
 #[derive(Clone, Copy)]
 pub struct Tag(u32);
 
@@ -21,27 +21,27 @@ impl Tag {
     }
 }
 
-/// Which finding names the placeholder when two cover the same bytes: the first here.
+/// When two spans cover the same bytes, the earlier kind here supplies the placeholder.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Finding {
+pub enum SpanKind {
     /// A JSON number, whose placeholder needs quotes.
     Number,
     Known,
-    Guessed,
+    Heuristic,
 }
 
 pub struct Span {
     pub range: Range<usize>,
     pub tag: Tag,
-    pub finding: Finding,
+    pub kind: SpanKind,
 }
 
 impl Span {
-    pub fn guessed(text: &[u8], range: Range<usize>) -> Self {
+    pub fn heuristic(text: &[u8], range: Range<usize>) -> Self {
         Self {
             tag: Tag::of(&text[range.clone()]),
             range,
-            finding: Finding::Guessed,
+            kind: SpanKind::Heuristic,
         }
     }
 }
@@ -53,13 +53,13 @@ pub fn apply(text: &str, mut spans: Vec<Span>, keep: usize) -> Cow<'_, str> {
     if spans.is_empty() {
         return Cow::Borrowed(&text[..keep]);
     }
-    spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end), span.finding));
+    spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end), span.kind));
     let mut masked = String::with_capacity(keep);
     let mut done = 0;
     for span in spans {
         let start = text.floor_char_boundary(span.range.start);
         if start >= done {
-            let quote = if span.finding == Finding::Number {
+            let quote = if span.kind == SpanKind::Number {
                 "\""
             } else {
                 ""

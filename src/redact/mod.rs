@@ -1,6 +1,6 @@
 //! Masks secrets before anything is written.
 //!
-//! [`Redactor`] collects the config's secrets; [`Rules`] is what it knows at one moment. Most text
+//! [`Redactor`] collects the config's secrets; [`Rules`] is a snapshot of them. Most text
 //! holds nothing to mask, so one cheap pass (`prefilter`) decides whether the rest runs at all.
 
 mod assignments;
@@ -25,7 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use regex::bytes::Regex;
 
-pub use incremental::Sequence;
+pub use incremental::IncrementalMasker;
 use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;
@@ -33,53 +33,53 @@ pub use rules::Rules;
 pub use terminal::printable;
 
 /// A shorter value would be found in every message. It is still masked under a secret-like key.
-const SHORTEST_SECRET: usize = 4;
-/// Enough of any token shape or assignment to recognise it.
-const LEAST_REACH: usize = 1024;
+const MIN_SECRET_BYTES: usize = 4;
+/// Enough of any token or assignment to recognise it.
+const MIN_LOOKAHEAD: usize = 1024;
 /// How many times longer escaping can make a secret: `<` becomes `\\u003c`.
-const WORST_EXPANSION: usize = 8;
+const MAX_EXPANSION: usize = 8;
 
-/// Knows the secrets of one run. Clones share what they learn.
+/// The secrets of one run. Clones share them.
 #[derive(Clone, Default)]
 pub struct Redactor(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    knowledge: Mutex<Knowledge>,
+    known: Mutex<KnownSecrets>,
     longest_secret: AtomicUsize,
 }
 
 #[derive(Default)]
-struct Knowledge {
-    spellings: BTreeMap<Vec<u8>, Tag>,
+struct KnownSecrets {
+    encodings: BTreeMap<Vec<u8>, Tag>,
     patterns: Vec<Regex>,
-    /// Built on first use, and dropped whenever something new is learnt.
+    /// Built on first use, and dropped whenever a secret or pattern is added.
     rules: Option<Arc<Rules>>,
 }
 
 impl Redactor {
-    /// Masks this value from now on, wherever and however it is spelled.
+    /// Masks this value from now on, in any encoding.
     pub fn learn_secret(&self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < SHORTEST_SECRET {
+        if secret.len() < MIN_SECRET_BYTES {
             return;
         }
         let tag = Tag::of(secret.as_bytes());
-        let mut spellings = vec![secret.into(), secret.replace(' ', "+").into_bytes()];
+        let mut encodings = vec![secret.into(), secret.replace(' ', "+").into_bytes()];
         // Private keys are often set with a literal `\n`, which the server then decodes.
-        spellings.extend(decode::backslashes(secret.as_bytes()).map(|decoded| decoded.bytes));
-        let mut knowledge = self.knowledge();
-        for spelling in spellings {
+        encodings.extend(decode::backslashes(secret.as_bytes()).map(|decoded| decoded.bytes));
+        let mut known = self.known();
+        for encoding in encodings {
             // Stderr is masked a line at a time, so each long line has to be known alone.
-            let lines = spelling.split(|&byte| byte == b'\n');
+            let lines = encoding.split(|&byte| byte == b'\n');
             for line in lines
                 .map(<[u8]>::trim_ascii)
                 .filter(|line| line.len() >= 16)
             {
-                knowledge.add(line, tag);
+                known.add(line, tag);
             }
-            if spelling.len() >= SHORTEST_SECRET {
-                knowledge.add(&spelling, tag);
+            if encoding.len() >= MIN_SECRET_BYTES {
+                known.add(&encoding, tag);
             }
         }
         self.0
@@ -89,10 +89,10 @@ impl Redactor {
 
     /// Masks every match of the user's regex, or its first group if it has one.
     pub fn learn_pattern(&self, pattern: &str) -> Result<(), regex::Error> {
-        let mut knowledge = self.knowledge();
-        if knowledge.patterns.iter().all(|old| old.as_str() != pattern) {
-            knowledge.patterns.push(Regex::new(pattern)?);
-            knowledge.rules = None;
+        let mut known = self.known();
+        if known.patterns.iter().all(|old| old.as_str() != pattern) {
+            known.patterns.push(Regex::new(pattern)?);
+            known.rules = None;
         }
         Ok(())
     }
@@ -106,34 +106,27 @@ impl Redactor {
         self.rules().json(json)
     }
 
-    /// What is known now, for masking many texts without taking a lock for each.
+    /// A snapshot, for masking many texts without taking a lock for each.
     pub fn rules(&self) -> Arc<Rules> {
-        let mut knowledge = self.knowledge();
-        let Knowledge {
-            spellings,
-            patterns,
-            rules,
-        } = &mut *knowledge;
-        Arc::clone(rules.get_or_insert_with(|| Arc::new(Rules::new(spellings, patterns))))
+        let known = &mut *self.known();
+        let build = || Arc::new(Rules::new(&known.encodings, &known.patterns));
+        Arc::clone(known.rules.get_or_insert_with(build))
     }
 
     /// How many bytes past a cut must be seen to recognise a secret that lies across it.
     pub fn lookahead(&self) -> usize {
-        LEAST_REACH + WORST_EXPANSION * self.0.longest_secret.load(Ordering::Relaxed)
+        MIN_LOOKAHEAD + MAX_EXPANSION * self.0.longest_secret.load(Ordering::Relaxed)
     }
 
-    fn knowledge(&self) -> MutexGuard<'_, Knowledge> {
-        self.0
-            .knowledge
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    fn known(&self) -> MutexGuard<'_, KnownSecrets> {
+        (self.0.known.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Knowledge {
-    fn add(&mut self, spelling: &[u8], tag: Tag) {
-        if !self.spellings.contains_key(spelling) {
-            self.spellings.insert(spelling.to_vec(), tag);
+impl KnownSecrets {
+    fn add(&mut self, encoding: &[u8], tag: Tag) {
+        if !self.encodings.contains_key(encoding) {
+            self.encodings.insert(encoding.to_vec(), tag);
             self.rules = None;
         }
     }

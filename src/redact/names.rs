@@ -1,9 +1,9 @@
-//! What a name says about its value.
+//! Classifies the names of variables, headers, flags and fields as secret or not.
 
 use smallvec::SmallVec;
 
 /// Every name that [`is_secret_field`] accepts contains one of these.
-pub const CLUES: &str = "token secret pass pwd auth cookie credential key jwt bearer _pat";
+pub const LITERALS: &str = "token secret pass pwd auth cookie credential key jwt bearer _pat";
 
 /// These also count at the end of a longer word, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &str =
@@ -14,7 +14,7 @@ const SECRET_LAST_WORDS: &str = "pass pwd auth";
 const SECRET_KEY_KINDS: &str = "api access private license licence signing encryption master auth app client subscription service account session admin ssh";
 const PLAIN_TOKEN_KINDS: &str =
     "progress page next continuation cursor pagination sync resume cancellation max min per";
-/// A name that ends so describes a secret and does not hold it, as `tokenType` does.
+/// A name with one of these endings describes a secret and does not hold it, as `tokenType` does.
 const DESCRIPTIONS: &str = "url uri endpoint path file dir type name id count limit length size usage budget mode method methods supported enabled required ttl timeout expiry expires at in sock servers policy";
 const SETTINGS: &str = "level env environment mode region host hostname port model lang language locale tz timezone encoding format version transport name user username dir directory path file root home options tools toolsets type accept agent";
 

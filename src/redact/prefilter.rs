@@ -1,16 +1,16 @@
 //! One pass that tells which kinds of search could find anything in a text.
 //!
 //! It runs on every recorded byte. An automaton waits for its previous state at each step, and SIMD
-//! searchers give up at this many case-blind words; a table of three-byte hashes does neither.
+//! searchers cannot take this many case-insensitive words; a table of three-byte hashes has neither limit.
 
 /// A set of the searches below.
 pub type Searches = u8;
 pub const KNOWN: Searches = 1;
 pub const NAMES: Searches = 2;
-pub const SHAPES: Searches = 4;
+pub const TOKEN_FORMATS: Searches = 4;
 
-pub const SHORTEST_CLUE: usize = 3;
-/// Also how much of a clue is compared.
+pub const MIN_LITERAL_BYTES: usize = 3;
+/// Also how much of a literal is compared.
 pub const WORD_BYTES: usize = 8;
 const GRAMS_PER_WORD: usize = 6;
 const TABLE_BITS: u32 = 14;
@@ -20,12 +20,12 @@ const FOLD: u64 = u64::from_ne_bytes([0x20; 8]);
 const MULTIPLIER: u32 = 0x3779_b100;
 
 pub struct Prefilter {
-    /// By the hash of three bytes: 0, or one more than the index of the first clue with that hash.
+    /// By the hash of three bytes: 0, or one more than the index of the first literal with that hash.
     table: Box<[u16; 1 << TABLE_BITS]>,
-    clues: Vec<Clue>,
+    literals: Vec<Literal>,
 }
 
-struct Clue {
+struct Literal {
     slot: usize,
     bytes: u64,
     mask: u64,
@@ -33,16 +33,16 @@ struct Clue {
 }
 
 impl Prefilter {
-    pub fn new<'a>(clues: impl Iterator<Item = (&'a [u8], Searches)>) -> Self {
-        let mut clues: Vec<_> = clues
-            .map(|(word, search)| Clue::new(word, search))
+    pub fn new<'a>(literals: impl Iterator<Item = (&'a [u8], Searches)>) -> Self {
+        let mut literals: Vec<_> = literals
+            .map(|(word, search)| Literal::new(word, search))
             .collect();
-        clues.sort_by_key(|clue| clue.slot);
+        literals.sort_by_key(|literal| literal.slot);
         let mut table = Box::new([0; 1 << TABLE_BITS]);
-        for (index, clue) in clues.iter().enumerate().rev() {
-            table[clue.slot] = u16::try_from(index + 1).unwrap_or(u16::MAX);
+        for (index, literal) in literals.iter().enumerate().rev() {
+            table[literal.slot] = u16::try_from(index + 1).unwrap_or(u16::MAX);
         }
-        Self { table, clues }
+        Self { table, literals }
     }
 
     pub fn searches(&self, text: &[u8]) -> Searches {
@@ -75,17 +75,17 @@ impl Prefilter {
         let Some(first) = self.table[slot].checked_sub(1) else {
             return 0;
         };
-        self.clues[usize::from(first)..]
+        self.literals[usize::from(first)..]
             .iter()
-            .take_while(|clue| clue.slot <= slot)
-            .filter(|clue| word & clue.mask == clue.bytes)
-            .fold(0, |found, clue| found | clue.search)
+            .take_while(|literal| literal.slot <= slot)
+            .filter(|literal| word & literal.mask == literal.bytes)
+            .fold(0, |found, literal| found | literal.search)
     }
 }
 
-impl Clue {
+impl Literal {
     fn new(word: &[u8], search: Searches) -> Self {
-        let mask = u64::MAX >> (8 * (WORD_BYTES - word.len().clamp(SHORTEST_CLUE, WORD_BYTES)));
+        let mask = u64::MAX >> (8 * (WORD_BYTES - word.len().clamp(MIN_LITERAL_BYTES, WORD_BYTES)));
         let bytes = folded(word) & mask;
         Self {
             slot: slot(bytes),

@@ -1,4 +1,4 @@
-//! Keeps other programs' text from driving the terminal.
+//! Neutralises terminal control sequences in other programs' text.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -6,7 +6,7 @@ use std::fmt::Write;
 /// Drops colour codes and spells out every other control character but the newline and the tab.
 /// The spelling is JSON's, so valid JSON stays valid and means the same.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
+    if !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::with_capacity(text.len());
@@ -17,7 +17,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             continue;
         }
         rest = &rest[character.len_utf8()..];
-        if !is_active(character) {
+        if !needs_escape(character) {
             safe.push(character);
         } else if character != '\r' || !rest.starts_with('\n') {
             let _ = write!(safe, "\\u{:04x}", u32::from(character));
@@ -26,7 +26,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-fn is_active(character: char) -> bool {
+fn needs_escape(character: char) -> bool {
     let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders_text || character.is_control() && character != '\n' && character != '\t'
 }

@@ -9,18 +9,18 @@ fn shown(masked: &str) -> String {
     placeholders(masked).fold(masked.to_owned(), |text, found| text.replace(found, "#"))
 }
 
-fn knowing(secret: &str) -> Redactor {
+fn redactor_with(secret: &str) -> Redactor {
     let redactor = Redactor::default();
     redactor.learn_secret(secret);
     redactor
 }
 
 #[test]
-fn every_spelling_of_a_secret_gets_the_same_placeholder() {
-    let redactor = knowing("p\"ss/wörd 42+<");
+fn every_encoding_of_a_secret_gets_the_same_placeholder() {
+    let redactor = redactor_with("p\"ss/wörd 42+<");
     let expected = redactor.text("p\"ss/wörd 42+<");
     assert_eq!(shown(&expected), "#");
-    for spelling in [
+    for encoding in [
         r#"p\"ss/wörd 42+<"#,
         r#"p\"ss\/w\u00F6rd 42+\u003c"#,
         r#"p\\\"ss/w\\u00f6rd 42+<"#,
@@ -28,21 +28,27 @@ fn every_spelling_of_a_secret_gets_the_same_placeholder() {
         "p%22ss%2fw%c3%b6rd+42%2b%3c",
         "p%2522ss%252Fw%25C3%25B6rd%252042%252B%253C",
     ] {
-        assert_eq!(redactor.text(spelling), expected, "{spelling}");
-        let inside = json!([spelling]).to_string();
+        assert_eq!(redactor.text(encoding), expected, "{encoding}");
+        let inside = json!([encoding]).to_string();
         assert_eq!(redactor.json(&inside), json!([expected]).to_string());
     }
-    assert_ne!(knowing("another-secret").text("another-secret"), expected);
+    assert_ne!(
+        redactor_with("another-secret").text("another-secret"),
+        expected
+    );
 }
 
 #[test]
 fn a_short_secret_is_masked_only_as_a_word() {
-    assert_eq!(shown(&knowing("test").text("latest test")), "latest #");
+    assert_eq!(
+        shown(&redactor_with("test").text("latest test")),
+        "latest #"
+    );
 }
 
 #[test]
 fn a_secret_across_the_cut_is_masked_whole() {
-    let rules = knowing("correct-horse").rules();
+    let rules = redactor_with("correct-horse").rules();
     assert_eq!(shown(&rules.text_head("a correct-horse b", 5)), "a #");
     assert_eq!(
         shown(&rules.json_head(r#"{"a":"correct-horse b"#, 9)),
@@ -244,7 +250,7 @@ proptest! {
         secret in r#"[G-Z"\\/%+é好😀:,{]{8,16}"#,
         around in r#"(token|=|:|"|\\|%4|u00|é|\n| |[a-c]){0,12}"#,
     ) {
-        let redactor = knowing(&secret);
+        let redactor = redactor_with(&secret);
         let encoded = percent_encoding::utf8_percent_encode(&secret, percent_encoding::NON_ALPHANUMERIC);
         let text = format!("{around} {secret}{around}");
         let message = json!({&text: [text, json!([text]).to_string(), encoded.to_string(), 1.5]}).to_string();
@@ -259,7 +265,7 @@ proptest! {
 
 #[test]
 fn a_secret_is_found_wherever_a_message_differs_from_the_one_before() {
-    let rules = knowing("correcthorse").rules();
+    let rules = redactor_with("correcthorse").rules();
     let filler = ".".repeat(40);
     for (before, at) in (0..=filler.len()).flat_map(|at| {
         [
@@ -273,7 +279,7 @@ fn a_secret_is_found_wherever_a_message_differs_from_the_one_before() {
             json!([format!("{}{middle}{}", &filler[..at], &filler[at..])]).to_string()
         };
         let (first, second) = (message(before), message("correcthorse"));
-        let mut messages = Sequence::new(&rules);
+        let mut messages = IncrementalMasker::new(&rules);
         assert_eq!(messages.json(&first), first);
         for _ in 0..2 {
             assert_eq!(shown(&messages.json(&second)), message("#"));

@@ -1,4 +1,4 @@
-//! Tokens that give themselves away by their form, whoever's they are.
+//! Finds tokens of well-known formats, including ones that are not in the config.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::mask::Span;
 use super::values::secret_part;
 
-/// Each shape, after the clues of which every match contains one. All are open-ended, so that a
+/// Prefilter literals, of which every match contains one, and a regex. All are open-ended, so that a
 /// token still matches when the end of it was cut off.
 const TOKENS: &[(&str, &str)] = &[
     ("ghp_ gho_ ghu_ ghs_ ghr_", r"\bgh[pousr]_[A-Za-z0-9]{20,}"),
@@ -45,11 +45,11 @@ const IN_CONTEXT: &[(&str, &str)] = &[
     ("://", r#"://[\w.%+~-]*:([^\s/"'<>]+)@"#),
 ];
 
-pub fn clues() -> impl Iterator<Item = &'static str> {
+pub fn literals() -> impl Iterator<Item = &'static str> {
     TOKENS
         .iter()
         .chain(IN_CONTEXT)
-        .flat_map(|(clues, _)| clues.split(' '))
+        .flat_map(|(literals, _)| literals.split(' '))
 }
 
 pub fn find(text: &[u8], spans: &mut Vec<Span>) {
@@ -58,22 +58,22 @@ pub fn find(text: &[u8], spans: &mut Vec<Span>) {
     spans.extend(
         TOKEN
             .find_iter(text)
-            .map(|token| Span::guessed(text, token.range())),
+            .map(|token| Span::heuristic(text, token.range())),
     );
     let groups = CONTEXT
         .captures_iter(text)
         .filter_map(|groups| groups.iter().flatten().nth(1));
     let secrets = groups.filter(|group| secret_part(group.as_bytes()).is_some());
-    spans.extend(secrets.map(|secret| Span::guessed(text, secret.range())));
+    spans.extend(secrets.map(|secret| Span::heuristic(text, secret.range())));
 }
 
-fn any_of(token_formats: &[(&str, &str)]) -> Regex {
-    let patterns: Vec<_> = token_formats
+fn any_of(formats: &[(&str, &str)]) -> Regex {
+    let patterns: Vec<_> = formats
         .iter()
         .map(|(_, pattern)| format!("(?:{pattern})"))
         .collect();
     RegexBuilder::new(&patterns.join("|"))
         .unicode(false)
         .build()
-        .expect("the shapes are valid")
+        .expect("the patterns are valid")
 }

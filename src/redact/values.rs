@@ -1,4 +1,4 @@
-//! What a value's look says about it.
+//! Classifies values by their form: path, ordinary setting, or likely secret.
 
 use std::ops::Range;
 
@@ -9,18 +9,18 @@ const SCHEMES: &str = "bearer basic token bot apikey";
 const TOP_FOLDERS: &str = "home users root etc run tmp var private usr opt mnt volumes nix";
 const NOT_VALUES: &str = "true false yes no on off null none nil undefined unset not missing required optional expired invalid failed include omit string str number boolean";
 
-/// The part to mask of a value under a secret-like name: `Bearer` and `${TOKEN}` give nothing away.
+/// The part to mask of a value under a secret-like name. `Bearer` and `${TOKEN}` are not secret.
 pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
     let is_word_of = |bytes, list| str::from_utf8(bytes).is_ok_and(|word| is_among(word, list));
     let start = memchr::memchr(b' ', value)
         .filter(|&space| is_word_of(&value[..space], SCHEMES))
         .map_or(0, |space| space + 1);
     let secret = &value[start..];
-    let is_harmless = secret.is_empty()
+    let is_not_secret = secret.is_empty()
         || is_placeholder(secret)
         || is_variable_reference(secret)
         || is_word_of(secret, NOT_VALUES);
-    (!is_harmless).then_some(start..value.len())
+    (!is_not_secret).then_some(start..value.len())
 }
 
 fn is_variable_reference(value: &[u8]) -> bool {
@@ -37,10 +37,10 @@ fn is_variable_reference(value: &[u8]) -> bool {
 pub fn is_ordinary(value: &str) -> bool {
     let consists_of = |allowed: fn(&u8) -> bool| value.as_bytes().iter().all(allowed);
     let is_word = consists_of(u8::is_ascii_lowercase) || consists_of(u8::is_ascii_uppercase);
-    let is_figure = consists_of(|byte| byte.is_ascii_digit() || b".-:".contains(byte));
+    let is_numeric = consists_of(|byte| byte.is_ascii_digit() || b".-:".contains(byte));
     value.len() < 8
         || is_word && value.len() <= 11
-        || is_figure && value.bytes().filter(u8::is_ascii_digit).count() <= 12
+        || is_numeric && value.bytes().filter(u8::is_ascii_digit).count() <= 12
         || is_path(value)
 }
 
@@ -59,7 +59,7 @@ pub fn is_path(value: &str) -> bool {
 }
 
 /// Under a secret-like name, a leading slash is not enough: a password may start with one.
-pub fn is_surely_path(value: &str) -> bool {
+pub fn is_unambiguous_path(value: &str) -> bool {
     let Some(rest) = value.strip_prefix('/') else {
         return is_path(value);
     };
@@ -107,7 +107,7 @@ fn has_password_symbols(value: &str) -> bool {
         || value.contains('$') && !value.starts_with('$') && !value.contains("${")
 }
 
-/// Whether it is made as passwords are asked to be. `gpt-4o-mini` and `en_US.UTF-8` are not.
+/// Whether it mixes digits and both cases, as a password does. `gpt-4o-mini` does not.
 pub fn is_mixed(value: &str) -> bool {
     let classes = [
         u8::is_ascii_digit,

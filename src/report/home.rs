@@ -9,8 +9,8 @@ use regex::Regex;
 use crate::files::resolve;
 use crate::wire::quote;
 
-/// In a path, a URL, or either inside any depth of JSON. It takes every backslash of a run, so
-/// that no half of an escape is left.
+/// A separator in a path or URL, at any depth of JSON escaping. It takes all of a run of
+/// backslashes, so that no half of an escape is left.
 const SEPARATOR: &str = r"(?:\\*/|(?:\\\\)+|%2F|%5C)";
 
 #[derive(Default)]
@@ -21,14 +21,12 @@ pub struct Home {
 
 impl Home {
     pub fn of_user() -> Self {
-        std::env::home_dir()
-            .map(|home| Self::at(&home))
-            .unwrap_or_default()
+        std::env::home_dir().map_or_else(Self::default, |home| Self::at(&home))
     }
 
     fn at(home: &Path) -> Self {
-        let spellings = [home, &resolve(home)].map(|path| spellings(&path.to_string_lossy()));
-        let pattern = Regex::new(&format!("(?i){}", spellings.join("|"))).ok();
+        let patterns = [home, &resolve(home)].map(|path| path_pattern(&path.to_string_lossy()));
+        let pattern = Regex::new(&format!("(?i){}", patterns.join("|"))).ok();
         Self {
             path: home.to_string_lossy().into(),
             pattern: pattern.filter(|_| home.parent().is_some()),
@@ -48,21 +46,15 @@ impl Home {
                 .any(|escape| before.ends_with(escape));
             let is_inside = before.ends_with(in_name) && !follows_escape
                 || json[whole.end()..].starts_with(in_name);
-            if is_inside {
-                whole.as_str().to_owned()
-            } else {
-                "~".to_owned()
-            }
+            if is_inside { whole.as_str() } else { "~" }.to_owned()
         })
     }
 
     /// Puts this user's home back where a string or a file URL starts with `~`.
     pub fn restore(&self, json: &str) -> String {
         let (path, url) = (quote(&self.path), quote(&self.path.replace('\\', "/")));
-        let (path, url) = (
-            path.trim_matches('"'),
-            url.trim_matches('"').trim_start_matches('/'),
-        );
+        let path = path.trim_matches('"');
+        let url = url.trim_matches('"').trim_start_matches('/');
         json.replace("\"~/", &format!("\"{path}/"))
             .replace(r#""~\\"#, &format!(r#""{path}\\"#))
             .replace("file:///~", "file://~")
@@ -70,27 +62,18 @@ impl Home {
     }
 }
 
-fn spellings(home: &str) -> String {
-    let name = |name: &str| {
-        let encoded = utf8_percent_encode(name, NON_ALPHANUMERIC).to_string();
-        let units = name.encode_utf16().map(|unit| format!(r"\\+u{unit:04x}"));
-        format!(
-            "(?:{}|{encoded}|{})",
-            regex::escape(name),
-            units.collect::<String>()
-        )
+/// A regex for the path, in which each character may be plain, URL-encoded or a `\u` escape.
+fn path_pattern(home: &str) -> String {
+    let character_pattern = |character: char| {
+        let text = character.to_string();
+        let encoded = utf8_percent_encode(&text, NON_ALPHANUMERIC);
+        let units = text.encode_utf16().map(|unit| format!(r"\\+u{unit:04x}"));
+        let escaped: String = units.collect();
+        format!("(?:{}|{encoded}|{escaped})", regex::escape(&text))
     };
-    let part = |part: &str| {
-        part.chars()
-            .map(|character| name(character.encode_utf8(&mut [0; 4])))
-            .collect()
-    };
-    let parts: Vec<String> = home
-        .trim_end_matches(['/', '\\'])
-        .split(['/', '\\'])
-        .map(part)
-        .collect();
-    parts.join(SEPARATOR)
+    let parts = home.trim_end_matches(['/', '\\']).split(['/', '\\']);
+    let parts = parts.map(|part| part.chars().map(character_pattern).collect());
+    parts.collect::<Vec<String>>().join(SEPARATOR)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Finds the run that the user means.
+//! Lists the recorded runs, and finds and opens the one that a command names.
 
 use std::cmp::Reverse;
 use std::io;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, resolve};
-use crate::transcript::{Header, Reader, Record, StoredRun, stored_runs};
+use crate::transcript::{Reader, Record, StoredRun, stored_runs};
 
 const SEE_LIST: &str = "`trunkline transcript list` shows the recorded runs";
 
@@ -30,10 +30,8 @@ pub struct RunInfo {
 pub fn list(dirs: &Dirs) -> Result<Vec<RunInfo>, Diagnosis> {
     let folder = dirs.transcripts();
     let stored = stored_runs(&folder, "").map_err(|error| unreadable(&folder, &error))?;
-    let mut runs: Vec<_> = stored
-        .into_iter()
-        .filter_map(|run| describe(dirs, run))
-        .collect();
+    let described = stored.into_iter().filter_map(|run| describe(dirs, run));
+    let mut runs: Vec<_> = described.collect();
     runs.sort_by_cached_key(|run| Reverse(run.time.clone()));
     Ok(runs)
 }
@@ -42,26 +40,15 @@ pub fn list(dirs: &Dirs) -> Result<Vec<RunInfo>, Diagnosis> {
 fn describe(dirs: &Dirs, stored: StoredRun) -> Option<RunInfo> {
     let first_file = stored.parts.first()?.path.clone();
     let reader = Reader::open(&first_file).ok()?;
-    let (live, bytes) = (reader.is_live(dirs), stored.bytes());
-    let Header {
-        time,
-        command,
-        workspace,
-        ..
-    } = reader.header;
-    let files = stored
-        .parts
-        .iter()
-        .map(|part| part.path.display().to_string())
-        .collect();
+    let files = stored.parts.iter().map(|part| part.path.display());
     Some(RunInfo {
+        live: reader.is_live(dirs),
+        bytes: stored.bytes(),
+        files: files.map(|path| path.to_string()).collect(),
         run: stored.id,
-        time,
-        command,
-        workspace,
-        live,
-        bytes,
-        files,
+        time: reader.header.time,
+        command: reader.header.command,
+        workspace: reader.header.workspace,
         first_file,
     })
 }
@@ -86,16 +73,10 @@ pub fn named(dirs: &Dirs, name: &Path) -> Result<PathBuf, Diagnosis> {
 pub fn latest(dirs: &Dirs, workspace: Option<&Path>) -> Result<PathBuf, Diagnosis> {
     let runs = list(dirs)?;
     let served_in = |place: Option<&Path>| {
-        let is_there = |run: &&RunInfo| {
-            run.workspace
-                .as_ref()
-                .map(|path| resolve(path.as_ref()))
-                .as_deref()
-                == place
-        };
-        runs.iter()
-            .filter(|run| run.command == "serve")
-            .find(is_there)
+        runs.iter().find(|run| {
+            let workspace = || run.workspace.as_ref().map(|path| resolve(path.as_ref()));
+            run.command == "serve" && workspace().as_deref() == place
+        })
     };
     let own = match workspace {
         Some(workspace) => resolve(workspace)
@@ -103,43 +84,33 @@ pub fn latest(dirs: &Dirs, workspace: Option<&Path>) -> Result<PathBuf, Diagnosi
             .find_map(|place| served_in(Some(place))),
         None => served_in(None),
     };
-    own.or(runs.first())
-        .map(|run| run.first_file.clone())
-        .ok_or_else(|| {
-            let cause = format!(
-                "no run has been recorded in {}",
-                dirs.transcripts().display()
-            );
-            Diagnosis::new(
-                "no-transcript",
-                cause,
-                "use the gateway from your host, or `trunkline call`, then try again",
-            )
-        })
+    let run = own.or(runs.first()).ok_or_else(|| {
+        let folder = dirs.transcripts();
+        let cause = format!("no run has been recorded in {}", folder.display());
+        let hint = "use the gateway from your host, or `trunkline call`, then try again";
+        Diagnosis::new("no-transcript", cause, hint)
+    })?;
+    Ok(run.first_file.clone())
 }
 
 /// A reader whose errors are diagnoses.
-pub struct Source {
+pub struct TranscriptFile {
     pub path: PathBuf,
     pub reader: Reader,
 }
 
-impl Source {
+impl TranscriptFile {
     pub fn open(path: &Path) -> Result<Self, Diagnosis> {
         let reader = Reader::open(path).map_err(|error| unreadable(path, &error))?;
-        Ok(Self {
-            path: path.to_owned(),
-            reader,
-        })
+        let path = path.to_owned();
+        Ok(Self { path, reader })
     }
 
     pub fn read_while(
         &mut self,
         visit: impl FnMut(&Record) -> ControlFlow<()>,
     ) -> Result<(), Diagnosis> {
-        self.reader
-            .read(visit)
-            .map_err(|error| unreadable(&self.path, &error))
+        (self.reader.read(visit)).map_err(|error| unreadable(&self.path, &error))
     }
 
     pub fn read(&mut self, mut visit: impl FnMut(&Record)) -> Result<(), Diagnosis> {
@@ -157,24 +128,16 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnosis {
         }
         _ => SEE_LIST,
     };
-    Diagnosis::new(
-        "unreadable-transcript",
-        format!("cannot read {}: {error}", path.display()),
-        hint,
-    )
+    let cause = format!("cannot read {}: {error}", path.display());
+    Diagnosis::new("unreadable-transcript", cause, hint)
 }
 
 /// For `--server` with an id that the records do not have.
 pub fn unknown_server<'a>(id: &str, known: impl Iterator<Item = &'a str>) -> Diagnosis {
-    let known = known.collect::<Vec<_>>().join(", ");
-    let hint = if known.is_empty() {
-        SEE_LIST.into()
-    } else {
-        format!("it has: {known}")
+    let hint = match &*known.collect::<Vec<_>>().join(", ") {
+        "" => SEE_LIST.into(),
+        known => format!("it has: {known}"),
     };
-    Diagnosis::new(
-        "unknown-server",
-        format!("the run has no server called {id}"),
-        hint,
-    )
+    let cause = format!("the run has no server called {id}");
+    Diagnosis::new("unknown-server", cause, hint)
 }

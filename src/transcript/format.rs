@@ -49,7 +49,7 @@ pub enum Event {
         signal: Option<i32>,
         expected: bool,
     },
-    /// A diagnosis.
+    /// Holds a diagnosis.
     Failure(Value),
     Restart {
         after: Duration,
@@ -103,7 +103,7 @@ pub struct Gap {
 }
 
 impl Gap {
-    pub fn widen(gap: &mut Option<Self>, records: u64, reason: impl FnOnce() -> String) {
+    pub fn extend(gap: &mut Option<Self>, records: u64, reason: impl FnOnce() -> String) {
         let open = || Self {
             since: SystemTime::now(),
             records: 0,
@@ -113,13 +113,8 @@ impl Gap {
     }
 
     pub fn line(&self) -> String {
-        let Self {
-            since,
-            records,
-            reason,
-        } = self;
-        let record =
-            json!({"time": timestamp(*since), "type": "gap", "records": records, "reason": reason});
+        let (time, records, reason) = (timestamp(self.since), self.records, &self.reason);
+        let record = json!({"time": time, "type": "gap", "records": records, "reason": reason});
         format!("{record}\n")
     }
 }

@@ -12,4 +12,5 @@ pub use read::reader::Reader;
 pub use read::record::{Record, parse_time};
 pub use store::{StoredRun, stored_runs};
 pub use write::batch::Peer;
-pub use write::recorder::{Note, Recorder, Run};
+pub use write::recorder::{Note, Recorder};
+pub use write::rotation::Run;

@@ -17,15 +17,9 @@ pub struct Outline {
 }
 
 pub fn outline(text: &str) -> Outline {
-    let quick = (text.len() > SHORT_BYTES)
-        .then(|| of_plain_result(text))
-        .flatten();
-    let whole = || {
-        Message::parse(text)
-            .ok()
-            .map(|message| of_message(&message))
-    };
-    quick.or_else(whole).unwrap_or_else(|| Outline {
+    let plain = (text.len() > SHORT_BYTES).then(|| of_plain_result(text));
+    let parsed = || Some(of_message(&Message::parse(text).ok()?));
+    plain.flatten().or_else(parsed).unwrap_or_else(|| Outline {
         json: "{}".into(),
         is_reply: false,
     })
@@ -35,10 +29,8 @@ pub fn outline(text: &str) -> Outline {
 fn of_plain_result(text: &str) -> Option<Outline> {
     let bytes = text.trim_ascii().as_bytes();
     let inside = bytes.get(1..bytes.len().checked_sub(1)?)?;
-    let (opening, closing) = (
-        memchr::memchr(b'{', inside)?,
-        memchr::memrchr(b'}', inside)?,
-    );
+    let opening = memchr::memchr(b'{', inside)?;
+    let closing = memchr::memrchr(b'}', inside)?;
     let envelope = [b"{", &inside[..=opening], &inside[closing..], b"}"].concat();
     let message = Message::parse(str::from_utf8(&envelope).ok()?).ok()?;
     let may_have_failed = || {
@@ -56,34 +48,28 @@ fn of_message(message: &Message) -> Outline {
             let _ = write!(json, r#","{key}":{value}"#);
         }
     }
-    let mut nest = |outer: &str, key: &str, value: Option<&str>| {
-        let _ = match value {
-            Some(value) => write!(json, r#","{outer}":{{"{key}":{value}}}}}"#),
-            None => write!(json, r#","{outer}":{{}}}}"#),
-        };
-    };
-    let scalar = |value: &Json| value.is_string() || value.is_number();
-    if let Some(error) = message.error {
-        nest(
-            "error",
-            "code",
-            error.get("code").filter(scalar).map(Json::raw),
-        );
+    let (outer, key, value) = if let Some(error) = message.error {
+        ("error", "code", scalar(error.get("code")))
     } else if message.result.is_some() {
-        nest("result", "isError", message.is_error.then_some("true"));
+        ("result", "isError", message.is_error.then_some("true"))
     } else if message.method_name() == "notifications/cancelled" {
-        nest(
-            "params",
-            "requestId",
-            message.param("requestId").filter(scalar).map(Json::raw),
-        );
+        ("params", "requestId", scalar(message.param("requestId")))
     } else {
-        nest("params", "name", message.name.filter(scalar).map(Json::raw));
-    }
+        ("params", "name", scalar(message.name))
+    };
+    let _ = match value {
+        Some(value) => write!(json, r#","{outer}":{{"{key}":{value}}}}}"#),
+        None => write!(json, r#","{outer}":{{}}}}"#),
+    };
     Outline {
         json,
         is_reply: message.method.is_none(),
     }
+}
+
+fn scalar(value: Option<Json<'_>>) -> Option<&str> {
+    let scalar = value.filter(|value| value.is_string() || value.is_number());
+    scalar.map(Json::raw)
 }
 
 #[cfg(test)]

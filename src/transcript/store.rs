@@ -6,8 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::format::timestamp;
-use crate::files::{Dirs, create_private_dir, open_private};
+use chrono::{DateTime, Utc};
+
+use crate::files::{Dirs, open_private};
 
 /// One run's files, in order. There is at least one.
 pub struct StoredRun {
@@ -34,9 +35,7 @@ impl StoredRun {
 
 /// Such as `20261225-205108-a3f91c`.
 pub fn new_run_id(started: SystemTime) -> String {
-    let second = timestamp(started)[..19]
-        .replace(['-', ':'], "")
-        .replace('T', "-");
+    let second = DateTime::<Utc>::from(started).format("%Y%m%d-%H%M%S");
     let unique = getrandom::u32().unwrap_or_else(|_| std::process::id());
     format!("{second}-{:06x}", unique & 0xff_ffff)
 }
@@ -49,19 +48,17 @@ pub fn part_path(folder: &Path, run: &str, part: u32) -> PathBuf {
     }
 }
 
-/// The run and part that a file's name stands for. Users' own files in the folder have none.
+/// The run id and part number in a file's name. None for a user's own file in the folder.
 pub fn parse_name(name: &str) -> Option<(&str, u32)> {
     let stem = name.strip_suffix(".jsonl")?;
     let (run, part) = stem.split_once(".part").unwrap_or((stem, "1"));
     let is_id = run.split('-').map(str::len).eq([8, 6, 6])
-        && run
-            .bytes()
-            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        && (run.bytes()).all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     is_id.then_some((run, part.parse().ok()?))
 }
 
-/// The runs in a folder whose ids start so.
-pub fn stored_runs(folder: &Path, id_start: &str) -> io::Result<Vec<StoredRun>> {
+/// The runs in a folder whose ids have this prefix.
+pub fn stored_runs(folder: &Path, id_prefix: &str) -> io::Result<Vec<StoredRun>> {
     let files = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         files => files?,
@@ -70,7 +67,7 @@ pub fn stored_runs(folder: &Path, id_start: &str) -> io::Result<Vec<StoredRun>> 
     for file in files.flatten() {
         // Another gateway may prune the file meanwhile. On Windows the listing's sizes are stale.
         if let Some((run, number)) = parse_name(&file.file_name().to_string_lossy())
-            && run.starts_with(id_start)
+            && run.starts_with(id_prefix)
             && let Ok(metadata) = fs::metadata(file.path())
         {
             let part = StoredPart {
@@ -92,32 +89,31 @@ pub fn stored_runs(folder: &Path, id_start: &str) -> io::Result<Vec<StoredRun>> 
 /// Marks a run as live. It is a lock, so it ends with the process however that ends.
 ///
 /// The lock is on a file of its own, because Windows would not let a locked transcript be read.
-pub struct LiveMark {
+pub struct LiveLock {
     path: PathBuf,
     _lock: File,
 }
 
-impl LiveMark {
+impl LiveLock {
     pub fn take(dirs: &Dirs, run: &str) -> io::Result<Self> {
-        create_private_dir(&dirs.locks())?;
-        let path = mark_path(dirs, run);
+        let path = lock_path(dirs, run);
         let lock = open_private(&path)?;
         lock.lock()?;
         Ok(Self { path, _lock: lock })
     }
 }
 
-impl Drop for LiveMark {
+impl Drop for LiveLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
 pub fn is_live(dirs: &Dirs, run: &str) -> bool {
-    let mark = File::open(mark_path(dirs, run));
-    mark.is_ok_and(|mark| matches!(mark.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    let lock = File::open(lock_path(dirs, run));
+    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-pub fn mark_path(dirs: &Dirs, run: &str) -> PathBuf {
+pub fn lock_path(dirs: &Dirs, run: &str) -> PathBuf {
     dirs.locks().join(format!("transcript-{run}.lock"))
 }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::Which;
+use super::query::RunArgument;
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, output};
 use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, resolve, write_atomic};
 use crate::redact::Redactor;
-use crate::report::export::page;
-use crate::report::export::{Report, Selection};
+
+use crate::report::export::{Report, Selection, page};
 use crate::report::show::describe::{count, size};
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ Examples:
   trunkline transcript export --html -o report.html")]
 pub struct Args {
     #[command(flatten)]
-    which: Which,
+    run: RunArgument,
     /// The file to write, or - for stdout
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
@@ -44,18 +44,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, dirs: &Dirs) -> Outcome {
-    let run = args.which.path(dirs, args.scope.workspace.as_ref())?;
+    let run = args.run.path(dirs, args.scope.workspace.as_ref())?;
     if resolve(&args.output) == resolve(&run) {
-        return Err(Diagnosis::new(
-            "usage",
-            "the report would replace its own transcript",
-            "give -o another name",
-        ));
+        let cause = "the report would replace its own transcript";
+        return Err(Diagnosis::new("usage", cause, "give -o another name"));
     }
-    let (redactor, config) = (
-        Redactor::default(),
-        config::load(&args.scope.sources(dirs)?, dirs),
-    );
+    let config = config::load(&args.scope.sources(dirs)?, dirs);
+    let redactor = Redactor::default();
     redactor.learn_inherited();
     config.teach(&redactor);
     for problem in &config.problems {
@@ -70,15 +65,10 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
         with_memo: args.include_memo,
     };
     let report = Report::of(&run, &selection, &redactor)?;
-    let is_page = args.html
-        || args
-            .output
-            .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
-    let text = if is_page {
-        page::html(&report)
-    } else {
-        report.jsonl()
+    let extension = args.output.extension().unwrap_or_default();
+    let text = match args.html || extension.eq_ignore_ascii_case("html") {
+        true => page::html(&report),
+        false => report.jsonl(),
     };
     if args.output.as_os_str() == "-" {
         output::data(text.trim_end());
@@ -93,20 +83,15 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
         false => write_atomic(&args.output, text.as_bytes()),
     };
     written.map_err(|error| {
-        Diagnosis::new(
-            "output",
-            format!("cannot write {file}: {error}"),
-            "give -o a file in a folder that you can write to",
-        )
+        let hint = "give -o a file in a folder that you can write to";
+        Diagnosis::new("output", format!("cannot write {file}: {error}"), hint)
     })?;
     match is_stream {
         true => output::note(report.summary.markdown()),
         false => output::data(report.summary.markdown()),
     }
     let records = count(report.records.lines().count() as u64, "record");
-    output::note(format!(
-        "\nWrote {file}: {records}, {}",
-        size(text.len() as u64)
-    ));
+    let size = size(text.len() as u64);
+    output::note(format!("\nWrote {file}: {records}, {size}"));
     Ok(ExitCode::SUCCESS)
 }

@@ -2,10 +2,22 @@
 
 use std::process::ExitCode;
 
+use chrono::{DateTime, Utc};
+
 use crate::cli::{Outcome, output};
 use crate::files::Dirs;
 use crate::report::runs::{self, RunInfo};
 use crate::report::show::describe::size;
+use crate::transcript::parse_time;
+
+const HEADERS: [&str; 6] = [
+    "RUN",
+    "STARTED (UTC)",
+    "COMMAND",
+    "STATE",
+    "SIZE",
+    "WORKSPACE",
+];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,22 +38,10 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     if args.json {
         output::json(&serde_json::json!({"runs": shown}));
     } else if runs.is_empty() {
-        output::note(format!(
-            "No run has been recorded in {}",
-            dirs.transcripts().display()
-        ));
+        let folder = dirs.transcripts();
+        output::note(format!("No run has been recorded in {}", folder.display()));
     } else {
-        output::table(
-            &[
-                "RUN",
-                "STARTED (UTC)",
-                "COMMAND",
-                "STATE",
-                "SIZE",
-                "WORKSPACE",
-            ],
-            shown.iter().map(row),
-        );
+        output::table(&HEADERS, shown.iter().map(row));
     }
     if !older.is_empty() {
         output::note(format!("{} older; --limit shows more", older.len()));
@@ -50,9 +50,10 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
 }
 
 fn row(run: &RunInfo) -> [String; 6] {
+    let started = parse_time(&run.time).map(DateTime::<Utc>::from);
     [
         run.run.clone(),
-        run.time.get(..19).unwrap_or_default().replace('T', " "),
+        started.map_or(String::new(), |time| time.format("%F %T").to_string()),
         run.command.clone(),
         if run.live { "live" } else { "ended" }.into(),
         size(run.bytes),

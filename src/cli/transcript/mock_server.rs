@@ -1,16 +1,16 @@
 //! `trunkline transcript replay --serve`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::ExitCode;
 
 use crate::cli::output::{self, PLAIN, Text};
-use crate::report::replay::mock_server::{Action, StandIn};
-use crate::report::replay::recorded::Script;
+use crate::report::replay::mock_server::{Action, MockServer};
+use crate::report::replay::recorded::RecordedServer;
 use crate::wire::MAX_MESSAGE_BYTES;
 
-pub fn serve(script: &Script) -> ExitCode {
-    let mut stand_in = StandIn::new(script);
-    let mut actions = stand_in.start();
+pub fn serve(recording: &RecordedServer) -> ExitCode {
+    let mut server = MockServer::new(recording);
+    let mut actions = server.start();
     loop {
         for action in actions {
             match action {
@@ -20,15 +20,11 @@ pub fn serve(script: &Script) -> ExitCode {
                 Action::Exit(code) => return ExitCode::from(code),
             }
         }
-        let (mut input, mut line) = (
-            io::stdin().lock().take(MAX_MESSAGE_BYTES as u64),
-            Vec::new(),
-        );
-        if io::BufRead::read_until(&mut input, b'\n', &mut line).unwrap_or(0) == 0
-            || output::closed()
-        {
+        let mut input = io::stdin().lock().take(MAX_MESSAGE_BYTES as u64);
+        let mut line = Vec::new();
+        if input.read_until(b'\n', &mut line).unwrap_or(0) == 0 || output::closed() {
             return ExitCode::SUCCESS;
         }
-        actions = stand_in.receive(&String::from_utf8_lossy(&line));
+        actions = server.receive(&String::from_utf8_lossy(&line));
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{mock_server, warn_of_damage};
+use super::{mock_server, query::warn_of_damage};
 use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::cli::run::{Run, block_on};
@@ -13,12 +13,13 @@ use crate::cli::scope::Scope;
 use crate::config::{Config, Entry, EntryState, MEMO_ID, Server};
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
-use crate::report::replay::live::{Likeness, Replay, Verdict};
-use crate::report::replay::recorded::{self, Script};
-use crate::report::runs::{self, Source};
+use crate::report::replay::compare::{Comparison, Verdict};
+use crate::report::replay::live::Replay;
+use crate::report::replay::recorded::{self, RecordedServer};
+use crate::report::runs::{self, TranscriptFile};
 use crate::report::show::describe::shorten;
 
-const MOST_DIFF_LINES: usize = 60;
+const MAX_DIFF_LINES: usize = 60;
 
 #[derive(clap::Args)]
 #[command(
@@ -55,58 +56,57 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
-    let mut source = Source::open(&runs::named(dirs, &args.file)?)?;
-    let mut scripts = recorded::read(&mut source, args.server.as_deref())?;
-    warn_of_damage(&source);
-    // Every run has it, and nobody means it without saying so.
-    if scripts.len() > 1 {
-        scripts.remove(MEMO_ID);
+    let mut file = TranscriptFile::open(&runs::named(dirs, &args.file)?)?;
+    let mut recordings = recorded::read(&mut file, args.server.as_deref())?;
+    warn_of_damage(&file);
+    // geek-memo is in every run, so it is replayed only when named or alone.
+    if recordings.len() > 1 {
+        recordings.remove(MEMO_ID);
     }
-    let Some(first) = scripts.values().next() else {
+    let Some(first) = recordings.values().next() else {
         let cause = format!("{} holds no request to a server", args.file.display());
-        return Err(Diagnosis::new(
-            "nothing-to-replay",
-            cause,
-            "`trunkline transcript show` prints what it does hold",
-        ));
+        let hint = "`trunkline transcript show` prints what it does hold";
+        return Err(Diagnosis::new("nothing-to-replay", cause, hint));
     };
-    if scripts.len() > 1 && (args.serve || args.to.is_some()) {
-        let ids = scripts.keys().cloned().collect::<Vec<_>>().join(", ");
-        return Err(Diagnosis::new(
-            "usage",
-            format!("the file has several servers: {ids}"),
-            "choose one with --server",
-        ));
+    if recordings.len() > 1 && (args.serve || args.to.is_some()) {
+        let ids = recordings.keys().cloned().collect::<Vec<_>>().join(", ");
+        let cause = format!("the file has several servers: {ids}");
+        return Err(Diagnosis::new("usage", cause, "choose one with --server"));
     }
     if args.serve {
         return Ok(mock_server::serve(first));
     }
     block_on(async {
         let run = Run::begin(&args.scope, "replay", false)?;
-        let outcome = against_live(args, &run, &scripts).await;
+        let outcome = against_live(args, &run, &recordings).await;
         run.finish();
         outcome
     })
 }
 
-async fn against_live(args: &Args, run: &Run, scripts: &BTreeMap<String, Script>) -> Outcome {
+async fn against_live(
+    args: &Args,
+    run: &Run,
+    recordings: &BTreeMap<String, RecordedServer>,
+) -> Outcome {
     let target = |id| configured(&run.config, args.to.as_ref().unwrap_or(id));
-    let targets = scripts.keys().map(target).collect::<Result<Vec<_>, _>>()?;
+    let targets = recordings
+        .keys()
+        .map(target)
+        .collect::<Result<Vec<_>, _>>()?;
     let mut verdicts = Vec::new();
-    for ((entry, server), script) in targets.into_iter().zip(scripts.values()) {
+    for ((entry, server), recording) in targets.into_iter().zip(recordings.values()) {
         let replay = Replay {
             context: &run.context,
             entry,
             server,
             allow_writes: args.allow_writes,
-            patience: args.timeout,
+            timeout: args.timeout,
         };
-        let mut tell = |mut verdict: Verdict| {
-            verdict.notes = verdict
-                .notes
-                .iter()
-                .map(|note| output::redacted(note))
-                .collect();
+        let mut emit = |mut verdict: Verdict| {
+            for note in &mut verdict.notes {
+                *note = output::redacted(note);
+            }
             if !args.json {
                 print(&verdict);
             }
@@ -116,16 +116,11 @@ async fn against_live(args: &Args, run: &Run, scripts: &BTreeMap<String, Script>
             cause: format!("{}: {}", entry.id, why.cause),
             ..why
         };
-        replay.run(script, &mut tell).await.map_err(named)?;
+        replay.run(recording, &mut emit).await.map_err(named)?;
     }
-    let total = |likeness| {
-        verdicts
-            .iter()
-            .filter(|verdict| verdict.result == likeness)
-            .count()
-    };
+    let total = |result| verdicts.iter().filter(|one| one.result == result).count();
     let [same, different, skipped] =
-        [Likeness::Same, Likeness::Different, Likeness::Skipped].map(total);
+        [Comparison::Same, Comparison::Different, Comparison::Skipped].map(total);
     if args.json {
         output::json(
             &serde_json::json!({"same": same, "different": different, "skipped": skipped, "requests": verdicts}),
@@ -135,71 +130,47 @@ async fn against_live(args: &Args, run: &Run, scripts: &BTreeMap<String, Script>
             "{same} same, {different} different, {skipped} skipped"
         ));
     }
-    Ok(if different == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(ExitCode::from(u8::from(different > 0)))
 }
 
 fn configured<'a>(config: &'a Config, id: &str) -> Result<(&'a Entry, &'a Server), Diagnosis> {
     let Some(entry) = config.entry(id) else {
         let hint = "add it with `trunkline add`, name another entry with --to, or choose another recorded server with --server";
-        let missing = Diagnosis::new(
-            "unknown-server",
-            format!("your config has no server called {id}"),
-            hint,
-        );
-        return Err(config
-            .problems
-            .first()
-            .map_or(missing, |problem| problem.clone().into()));
+        let cause = format!("your config has no server called {id}");
+        let problem = config.problems.first().cloned().map(Diagnosis::from);
+        return Err(problem.unwrap_or_else(|| Diagnosis::new("unknown-server", cause, hint)));
     };
-    match &entry.state {
-        EntryState::Usable(server) => Ok((entry, server)),
-        EntryState::Invalid(problem) => Err(Diagnosis::new(
-            problem.code,
-            format!("{id}: {}", problem.cause),
-            &problem.hint,
-        )),
-        EntryState::Disabled => Err(Diagnosis::new(
+    let (code, cause, hint) = match &entry.state {
+        EntryState::Usable(server) => return Ok((entry, server)),
+        EntryState::Invalid(why) => (why.code, format!("{id}: {}", why.cause), &*why.hint),
+        EntryState::Disabled => (
             "disabled",
             format!("{id} is disabled"),
             "turn it on with `trunkline enable`",
-        )),
-    }
+        ),
+    };
+    Err(Diagnosis::new(code, cause, hint))
 }
 
 fn print(verdict: &Verdict) {
     let (style, word) = match verdict.result {
-        Likeness::Same => (GOOD, "same     "),
-        Likeness::Different => (BAD, "different"),
-        Likeness::Skipped => (WARNING, "skipped  "),
+        Comparison::Same => (GOOD, "same     "),
+        Comparison::Different => (BAD, "different"),
+        Comparison::Skipped => (WARNING, "skipped  "),
     };
-    let name = verdict
-        .name
-        .as_ref()
-        .map(|name| format!(" {name}"))
-        .unwrap_or_default();
+    let mut title = format!("  {}  {}", verdict.server, verdict.method);
+    title.extend(verdict.name.iter().flat_map(|name| [" ", name]));
     let mut text = Text::default();
-    text.push(style, word).push(
-        PLAIN,
-        shorten(
-            &format!("  {}  {}{name}", verdict.server, verdict.method),
-            200,
-        ),
-    );
+    text.push(style, word).push(PLAIN, shorten(&title, 200));
     for note in &verdict.notes {
         text.push(DIM, format!("\n    {}", shorten(note, 400)));
     }
     let mut diff = verdict.diff.iter().flat_map(|diff| diff.lines());
-    for line in diff.by_ref().take(MOST_DIFF_LINES) {
-        let style = if line.starts_with('-') {
-            BAD
-        } else if line.starts_with('+') {
-            GOOD
-        } else {
-            PLAIN
+    for line in diff.by_ref().take(MAX_DIFF_LINES) {
+        let style = match line.chars().next() {
+            Some('-') => BAD,
+            Some('+') => GOOD,
+            _ => PLAIN,
         };
         text.push(PLAIN, "\n    ").push(style, shorten(line, 400));
     }

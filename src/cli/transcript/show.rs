@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
-use super::Query;
+use super::query::Query;
 use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, BOLD, DIM, PLAIN, Text};
 use crate::files::Dirs;
@@ -12,10 +12,10 @@ use crate::report::timeline::Timeline;
 use crate::report::timeline::item::{Item, Outcome as CallOutcome};
 use crate::transcript::{Header, timestamp};
 
-const POLL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// When following, a call that has been open this long is shown before its reply.
-const NOTABLE_WAIT: Duration = Duration::from_secs(2);
-const LINE_CHARACTERS: usize = 160;
+const SLOW_CALL: Duration = Duration::from_secs(2);
+const MAX_LINE_CHARS: usize = 160;
 const INDENT: &str = "\n                ";
 
 #[derive(clap::Args)]
@@ -42,28 +42,26 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
-    let (mut source, filter) = args.query.open(dirs)?;
-    let mut page = Page {
+    let (mut file, filter) = args.query.open(dirs)?;
+    let mut printer = Printer {
         full: args.full,
         day: String::new(),
         name_width: "geek-memo".len(),
     };
     if !args.json {
-        heading(&source.reader.header);
+        print_heading(&file.reader.header);
     }
-    let mut show = |item: Item| match (
-        filter.admits(&item) && (args.all || !item.is_routine()),
-        args.json,
-    ) {
+    let is_shown = |item: &Item| filter.matches(item) && (args.all || !item.is_routine());
+    let mut show = |item: Item| match (is_shown(&item), args.json) {
         (true, true) => output::data(item.to_json()),
-        (true, false) => page.print(&item),
+        (true, false) => printer.print(&item),
         (false, _) => {}
     };
     let mut timeline = Timeline::new(true);
     loop {
         // Asked first, so that a run which ends meanwhile is still read to its end.
-        let is_live = source.reader.is_live(dirs);
-        source.read_while(|record| {
+        let is_live = file.reader.is_live(dirs);
+        file.read_while(|record| {
             timeline.push(record, &mut show);
             if output::closed() {
                 ControlFlow::Break(())
@@ -73,40 +71,35 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
         })?;
         if !(args.follow && is_live) || output::closed() {
             timeline.finish(is_live, &mut show);
-            return args.query.conclude(&source, &timeline);
+            return args.query.conclude(&file, &timeline);
         }
-        timeline.show_waiting(&timestamp(SystemTime::now() - NOTABLE_WAIT), &mut show);
-        std::thread::sleep(POLL);
+        timeline.emit_waiting(&timestamp(SystemTime::now() - SLOW_CALL), &mut show);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
-fn heading(header: &Header) {
+fn print_heading(header: &Header) {
     if !header.run.is_empty() {
-        let place = header
-            .workspace
-            .as_ref()
-            .map(|workspace| format!(" in {workspace}"))
-            .unwrap_or_default();
-        let line = format!("Run {}: trunkline {}{place}", header.run, header.command);
-        Text::default()
-            .push(BOLD, shorten(&line, usize::MAX))
-            .data();
+        let mut line = format!("Run {}: trunkline {}", header.run, header.command);
+        line.extend(header.workspace.iter().flat_map(|path| [" in ", path]));
+        let line = shorten(&line, usize::MAX);
+        Text::default().push(BOLD, line).data();
     }
 }
 
-/// A handshake or list that went well. Their bodies would bury the calls.
-fn is_plain_set_up(item: &Item) -> bool {
-    let is_set_up = |method: &str| method == "initialize" || method.ends_with("/list");
-    matches!(item, Item::Call(call) if call.outcome == CallOutcome::Ok && is_set_up(&call.method))
+/// A successful handshake or list. Their bodies are long, and are hidden by default.
+fn is_successful_setup(item: &Item) -> bool {
+    let is_setup = |method: &str| method == "initialize" || method.ends_with("/list");
+    matches!(item, Item::Call(call) if call.outcome == CallOutcome::Ok && is_setup(&call.method))
 }
 
-struct Page {
+struct Printer {
     full: bool,
     day: String,
     name_width: usize,
 }
 
-impl Page {
+impl Printer {
     fn print(&mut self, item: &Item) {
         let (day, clock) = item.time().split_once('T').unwrap_or(("", item.time()));
         let mut text = Text::default();
@@ -118,23 +111,22 @@ impl Page {
         self.name_width = self.name_width.max(name.chars().count());
         text.push(DIM, shorten(clock.get(..12).unwrap_or(clock), 12));
         text.push(PLAIN, format!("  {name:0$}  ", self.name_width));
-        text.push(
-            if item.is_problem() { BAD } else { BOLD },
-            shorten(&describe::title(item), LINE_CHARACTERS),
-        );
-        let gist = describe::gist(item);
-        if !gist.is_empty() {
-            text.push(PLAIN, format!("  {}", self.fit(&gist)));
+        let style = if item.is_problem() { BAD } else { BOLD };
+        text.push(style, shorten(&describe::title(item), MAX_LINE_CHARS));
+        let synopsis = describe::synopsis(item);
+        if !synopsis.is_empty() {
+            text.push(PLAIN, format!("  {}", self.fit(&synopsis)));
         }
-        let has_details = self.full || !is_plain_set_up(item);
-        for (mark, line) in describe::details(item).into_iter().filter(|_| has_details) {
-            // A hint is ours, and of no use without its end.
-            let line = if mark == "hint:" {
+        let has_details = self.full || !is_successful_setup(item);
+        for (marker, line) in describe::details(item).into_iter().filter(|_| has_details) {
+            // A hint is our own text, and is never shortened.
+            let line = if marker == "hint:" {
                 line.replace('\n', INDENT)
             } else {
                 self.fit(&line)
             };
-            text.push(DIM, format!("{INDENT}{mark} ")).push(PLAIN, line);
+            text.push(DIM, format!("{INDENT}{marker} "))
+                .push(PLAIN, line);
         }
         text.data();
     }
@@ -144,7 +136,7 @@ impl Page {
         if self.full {
             text.replace('\n', &format!("{INDENT}  "))
         } else {
-            shorten(text, LINE_CHARACTERS)
+            shorten(text, MAX_LINE_CHARS)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `trunkline transcript stats`.
 
-use super::Query;
+use super::query::Query;
 use crate::cli::{Outcome, output};
 use crate::files::Dirs;
 use crate::report::show::describe::{duration, size};
@@ -21,29 +21,24 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
-    let (mut source, filter) = args.query.open(dirs)?;
+    let (mut file, filter) = args.query.open(dirs)?;
     let (mut stats, mut gaps) = (Stats::default(), 0);
     let mut count = |item: Item| match item {
-        Item::Call(call) if filter.admits(&item) => stats.add(call),
-        Item::Event(record) if record.kind == "gap" && filter.admits(&item) => gaps += 1,
+        Item::Call(call) if filter.matches(&item) => stats.add(call),
+        Item::Event(record) if record.kind == "gap" && filter.matches(&item) => gaps += 1,
         _ => {}
     };
-    let (is_live, mut timeline) = (
-        source.reader.is_live(dirs),
-        Timeline::new(filter.pattern.is_some()),
-    );
-    source.read(|record| timeline.push(record, &mut count))?;
+    let is_live = file.reader.is_live(dirs);
+    let mut timeline = Timeline::new(filter.pattern.is_some());
+    file.read(|record| timeline.push(record, &mut count))?;
     timeline.finish(is_live, &mut count);
-    let (rows, outcome) = (stats.rows(), args.query.conclude(&source, &timeline)?);
+    let (rows, outcome) = (stats.rows(), args.query.conclude(&file, &timeline)?);
     if args.json {
-        output::json(
-            &serde_json::json!({"run": source.reader.header.run, "gaps": gaps, "tools": rows}),
-        );
+        let run = &file.reader.header.run;
+        output::json(&serde_json::json!({"run": run, "gaps": gaps, "tools": rows}));
     } else if rows.is_empty() {
-        output::note(format!(
-            "No tool calls to count in {}",
-            source.path.display()
-        ));
+        let path = file.path.display();
+        output::note(format!("No tool calls to count in {path}"));
     } else {
         let headers = [
             "SERVER", "TOOL", "CALLS", "ERRORS", "SENT", "RECEIVED", "P50", "P95", "P99",
@@ -60,9 +55,6 @@ fn cells(row: Row) -> impl Iterator<Item = String> {
     let names = [row.server.unwrap_or_else(|| "-".into()), row.tool];
     let counts = [row.calls, row.errors].map(|count| count.to_string());
     let times = [row.p50_ms, row.p95_ms, row.p99_ms].map(|ms| ms.map_or("-".into(), duration));
-    names
-        .into_iter()
-        .chain(counts)
-        .chain([row.bytes_sent, row.bytes_received].map(size))
-        .chain(times)
+    let sizes = [row.bytes_sent, row.bytes_received].map(size);
+    names.into_iter().chain(counts).chain(sizes).chain(times)
 }

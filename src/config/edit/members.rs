@@ -10,13 +10,13 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{Scanner, ScannerOptions};
 use serde_json::Value;
 
-use super::piece::{Piece, lift, place, render};
+use super::member_text::{MemberText, dedent, reindent, render};
 
 /// What happens to the comments above and beside a member that is removed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comments {
-    Stay,
-    Go,
+    Keep,
+    Remove,
 }
 
 pub fn newline(text: &str) -> &'static str {
@@ -42,26 +42,21 @@ pub fn set(
 ) -> String {
     let unit = indent_unit(text);
     let Some(old) = old else {
-        return append(text, object, &Piece::new(key, value, unit));
+        return append(text, object, &MemberText::new(key, value, unit));
     };
-    let value = place(
-        &render(value, unit),
-        indent_at(text, old.start()),
-        newline(text),
-    );
+    let indent = indent_at(text, old.start());
+    let value = reindent(&render(value, unit), indent, newline(text));
     splice(text, vec![(old.value.start()..old.value.end(), value)])
 }
 
-pub fn append(text: &str, object: &Object, piece: &Piece) -> String {
+pub fn append(text: &str, object: &Object, member_text: &MemberText) -> String {
     let close = object.end() - 1;
     let last = object.properties.last();
     let trailing_comma = last.and_then(|last| comma_in(text, last.end()..close));
     let is_multi_line = starts_its_line(text, close);
-    if let Some(last) = last.filter(|_| !is_multi_line && piece.fits_in_a_line()) {
-        return splice(
-            text,
-            vec![(last.end()..last.end(), format!(", {}", piece.text))],
-        );
+    if let Some(last) = last.filter(|_| !is_multi_line && member_text.fits_in_a_line()) {
+        let addition = format!(", {}", member_text.text);
+        return splice(text, vec![(last.end()..last.end(), addition)]);
     }
 
     let (newline, outer) = (newline(text), indent_at(text, object.start()));
@@ -70,11 +65,8 @@ pub fn append(text: &str, object: &Object, piece: &Piece) -> String {
         None => [outer, indent_unit(text)].concat(),
     };
     let comma = if trailing_comma.is_some() { "," } else { "" };
-    let member = place(
-        &[&piece.text, comma, &piece.remark].concat(),
-        &indent,
-        newline,
-    );
+    let member = [&member_text.text, comma, &member_text.trailing_comments].concat();
+    let member = reindent(&member, &indent, newline);
     let mut edits = Vec::new();
     if let Some(last) = last.filter(|_| trailing_comma.is_none()) {
         edits.push((last.end()..last.end(), ",".to_owned()));
@@ -84,36 +76,36 @@ pub fn append(text: &str, object: &Object, piece: &Piece) -> String {
         (line..line, format!("{indent}{member}{newline}"))
     } else {
         let end = text[..close].trim_end_matches([' ', '\t']).len();
-        (
-            end..close,
-            format!("{newline}{indent}{member}{newline}{outer}"),
-        )
+        let lines = format!("{newline}{indent}{member}{newline}{outer}");
+        (end..close, lines)
     });
     splice(text, edits)
 }
 
-pub fn copy(text: &str, object: &Object, member: &ObjectProp) -> Piece {
-    let around = Surroundings::of(text, object, member);
-    let indent = indent_at(text, around.top);
-    let remarks = around.beside.iter().filter(|token| !is_comma(text, token));
-    Piece {
-        text: lift(&text[around.top..member.end()], indent),
-        remark: remarks
-            .map(|token| format!(" {}", lift(&text[token.clone()], indent)))
+pub fn copy(text: &str, object: &Object, member: &ObjectProp) -> MemberText {
+    let trivia = Trivia::of(text, object, member);
+    let indent = indent_at(text, trivia.top);
+    let trailing = trivia.beside.iter().filter(|token| !is_comma(text, token));
+    MemberText {
+        text: dedent(&text[trivia.top..member.end()], indent),
+        trailing_comments: trailing
+            .map(|token| format!(" {}", dedent(&text[token.clone()], indent)))
             .collect(),
     }
 }
 
 pub fn remove(text: &str, object: &Object, member: &ObjectProp, comments: Comments) -> String {
-    let around = Surroundings::of(text, object, member);
+    let trivia = Trivia::of(text, object, member);
     let mut cut = match comments {
-        Comments::Go => around.top..around.beside.last().map_or(member.end(), |token| token.end),
-        Comments::Stay => {
-            let comma = around.beside.first().filter(|token| is_comma(text, token));
+        Comments::Remove => {
+            trivia.top..trivia.beside.last().map_or(member.end(), |token| token.end)
+        }
+        Comments::Keep => {
+            let comma = trivia.beside.first().filter(|token| is_comma(text, token));
             member.start()..comma.map_or(member.end(), |comma| comma.end)
         }
     };
-    let comma = around.comma.filter(|comma| !cut.contains(&comma.start));
+    let comma = trivia.comma.filter(|comma| !cut.contains(&comma.start));
     let rest = &text[cut.end..];
     let rest_of_line = rest.split_inclusive('\n').next().unwrap_or_default();
     if starts_its_line(text, cut.start) && rest_of_line.trim().is_empty() {
@@ -124,18 +116,12 @@ pub fn remove(text: &str, object: &Object, member: &ObjectProp, comments: Commen
     } else {
         cut.end += rest.len() - rest.trim_start_matches([' ', '\t']).len();
     }
-    splice(
-        text,
-        comma
-            .into_iter()
-            .chain([cut])
-            .map(|range| (range, String::new()))
-            .collect(),
-    )
+    let cuts = comma.into_iter().chain([cut]);
+    splice(text, cuts.map(|range| (range, String::new())).collect())
 }
 
 /// The commas and comments that belong to a member.
-struct Surroundings {
+struct Trivia {
     /// Where the comments directly above it start, or else the member itself.
     top: usize,
     /// What follows it on its last line.
@@ -144,7 +130,7 @@ struct Surroundings {
     comma: Option<Range<usize>>,
 }
 
-impl Surroundings {
+impl Trivia {
     fn of(text: &str, object: &Object, member: &ObjectProp) -> Self {
         let members = &object.properties;
         let previous = members.iter().rfind(|other| other.start() < member.start());
@@ -189,14 +175,9 @@ fn is_comma(text: &str, token: &Range<usize>) -> bool {
 
 /// Removing a paragraph must not leave two blank lines, or one beside a brace.
 fn with_spare_blank_line(text: &str, lines: Range<usize>) -> Range<usize> {
-    let above = text[..lines.start]
-        .split_inclusive('\n')
-        .next_back()
-        .unwrap_or_default();
-    let below = text[lines.end..]
-        .split_inclusive('\n')
-        .next()
-        .unwrap_or_default();
+    let above = text[..lines.start].split_inclusive('\n').next_back();
+    let below = text[lines.end..].split_inclusive('\n').next();
+    let (above, below) = (above.unwrap_or_default(), below.unwrap_or_default());
     match (above.trim(), below.trim()) {
         ("", next) if next.is_empty() || next.starts_with('}') => {
             lines.start - above.len()..lines.end

@@ -1,7 +1,7 @@
 //! Changes one entry of a config file, ours or a host's, and leaves every other byte alone.
 
+mod member_text;
 mod members;
-mod piece;
 mod snippet;
 #[cfg(test)]
 mod tests;
@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast;
 use serde_json::{Value, json};
 
+pub use self::member_text::MemberText;
 use self::members::Comments;
-pub use self::piece::Piece;
 pub use self::snippet::parse_snippet;
 use super::Problem;
 use super::parse::layout::Layout;
@@ -61,11 +61,8 @@ impl Document {
             return Ok(None);
         }
         let saved = document.saved.as_deref().unwrap_or_default();
-        let content = [
-            saved.strip_suffix(without_bom(saved)).unwrap_or_default(),
-            &document.text,
-        ]
-        .concat();
+        let bom = saved.strip_suffix(without_bom(saved)).unwrap_or_default();
+        let content = [bom, &document.text].concat();
         if content.len() > MAX_FILE_BYTES {
             return Err(too_large(path));
         }
@@ -101,30 +98,27 @@ impl Document {
     }
 
     /// The entry's text, with its comments.
-    pub fn copy(&self, id: &str) -> Option<Piece> {
+    pub fn copy(&self, id: &str) -> Option<MemberText> {
         self.with_entry(id, |section, entry| {
             Some(members::copy(&self.text, section, entry))
         })
     }
 
     /// Adds an entry at the end.
-    pub fn append(&mut self, piece: &Piece, section: &str) -> Result<(), Problem> {
+    pub fn append(&mut self, member_text: &MemberText, section: &str) -> Result<(), Problem> {
         self.ensure_section(section)?;
         let appended = self.root().and_then(|root| {
-            let holder = named_section(&root, section).or(Layout::of(&root).sections.pop())?;
-            Some(members::append(&self.text, holder, piece))
+            let parent = named_section(&root, section).or(Layout::of(&root).sections.pop())?;
+            Some(members::append(&self.text, parent, member_text))
         });
         appended.map_or(Ok(()), |text| self.commit(text))
     }
 
     /// Gives a file with no place for servers one named `section`.
     pub fn ensure_section(&mut self, section: &str) -> Result<(), Problem> {
-        match self
-            .root()
-            .is_some_and(|root| !Layout::of(&root).sections.is_empty())
-        {
-            true => Ok(()),
-            false => self.require_section(section),
+        match self.root() {
+            Some(root) if !Layout::of(&root).sections.is_empty() => Ok(()),
+            _ => self.require_section(section),
         }
     }
 
@@ -152,25 +146,24 @@ impl Document {
 
     /// Adds the entry, or gives it a new value in its old place.
     pub fn set(&mut self, id: &str, value: &Value, section: &str) -> Result<(), Problem> {
-        match self.with_entry(id, |holder, old| {
-            Some(members::set(&self.text, holder, Some(old), id, value))
-        }) {
-            Some(text) => self.commit(text),
-            None => self.append(
-                &Piece::new(id, value, members::indent_unit(&self.text)),
-                section,
-            ),
+        let replaced = self.with_entry(id, |parent, old| {
+            Some(members::set(&self.text, parent, Some(old), id, value))
+        });
+        if let Some(text) = replaced {
+            return self.commit(text);
         }
+        let member = MemberText::new(id, value, members::indent_unit(&self.text));
+        self.append(&member, section)
     }
 
     /// Removes the entry, and leaves the comments around it.
     pub fn remove(&mut self, id: &str) -> Result<(), Problem> {
-        self.remove_all(id, Comments::Stay)
+        self.remove_all(id, Comments::Keep)
     }
 
     /// Removes the entry together with the comments that [`Self::copy`] gives.
     pub fn cut(&mut self, id: &str) -> Result<(), Problem> {
-        self.remove_all(id, Comments::Go)
+        self.remove_all(id, Comments::Remove)
     }
 
     /// Sets one key of an entry, or with None removes it.
@@ -178,14 +171,11 @@ impl Document {
         // A key that is written twice needs more than one round.
         while let Some(text) = self.with_entry(id, |_, entry| {
             let entry = entry.value.as_object()?;
-            let old = entry
-                .properties
-                .iter()
-                .rfind(|member| member.name.as_str() == key);
+            let old = (entry.properties.iter()).rfind(|member| member.name.as_str() == key);
             match value {
                 _ if old.map(|old| syntax::to_value(&old.value)).as_ref() == value => None,
                 Some(value) => Some(members::set(&self.text, entry, old, key, value)),
-                None => Some(members::remove(&self.text, entry, old?, Comments::Stay)),
+                None => Some(members::remove(&self.text, entry, old?, Comments::Keep)),
             }
         }) {
             self.commit(text)?;
@@ -199,7 +189,7 @@ impl Document {
             Some(members::remove(&self.text, section, entry, comments))
         }) {
             self.commit(text)?;
-            comments = Comments::Stay;
+            comments = Comments::Keep;
         }
         Ok(())
     }
@@ -208,7 +198,7 @@ impl Document {
         syntax::parse(&self.text, "").ok().flatten()
     }
 
-    /// Calls `visit` with the entry that counts, and the object that holds it.
+    /// Calls `visit` with the last entry of this id, and the object that holds it.
     fn with_entry<T>(
         &self,
         id: &str,
@@ -216,10 +206,7 @@ impl Document {
     ) -> Option<T> {
         let root = self.root()?;
         let layout = Layout::of(&root);
-        let entry = layout
-            .members
-            .iter()
-            .rfind(|entry| entry.name.as_str() == id)?;
+        let entry = (layout.members.iter()).rfind(|entry| entry.name.as_str() == id)?;
         let holds_it = |section: &&&ast::Object| {
             (section.range.start..section.range.end).contains(&entry.range.start)
         };
@@ -227,10 +214,8 @@ impl Document {
     }
 
     fn commit(&mut self, text: String) -> Result<(), Problem> {
-        syntax::parse(
-            &text,
-            format_args!("after this edit, {}", self.path.display()),
-        )?;
+        let path = self.path.display();
+        syntax::parse(&text, format_args!("after this edit, {path}"))?;
         self.text = text;
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What people copy from a server's README.
+//! Parses a config snippet copied from a server's README.
 
 use serde_json::Value;
 
@@ -11,14 +11,10 @@ use crate::config::parse::text::without_bom;
 /// The entries of a whole file, of a `"name": {…}` or of one bare entry, which has no id.
 pub fn parse_snippet(pasted: &str) -> Result<Vec<(Option<String>, Value)>, Problem> {
     // A fence's line is left empty, so that line numbers stay right.
-    let unfenced = |line: &'_ str| {
-        if line.trim_start().starts_with("```") {
-            String::new()
-        } else {
-            line.to_owned()
-        }
-    };
-    let lines: Vec<String> = without_bom(pasted).lines().map(unfenced).collect();
+    let is_fence = |line: &str| line.trim_start().starts_with("```");
+    let lines: Vec<&str> = (without_bom(pasted).lines())
+        .map(|line| if is_fence(line) { "" } else { line })
+        .collect();
     let text = lines.join("\n");
     let text = text.trim_end().trim_end_matches(',');
     let first_code = lines

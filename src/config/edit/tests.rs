@@ -47,7 +47,7 @@ fn a_new_entry_takes_the_files_style() {
 }
 
 #[test]
-fn a_key_comes_and_goes_without_a_trace() {
+fn setting_and_removing_a_key_restores_the_text() {
     for id in ["a", "b"] {
         let off = edited(FILE, |file| {
             file.set_key(id, "disabled", Some(&json!(true)))
@@ -66,10 +66,11 @@ fn removing_leaves_the_comments_and_cutting_takes_them() {
         edited(FILE, |file| file.remove("a")),
         FILE.replace("\"a\": { \"command\": \"x\" }, ", "")
     );
-    let piece = document(FILE).copy("a").unwrap();
+    let member_text = document(FILE).copy("a").unwrap();
     let moved = "{\n\t\"servers\": {\n\t\t// About a.\n\t\t\"a\": { \"command\": \"x\" } // Beside a.\n\t}\n}";
     assert_eq!(
-        edited("{\n\t\"servers\": {}\n}", |file| file.append(&piece, "")),
+        edited("{\n\t\"servers\": {}\n}", |file| file
+            .append(&member_text, "")),
         moved
     );
     let (start, end) = (
@@ -160,7 +161,7 @@ fn comments(text: &str) -> Vec<&str> {
         .collect()
 }
 
-fn meaning(document: &Document) -> Value {
+fn entries_of(document: &Document) -> Value {
     document.entries().into_iter().collect()
 }
 
@@ -170,14 +171,14 @@ proptest! {
     #[test]
     fn adding_and_setting_keep_every_comment_and_line_end(text in any_file(), key in "lazy|new") {
         let mut file = document(&text);
-        let mut expected = meaning(&file);
+        let mut expected = entries_of(&file);
         expected["新 \"one\""] = json!({"env": {"A": "\n"}, "args": []});
         file.set("新 \"one\"", &expected["新 \"one\""], "mcpServers").unwrap();
         for (id, entry) in expected.as_object_mut().unwrap() {
             entry[&key] = json!(false);
             file.set_key(id, &key, Some(&json!(false))).unwrap();
         }
-        prop_assert_eq!(meaning(&file), expected);
+        prop_assert_eq!(entries_of(&file), expected);
         prop_assert_eq!(comments(file.text()), comments(&text));
         prop_assert!(!text.contains('\r') || !file.text().replace("\r\n", "").contains('\n'));
     }
@@ -185,7 +186,7 @@ proptest! {
     #[test]
     fn removing_loses_only_the_comments_inside_the_entry(text in any_file(), id in "s[0-3]") {
         let mut file = document(&text);
-        let mut expected = meaning(&file);
+        let mut expected = entries_of(&file);
         expected.as_object_mut().unwrap().shift_remove(&id);
         let root = syntax::parse(&text, "").unwrap().unwrap();
         let mut kept = comments(&text);
@@ -193,7 +194,7 @@ proptest! {
             kept.retain(|comment| !comments(&text[member.range.start..member.range.end]).contains(comment));
         }
         file.remove(&id).unwrap();
-        prop_assert_eq!(meaning(&file), expected);
+        prop_assert_eq!(entries_of(&file), expected);
         prop_assert_eq!(comments(file.text()), kept);
     }
 

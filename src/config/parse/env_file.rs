@@ -10,7 +10,7 @@ use super::text::without_bom;
 #[derive(Debug, Default, PartialEq)]
 pub struct EnvFile {
     pub values: BTreeMap<String, String>,
-    /// They give the line's number and never its text.
+    /// Each gives a line number and never the line, which may hold a secret.
     pub warnings: Vec<String>,
 }
 

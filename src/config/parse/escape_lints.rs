@@ -1,4 +1,4 @@
-//! Strings that are valid JSON, but surely not what their writer meant.
+//! Finds valid strings that are surely mistakes: unescaped backslashes, and `$NAME` for `${NAME}`.
 
 use serde_json::Value;
 
@@ -53,13 +53,7 @@ fn starts_with_drive(text: &str) -> bool {
 
 fn is_shell_variable(text: &str) -> bool {
     let windows = || Some(text.strip_prefix('%')?.split_once('%')?.0);
-    let unix = text
-        .strip_prefix('$')
-        .and_then(|rest| rest.split('/').next());
-    unix.or_else(windows).is_some_and(|name| {
-        name.len() > 3
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-    })
+    let unix = || text.strip_prefix('$')?.split('/').next();
+    let is_name_byte = |byte: u8| byte.is_ascii_uppercase() || byte == b'_';
+    (unix().or_else(windows)).is_some_and(|name| name.len() > 3 && name.bytes().all(is_name_byte))
 }

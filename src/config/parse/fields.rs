@@ -1,4 +1,4 @@
-//! Typed reading of an object's keys. A complaint names the key and never quotes the value.
+//! Typed reading of an object's keys. An error names the key and never quotes the value.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -48,9 +48,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn number(self, key: &str, range: RangeInclusive<u64>) -> Read<u64> {
-        let (least, most) = (range.start(), range.end());
-        let kind = format!("a whole number from {least} to {most}");
-        let example = 5000.clamp(*least, *most).to_string();
+        let (min, max) = (range.start(), range.end());
+        let kind = format!("a whole number from {min} to {max}");
+        let example = 5000.clamp(*min, *max).to_string();
         self.read(key, (&kind, &example), |value| {
             let number: f64 = scalar(value)?.trim().parse().ok()?;
             let is_whole = number >= 0.0 && number.fract() == 0.0;
@@ -58,8 +58,12 @@ impl<'a> Fields<'a> {
         })
     }
 
-    pub fn duration(self, key: &str, least: u64) -> Read<Duration> {
-        let milliseconds = self.number(key, least..=MAX_MILLISECONDS)?;
+    pub fn size(self, key: &str, range: RangeInclusive<u64>) -> Read<usize> {
+        Ok(self.number(key, range)?.map(|number| number as usize))
+    }
+
+    pub fn duration(self, key: &str, min: u64) -> Read<Duration> {
+        let milliseconds = self.number(key, min..=MAX_MILLISECONDS)?;
         Ok(milliseconds.map(Duration::from_millis))
     }
 
@@ -84,7 +88,6 @@ impl<'a> Fields<'a> {
 
     /// One of a few words, in any case and with any separators (`streamableHttp`).
     pub fn choice<T: Copy>(self, key: &str, choices: &[(&str, T)]) -> Read<T> {
-        let fold = |word: &str| word.to_lowercase().replace(['-', '_', ' '], "");
         let words: Vec<String> = (choices.iter())
             .map(|(word, _)| format!("\"{word}\""))
             .collect();
@@ -95,6 +98,11 @@ impl<'a> Fields<'a> {
             chosen.map(|(_, meaning)| *meaning)
         })
     }
+}
+
+/// The word in lower case, without separators.
+pub fn fold(word: &str) -> String {
+    word.to_lowercase().replace(['-', '_', ' '], "")
 }
 
 pub fn scalar(value: &Value) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::Fields;
+use super::fields::{Fields, fold};
 use crate::config::Object;
 
 pub const SERVER_KEYS: [&str; 22] = [
@@ -65,8 +65,8 @@ pub const AUTH_ALIASES: [(&str, &str); 5] = [
     ("scope", "scopes"),
 ];
 
-/// Guesses that no count of typing slips would lead to our key.
-const GUESSES: [(&str, &str); 8] = [
+/// Common wrong names that are too far from our key for edit distance to find.
+const COMMON_MISTAKES: [(&str, &str); 8] = [
     ("cmd", "command"),
     ("arguments", "args"),
     ("envvars", "env"),
@@ -79,7 +79,7 @@ const GUESSES: [(&str, &str); 8] = [
 
 /// The entry with our spelling of each key. `null` counts as absent.
 pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
-    let mut entry = respell(written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
+    let mut entry = apply_aliases(written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
     if entry.contains_key("url") && written.contains_key("httpUrl") {
         entry.entry("type").or_insert("http".into());
     }
@@ -87,12 +87,12 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
         entry.insert("disabled".into(), true.into());
     }
     if let Some(Value::Object(auth)) = entry.get_mut("auth") {
-        *auth = respell(auth, &AUTH_KEYS, &AUTH_ALIASES, warnings);
+        *auth = apply_aliases(auth, &AUTH_KEYS, &AUTH_ALIASES, warnings);
     }
     entry
 }
 
-fn respell(
+fn apply_aliases(
     written: &Object,
     keys: &[&'static str],
     aliases: &[(&str, &'static str)],
@@ -126,20 +126,25 @@ pub fn ignored(key: &str, meant: &str) -> String {
 
 /// The known key that this unknown one was probably meant to be.
 pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
-    let fold = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
     let key = fold(key);
-    let guess = GUESSES.iter().find(|(guess, _)| *guess == key);
+    let guess = COMMON_MISTAKES.iter().find(|(guess, _)| *guess == key);
     let guess = guess.map(|(_, meant)| *meant);
-    let slips = |meant: &&'static str| {
+    let distance = |meant: &&'static str| {
         let folded = fold(meant);
         if key.len() > folded.len() + 2 {
             return None;
         }
-        let slips = strsim::osa_distance(&key, &folded);
+        let distance = strsim::osa_distance(&key, &folded);
         let allowed = if folded.len() > 8 { 2 } else { 1 };
-        (slips <= allowed).then_some((slips, *meant))
+        (distance <= allowed).then_some((distance, *meant))
     };
-    let nearest = || known.iter().filter_map(slips).min().map(|(_, meant)| meant);
+    let nearest = || {
+        known
+            .iter()
+            .filter_map(distance)
+            .min()
+            .map(|(_, meant)| meant)
+    };
     guess.filter(|meant| known.contains(meant)).or_else(nearest)
 }
 

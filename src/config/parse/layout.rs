@@ -1,7 +1,5 @@
 //! Where in a file the servers and the settings are.
 
-use std::collections::HashMap;
-
 use jsonc_parser::ast::{Object, ObjectProp};
 use serde_json::Value;
 
@@ -81,7 +79,7 @@ impl<'a> Layout<'a> {
         if let Some(section) = nested().filter(|_| key == "mcp") {
             self.add_section(section);
         } else if let Some(meant) = near_miss(key, &SECTION_KEYS) {
-            // Ignoring it would make one slip of the finger stop every running server.
+            // If it were ignored, one typo would stop every running server.
             let warning = format!("\"{key}\" should be spelled \"{meant}\"");
             self.warnings.push(warning);
             self.add_section(member);
@@ -99,19 +97,14 @@ impl<'a> Layout<'a> {
 
     /// Each id once, in its first place and with its last value, as the hosts read it.
     pub fn entries(&mut self) -> Vec<(String, Value)> {
-        let mut entries: Vec<(String, Value)> = Vec::new();
-        let mut places = HashMap::new();
+        let mut entries = serde_json::Map::new();
         for member in &self.members {
-            let (id, value) = (member.name.as_str(), to_value(&member.value));
-            let place = *places.entry(id).or_insert(entries.len());
-            if let Some(earlier) = entries.get_mut(place) {
-                earlier.1 = value;
+            let id = member.name.as_str();
+            if entries.insert(id.into(), to_value(&member.value)).is_some() {
                 let warning = format!("\"{id}\" is defined more than once; the last one is used");
                 self.warnings.push(warning);
-            } else {
-                entries.push((id.to_owned(), value));
             }
         }
-        entries
+        entries.into_iter().collect()
     }
 }

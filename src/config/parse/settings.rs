@@ -18,19 +18,17 @@ pub const REDACT_KEYS: [&str; 1] = ["patterns"];
 
 const MAX_BYTES: u64 = 1 << 40;
 
-/// Lays one file's block over the settings so far, and returns its warnings.
+/// Applies one file's block to the settings so far, and returns its warnings.
 pub fn apply(block: &Value, settings: &mut Settings) -> Vec<String> {
     let Some(block) = block.as_object().map(Fields) else {
         return vec!["\"trunkline\" is ignored: it must be an object".into()];
     };
     let mut reader = Reader::default();
     reader.check_keys(block, &SETTING_KEYS);
-    if let Some(length) = reader.take(block.number("maxNameLength", 16..=128)) {
-        settings.max_name_length = length as usize;
-    }
-    if let Some(wait) = reader.take(block.duration("startupWaitMs", 0)) {
-        settings.startup_wait = wait;
-    }
+    let length = block.size("maxNameLength", 16..=128);
+    reader.set(&mut settings.max_name_length, length);
+    let wait = block.duration("startupWaitMs", 0);
+    reader.set(&mut settings.startup_wait, wait);
     // Someone who writes `"transcript": false` must not go on being recorded.
     if let Ok(Some(enabled)) = block.flag("transcript") {
         settings.transcript.enabled = enabled;
@@ -56,6 +54,12 @@ impl Reader {
         })
     }
 
+    fn set<T>(&mut self, setting: &mut T, read: Result<Option<T>, Problem>) {
+        if let Some(value) = self.take(read) {
+            *setting = value;
+        }
+    }
+
     fn check_keys(&mut self, block: Fields, known: &[&'static str]) {
         for key in block.0.keys().filter(|key| !known.contains(&key.as_str())) {
             self.warnings.push(match near_miss(key, known) {
@@ -70,26 +74,18 @@ impl Reader {
 
     fn transcript(&mut self, block: Fields, settings: &mut TranscriptSettings) {
         self.check_keys(block, &TRANSCRIPT_KEYS);
-        if let Some(enabled) = self.take(block.flag("enabled")) {
-            settings.enabled = enabled;
-        }
+        self.set(&mut settings.enabled, block.flag("enabled"));
         let choices = [
             ("cut", Bodies::Cut),
             ("full", Bodies::Full),
             ("none", Bodies::None),
         ];
-        if let Some(bodies) = self.take(block.choice("bodies", &choices)) {
-            settings.bodies = bodies;
-        }
-        if let Some(bytes) = self.take(block.number("maxBodyBytes", 1..=64 << 20)) {
-            settings.max_body_bytes = bytes as usize;
-        }
-        if let Some(bytes) = self.take(block.number("maxFileBytes", 1024..=MAX_BYTES)) {
-            settings.max_file_bytes = bytes;
-        }
-        if let Some(bytes) = self.take(block.number("maxTotalBytes", 1024..=MAX_BYTES)) {
-            settings.max_total_bytes = bytes;
-        }
+        self.set(&mut settings.bodies, block.choice("bodies", &choices));
+        let body_bytes = block.size("maxBodyBytes", 1..=64 << 20);
+        self.set(&mut settings.max_body_bytes, body_bytes);
+        let disk_bytes = |key| block.number(key, 1024..=MAX_BYTES);
+        self.set(&mut settings.max_file_bytes, disk_bytes("maxFileBytes"));
+        self.set(&mut settings.max_total_bytes, disk_bytes("maxTotalBytes"));
     }
 
     /// Patterns add up: a project's file must not unmask what the user's file masks.

@@ -1,4 +1,4 @@
-//! JSON with comments and trailing commas, and what to say when a text is not that.
+//! Parses JSON with comments and trailing commas, and explains syntax errors.
 
 use std::fmt::Display;
 
@@ -29,24 +29,25 @@ pub const ESCAPE_HINT: &str =
     r#"in JSON a Windows path needs each backslash twice ("C:\\Users\\me"), or forward slashes"#;
 const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
 
+/// The offset, the cause and a hint.
+type SyntaxError = (usize, String, String);
+
 /// The top-level object, or None for a text of only space and comments. `name` is for messages.
 pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, Problem> {
-    let (offset, cause, hint) =
-        match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT) {
-            Ok(parsed) => match parsed.value {
-                None => return Ok(None),
-                Some(value) if broken_string(text, &value).is_some() => {
-                    unclosed_string(broken_string(text, &value).unwrap_or_default())
-                }
-                Some(ast::Value::Object(root)) => return Ok(Some(root)),
-                Some(_) => (
-                    text.len() - text.trim_start().len(),
-                    "the top level is not an object".to_owned(),
-                    r#"write it as {"mcpServers": {"NAME": {"command": "…"}}}"#.to_owned(),
-                ),
-            },
-            Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
-        };
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT);
+    let (offset, cause, hint) = match parsed.map(|parsed| parsed.value) {
+        Ok(None) => return Ok(None),
+        Ok(Some(value)) => match (multi_line_string(text, &value), value) {
+            (Some(offset), _) => unclosed_string(offset),
+            (None, ast::Value::Object(root)) => return Ok(Some(root)),
+            (None, _) => {
+                let offset = text.len() - text.trim_start().len();
+                let hint = r#"write it as {"mcpServers": {"NAME": {"command": "…"}}}"#;
+                (offset, "the top level is not an object".into(), hint.into())
+            }
+        },
+        Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
+    };
     // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
     let (line, column) = position(text, offset);
     let cause = format!("{name} is not valid JSON at line {line}, column {column}: {cause}");
@@ -54,26 +55,19 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
 }
 
 /// The parser lets a string run over the end of its line, which no host does.
-fn broken_string(text: &str, node: &ast::Value) -> Option<usize> {
-    let inside = |node| broken_string(text, node);
+fn multi_line_string(text: &str, node: &ast::Value) -> Option<usize> {
+    let inside = |node| multi_line_string(text, node);
     match node {
-        ast::Value::Object(object) => object
-            .properties
-            .iter()
-            .map(|member| &member.value)
-            .find_map(inside),
+        ast::Value::Object(object) => (object.properties.iter()).find_map(|one| inside(&one.value)),
         ast::Value::Array(array) => array.elements.iter().find_map(inside),
         _ => node.text(text).contains('\n').then(|| node.start()),
     }
 }
 
-fn unclosed_string(offset: usize) -> (usize, String, String) {
+fn unclosed_string(offset: usize) -> SyntaxError {
     let hint = "add the missing \", or join the lines of a value that was wrapped";
-    (
-        offset,
-        "a string is not closed on its line".into(),
-        hint.into(),
-    )
+    let cause = "a string is not closed on its line";
+    (offset, cause.into(), hint.into())
 }
 
 /// Like serde's reading, but a number that would change its spelling (`3.10`) stays text.
@@ -94,15 +88,13 @@ pub fn to_value(node: &ast::Value) -> Value {
 }
 
 /// Word processors, chat programs and Chinese input methods swap in look-alike punctuation, and
-/// a quote that is left open makes the parser stumble only lines later.
-fn stray_character(text: &str, error: &ParseError) -> Option<(usize, String, String)> {
+/// a quote that is left open makes the parser fail only lines later.
+fn stray_character(text: &str, error: &ParseError) -> Option<SyntaxError> {
     let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
     let line_at = |offset: usize| {
         let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-        start
-            ..text[offset..]
-                .find('\n')
-                .map_or(text.len(), |rest| offset + rest)
+        let length = text[offset..].find('\n');
+        start..length.map_or(text.len(), |length| offset + length)
     };
     let until = line_at(text.floor_char_boundary(error.range().start)).end;
     let mut offset = (Regex::new(tokens).ok()?.captures_iter(&text[..until]))
@@ -137,14 +129,11 @@ fn stray_character(text: &str, error: &ParseError) -> Option<(usize, String, Str
             return Some((offset, cause, "delete it, or type the line again".into()));
         }
     };
-    Some((
-        offset,
-        format!("{found} is full-width punctuation"),
-        format!("replace it with {plain} (switch the input method to English)"),
-    ))
+    let hint = format!("replace it with {plain} (switch the input method to English)");
+    Some((offset, format!("{found} is full-width punctuation"), hint))
 }
 
-fn explain(text: &str, error: &ParseError) -> (usize, String, String) {
+fn explain(text: &str, error: &ParseError) -> SyntaxError {
     use ParseErrorKind as Kind;
     let offset = text.floor_char_boundary(error.range().start);
     let starts_a_line = |start| text.lines().any(|line| line.starts_with(start));

@@ -50,7 +50,10 @@ pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
 fn variable_at(text: &str) -> Option<(Part<'_>, usize)> {
     let head = &text[..text.find(['}', '$']).unwrap_or(text.len())];
     let name = head.split_once(":-").map_or(head, |(name, _)| name);
-    if !(is_name(name.strip_prefix("env:").unwrap_or(name)) || name == "/" || is_hosts_own(name)) {
+    if !(is_name(name.strip_prefix("env:").unwrap_or(name))
+        || name == "/"
+        || is_host_variable(name))
+    {
         return None;
     }
     let rest = &text[name.len()..];
@@ -91,7 +94,7 @@ pub fn is_built_in(name: &str) -> bool {
     )
 }
 
-pub fn is_hosts_own(name: &str) -> bool {
+pub fn is_host_variable(name: &str) -> bool {
     (name.split_once(':')).is_some_and(|(kind, _)| HOST_KINDS.contains(&kind))
 }
 

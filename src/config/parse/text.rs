@@ -1,4 +1,4 @@
-//! Reads a file that a person wrote.
+//! Reads a config or env file as text, with a size limit.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};

@@ -1,4 +1,4 @@
-//! From an entry as it is written to a server that can be launched.
+//! Resolves one entry: normalises its keys, expands its variables and checks its values.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::config::{
 };
 use crate::files::Dirs;
 
-/// What gives an entry's paths and variables their meaning.
+/// The context in which an entry's paths and variables are resolved.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub file: &'a Path,
@@ -44,32 +44,22 @@ impl Config {
     /// Reads one entry and adds it, with its warnings and secrets.
     pub fn add(&mut self, id: &str, written: Value, origin: Origin) -> &mut Entry {
         let mut warnings = Vec::new();
-        let members = written
-            .as_object()
-            .map(|members| normalise(members, &mut warnings));
-        let mut entry = members.unwrap_or_default();
-        let is_off = Fields(&entry).flag("disabled") == Ok(Some(true));
+        let members = written.as_object();
+        let mut entry = members.map_or_else(Object::new, |keys| normalise(keys, &mut warnings));
+        let is_disabled = Fields(&entry).flag("disabled") == Ok(Some(true));
         // A disabled entry is expanded only for its secrets, which is not worth a login shell.
-        let lookup = if is_off {
+        let lookup = if is_disabled {
             inherited
         } else {
             inherited_or_from_shell
         };
         let mut variables = Variables::new(&lookup, origin.workspace);
 
-        let slips = escape_lints::check(&entry, &mut warnings);
+        let lints = escape_lints::check(&entry, &mut warnings);
         let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
-        let fields = Fields(&entry);
-        let server = (check_shape(id, &written).and(slips).and(expansion))
-            .and_then(|()| {
-                launch::read(
-                    id,
-                    fields,
-                    &origin.folder(),
-                    variables.own.clone(),
-                    origin.dirs,
-                )
-            })
+        let (fields, folder) = (Fields(&entry), origin.folder());
+        let server = (check_shape(id, &written).and(lints).and(expansion))
+            .and_then(|()| launch::read(id, fields, &folder, variables.own.clone(), origin.dirs))
             .and_then(|launch| read_server(id, launch, fields, origin));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
@@ -88,10 +78,8 @@ impl Config {
             written,
             state,
         });
-        self.secrets
-            .variables
-            .extend(variables.used.into_iter().chain(variables.own));
-        self.secrets.entries.push(entry);
+        let variables = variables.used.into_iter().chain(variables.own);
+        self.secrets.add(entry, variables);
         let added = self.entries.len() - 1;
         &mut self.entries[added]
     }
@@ -121,9 +109,8 @@ fn expand(
         .and_then(|path| path.map_or(Ok(()), |path| read_env_file(&path, variables, warnings)));
     // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
     expand_key(entry, "env", variables);
-    variables
-        .own
-        .extend(Fields(entry).pairs("env").unwrap_or_default());
+    let env = Fields(entry).pairs("env").unwrap_or_default();
+    variables.own.extend(env);
     // Other hosts' keys may hold variables of their own, which are no reason to fail.
     for key in SERVER_KEYS.iter().filter(|key| !key.starts_with("env")) {
         expand_key(entry, key, variables);
@@ -151,11 +138,8 @@ fn read_env_file(
         )
     })?;
     let file = env_file::parse(&text);
-    warnings.extend(
-        file.warnings
-            .iter()
-            .map(|warning| format!("{shown}: {warning}")),
-    );
+    let located = |warning| format!("{shown}: {warning}");
+    warnings.extend(file.warnings.iter().map(located));
     variables.own = file.values;
     Ok(())
 }
@@ -172,17 +156,13 @@ fn read_server(id: &str, launch: Launch, entry: Fields, origin: Origin) -> Resul
         protocol: entry.choice("protocol", &eras)?,
         lazy: entry.flag("lazy")?.unwrap_or_default(),
         idle_stop: unless_zero("idleStopMs")?,
-        start_timeout: entry
-            .duration("startTimeoutMs", 1)?
-            .unwrap_or(defaults.start_timeout),
+        start_timeout: (entry.duration("startTimeoutMs", 1)?).unwrap_or(defaults.start_timeout),
         call_timeout: unless_zero("callTimeoutMs")?,
         exposure: Exposure {
             enabled_tools: entry.list("enabledTools")?,
             disabled_tools: entry.list("disabledTools")?.unwrap_or_default(),
             rename: entry.pairs("rename")?.into_iter().collect(),
-            search: entry
-                .choice("expose", &[("search", true), ("list", false)])?
-                .unwrap_or_default(),
+            search: entry.choice("expose", &[("search", true), ("list", false)])? == Some(true),
             pin: entry.flag("pin")?.unwrap_or_default(),
         },
         ..defaults

@@ -22,7 +22,7 @@ const TRANSPORTS: [(&str, Transport); 6] = [
         Transport::Remote(Some(RemoteKind::StreamableHttp)),
     ),
     ("sse", Transport::Remote(Some(RemoteKind::Sse))),
-    // OpenCode's words.
+    // OpenCode's names.
     ("local", Transport::Stdio),
     ("remote", Transport::Remote(None)),
 ];
@@ -37,11 +37,8 @@ pub fn read(
 ) -> Result<Launch, Problem> {
     // Hosts' settings pages save the field that does not apply as "".
     let has = |key| entry.0.get(key).is_some_and(|value| value != "");
-    match (
-        has("command"),
-        has("url"),
-        entry.choice("type", &TRANSPORTS)?,
-    ) {
+    let transport = entry.choice("type", &TRANSPORTS)?;
+    match (has("command"), has("url"), transport) {
         (true, false, _) | (true, true, Some(Transport::Stdio)) => {
             command(entry, folder, env).map(Launch::Command)
         }
@@ -82,12 +79,8 @@ fn command(
             r#"write it like "env": {"NAME": "value"}"#,
         ));
     }
-    if words
-        .iter()
-        .chain(env.keys())
-        .chain(env.values())
-        .any(|text| text.contains('\0'))
-    {
+    let mut texts = words.iter().chain(env.keys()).chain(env.values());
+    if texts.any(|text| text.contains('\0')) {
         return Err(invalid(
             "the command or its environment holds a NUL character",
             "remove the \\u0000, which no program can be given",
@@ -131,8 +124,7 @@ fn remote(entry: Fields, kind: Option<RemoteKind>) -> Result<Remote, Problem> {
 
 fn header((name, value): (String, String)) -> Result<(String, String), Problem> {
     let (name, value) = (name.trim(), value.trim());
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    if name.is_empty() || !name.bytes().all(is_token) {
+    if reqwest::header::HeaderName::from_bytes(name.as_bytes()).is_err() {
         return Err(invalid(
             "a name in \"headers\" holds a space, a colon or another character that HTTP forbids",
             r#"write it like "headers": {"Authorization": "Bearer ${TOKEN}"}"#,
@@ -147,12 +139,8 @@ fn header((name, value): (String, String)) -> Result<(String, String), Problem> 
 
 fn read_auth(block: Fields) -> Result<Auth, Problem> {
     let scopes = match block.text("scopes") {
-        Ok(line) => line
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(str::to_owned)
-            .collect(),
-        Err(_) => block.list("scopes")?.unwrap_or_default(),
+        Ok(Some(line)) => line.split_whitespace().map(str::to_owned).collect(),
+        _ => block.list("scopes")?.unwrap_or_default(),
     };
     block.flag("allowPrivateAddresses")?;
     for key in ["redirectUri", "clientMetadataUrl", "issuer", "account"] {

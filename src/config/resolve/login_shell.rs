@@ -1,4 +1,4 @@
-//! The environment that a terminal would have given us. A GUI host passes on much less.
+//! The login shell's environment. A GUI host passes on much less than a terminal does.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -7,14 +7,14 @@ type Environment = BTreeMap<String, String>;
 
 /// Asks the user's login shell, the first time only. It blocks for up to five seconds.
 pub fn login_shell_env() -> Option<&'static Environment> {
-    static ANSWER: OnceLock<Option<Environment>> = OnceLock::new();
-    ANSWER.get_or_init(shell::ask).as_ref()
+    static ENVIRONMENT: OnceLock<Option<Environment>> = OnceLock::new();
+    ENVIRONMENT.get_or_init(shell::read_environment).as_ref()
 }
 
 #[cfg(not(unix))]
 mod shell {
     /// Windows gives every program the user's whole environment.
-    pub fn ask() -> Option<super::Environment> {
+    pub fn read_environment() -> Option<super::Environment> {
         None
     }
 }
@@ -33,22 +33,22 @@ mod shell {
     const TIMEOUT: Duration = Duration::from_secs(5);
     const MAX_OUTPUT_BYTES: u64 = 4 << 20;
     /// Lets a profile skip its slow parts, and stops one that runs us from looping.
-    const ASKING_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
-    /// Sets the answer apart from whatever a profile prints.
-    const MARK: &str = "--trunkline-environment--";
+    const GUARD_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
+    /// Separates the environment from whatever a profile prints.
+    const MARKER: &str = "--trunkline-environment--";
     /// Runs its arguments, and kills their process group when our end of its stdin closes, so that
     /// a profile that hangs does not outlive a gateway that is killed.
-    const TETHER: &str =
+    const KILL_ON_EOF_SCRIPT: &str =
         r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null & exec "$@" </dev/null 3<&-"#;
 
-    pub fn ask() -> Option<Environment> {
-        if std::env::var_os(ASKING_VARIABLE).is_some() {
+    pub fn read_environment() -> Option<Environment> {
+        if std::env::var_os(GUARD_VARIABLE).is_some() {
             return None;
         }
         let mut child = command().spawn().ok()?;
         let output = child.stdout.take()?;
         let (sender, receiver) = std::sync::mpsc::channel();
-        std::thread::spawn(move || sender.send(read_answer(output)));
+        std::thread::spawn(move || sender.send(parse_output(output)));
         let answer = receiver.recv_timeout(TIMEOUT);
         if answer.is_err() {
             tracing::warn!(
@@ -61,7 +61,7 @@ mod shell {
     }
 
     fn command() -> Command {
-        let usual = if cfg!(target_os = "macos") {
+        let default = if cfg!(target_os = "macos") {
             "/bin/zsh"
         } else {
             "/bin/sh"
@@ -69,9 +69,9 @@ mod shell {
         let shell = std::env::var("SHELL")
             .ok()
             .filter(|shell| !shell.is_empty());
-        let shell = shell.as_deref().unwrap_or(usual);
+        let shell = shell.as_deref().unwrap_or(default);
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", TETHER, "sh", shell]);
+        command.args(["-c", KILL_ON_EOF_SCRIPT, "sh", shell]);
         // csh takes -l only as its sole argument.
         if !shell.ends_with("csh") {
             command.arg("-l");
@@ -82,10 +82,10 @@ mod shell {
             command.arg("-i");
         }
         // The `env` of older macOS has no -0.
-        let script = format!("echo {MARK}; /usr/bin/env -0 || /usr/bin/env; echo {MARK}");
+        let script = format!("echo {MARKER}; /usr/bin/env -0 || /usr/bin/env; echo {MARKER}");
         command
             .args(["-c", &script])
-            .env(ASKING_VARIABLE, "1")
+            .env(GUARD_VARIABLE, "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -93,12 +93,12 @@ mod shell {
         command
     }
 
-    /// Stops at the second mark, because something that a profile started may keep the pipe open.
-    fn read_answer(output: impl Read) -> Option<Environment> {
+    /// Stops at the second marker, because something that a profile started may keep the pipe open.
+    fn parse_output(output: impl Read) -> Option<Environment> {
         let mut answer: Option<String> = None;
         for line in BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n') {
             let line = String::from_utf8_lossy(&line.ok()?).into_owned();
-            match (&mut answer, line.strip_suffix(MARK)) {
+            match (&mut answer, line.strip_suffix(MARKER)) {
                 (None, None) => {}
                 (None, Some(_)) => answer = Some(String::new()),
                 (Some(so_far), None) => *so_far += &(line + "\n"),

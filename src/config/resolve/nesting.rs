@@ -1,4 +1,4 @@
-//! Keeps a gateway from launching itself without end.
+//! Stops a gateway from launching itself recursively.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -29,32 +29,25 @@ pub fn nesting_value() -> String {
 pub fn refuse_nesting(sources: &Sources) -> Result<(), Problem> {
     let above = std::env::var(NESTING_VARIABLE).unwrap_or_default();
     if above.contains(&fingerprint(sources)) {
-        return Err(refusal());
+        return Err(self_launch());
     }
     Ok(())
 }
 
 fn fingerprint(sources: &Sources) -> String {
-    let files: Vec<PathBuf> = sources
-        .files
-        .iter()
-        .map(|file| files::resolve(file))
-        .collect();
+    let files = Vec::from_iter(sources.files.iter().map(|file| files::resolve(file)));
     files::short_hash(&format!("{files:?}"))
 }
 
 /// The arguments from `serve` on, if these words run our gateway.
 pub fn serve_arguments(words: &[String]) -> Option<&[String]> {
-    let is_us = |word: &str| {
-        let name = word
-            .rsplit(['/', '\\'])
-            .next()
-            .unwrap_or(word)
-            .to_lowercase();
-        name.trim_end_matches(".exe") == "trunkline"
-            || std::env::current_exe().is_ok_and(|us| us == files::resolve(word.as_ref()))
+    let is_trunkline = |word: &str| {
+        let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+        name.to_lowercase().trim_end_matches(".exe") == "trunkline"
+            || std::env::current_exe().is_ok_and(|own| own == files::resolve(word.as_ref()))
     };
-    let program = (words.windows(2)).position(|pair| pair[1] == "serve" && is_us(&pair[0]))?;
+    let program =
+        (words.windows(2)).position(|pair| pair[1] == "serve" && is_trunkline(&pair[0]))?;
     Some(&words[program + 1..])
 }
 
@@ -79,21 +72,17 @@ pub(super) fn check(command: &Command, file: &Path, dirs: &Dirs) -> Result<(), P
     let mut served: Vec<PathBuf> = named.iter().map(|file| cwd.join(file)).collect();
     if served.is_empty() {
         let home = command.env.get(HOME_VARIABLE);
-        served.push(
-            home.map_or(dirs.clone(), |home| Dirs::under(home.as_ref()))
-                .config_file(),
-        );
+        let dirs = home.map_or(dirs.clone(), |home| Dirs::under(home.as_ref()));
+        served.push(dirs.config_file());
     }
-    if served
-        .iter()
-        .any(|other| files::resolve(other) == files::resolve(file))
-    {
-        return Err(refusal());
+    let own = files::resolve(file);
+    if served.iter().any(|other| files::resolve(other) == own) {
+        return Err(self_launch());
     }
     Ok(())
 }
 
-fn refusal() -> Problem {
+fn self_launch() -> Problem {
     Problem::new(
         "self-launch",
         "this entry would launch the gateway inside itself",

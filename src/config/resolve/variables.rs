@@ -1,9 +1,9 @@
-//! The values of variables, and what to say when one has none.
+//! Expands variables, and reports those that have no value.
 
 use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
-use crate::config::parse::template::{Part, is_built_in, is_hosts_own, parts};
+use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
 use crate::config::{Problem, login_shell_env};
 
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -73,7 +73,7 @@ impl<'a> Variables<'a> {
             "workspaceFolder" => self.workspace.map(text),
             "workspaceFolderBasename" => Some(text(self.workspace?.file_name()?.as_ref())),
             "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.into()),
-            _ if is_hosts_own(name) => None,
+            _ if is_host_variable(name) => None,
             _ => {
                 let name = name.strip_prefix("env:").unwrap_or(name);
                 self.own.get(name).cloned().or_else(|| (self.lookup)(name))
@@ -82,18 +82,15 @@ impl<'a> Variables<'a> {
     }
 
     pub fn check(&self) -> Result<(), Problem> {
-        if let Some(name) = self.missing.iter().find(|name| is_hosts_own(name)) {
+        if let Some(name) = self.missing.iter().find(|name| is_host_variable(name)) {
             return Err(Problem::new(
                 "host-variable",
                 format!("${{{name}}} is something that only the host can fill in"),
                 "use ${env:NAME} or an \"envFile\" instead, or keep this server in the host's own file",
             ));
         }
-        if let Some(name) = self
-            .missing
-            .iter()
-            .find(|name| name.starts_with("workspaceFolder"))
-        {
+        let is_workspace = |name: &&String| name.starts_with("workspaceFolder");
+        if let Some(name) = self.missing.iter().find(is_workspace) {
             return Err(Problem::new(
                 "no-workspace",
                 format!("${{{name}}} is not set, because no project folder is open"),

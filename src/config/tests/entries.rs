@@ -169,13 +169,16 @@ fn a_bad_entry_names_its_fault_but_no_value() {
         ),
     ] {
         let config = with_entry(entry);
-        let said = format!("{} {}", problem(&config).cause, problem(&config).hint);
-        assert!(said.contains(words) && !said.contains("hunter2"), "{said}");
+        let message = format!("{} {}", problem(&config).cause, problem(&config).hint);
+        assert!(
+            message.contains(words) && !message.contains("hunter2"),
+            "{message}"
+        );
     }
 }
 
 #[test]
-fn a_likely_slip_in_a_value_gets_a_warning() {
+fn a_likely_mistake_in_a_value_gets_a_warning() {
     assert_warns(
         &with_entry(json!({"command": "x", "args": ["D:\notes"]})),
         "backslash in \"args\"",
@@ -208,7 +211,7 @@ fn an_entry_may_not_serve_its_own_file() {
 }
 
 #[test]
-fn secrets_are_taught_from_entries_that_never_start() {
+fn secrets_are_registered_from_entries_that_never_start() {
     let folder = Folder::new();
     folder.write("keys.env", "ANY=first-Pa55-x9");
     let entries = json!({

@@ -41,7 +41,7 @@ fn a_bad_line_is_reported_by_number_and_spoils_no_other() {
 }
 
 #[test]
-fn the_file_lies_below_env_and_both_feed_the_other_keys() {
+fn env_overrides_the_env_file_and_both_expand_in_other_keys() {
     let folder = Folder::new();
     folder.write("我的 keys.env", "A=file\nB=file");
     let entry = json!({

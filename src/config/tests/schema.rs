@@ -1,4 +1,4 @@
-//! Holds docs/config.schema.json, the manual and the examples to what the loader does.
+//! Checks docs/config.schema.json, the manual and the examples against the loader.
 
 use std::collections::BTreeSet;
 use std::path::Path;

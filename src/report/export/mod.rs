@@ -1,4 +1,4 @@
-//! Makes a report from a run: a smaller transcript that is fit to be published.
+//! Makes a report from a run: a smaller transcript, masked for publication.
 
 pub mod page;
 mod scrub;
@@ -7,26 +7,18 @@ mod summary;
 mod window;
 
 use std::path::Path;
-use std::time::Duration;
 
 use serde_json::json;
 
-use super::runs::{Source, unknown_server};
+use super::runs::{TranscriptFile, unknown_server};
 use crate::diagnose::Diagnosis;
 use crate::redact::Redactor;
 use crate::transcript::{Header, Record, VERSION};
 use scrub::Scrubber;
-use selection::Survey;
+use selection::RunIndex;
+pub use selection::Selection;
 pub use summary::Summary;
-use window::Window;
-
-#[derive(Default)]
-pub struct Selection {
-    pub server: Option<String>,
-    /// Counted back from the run's last record.
-    pub last: Option<Duration>,
-    pub with_memo: bool,
-}
+use window::TimeWindow;
 
 pub struct Report {
     header: Header,
@@ -36,46 +28,34 @@ pub struct Report {
 }
 
 impl Report {
-    /// `redactor` knows today's config, which may name secrets and patterns that the run did not.
+    /// `redactor` has the current config's secrets and patterns, which the run may have lacked.
     pub fn of(run: &Path, selection: &Selection, redactor: &Redactor) -> Result<Self, Diagnosis> {
-        let survey = Survey::of(&mut Source::open(run)?, selection)?;
-        if let Some(id) = selection
-            .server
-            .as_ref()
-            .filter(|id| !survey.servers.contains(*id))
+        let index = RunIndex::of(&mut TranscriptFile::open(run)?, selection)?;
+        if let Some(id) = &selection.server
+            && !index.servers.contains(id)
         {
-            return Err(unknown_server(
-                id,
-                survey.servers.iter().map(String::as_str),
-            ));
+            return Err(unknown_server(id, index.servers.iter().map(|id| &**id)));
         }
-        let start = selection
-            .last
-            .and_then(|last| survey.end?.checked_sub(last));
-        let (mut source, mut window) = (Source::open(run)?, Window::starting(start));
+        let start = (selection.last).and_then(|last| index.end?.checked_sub(last));
+        let (mut file, mut window) = (TranscriptFile::open(run)?, TimeWindow::starting(start));
         let (scrubber, mut records) = (Scrubber::new(redactor), String::new());
         let mut keep = |record: &Record| {
-            records += &scrubber.record(record, survey.is_private(record));
+            records += &scrubber.record(record, index.is_private(record));
             records.push('\n');
         };
-        // A live run may have grown since the survey, which must have seen all that is kept.
-        let mut left = survey.records;
-        source.read(|record| {
-            if left > 0 && survey.is_relevant(record) {
+        // A live run may have grown since it was indexed, and only indexed records can be judged.
+        let mut left = index.records;
+        file.read(|record| {
+            if left > 0 && index.is_relevant(record) {
                 window.push(record, &mut keep);
             }
             left = left.saturating_sub(1);
         })?;
         window.release(&mut keep);
-        let mut header = source.reader.header;
+        let mut header = file.reader.header;
         header.workspace = header.workspace.map(|workspace| scrubber.text(&workspace));
         (header.kind, header.version, header.part) = ("run".into(), VERSION, 1);
-        let summary = Summary::of(
-            &header,
-            &records,
-            selection,
-            survey.servers.contains(crate::config::MEMO_ID),
-        );
+        let summary = Summary::of(&header, &records, selection, index.covers_memo());
         Ok(Self {
             header,
             records,

@@ -1,4 +1,4 @@
-//! Makes one record fit to be published.
+//! Masks one record for publication, and removes its body if that is private.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use crate::report::home::Home;
 use crate::transcript::{Record, outline};
 use crate::wire::{Json, Splice, quote};
 
-/// Ours, and a user's pattern for numbers or names must not spoil them.
-const UNTOUCHED: [&str; 6] = ["time", "type", "server", "call", "ms", "bytes"];
+/// The format's own fields, which a user's pattern for numbers or names must not mask.
+const UNMASKED_FIELDS: [&str; 6] = ["time", "type", "server", "call", "ms", "bytes"];
 
 pub struct Scrubber {
     rules: Arc<Rules>,
@@ -31,7 +31,7 @@ impl Scrubber {
             } else if is_private && key.is("msg") {
                 edits.replace(value, self.json(&outline(value.raw()).json));
                 edits.set(record.json(), "cut", "true");
-            } else if !UNTOUCHED.iter().any(|name| key.is(name)) {
+            } else if !UNMASKED_FIELDS.iter().any(|name| key.is(name)) {
                 edits.replace(value, self.json(value.raw()));
             }
         }

@@ -1,52 +1,44 @@
-//! The few lines about a report that go into the text of an issue.
+//! A report's Markdown summary, for the text of an issue.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::Selection;
-use crate::config::MEMO_ID;
+use super::selection::Selection;
 use crate::protocol::meta;
 use crate::redact::{placeholders, printable};
 use crate::report::show::describe::{self, count, shorten};
 use crate::report::timeline::Timeline;
 use crate::report::timeline::item::{Item, Party};
 use crate::transcript::{Header, Record};
-use crate::wire::Json;
+use crate::wire::quote;
 
-const MOST_PROBLEMS: usize = 8;
-const MOST_ENTRIES: usize = 3;
-const LINE_CHARACTERS: usize = 200;
+const MAX_PROBLEMS: usize = 8;
+const MAX_ENTRIES: usize = 3;
+const MAX_LINE_CHARS: usize = 200;
 
 #[derive(Default)]
 pub struct Summary {
-    /// Each after its label.
+    /// Labels and values.
     pub facts: Vec<(&'static str, String)>,
     /// What was masked or left out, and what was not.
     pub privacy: String,
-    /// Distinct ones, in order, each with how often it came.
+    /// Distinct problems, in order, each with its count.
     problems: Vec<Problem>,
     more_problems: u64,
     entries: BTreeMap<String, String>,
 }
 
 struct Problem {
-    what: String,
+    key: String,
     lines: Vec<String>,
     times: u64,
 }
 
 impl Summary {
-    pub(super) fn of(
-        header: &Header,
-        records: &str,
-        selection: &Selection,
-        has_memo: bool,
-    ) -> Self {
-        let (mut summary, mut timeline) = (Self::default(), Timeline::new(true));
-        let mut peers = BTreeMap::<Option<String>, (String, String)>::new();
-        let (mut calls, mut failed, mut cut) = (0, 0, 0);
-        let mut troubled = BTreeSet::new();
-        let mut note = |item: Item| {
+    pub(super) fn of(header: &Header, lines: &str, selection: &Selection, has_memo: bool) -> Self {
+        let mut summary = Self::default();
+        let (mut calls, mut failed, mut servers_with_problems) = (0, 0, BTreeSet::new());
+        Timeline::of_lines(lines, &mut |item| {
             if let Item::Call(call) = item
                 && call.from == Party::Host
                 && call.method == "tools/call"
@@ -55,85 +47,61 @@ impl Summary {
                 failed += u64::from(call.failed());
             }
             if item.is_problem() {
-                troubled.extend(item.server().map(str::to_owned));
+                servers_with_problems.extend(item.server().map(str::to_owned));
                 summary.add_problem(&item);
             }
-        };
-        let mut entries = BTreeMap::new();
-        for record in records.lines().filter_map(Record::parse) {
+        });
+        let mut peers = BTreeMap::<Option<String>, [String; 2]>::new();
+        let (mut entries, mut cut) = (BTreeMap::new(), 0);
+        for record in lines.lines().filter_map(Record::parse) {
             cut += u64::from(record.cut);
-            timeline.push(&record, &mut note);
             let server = record.server.as_deref().map(str::to_owned);
-            entries.extend(
-                server
-                    .clone()
-                    .zip(record.json().get("entry").map(|entry| entry.to_string())),
-            );
-            let (software, protocol) = peers.entry(server).or_default();
+            let entry = record.json().get("entry").map(|entry| entry.to_string());
+            entries.extend(server.clone().zip(entry));
+            let [software, protocol] = peers.entry(server).or_default();
             if let Some(found) = software_of(&record) {
                 *software = found;
             } else if record.kind == "ready" {
                 *protocol = format!("protocol {}", record.text("protocol"));
             }
         }
-        timeline.finish(false, &mut note);
-        entries.retain(|id, _| selection.server.is_some() || troubled.contains(id));
-        summary.entries = entries.into_iter().take(MOST_ENTRIES).collect();
-        summary.facts.push((
-            "Trunkline",
-            format!("{} on {} ({})", header.trunkline, header.os, header.arch),
-        ));
-        summary
-            .facts
-            .push(("Run", format!("{} ({})", header.run, header.command)));
-        for (server, (software, protocol)) in peers {
+        entries.retain(|id, _| selection.server.is_some() || servers_with_problems.contains(id));
+        summary.entries = entries.into_iter().take(MAX_ENTRIES).collect();
+        let facts = &mut summary.facts;
+        let build = format!("{} on {} ({})", header.trunkline, header.os, header.arch);
+        facts.push(("Trunkline", build));
+        facts.push(("Run", format!("{} ({})", header.run, header.command)));
+        for (server, about) in peers {
             let label = if server.is_some() { "Server" } else { "Host" };
-            let words: Vec<_> = server
-                .into_iter()
-                .chain([software, protocol])
-                .filter(|words| !words.is_empty())
-                .collect();
-            summary
-                .facts
-                .extend((!words.is_empty()).then(|| (label, words.join(", "))));
+            let mut words: Vec<_> = server.into_iter().chain(about).collect();
+            words.retain(|word| !word.is_empty());
+            facts.extend((!words.is_empty()).then(|| (label, words.join(", "))));
         }
-        summary
-            .facts
-            .push(("Tool calls", format!("{calls}, of which {failed} failed")));
-        let shows_memo = has_memo
-            && selection
-                .server
-                .as_ref()
-                .is_none_or(|server| server == MEMO_ID);
-        summary.privacy = privacy(records, cut, shows_memo.then_some(selection.with_memo));
+        facts.push(("Tool calls", format!("{calls}, of which {failed} failed")));
+        summary.privacy = privacy(lines, cut, has_memo.then_some(selection.with_memo));
         summary
     }
 
     fn add_problem(&mut self, item: &Item) {
-        let heading = format!(
-            "{}: {}",
-            item.server().unwrap_or("host"),
-            describe::title(item)
-        );
-        // A call's gist holds its duration, and noise differs from line to line.
-        let what = match item {
+        let server = item.server().unwrap_or("host");
+        let heading = format!("{server}: {}", describe::title(item));
+        // Durations and lines of noise differ each time, so they are left out of the key.
+        let key = match item {
             Item::Event(record) if record.kind != "noise" => {
-                format!("{heading} {}", describe::gist(item))
+                format!("{heading} {}", describe::synopsis(item))
             }
             _ => heading.clone(),
         };
-        if let Some(known) = self.problems.iter_mut().find(|known| known.what == what) {
+        if let Some(known) = self.problems.iter_mut().find(|known| known.key == key) {
             known.times += 1;
-        } else if self.problems.len() < MOST_PROBLEMS {
-            let details = describe::details(item)
-                .into_iter()
-                .map(|(mark, text)| format!("  {mark} {text}"));
-            let lines = [format!("{heading}: {}", describe::gist(item))]
-                .into_iter()
-                .chain(details);
+        } else if self.problems.len() < MAX_PROBLEMS {
+            let mut lines = vec![format!("{heading}: {}", describe::synopsis(item))];
+            let details = describe::details(item).into_iter();
+            lines.extend(details.map(|(marker, text)| format!("  {marker} {text}")));
+            let lines = lines.iter();
             self.problems.push(Problem {
-                what,
-                lines: lines.map(|line| shorten(&line, LINE_CHARACTERS)).collect(),
+                key,
+                lines: lines.map(|line| shorten(&line, MAX_LINE_CHARS)).collect(),
                 times: 1,
             });
         } else {
@@ -141,12 +109,10 @@ impl Summary {
         }
     }
 
-    /// Everything that was recorded stands in a code block, where it cannot become markup.
+    /// All recorded text goes in code blocks, where it cannot become markup.
     pub fn markdown(&self) -> String {
-        let facts = self
-            .facts
-            .iter()
-            .map(|(label, fact)| format!("{label:<10}  {}", shorten(fact, LINE_CHARACTERS)));
+        let facts = (self.facts.iter())
+            .map(|(label, fact)| format!("{label:<10}  {}", shorten(fact, MAX_LINE_CHARS)));
         let mut markdown = format!("### MCP report\n\n{}", fenced("text", facts));
         let mut problems = Vec::new();
         for Problem { lines, times, .. } in &self.problems {
@@ -159,10 +125,8 @@ impl Summary {
             let _ = write!(markdown, "What went wrong:\n\n{}", fenced("text", problems));
         }
         if !self.entries.is_empty() {
-            let entries = self
-                .entries
-                .iter()
-                .map(|(id, entry)| format!("{}: {entry}", crate::wire::quote(id)));
+            let entries =
+                (self.entries.iter()).map(|(id, entry)| format!("{}: {entry}", quote(id)));
             let _ = write!(markdown, "Config:\n\n{}", fenced("json", entries));
         }
         markdown + &self.privacy
@@ -176,35 +140,19 @@ fn software_of(record: &Record) -> Option<String> {
         Some(_) => ("serverInfo", meta::SERVER_INFO),
         None => ("clientInfo", meta::CLIENT_INFO),
     };
-    let info: Json = message
-        .result
-        .or(message.params)?
-        .get(legacy)
-        .or(message.meta.and_then(|meta| meta.get(modern)))?;
-    Some(
-        format!(
-            "{} {}",
-            info.text("name")?,
-            info.text("version").unwrap_or_default()
-        )
-        .trim()
-        .to_owned(),
-    )
+    let in_meta = message.meta.and_then(|meta| meta.get(modern));
+    let info = message.result.or(message.params)?.get(legacy).or(in_meta)?;
+    let (name, version) = (info.text("name")?, info.text("version").unwrap_or_default());
+    Some(format!("{name} {version}").trim().to_owned())
 }
 
 fn privacy(records: &str, cut: u64, memo_included: Option<bool>) -> String {
-    let (mut places, mut distinct) = (0, BTreeSet::new());
-    for placeholder in placeholders(records) {
-        places += 1;
-        distinct.insert(placeholder);
-    }
+    let places = placeholders(records).count() as u64;
+    let distinct = placeholders(records).collect::<BTreeSet<_>>().len() as u64;
+    let secrets = count(distinct, "secret");
     let mut text = match places {
         0 => "No secret was found to mask.".to_owned(),
-        _ => format!(
-            "Masked: {} in {}.",
-            count(distinct.len() as u64, "secret"),
-            count(places, "place")
-        ),
+        _ => format!("Masked: {secrets} in {}.", count(places, "place")),
     };
     text += " The home folder is shown as ~.";
     text += match memo_included {
@@ -213,22 +161,14 @@ fn privacy(records: &str, cut: u64, memo_included: Option<bool>) -> String {
         None => "",
     };
     if cut > 0 {
-        let _ = write!(
-            text,
-            " Cut or left out: the body of {}.",
-            count(cut, "record")
-        );
+        text += &format!(" Cut or left out: the body of {}.", count(cut, "record"));
     }
     text + " Arguments, results and servers' output may still be private: read the file before sharing it."
 }
 
 fn fenced(language: &str, lines: impl IntoIterator<Item = String>) -> String {
     let text = lines.into_iter().collect::<Vec<_>>().join("\n");
-    let longest_run = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    let runs = text.split(|character| character != '`').map(str::len);
+    let fence = "`".repeat(runs.fold(2, usize::max) + 1);
     format!("{fence}{language}\n{}\n{fence}\n\n", printable(&text))
 }

@@ -1,39 +1,40 @@
-//! Keeps the end of a run, with the earlier records that it cannot be understood without.
+//! Keeps the end of a run, and the earlier records that it needs: handshakes and open requests.
 
 use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use crate::report::timeline::request_key::{Hop, Role};
+use super::selection::is_handshake;
+use crate::report::timeline::request_key::{MessageRole, RequestKey};
 use crate::transcript::Record;
 
-/// A server that chatters from its start must not bring all of that along.
-const MOST_OPENING_LINES: usize = 200;
+/// Limits how much of a noisy server's start-up output is kept.
+const MAX_STARTUP_LINES: usize = 200;
 
 /// A record's place in the run, and its text.
-type Held = (u64, String);
+type HeldRecord = (u64, String);
 
 #[derive(Default)]
-pub struct Window {
+pub struct TimeWindow {
     /// None once it has been reached.
     start: Option<SystemTime>,
     seen: u64,
-    peers: HashMap<Option<String>, Peer>,
+    peers: HashMap<Option<String>, PeerContext>,
     /// Requests with no reply yet, and whether they are part of a handshake.
-    open: HashMap<Hop, (Held, bool)>,
+    open: HashMap<RequestKey, (HeldRecord, bool)>,
 }
 
 #[derive(Default)]
-struct Peer {
+struct PeerContext {
     /// Its latest start: the handshake, the first lists and what it printed meanwhile.
-    opening: Vec<Held>,
+    startup: Vec<HeldRecord>,
     has_been_called: bool,
-    config: Option<Held>,
-    last_exit: Option<Held>,
-    last_failure: Option<Held>,
+    config: Option<HeldRecord>,
+    last_exit: Option<HeldRecord>,
+    last_failure: Option<HeldRecord>,
 }
 
-impl Window {
+impl TimeWindow {
     pub fn starting(start: Option<SystemTime>) -> Self {
         Self {
             start,
@@ -43,7 +44,7 @@ impl Window {
 
     pub fn push(&mut self, record: &Record, keep: &mut impl FnMut(&Record)) {
         match self.start {
-            Some(start) if record.moment().is_none_or(|moment| moment < start) => {
+            Some(start) if record.moment().is_none_or(|time| time < start) => {
                 return self.hold(record);
             }
             Some(_) => self.release(keep),
@@ -52,63 +53,54 @@ impl Window {
         keep(record);
     }
 
-    /// Hands on what was held. Call it at the end too: a server may have no record in the window.
+    /// Emits the held records. Call it at the end too: a server may have no record in the window.
     pub fn release(&mut self, keep: &mut impl FnMut(&Record)) {
         self.start = None;
         let mut held: Vec<_> = self.open.drain().map(|(_, (request, _))| request).collect();
         for (_, peer) in self.peers.drain() {
-            held.extend(peer.opening);
-            held.extend(
-                [peer.config, peer.last_exit, peer.last_failure]
-                    .into_iter()
-                    .flatten(),
-            );
+            let latest = [peer.config, peer.last_exit, peer.last_failure];
+            held.extend(peer.startup.into_iter().chain(latest.into_iter().flatten()));
         }
         held.sort_unstable();
-        held.iter()
-            .filter_map(|(_, line)| Record::parse(line))
-            .for_each(|record| keep(&record));
+        let records = held.iter().filter_map(|(_, line)| Record::parse(line));
+        records.for_each(|record| keep(&record));
     }
 
     fn hold(&mut self, record: &Record) {
         self.seen += 1;
         let held = (self.seen, record.line().to_owned());
-        let peer = self
-            .peers
-            .entry(record.server.as_deref().map(str::to_owned))
-            .or_default();
-        let method = record
-            .message
-            .map(|message| message.method_name())
-            .unwrap_or_default();
-        let has_room = peer.opening.len() < MOST_OPENING_LINES;
-        match (Hop::of(record), &*record.kind) {
-            (Some((Role::Request, hop)), _) => {
-                let is_greeting = matches!(&*method, "initialize" | "server/discover");
+        let server = record.server.as_deref().map(str::to_owned);
+        let peer = self.peers.entry(server).or_default();
+        let method = record.message.map(|message| message.method_name());
+        let method = method.unwrap_or_default();
+        let has_room = peer.startup.len() < MAX_STARTUP_LINES;
+        match (RequestKey::of(record), &*record.kind) {
+            (Some((MessageRole::Request, key)), _) => {
+                let is_handshake = is_handshake(&method);
                 let is_first_list =
                     method.ends_with("/list") && record.server.is_some() && record.call.is_none();
-                peer.has_been_called |= record.call.is_some() && !is_greeting;
+                peer.has_been_called |= record.call.is_some() && !is_handshake;
                 self.open
-                    .insert(hop, (held, is_greeting || is_first_list && has_room));
+                    .insert(key, (held, is_handshake || is_first_list && has_room));
             }
-            (Some((_, hop)), _) => {
-                if let Some((request, true)) = self.open.remove(&hop) {
-                    peer.opening.extend([request, held]);
+            (Some((_, key)), _) => {
+                if let Some((request, true)) = self.open.remove(&key) {
+                    peer.startup.extend([request, held]);
                 }
             }
             (None, "start") => {
-                (peer.opening, peer.has_been_called) = (vec![held], false);
+                (peer.startup, peer.has_been_called) = (vec![held], false);
                 self.open
-                    .retain(|hop, _| hop.server.as_deref() != record.server.as_deref());
+                    .retain(|key, _| key.server.as_deref() != record.server.as_deref());
             }
             (None, "config") => peer.config = Some(held),
             (None, "exit") => peer.last_exit = Some(held),
             (None, "failure") => peer.last_failure = Some(held),
-            (None, "ready") => peer.opening.push(held),
+            (None, "ready") => peer.startup.push(held),
             (None, "noise" | "stderr" | "warning") if !peer.has_been_called && has_room => {
-                peer.opening.push(held)
+                peer.startup.push(held)
             }
-            _ if method == "notifications/initialized" && has_room => peer.opening.push(held),
+            _ if method == "notifications/initialized" && has_room => peer.startup.push(held),
             _ => {}
         }
     }

@@ -1,14 +1,13 @@
-//! Sends a script's requests to a live server and compares what comes back.
+//! Sends the recorded requests to a live server and compares its replies.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::Serialize;
 use tokio::time::timeout;
 
-use super::compare::{Comparer, Live};
-use super::policy::Permits;
-use super::recorded::{Scene, Script, Step};
+use super::compare::{Comparer, Comparison, LiveOutcome, Verdict};
+use super::policy::ReplayPolicy;
+use super::recorded::{Exchange, RecordedServer, Step};
 use crate::config::{Entry, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Context, Offer};
@@ -17,86 +16,55 @@ use crate::redact::placeholders;
 use crate::report::home::Home;
 use crate::report::show::describe::count;
 
-/// How long a server that died right after a reply gets to do so again.
-const DYING_TIME: Duration = Duration::from_secs(1);
+/// How long to wait for the exit of a server that was recorded exiting right after a reply.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Replay<'a> {
     pub context: &'a Context,
     pub entry: &'a Entry,
     pub server: &'a Server,
     pub allow_writes: bool,
-    pub patience: Duration,
-}
-
-#[derive(Serialize)]
-pub struct Verdict {
-    pub server: String,
-    pub method: String,
-    pub name: Option<String>,
-    pub result: Likeness,
-    /// Why it was skipped, what both did, and what was cut or masked.
-    pub notes: Vec<String>,
-    /// A unified diff from the recorded reply to the live one.
-    pub diff: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Likeness {
-    Same,
-    Different,
-    Skipped,
+    pub timeout: Duration,
 }
 
 impl Replay<'_> {
     /// Requests go one at a time, in the recorded order. A server that dies is started again.
     pub async fn run(
         &self,
-        script: &Script,
-        tell: &mut impl FnMut(Verdict),
+        recording: &RecordedServer,
+        emit: &mut impl FnMut(Verdict),
     ) -> Result<(), Diagnosis> {
-        let offer = recorded_offer(script);
-        let open = async || Connection::open(self.context, self.server, &offer, &|_| {}).await;
-        let mut connection = match (open().await, script.was_ready) {
+        let hello = recorded_hello(recording);
+        let open = async || Connection::open(self.context, self.server, &hello, &|_| {}).await;
+        let mut connection = match (open().await, recording.was_ready) {
             (Ok(connection), true) => connection,
             (Err(why), true) => return Err(why),
             (Err(why), false) => {
-                tell(self.verdict(
-                    "start",
-                    Likeness::Same,
-                    format!("it fails, as recorded: {}", why.cause),
-                ));
+                let note = format!("it fails, as recorded: {}", why.cause);
+                emit(self.verdict("start", Comparison::Same, vec![note]));
                 return Ok(());
             }
             (Ok(connection), false) => {
-                tell(self.verdict(
-                    "start",
-                    Likeness::Different,
-                    "it starts now, and did not then".into(),
-                ));
+                let note = "it starts now, and did not then".into();
+                emit(self.verdict("start", Comparison::Different, vec![note]));
                 connection.close().await;
                 return Ok(());
             }
         };
-        let listing = timeout(self.patience, connection.list_all())
-            .await
-            .ok()
-            .and_then(Result::ok);
-        let permits = Permits::new(self.entry, listing.unwrap_or_default(), self.allow_writes);
+        let listing = timeout(self.timeout, connection.list_all()).await;
+        let listing = listing.ok().and_then(Result::ok);
+        let policy = ReplayPolicy::new(self.entry, listing.unwrap_or_default(), self.allow_writes);
         let (home, mut noise_lines) = (Home::of_user(), 0);
         let comparer = Comparer {
             redactor: &self.context.redactor,
             home: &home,
         };
-        for scene in worth_sending(script) {
-            let mut verdict = Verdict {
-                name: scene.target(),
-                notes: Vec::new(),
-                ..self.verdict(&scene.method, Likeness::Skipped, String::new())
-            };
-            if let Some(reason) = permits.refusal(scene) {
+        for exchange in replayable(recording) {
+            let mut verdict = self.verdict(&exchange.method, Comparison::Skipped, Vec::new());
+            verdict.name = exchange.target();
+            if let Some(reason) = policy.refusal(exchange) {
                 verdict.notes.push(reason.into());
-                tell(verdict);
+                emit(verdict);
                 continue;
             }
             if !connection.is_open() {
@@ -104,31 +72,24 @@ impl Replay<'_> {
                 connection.close().await;
                 connection = open().await?;
             }
-            if placeholders(&scene.params).next().is_some() {
-                verdict
-                    .notes
-                    .push("the request was masked, and was sent with its placeholders".into());
-            }
             let live = self
-                .send(&connection, scene, &home, &mut verdict.notes)
+                .send(&connection, exchange, &home, &mut verdict.notes)
                 .await;
-            comparer.judge(scene, &live, &mut verdict);
-            tell(verdict);
+            comparer.compare(exchange, &live, &mut verdict);
+            emit(verdict);
         }
         noise_lines += connection.output().noise_lines;
         connection.close().await;
-        if script.noise_lines + noise_lines > 0 {
+        if recording.noise_lines + noise_lines > 0 {
             // Skipped requests make no noise, so silence alone shows no difference.
-            let likeness = match (script.noise_lines, noise_lines) {
-                (0, _) => Likeness::Different,
-                (_, 0) => Likeness::Skipped,
-                _ => Likeness::Same,
+            let result = match (recording.noise_lines, noise_lines) {
+                (0, _) => Comparison::Different,
+                (_, 0) => Comparison::Skipped,
+                _ => Comparison::Same,
             };
-            let note = format!(
-                "{} on stdout then, and {noise_lines} now",
-                count(script.noise_lines, "stray line")
-            );
-            tell(self.verdict("noise", likeness, note));
+            let recorded = count(recording.noise_lines, "stray line");
+            let note = format!("{recorded} on stdout then, and {noise_lines} now");
+            emit(self.verdict("noise", result, vec![note]));
         }
         Ok(())
     }
@@ -136,23 +97,31 @@ impl Replay<'_> {
     async fn send(
         &self,
         connection: &Rc<Connection>,
-        scene: &Scene,
+        exchange: &Exchange,
         home: &Home,
         notes: &mut Vec<String>,
-    ) -> Live {
-        let request = connection.request(&scene.method, &home.restore(&scene.params));
-        let live = match timeout(self.patience, request).await {
-            Ok(Ok(reply)) => Live::Replied(reply),
-            Ok(Err(why)) if why.code == "invalid-reply" => Live::Invalid(why.cause),
-            Ok(Err(why)) if connection.is_open() => Live::Silent(why.cause),
-            Ok(Err(why)) => Live::Died(why.cause),
-            Err(_) => Live::Silent(format!(
+    ) -> LiveOutcome {
+        if placeholders(&exchange.params).next().is_some() {
+            notes.push("the request was masked, and was sent with its placeholders".into());
+        }
+        let request = connection.request(&exchange.method, &home.restore(&exchange.params));
+        let live = match timeout(self.timeout, request).await {
+            Ok(Ok(reply)) => LiveOutcome::Replied(reply),
+            Ok(Err(why)) if why.code == "invalid-reply" => LiveOutcome::Invalid(why.cause),
+            Ok(Err(why)) if connection.is_open() => LiveOutcome::Silent(why.cause),
+            Ok(Err(why)) => LiveOutcome::Died(why.cause),
+            Err(_) => LiveOutcome::Silent(format!(
                 "no reply within {}",
-                humantime::format_duration(self.patience)
+                humantime::format_duration(self.timeout)
             )),
         };
-        if scene.reply().is_some() && scene.steps.iter().any(|step| matches!(step, Step::Exit(_))) {
-            notes.push(match timeout(DYING_TIME, connection.ended()).await {
+        if exchange.reply().is_some()
+            && exchange
+                .steps
+                .iter()
+                .any(|step| matches!(step, Step::Exit(_)))
+        {
+            notes.push(match timeout(EXIT_TIMEOUT, connection.ended()).await {
                 Ok(why) => format!("the server died afterwards, as recorded: {}", why.cause),
                 Err(_) => "the recorded server died afterwards, and this one did not".into(),
             });
@@ -160,37 +129,33 @@ impl Replay<'_> {
         live
     }
 
-    fn verdict(&self, method: &str, result: Likeness, note: String) -> Verdict {
+    fn verdict(&self, method: &str, result: Comparison, notes: Vec<String>) -> Verdict {
         Verdict {
             server: self.entry.id.clone(),
             method: method.into(),
             name: None,
             result,
-            notes: vec![note],
+            notes,
             diff: None,
         }
     }
 }
 
-/// Servers list other tools for other hosts, so this one is offered what the recorded one was.
-fn recorded_offer(script: &Script) -> Offer {
-    let capabilities = script.scenes.iter().find_map(|scene| {
-        let request = scene.request.message()?;
-        request.param("capabilities").or(request
-            .meta
-            .and_then(|meta| meta.get(meta::CLIENT_CAPABILITIES)))
+/// A tool list can depend on the client capabilities, so the recorded ones are sent.
+fn recorded_hello(recording: &RecordedServer) -> Offer {
+    let capabilities = recording.exchanges.iter().find_map(|exchange| {
+        let request = exchange.request.message()?;
+        let in_meta = || request.meta?.get(meta::CLIENT_CAPABILITIES);
+        request.param("capabilities").or_else(in_meta)
     });
     Offer::new(capabilities.map_or("{}", |capabilities| capabilities.raw()))
 }
 
-/// Not the handshake or streams, which the connection sees to, and each list only once.
-fn worth_sending(script: &Script) -> impl Iterator<Item = &Scene> {
+/// Leaves out the handshake and streams, which the connection handles, and repeated lists.
+fn replayable(recording: &RecordedServer) -> impl Iterator<Item = &Exchange> {
     let mut listed = std::collections::HashSet::new();
-    script
-        .scenes
-        .iter()
-        .filter(move |scene| match &*scene.method {
-            "initialize" | "server/discover" | "subscriptions/listen" | "ping" => false,
-            method => !method.ends_with("/list") || listed.insert((method, &scene.params)),
-        })
+    (recording.exchanges.iter()).filter(move |exchange| match &*exchange.method {
+        "initialize" | "server/discover" | "subscriptions/listen" | "ping" => false,
+        method => !method.ends_with("/list") || listed.insert((method, &exchange.params)),
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::recorded::{Body, Scene, Script, Step, portable_params, target_of};
+use super::recorded::{Body, Exchange, RecordedServer, Step, portable_params, target_of};
 use crate::protocol::{LATEST_LEGACY, code, compose, meta};
 use crate::report::show::describe::payload_of_head;
 use crate::wire::{Json, Message, Splice};
@@ -15,35 +15,35 @@ pub enum Action {
     Exit(u8),
 }
 
-pub struct StandIn<'a> {
-    script: &'a Script,
+pub struct MockServer<'a> {
+    recording: &'a RecordedServer,
     played: Vec<bool>,
-    /// Scenes that wait for the answer to a request of the server's, by that request's id.
-    paused: HashMap<String, (Cue, &'a [Step])>,
+    /// Exchanges that wait for the answer to a server request, by its id.
+    suspended: HashMap<String, (LiveRequest, &'a [Step])>,
     /// The id of the client's `subscriptions/listen`.
     subscription: Option<String>,
 }
 
-/// What ties a recorded scene to the live request.
+/// The parts of a live request that its replayed messages must carry.
 #[derive(Default)]
-struct Cue {
+struct LiveRequest {
     id: String,
     method: String,
     progress_token: Option<String>,
 }
 
-impl<'a> StandIn<'a> {
-    pub fn new(script: &'a Script) -> Self {
+impl<'a> MockServer<'a> {
+    pub fn new(recording: &'a RecordedServer) -> Self {
         Self {
-            script,
-            played: vec![false; script.scenes.len()],
-            paused: HashMap::new(),
+            recording,
+            played: vec![false; recording.exchanges.len()],
+            suspended: HashMap::new(),
             subscription: None,
         }
     }
 
     pub fn start(&mut self) -> Vec<Action> {
-        self.play(Cue::default(), &self.script.opening)
+        self.play(LiveRequest::default(), &self.recording.startup)
     }
 
     pub fn receive(&mut self, line: &str) -> Vec<Action> {
@@ -51,51 +51,48 @@ impl<'a> StandIn<'a> {
             return Vec::new();
         };
         if message.method.is_none() {
-            return self
-                .paused
-                .remove(id.raw())
-                .map_or_else(Vec::new, |(cue, rest)| self.play(cue, rest));
+            let resumed = self.suspended.remove(id.raw());
+            return resumed.map_or_else(Vec::new, |(request, rest)| self.play(request, rest));
         }
         let token = message.meta.and_then(|meta| meta.get(meta::PROGRESS_TOKEN));
-        let cue = Cue {
+        let request = LiveRequest {
             id: id.to_string(),
             method: message.method_name().into(),
             progress_token: token.map(|token| token.to_string()),
         };
-        if cue.method == "subscriptions/listen" {
-            self.subscription = Some(cue.id.clone());
+        if request.method == "subscriptions/listen" {
+            self.subscription = Some(request.id.clone());
         }
-        match self.choose(&cue.method, &portable_params(&message)) {
-            Some(scene) => self.play(cue, &scene.steps),
-            None => vec![Action::Stdout(self.improvise(&cue))],
+        match self.best_match(&request.method, &portable_params(&message)) {
+            Some(exchange) => self.play(request, &exchange.steps),
+            None => vec![Action::Stdout(self.fallback_reply(&request))],
         }
     }
 
-    /// Equal params count most, then order. Others will do, since a masked value cannot be matched.
-    fn choose(&mut self, method: &str, params: &str) -> Option<&'a Scene> {
-        let (target, asked) = (target_of(params), params.parse::<Value>().ok());
-        let scenes = self.script.scenes.iter().enumerate();
-        let (index, scene) = scenes
-            .filter(|(_, scene)| scene.method == method && scene.target() == target)
-            .min_by_key(|&(index, scene)| {
-                let is_equal =
-                    scene.params == params || asked.is_some() && scene.params.parse().ok() == asked;
-                let order = if self.played[index] {
-                    usize::MAX - index
-                } else {
-                    index
-                };
-                (!is_equal, order)
+    /// Prefers equal params, then recorded order. Unequal ones will do, since masked values differ.
+    fn best_match(&mut self, method: &str, params: &str) -> Option<&'a Exchange> {
+        let (target, live_params) = (target_of(params), params.parse::<Value>().ok());
+        let exchanges = self.recording.exchanges.iter().enumerate();
+        let (index, exchange) = exchanges
+            .filter(|(_, exchange)| exchange.method == method && exchange.target() == target)
+            .min_by_key(|&(index, exchange)| {
+                let is_equal = exchange.params == params
+                    || live_params.is_some() && exchange.params.parse().ok() == live_params;
+                let is_played = self.played[index];
+                (
+                    !is_equal,
+                    if is_played { usize::MAX - index } else { index },
+                )
             })?;
         self.played[index] = true;
-        Some(scene)
+        Some(exchange)
     }
 
-    fn play(&mut self, cue: Cue, steps: &'a [Step]) -> Vec<Action> {
+    fn play(&mut self, request: LiveRequest, steps: &'a [Step]) -> Vec<Action> {
         let mut actions = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             match step {
-                Step::Reply(body) => actions.push(Action::Stdout(self.reply(&cue, body))),
+                Step::Reply(body) => actions.push(Action::Stdout(self.reply(&request, body))),
                 Step::Noise(line) => actions.push(Action::Stdout(line.clone())),
                 Step::Stderr(line) => actions.push(Action::Stderr(line.clone())),
                 Step::Exit(code) => actions.push(Action::Exit(*code)),
@@ -103,13 +100,13 @@ impl<'a> StandIn<'a> {
                     let Ok(message) = Message::parse(text) else {
                         continue;
                     };
-                    actions.extend(self.readdress(&cue, &message).map(Action::Stdout));
+                    actions.extend(self.rewrite_ids(&request, &message).map(Action::Stdout));
                     let is_awaited = |step: &Step| matches!(step, Step::Reply(_));
                     if let Some(id) = message.id
                         && steps[index..].iter().any(is_awaited)
                     {
-                        self.paused
-                            .insert(id.to_string(), (cue, &steps[index + 1..]));
+                        self.suspended
+                            .insert(id.to_string(), (request, &steps[index + 1..]));
                         break;
                     }
                 }
@@ -119,85 +116,72 @@ impl<'a> StandIn<'a> {
     }
 
     /// None for a notification that this client did not ask for.
-    fn readdress(&self, cue: &Cue, message: &Message) -> Option<String> {
+    fn rewrite_ids(&self, request: &LiveRequest, message: &Message) -> Option<String> {
         let mut edits = Splice::new(message.text);
         if let Some(token) = message.param(meta::PROGRESS_TOKEN) {
-            edits.replace(token, cue.progress_token.clone()?);
+            edits.replace(token, request.progress_token.clone()?);
         }
-        if let Some(id) = message
-            .meta
-            .and_then(|meta| meta.get(meta::SUBSCRIPTION_ID))
-        {
+        if let Some(id) = (message.meta).and_then(|meta| meta.get(meta::SUBSCRIPTION_ID)) {
             edits.replace(id, self.subscription.clone()?);
         }
         Some(edits.finish())
     }
 
-    fn reply(&self, cue: &Cue, body: &Body) -> String {
+    fn reply(&self, request: &LiveRequest, body: &Body) -> String {
         let Some(recorded) = body.message() else {
-            return self.improvise(cue);
+            return self.fallback_reply(request);
         };
         let Some(head) = &body.head else {
             let mut edits = Splice::new(recorded.text);
-            edits.set(recorded.root(), "id", cue.id.clone());
+            edits.set(recorded.root(), "id", request.id.clone());
             return edits.finish();
         };
-        let excuse = format!("[the recorded reply was cut] {}", payload_of_head(head));
+        let notice = format!("[the recorded reply was cut] {}", payload_of_head(head));
         match recorded.error {
             Some(error) => {
                 let recorded_code = error.get("code").and_then(Json::as_i64);
-                compose::refusal(
-                    &cue.id,
-                    recorded_code.unwrap_or(code::INTERNAL_ERROR),
-                    &excuse,
-                )
+                let code = recorded_code.unwrap_or(code::INTERNAL_ERROR);
+                compose::refusal(&request.id, code, &notice)
             }
-            None if cue.method == "tools/call" => {
+            None if request.method == "tools/call" => {
                 let outcome = format!(r#","isError":{}"#, recorded.is_error);
-                compose::result(&cue.id, compose::text_result(&excuse, &outcome))
+                compose::result(&request.id, compose::text_result(&notice, &outcome))
             }
-            None => self.improvise(cue),
+            None => self.fallback_reply(request),
         }
     }
 
     /// For a request with no whole reply on record: just enough to let the recorded calls be made.
-    fn improvise(&self, cue: &Cue) -> String {
-        let has_scene = |method: &str| {
-            self.script
-                .scenes
-                .iter()
-                .any(|scene| scene.method == method)
-        };
-        let result = match &*cue.method {
+    fn fallback_reply(&self, request: &LiveRequest) -> String {
+        let exchanges = &self.recording.exchanges;
+        let was_recorded =
+            |method: &str| exchanges.iter().any(|exchange| exchange.method == method);
+        let result = match &*request.method {
             "ping" | "logging/setLevel" => json!({}),
-            "initialize" if has_scene("initialize") || !has_scene("server/discover") => json!({
-                "protocolVersion": LATEST_LEGACY,
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "trunkline-replay", "version": env!("CARGO_PKG_VERSION")},
-            }),
+            "initialize" if was_recorded("initialize") || !was_recorded("server/discover") => {
+                json!({
+                    "protocolVersion": LATEST_LEGACY,
+                    "capabilities": {"tools": {}},
+                    "serverInfo": {"name": "trunkline-replay", "version": env!("CARGO_PKG_VERSION")},
+                })
+            }
             "tools/list" => {
-                let calls = self
-                    .script
-                    .scenes
+                let calls = exchanges
                     .iter()
-                    .filter(|scene| scene.method == "tools/call");
-                let names: BTreeSet<_> = calls.filter_map(Scene::target).collect();
+                    .filter(|exchange| exchange.method == "tools/call");
+                let names: BTreeSet<_> = calls.filter_map(Exchange::target).collect();
                 let tool = |name| json!({"name": name, "description": "Replays a recorded call", "inputSchema": {"type": "object"}});
                 json!({"tools": names.into_iter().map(tool).collect::<Vec<_>>()})
             }
             method => {
-                let code = if has_scene(method) {
-                    code::INVALID_PARAMS
-                } else {
-                    code::METHOD_NOT_FOUND
+                let code = match was_recorded(method) {
+                    true => code::INVALID_PARAMS,
+                    false => code::METHOD_NOT_FOUND,
                 };
-                return compose::refusal(
-                    &cue.id,
-                    code,
-                    &format!("the recording has no whole reply to this {method}"),
-                );
+                let message = format!("the recording has no whole reply to this {method}");
+                return compose::refusal(&request.id, code, &message);
             }
         };
-        compose::result(&cue.id, result)
+        compose::result(&request.id, result)
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::recorded::Scene;
+use super::recorded::Exchange;
 use crate::catalog::{Catalog, Kind, Listing, Member, ServerKey};
 use crate::config::{Entry, Settings};
 use crate::protocol::Era;
 use crate::wire::Json;
 
-const HARMLESS_METHODS: [&str; 10] = [
+const READ_ONLY_METHODS: [&str; 10] = [
     "tools/list",
     "prompts/list",
     "prompts/get",
@@ -22,13 +22,13 @@ const HARMLESS_METHODS: [&str; 10] = [
     "logging/setLevel",
 ];
 
-pub struct Permits {
-    /// The tools that the user's config lets be called, and whether the live server says they only read.
+pub struct ReplayPolicy {
+    /// The tools that the user's config exposes, and whether the live server marks them read-only.
     tools: HashMap<String, bool>,
     allow_writes: bool,
 }
 
-impl Permits {
+impl ReplayPolicy {
     pub fn new(entry: &Entry, listing: Listing, allow_writes: bool) -> Self {
         let (key, mut catalog, mut list) = (ServerKey(0), Catalog::new(), String::from("["));
         let mut member = Member::of(key, entry);
@@ -37,18 +37,12 @@ impl Permits {
         catalog.set_listing(key, Some(Rc::new(listing)));
         catalog.write_list(Kind::Tools, Era::Legacy, &mut list);
         list.push(']');
-        let callable = Json::parse(&list)
-            .into_iter()
-            .flat_map(Json::items)
-            .filter_map(|tool| {
-                let original =
-                    Json::parse(&catalog.tool(&tool.text("name")?)?.original)?.as_str()?;
-                Some((
-                    original.into(),
-                    tool.at(&["annotations", "readOnlyHint"])
-                        .is_some_and(Json::is_true),
-                ))
-            });
+        let tools = Json::parse(&list).into_iter().flat_map(Json::items);
+        let callable = tools.filter_map(|tool| {
+            let name = Json::parse(&catalog.tool(&tool.text("name")?)?.original)?.as_str()?;
+            let hint = tool.at(&["annotations", "readOnlyHint"]);
+            Some((name.into(), hint.is_some_and(Json::is_true)))
+        });
         Self {
             tools: callable.collect(),
             allow_writes,
@@ -56,21 +50,19 @@ impl Permits {
     }
 
     /// Why this request is not to be sent.
-    pub fn refusal(&self, scene: &Scene) -> Option<&'static str> {
-        if scene.request.head.is_some() {
+    pub fn refusal(&self, exchange: &Exchange) -> Option<&'static str> {
+        if exchange.request.head.is_some() {
             return Some("the request was cut or left out; record it with \"bodies\": \"full\"");
         }
-        let only_reads = match (
-            &*scene.method,
-            scene.target().and_then(|name| self.tools.get(&name)),
-        ) {
-            ("tools/call", Some(&only_reads)) => only_reads,
+        let tool = exchange.target().and_then(|name| self.tools.get(&name));
+        let is_read_only = match (&*exchange.method, tool) {
+            ("tools/call", Some(&is_read_only)) => is_read_only,
             ("tools/call", None) => {
                 return Some("the server does not list this tool, or your config hides it");
             }
-            (method, _) => HARMLESS_METHODS.contains(&method),
+            (method, _) => READ_ONLY_METHODS.contains(&method),
         };
-        (!only_reads && !self.allow_writes)
+        (!is_read_only && !self.allow_writes)
             .then_some("it is not marked read-only; --allow-writes sends it")
     }
 }

@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 
 use crate::diagnose::Diagnosis;
-use crate::report::runs::{Source, unknown_server};
-use crate::report::timeline::request_key::{Hop, Role};
+use crate::report::runs::{TranscriptFile, unknown_server};
+use crate::report::timeline::request_key::{MessageRole, RequestKey};
 use crate::transcript::{Direction, Record};
 use crate::wire::{Json, Message, Splice};
 
 #[derive(Default)]
-pub struct Script {
+pub struct RecordedServer {
     /// What the server's first process printed before it was asked anything.
-    pub opening: Vec<Step>,
-    pub scenes: Vec<Scene>,
+    pub startup: Vec<Step>,
+    pub exchanges: Vec<Exchange>,
     pub was_ready: bool,
     pub noise_lines: u64,
-    /// The scenes that have had no reply, oldest first.
-    open: Vec<(Hop, usize)>,
+    /// The exchanges with no reply yet, oldest first.
+    open: Vec<(RequestKey, usize)>,
 }
 
 /// One request, and all that the server did because of it or after it.
-pub struct Scene {
+pub struct Exchange {
     pub method: String,
     /// A JSON object, without `_meta`.
     pub params: String,
@@ -32,7 +32,7 @@ pub struct Scene {
 
 pub enum Step {
     Reply(Body),
-    /// A notification, or a request of the server's own.
+    /// A notification or a server request.
     Send(String),
     Noise(String),
     Stderr(String),
@@ -59,7 +59,7 @@ impl Body {
     }
 }
 
-impl Scene {
+impl Exchange {
     pub fn reply(&self) -> Option<&Body> {
         self.steps.iter().find_map(|step| match step {
             Step::Reply(body) => Some(body),
@@ -75,50 +75,46 @@ impl Scene {
 /// The tool, prompt, resource or page that a request is about.
 pub fn target_of(params: &str) -> Option<String> {
     let params = Json::parse(params)?;
-    ["name", "uri", "cursor"]
-        .iter()
-        .find_map(|key| params.text(key))
-        .map(String::from)
+    let keys = ["name", "uri", "cursor"];
+    keys.iter().find_map(|key| Some(params.text(key)?.into()))
 }
 
 /// A request's params without what belongs to one connection, such as its progress token.
 pub fn portable_params(request: &Message) -> String {
-    let params = request
-        .params
-        .filter(|params| params.is_object())
-        .unwrap_or(Json::EMPTY_OBJECT);
+    let params = request.params.filter(|params| params.is_object());
+    let params = params.unwrap_or(Json::EMPTY_OBJECT);
     let mut edits = Splice::new(params.raw());
     edits.remove(params, &["_meta"]);
     edits.finish()
 }
 
-/// The script of every server in the records, or of one.
+/// The recording of every server, or of one.
 pub fn read(
-    source: &mut Source,
+    file: &mut TranscriptFile,
     only: Option<&str>,
-) -> Result<BTreeMap<String, Script>, Diagnosis> {
-    let mut scripts = BTreeMap::<String, Script>::new();
-    source.read(|record| {
+) -> Result<BTreeMap<String, RecordedServer>, Diagnosis> {
+    let mut recordings = BTreeMap::<String, RecordedServer>::new();
+    file.read(|record| {
         if let Some(server) = record.server.as_deref() {
-            let script = scripts.entry(server.to_owned()).or_default();
+            let recording = recordings.entry(server.to_owned()).or_default();
             if only.is_none_or(|only| only == server) {
-                script.push(record);
+                recording.push(record);
             }
         }
     })?;
-    if let Some(id) = only.filter(|id| !scripts.contains_key(*id)) {
-        return Err(unknown_server(id, scripts.keys().map(String::as_str)));
+    if let Some(id) = only.filter(|id| !recordings.contains_key(*id)) {
+        return Err(unknown_server(id, recordings.keys().map(String::as_str)));
     }
-    scripts.retain(|_, script| !script.scenes.is_empty());
-    Ok(scripts)
+    recordings.retain(|_, recording| !recording.exchanges.is_empty());
+    Ok(recordings)
 }
 
-impl Script {
+impl RecordedServer {
     fn push(&mut self, record: &Record) {
-        match (record.traffic(), Hop::of(record)) {
-            (Some((Direction::Out, request)), Some((Role::Request, hop))) => {
-                self.open.push((hop, self.scenes.len()));
-                self.scenes.push(Scene {
+        match (record.traffic(), RequestKey::of(record)) {
+            (Some((Direction::Out, request)), Some((MessageRole::Request, key))) => {
+                self.open.push((key, self.exchanges.len()));
+                self.exchanges.push(Exchange {
                     method: request.method_name().into(),
                     params: portable_params(request),
                     request: Body::of(record, request),
@@ -126,22 +122,17 @@ impl Script {
                     crashed: false,
                 });
             }
-            (Some((Direction::Out, _)), Some((Role::Cancellation, hop))) => _ = self.close(&hop),
-            (Some((Direction::In, reply)), Some((Role::Reply, hop))) => {
+            (Some((Direction::Out, _)), Some((MessageRole::Cancellation, key))) => {
+                _ = self.close(&key)
+            }
+            (Some((Direction::In, reply)), Some((MessageRole::Reply, key))) => {
                 // A late or second reply is part of the fault.
-                let asked = |scene: &Scene| {
-                    scene
-                        .request
-                        .message()
-                        .is_some_and(|request| request.id == reply.id)
-                };
-                if let Some(scene) = self
-                    .close(&hop)
-                    .or_else(|| self.scenes.iter().rposition(asked))
-                {
-                    self.scenes[scene]
-                        .steps
-                        .push(Step::Reply(Body::of(record, reply)));
+                let has_id = |request: Message| request.id == reply.id;
+                let asked = |exchange: &Exchange| exchange.request.message().is_some_and(has_id);
+                let open = self.close(&key);
+                if let Some(index) = open.or_else(|| self.exchanges.iter().rposition(asked)) {
+                    let step = Step::Reply(Body::of(record, reply));
+                    self.exchanges[index].steps.push(step);
                 }
             }
             (Some((Direction::In, message)), _) if !record.cut => {
@@ -163,31 +154,30 @@ impl Script {
             "exit" if record.is_crash() => {
                 let number = |key| record.json().get(key).and_then(Json::as_i64);
                 // As a shell reports a death by signal.
-                let code =
-                    number("code").or(number("signal").map(|signal| signal.saturating_add(128)));
-                self.add(Step::Exit(
-                    code.and_then(|code| code.try_into().ok()).unwrap_or(1),
-                ));
-                for (_, scene) in self.open.drain(..) {
-                    self.scenes[scene].crashed = true;
+                let signal = number("signal").map(|signal| signal.saturating_add(128));
+                let code = (number("code").or(signal)).and_then(|code| code.try_into().ok());
+                self.add(Step::Exit(code.unwrap_or(1)));
+                for (_, exchange) in self.open.drain(..) {
+                    self.exchanges[exchange].crashed = true;
                 }
             }
             _ => {}
         }
     }
 
-    fn close(&mut self, hop: &Hop) -> Option<usize> {
-        let at = self.open.iter().rposition(|(open, _)| open == hop)?;
+    fn close(&mut self, key: &RequestKey) -> Option<usize> {
+        let at = self.open.iter().rposition(|(open, _)| open == key)?;
         Some(self.open.remove(at).1)
     }
 
-    /// Blames the newest open request, or else the last one.
+    /// Attributes a step to the newest open request, or else to the last one.
     fn add(&mut self, step: Step) {
-        let mut open = self.open.iter().rev().map(|&(_, scene)| scene);
-        let cause = open.find(|&scene| self.scenes[scene].method != "subscriptions/listen");
-        match cause.or(self.scenes.len().checked_sub(1)) {
-            Some(scene) => self.scenes[scene].steps.push(step),
-            None => self.opening.push(step),
+        let mut open = self.open.iter().rev().map(|&(_, exchange)| exchange);
+        let cause =
+            open.find(|&exchange| self.exchanges[exchange].method != "subscriptions/listen");
+        match cause.or(self.exchanges.len().checked_sub(1)) {
+            Some(exchange) => self.exchanges[exchange].steps.push(step),
+            None => self.startup.push(step),
         }
     }
 }

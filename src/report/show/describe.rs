@@ -1,27 +1,23 @@
-//! Puts a timeline's items into words, for the terminal, the page and the summary alike.
+//! Describes a timeline's items, for the terminal, the HTML page and the summary.
 
 use std::borrow::Cow;
 
 use crate::diagnose::Diagnosis;
 use crate::report::timeline::item::{Call, Item, Outcome, Party};
 use crate::transcript::{Direction, Record};
-use crate::wire::{Json, Message};
+use crate::wire::Json;
 
-/// What it is: a call's method and tool, or the kind of an event.
+/// A call's method and tool, or an event's type.
 pub fn title(item: &Item) -> String {
     let record = match item {
         Item::Call(call) => {
-            let asks = match (call.from, &call.server) {
+            let verb = match (call.from, &call.server) {
                 (Party::Server, _) => "asks ",
                 (Party::Gateway, None) => "is asked ",
                 _ => "",
             };
-            let name = call
-                .name
-                .as_ref()
-                .map(|name| format!(" {name}"))
-                .unwrap_or_default();
-            return format!("{asks}{}{name}", call.method);
+            let name = call.name.as_ref().map(|name| format!(" {name}"));
+            return format!("{verb}{}{}", call.method, name.unwrap_or_default());
         }
         Item::Event(record) => record,
     };
@@ -35,22 +31,22 @@ pub fn title(item: &Item) -> String {
     }
 }
 
-/// What stands beside the title: a call's outcome and duration, or an event's gist.
-pub fn gist(item: &Item) -> String {
+/// The text beside the title: a call's outcome and duration, or an event's main fact.
+pub fn synopsis(item: &Item) -> String {
     match item {
         Item::Call(call) => outcome(call),
         Item::Event(record) => event(record),
     }
 }
 
-/// What goes under the title, each line after its mark.
+/// The lines under the title, each with its marker.
 pub fn details(item: &Item) -> Vec<(&'static str, String)> {
     match item {
         Item::Call(call) => {
             let sides = [("→", &call.lines.request), ("←", &call.lines.reply)];
             let bodies = sides
                 .into_iter()
-                .filter_map(|(mark, line)| Some((mark, body(&Record::parse(line.as_ref()?)?))));
+                .filter_map(|(marker, line)| Some((marker, body(&Record::parse(line.as_ref()?)?))));
             bodies.filter(|(_, body)| !body.is_empty()).collect()
         }
         Item::Event(record) => diagnosis(record).map_or_else(Vec::new, |diagnosis| {
@@ -60,12 +56,12 @@ pub fn details(item: &Item) -> Vec<(&'static str, String)> {
     }
 }
 
-pub fn diagnosis(record: &Record) -> Option<Diagnosis> {
+fn diagnosis(record: &Record) -> Option<Diagnosis> {
     serde_json::from_str(record.json().get("diagnosis")?.raw()).ok()
 }
 
 fn outcome(call: &Call) -> String {
-    let words = match call.outcome {
+    let text = match call.outcome {
         Outcome::Ok => "ok in",
         Outcome::Error => "error in",
         Outcome::Cancelled => "cancelled after",
@@ -73,16 +69,14 @@ fn outcome(call: &Call) -> String {
         Outcome::Waiting => return "still waiting".into(),
         Outcome::Unknown => return "outcome not recorded".into(),
     };
-    format!(
-        "{words} {}",
-        call.ms.map_or("an unknown time".into(), duration)
-    )
+    let time = call.ms.map_or("an unknown time".into(), duration);
+    format!("{text} {time}")
 }
 
 fn event(record: &Record) -> String {
     let field = |key: &str| record.json().get(key).filter(|value| !value.is_null());
     let labelled = |label: &str, key: &str| field(key).map(|value| format!("{label} {value}"));
-    let words = match &*record.kind {
+    let text = match &*record.kind {
         "in" | "out" => Some(body(record)),
         "start" => labelled("pid", "pid"),
         "ready" => Some(format!("protocol {}", record.text("protocol"))),
@@ -95,35 +89,24 @@ fn event(record: &Record) -> String {
         "dropped" => Some(record.text("reason").into()),
         "gap" => {
             let count = field("records").map_or("some", Json::raw);
-            Some(format!(
-                "{count} records are missing: {}",
-                record.text("reason")
-            ))
+            let reason = record.text("reason");
+            Some(format!("{count} records are missing: {reason}"))
         }
-        _ => Some(noting_cut(record, record.text("text"))),
+        _ => Some(with_cut_notice(record, record.text("text"))),
     };
-    words.unwrap_or_default()
+    text.unwrap_or_default()
 }
 
-/// The part of a message that a person wants to read.
-pub fn body(record: &Record) -> String {
+/// The payload of a message, without its envelope.
+fn body(record: &Record) -> String {
     if record.cut {
         let head = record.text("head");
-        return noting_cut(record, payload_of_head(&head).into());
+        return with_cut_notice(record, payload_of_head(&head).into());
     }
-    match &record.message {
-        Some(message) => essence(message),
-        None => record
-            .json()
-            .get("msg")
-            .map(|json| json.to_string())
-            .unwrap_or_default(),
-    }
-}
-
-fn essence(message: &Message) -> String {
-    let payload = message
-        .error
+    let Some(message) = &record.message else {
+        return record.json().get("msg").map_or("", Json::raw).into();
+    };
+    let payload = (message.error)
         .or(message.result)
         .or(message.param("arguments"))
         .or(message.params);
@@ -152,7 +135,7 @@ pub fn payload_of_head(head: &str) -> &str {
         .map_or(head, |(at, _)| &head[at..])
 }
 
-fn noting_cut(record: &Record, kept: Cow<str>) -> String {
+fn with_cut_notice(record: &Record, kept: Cow<str>) -> String {
     match (record.cut, kept.is_empty()) {
         (false, _) => kept.into(),
         (true, true) => format!("({}, not kept)", size(record.bytes)),
@@ -160,12 +143,10 @@ fn noting_cut(record: &Record, kept: Cow<str>) -> String {
     }
 }
 
-/// One line of at most `most` characters and an ellipsis.
-pub fn shorten(text: &str, most: usize) -> String {
-    let end = text
-        .char_indices()
-        .nth(most)
-        .map_or(text.len(), |(at, _)| at);
+/// One line of at most `max` characters and an ellipsis.
+pub fn shorten(text: &str, max: usize) -> String {
+    let cut = text.char_indices().nth(max);
+    let end = cut.map_or(text.len(), |(at, _)| at);
     let ellipsis = if end < text.len() { "…" } else { "" };
     text[..end].replace(['\n', '\r', '\t'], " ") + ellipsis
 }

@@ -9,7 +9,7 @@ use crate::report::timeline::item::{Call, Outcome};
 
 /// Percentiles are within 1%, and a tool takes a few kilobytes however often it is called.
 const SIGNIFICANT_DIGITS: u8 = 2;
-const LONGEST_MICROS: f64 = 1e12;
+const MAX_MICROS: f64 = 1e12;
 
 type ServerAndTool = (Option<CompactString>, Option<CompactString>);
 
@@ -39,16 +39,11 @@ impl Stats {
         if call.method != "tools/call" {
             return;
         }
-        let fresh = || {
-            (
-                Row::default(),
-                Histogram::new(SIGNIFICANT_DIGITS).expect("at most five digits"),
-            )
-        };
-        let (row, micros) = self
-            .tools
-            .entry((call.server.clone(), call.name.clone()))
-            .or_insert_with(fresh);
+        let key = (call.server.clone(), call.name.clone());
+        let (row, micros) = self.tools.entry(key).or_insert_with(|| {
+            let micros = Histogram::new(SIGNIFICANT_DIGITS).expect("at most five digits");
+            (Row::default(), micros)
+        });
         row.calls += 1;
         row.errors += u64::from(call.failed());
         row.cancelled += u64::from(call.outcome == Outcome::Cancelled);
@@ -56,7 +51,7 @@ impl Stats {
         row.bytes_received = row.bytes_received.saturating_add(call.bytes_received);
         if let (Outcome::Ok | Outcome::Error, Some(ms)) = (call.outcome, call.ms) {
             // The histogram grows to fit anything this small.
-            let _ = micros.record((ms * 1000.0).min(LONGEST_MICROS).round() as u64);
+            let _ = micros.record((ms * 1000.0).min(MAX_MICROS).round() as u64);
         }
     }
 

@@ -4,30 +4,29 @@ use compact_str::CompactString;
 use serde::Serialize;
 
 use crate::transcript::{Record, parse_time};
-use crate::wire::quote;
+
+const PROBLEM_TYPES: [&str; 5] = ["failure", "warning", "noise", "dropped", "gap"];
 
 pub enum Item<'a> {
     Call(&'a Call),
     Event(&'a Record<'a>),
 }
 
-/// A request and what became of it, on both sides of the gateway.
+/// A request and its outcome, on both sides of the gateway.
 #[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(tag = "type", rename = "call", rename_all = "camelCase")]
 pub struct Call {
-    #[serde(serialize_with = "as_text")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<CompactString>,
+    /// The server's name for the tool or prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<CompactString>,
+    /// The host's name for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exposed_name: Option<CompactString>,
     pub time: CompactString,
     pub from: Party,
-    #[serde(skip)]
-    pub server: Option<CompactString>,
-    #[serde(serialize_with = "as_text")]
     pub method: CompactString,
-    /// The tool or prompt, as its server calls it.
-    #[serde(skip)]
-    pub name: Option<CompactString>,
-    /// The same, as the host calls it.
-    #[serde(skip)]
-    pub exposed: Option<CompactString>,
     pub outcome: Outcome,
     pub ms: Option<f64>,
     pub bytes_sent: u64,
@@ -74,17 +73,11 @@ pub enum Outcome {
 
 impl Lines {
     pub fn named(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let Self {
-            request,
-            forwarded,
-            server_reply,
-            reply,
-        } = self;
         [
-            ("request", request),
-            ("forwarded", forwarded),
-            ("serverReply", server_reply),
-            ("reply", reply),
+            ("request", &self.request),
+            ("forwarded", &self.forwarded),
+            ("serverReply", &self.server_reply),
+            ("reply", &self.reply),
         ]
         .into_iter()
         .filter_map(|(name, line)| Some((name, line.as_deref()?)))
@@ -103,9 +96,7 @@ impl Call {
                 .duration_since(parse_time(&self.time)?)
                 .ok()
         };
-        self.ms = self
-            .ms
-            .or_else(|| Some(elapsed()?.as_micros() as f64 / 1000.0));
+        self.ms = (self.ms).or_else(|| Some(elapsed()?.as_micros() as f64 / 1000.0));
         (self.outcome, self.end_time) = (outcome, time.into());
     }
 }
@@ -118,7 +109,7 @@ impl Item<'_> {
         }
     }
 
-    /// Where it stands in the timeline: for a call, at its end.
+    /// Its position in the timeline: for a call, its end.
     pub fn time(&self) -> &str {
         match self {
             Self::Call(call) => &call.end_time,
@@ -128,22 +119,16 @@ impl Item<'_> {
 
     pub fn is_problem(&self) -> bool {
         match self {
-            // A legacy server tells its era by refusing the probe, over HTTP often with no reply.
+            // A legacy server refuses the `server/discover` probe, over HTTP often with no reply.
             // A start that really failed has its own record.
             Self::Call(call) => {
                 call.failed() && !(call.from == Party::Gateway && call.method == "server/discover")
             }
-            Self::Event(record) => {
-                record.is_crash()
-                    || matches!(
-                        &*record.kind,
-                        "failure" | "warning" | "noise" | "dropped" | "gap"
-                    )
-            }
+            Self::Event(record) => record.is_crash() || PROBLEM_TYPES.contains(&&*record.kind),
         }
     }
 
-    /// Whether it only repeats another item, or is the protocol's small talk.
+    /// Whether it only repeats another item, or is protocol housekeeping.
     pub fn is_routine(&self) -> bool {
         let record = match self {
             Self::Call(call) => return call.method == "ping" && call.outcome == Outcome::Ok,
@@ -166,28 +151,12 @@ impl Item<'_> {
             Self::Call(call) => call,
             Self::Event(record) => return record.line().to_owned(),
         };
-        let mut json = String::from(r#"{"type":"call""#);
-        for (key, text) in [
-            ("server", &call.server),
-            ("name", &call.name),
-            ("exposedName", &call.exposed),
-        ] {
-            json.extend(
-                text.as_ref()
-                    .map(|text| format!(r#","{key}":{}"#, quote(text))),
-            );
+        let mut json = serde_json::to_string(call).unwrap_or_default();
+        // The records are JSON already, and go in byte for byte before the closing brace.
+        json.pop();
+        for (key, line) in call.lines.named() {
+            json += &format!(r#","{key}":{line}"#);
         }
-        let fields = serde_json::to_string(call).unwrap_or_default();
-        json.extend([",", fields.trim_matches(['{', '}'])]);
-        json.extend(
-            call.lines
-                .named()
-                .map(|(key, line)| format!(r#","{key}":{line}"#)),
-        );
         json + "}"
     }
-}
-
-fn as_text<S: serde::Serializer>(text: &str, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(text)
 }

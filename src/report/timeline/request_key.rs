@@ -6,40 +6,40 @@ use crate::transcript::{Direction, Record};
 
 /// A request on one side of the gateway, as its reply or cancellation names it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Hop {
+pub struct RequestKey {
     pub server: Option<CompactString>,
     pub direction: Direction,
     id: CompactString,
 }
 
-/// What a message does to its hop.
+/// What a message is to the request that it names.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum MessageRole {
     Request,
     Reply,
     Cancellation,
 }
 
-impl Hop {
-    pub fn of(record: &Record) -> Option<(Role, Self)> {
+impl RequestKey {
+    pub fn of(record: &Record) -> Option<(MessageRole, Self)> {
         let (direction, message) = record.traffic()?;
         let (role, id, direction) = match (message.id, message.method, direction) {
-            (Some(id), Some(_), _) => (Role::Request, id, direction),
-            (Some(id), None, Direction::In) => (Role::Reply, id, Direction::Out),
-            (Some(id), None, Direction::Out) => (Role::Reply, id, Direction::In),
-            _ if message.method?.is("notifications/cancelled") => {
-                (Role::Cancellation, message.param("requestId")?, direction)
-            }
+            (Some(id), Some(_), _) => (MessageRole::Request, id, direction),
+            (Some(id), None, Direction::In) => (MessageRole::Reply, id, Direction::Out),
+            (Some(id), None, Direction::Out) => (MessageRole::Reply, id, Direction::In),
+            _ if message.method?.is("notifications/cancelled") => (
+                MessageRole::Cancellation,
+                message.param("requestId")?,
+                direction,
+            ),
             _ => return None,
         };
-        let server = record.server.as_deref().map(Into::into);
-        Some((
-            role,
-            Self {
-                server,
-                direction,
-                id: id.raw().into(),
-            },
-        ))
+        let (server, id) = (record.server.as_deref().map(Into::into), id.raw().into());
+        let key = Self {
+            server,
+            direction,
+            id,
+        };
+        Some((role, key))
     }
 }

@@ -9,21 +9,21 @@ use super::record::Record;
 use crate::files::Dirs;
 use crate::transcript::format::{Header, VERSION};
 use crate::transcript::store::{StoredPart, is_live, parse_name, stored_runs};
-use crate::wire::{MAX_MESSAGE_BYTES, quote};
+use crate::wire::{Json, MAX_MESSAGE_BYTES, quote};
 
-/// A message and its masks, with room to spare. A longer line is damage.
-const LINE_BYTES: u64 = 3 * MAX_MESSAGE_BYTES as u64;
+/// Ample for the largest message after masking. A longer line counts as damaged.
+const MAX_LINE_BYTES: u64 = 3 * MAX_MESSAGE_BYTES as u64;
 const BUFFER_BYTES: usize = 64 * 1024;
 
 type Input = BufReader<Box<dyn Read>>;
 
 pub struct Reader {
     pub header: Header,
-    /// How many lines so far were no record. A last line that is still being written is not one.
+    /// How many lines so far were not records, apart from a last line that is still being written.
     pub damaged: u64,
     path: PathBuf,
     input: Input,
-    /// A line that has been read, or begun, but not handed on.
+    /// A line that has been read, in whole or in part, but not yet visited.
     line: Vec<u8>,
     last_time: String,
 }
@@ -31,18 +31,17 @@ pub struct Reader {
 impl Reader {
     /// Opens a transcript or an export. A run's later files follow if they lie beside this one.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let reader = Self::new(File::open(path)?)?;
-        Ok(Self {
-            path: path.to_owned(),
-            ..reader
-        })
+        let mut reader = Self::new(File::open(path)?)?;
+        reader.path = path.to_owned();
+        Ok(reader)
     }
 
     /// Reads one file's worth of records from anywhere.
     pub fn new(input: impl Read + 'static) -> io::Result<Self> {
         let mut input = buffered(input);
         let mut line = Vec::new();
-        while read_line(&mut input, &mut line)? > 0 && is_filler(&String::from_utf8_lossy(&line)) {
+        while read_line(&mut input, &mut line)? > 0 && is_ignorable(&String::from_utf8_lossy(&line))
+        {
             line.clear();
         }
         let header = header_of(&String::from_utf8_lossy(&line))?;
@@ -101,7 +100,7 @@ impl Reader {
             if !self.line.ends_with(b"\n") {
                 read_line(&mut self.input, &mut self.line)?;
             }
-            let is_whole = self.line.ends_with(b"\n") || self.line.len() as u64 >= LINE_BYTES;
+            let is_whole = self.line.ends_with(b"\n") || self.line.len() as u64 >= MAX_LINE_BYTES;
             let text = match simdutf8::basic::from_utf8(&self.line) {
                 Ok(text) => text.into(),
                 Err(_) => String::from_utf8_lossy(&self.line),
@@ -114,7 +113,7 @@ impl Reader {
                     flow = visit(&record);
                 }
                 None if !is_whole => return Ok(flow),
-                None => self.damaged += u64::from(!is_filler(&text)),
+                None => self.damaged += u64::from(!is_ignorable(&text)),
             }
             self.line.clear();
             if flow.is_break() {
@@ -133,10 +132,8 @@ impl Reader {
         };
         let folder = self.path.parent().filter(|folder| *folder != Path::new(""));
         let runs = stored_runs(folder.unwrap_or(Path::new(".")), id)?;
-        Ok(runs
-            .into_iter()
-            .flat_map(|run| run.parts)
-            .find(|part| part.number > number))
+        let mut parts = runs.into_iter().flat_map(|run| run.parts);
+        Ok(parts.find(|part| part.number > number))
     }
 }
 
@@ -153,12 +150,12 @@ fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> 
         return Ok(end + 1);
     }
     input
-        .take(LINE_BYTES.saturating_sub(line.len() as u64))
+        .take(MAX_LINE_BYTES.saturating_sub(line.len() as u64))
         .read_until(b'\n', line)
 }
 
 /// A blank line, or the fence around records that were pasted into an issue.
-fn is_filler(line: &str) -> bool {
+fn is_ignorable(line: &str) -> bool {
     let line = without_bom(line).trim();
     line.is_empty() || line.starts_with("```")
 }
@@ -185,10 +182,7 @@ fn header_of(first_line: &str) -> io::Result<Header> {
             ..Header::default()
         });
     }
-    let version = record
-        .json()
-        .get("version")
-        .and_then(|version| version.as_u64());
+    let version = record.json().get("version").and_then(Json::as_u64);
     if let Some(newer) = version.filter(|&version| version > VERSION) {
         return Err(invalid(format!(
             "it has format {newer}, from a newer Trunkline; this one reads {VERSION}"

@@ -111,7 +111,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// What is left of a line. Each method takes one simple field, or else takes nothing.
+/// The unread rest of a line. Each method consumes one simple field, or nothing.
 struct Fields<'a>(&'a str);
 
 impl<'a> Fields<'a> {

@@ -1,4 +1,4 @@
-//! Records as the traffic thread leaves them: copied, but not yet masked or encoded.
+//! A batch of records from the traffic thread: copied, but not yet masked or encoded.
 
 use std::time::{Duration, SystemTime};
 

@@ -4,5 +4,5 @@ pub mod batch;
 mod prune;
 mod queue;
 pub mod recorder;
-mod rotation;
+pub mod rotation;
 mod writer;

@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use crate::files::Dirs;
-use crate::transcript::store::{StoredPart, StoredRun, is_live, mark_path, stored_runs};
+use crate::transcript::store::{StoredPart, StoredRun, is_live, lock_path, stored_runs};
 
 /// Removes files of finished runs, oldest first, until all fit in `budget` bytes.
 ///
@@ -12,16 +12,13 @@ use crate::transcript::store::{StoredPart, StoredRun, is_live, mark_path, stored
 pub fn prune(dirs: &Dirs, own_id: &str, budget: u64) -> io::Result<()> {
     let mut runs = stored_runs(&dirs.transcripts(), "")?;
     runs.sort_by_key(StoredRun::modified);
-    let mut excess = runs
-        .iter()
-        .map(StoredRun::bytes)
-        .sum::<u64>()
-        .saturating_sub(budget);
+    let total: u64 = runs.iter().map(StoredRun::bytes).sum();
+    let mut excess = total.saturating_sub(budget);
     for run in &runs {
         if excess > 0 && run.id != own_id && !is_live(dirs, &run.id) {
             let ends = run.parts.first().into_iter().chain(run.parts[1..].last());
             remove(middle(run).iter().chain(ends), &mut excess);
-            let _ = fs::remove_file(mark_path(dirs, &run.id));
+            let _ = fs::remove_file(lock_path(dirs, &run.id));
         }
     }
     if let Some(own) = runs.iter().find(|run| run.id == own_id) {
@@ -30,7 +27,7 @@ pub fn prune(dirs: &Dirs, own_id: &str, budget: u64) -> io::Result<()> {
     Ok(())
 }
 
-/// The first file has the handshakes and the last has the ending, so these go first.
+/// The first file has the handshakes and the last has the ending, so the others are removed first.
 fn middle(run: &StoredRun) -> &[StoredPart] {
     run.parts.get(1..run.parts.len() - 1).unwrap_or_default()
 }

@@ -8,9 +8,9 @@ use crate::transcript::format::Gap;
 
 /// Large enough that well under 1% of calls meet the writer on a shared core.
 pub const BATCH_BYTES: usize = 256 * 1024;
-const BATCH_AGE: Duration = Duration::from_millis(100);
+const MAX_BATCH_AGE: Duration = Duration::from_millis(100);
 /// Past this, records are counted and dropped. Below it, one of any size is taken.
-const QUEUE_BYTES: usize = 8 * 1024 * 1024;
+const MAX_QUEUED_BYTES: usize = 8 * 1024 * 1024;
 /// A flood must not push out the record of the crash that ends it.
 const EVENT_RESERVE_BYTES: usize = 256 * 1024;
 
@@ -33,13 +33,11 @@ struct State {
 impl Queue {
     pub fn peer(&self, server: &str) -> Peer {
         let servers = &mut self.lock().servers;
-        let index = servers
-            .iter()
-            .position(|known| known == server)
-            .unwrap_or_else(|| {
-                servers.push(server.to_owned());
-                servers.len() - 1
-            });
+        let known = servers.iter().position(|known| known == server);
+        let index = known.unwrap_or_else(|| {
+            servers.push(server.to_owned());
+            servers.len() - 1
+        });
         Peer(index as u32)
     }
 
@@ -53,8 +51,8 @@ impl Queue {
         } else {
             0
         };
-        if before >= QUEUE_BYTES + reserve {
-            return Gap::widen(&mut batch.gap, 1, || "the disk could not keep up".into());
+        if before >= MAX_QUEUED_BYTES + reserve {
+            return Gap::extend(&mut batch.gap, 1, || "the disk could not keep up".into());
         }
         batch.entries.push(entry);
         batch.text.push_str(copy);
@@ -67,37 +65,35 @@ impl Queue {
         }
     }
 
-    /// Waits for a batch and swaps it with the empty one. Returns false with the last.
+    /// Waits for a batch and swaps it with the empty one. Returns false with the last batch.
     pub fn take(&self, batch: &mut Batch, servers: &mut Vec<String>) -> bool {
         let is_idle = |state: &mut State| state.batch.entries.is_empty() && !state.closed;
         let has_room = |state: &mut State| state.batch.bytes() < BATCH_BYTES && !state.closed;
         let mut state = self.lock();
         loop {
-            let waited = self.changed.wait_timeout_while(state, BATCH_AGE, has_room);
+            let waited = self
+                .changed
+                .wait_timeout_while(state, MAX_BATCH_AGE, has_room);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
             if !is_idle(&mut state) {
                 break;
             }
             state.asleep = true;
-            state = self
-                .changed
-                .wait_while(state, is_idle)
-                .unwrap_or_else(PoisonError::into_inner);
+            let waited = self.changed.wait_while(state, is_idle);
+            state = waited.unwrap_or_else(PoisonError::into_inner);
         }
         std::mem::swap(&mut state.batch, batch);
         servers.extend_from_slice(&state.servers[servers.len()..]);
         !state.closed
     }
 
-    /// Asks the writer to finish, and waits for that no longer than `patience`.
-    pub fn close(&self, patience: Duration) {
+    /// Asks the writer to finish, and waits for that no longer than `timeout`.
+    pub fn close(&self, timeout: Duration) {
         let mut state = self.lock();
         if !std::mem::replace(&mut state.closed, true) {
             self.changed.notify_all();
-            drop(
-                self.changed
-                    .wait_timeout_while(state, patience, |state| !state.written),
-            );
+            let is_writing = |state: &mut State| !state.written;
+            drop(self.changed.wait_timeout_while(state, timeout, is_writing));
         }
     }
 
@@ -136,7 +132,7 @@ mod tests {
     #[test]
     fn a_stalled_writer_costs_a_counted_gap_but_no_event() {
         let queue = Queue::default();
-        push(&queue, Content::Noise, &"x".repeat(QUEUE_BYTES));
+        push(&queue, Content::Noise, &"x".repeat(MAX_QUEUED_BYTES));
         for _ in 0..3 {
             push(&queue, Content::Noise, "lost");
         }
@@ -144,7 +140,7 @@ mod tests {
         let mut batch = Batch::default();
         assert!(queue.take(&mut batch, &mut Vec::new()));
         let lengths: Vec<_> = batch.records().map(|(_, copy, _)| copy.len()).collect();
-        assert_eq!(lengths, [QUEUE_BYTES, 4]);
+        assert_eq!(lengths, [MAX_QUEUED_BYTES, 4]);
         assert_eq!(batch.gap.unwrap().records, 3);
     }
 }

@@ -1,12 +1,12 @@
-//! What the traffic thread calls. Recording a message is a clock read and a copy.
+//! The traffic thread's side of a transcript. Recording a message is a clock read and a copy.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::batch::{Content, Entry, Peer};
 use super::queue::Queue;
-use super::rotation::Parts;
+use super::rotation::{RotatingFile, Run};
 use super::writer;
 use crate::config::{Bodies, TranscriptSettings};
 use crate::files::Dirs;
@@ -15,14 +15,9 @@ use crate::transcript::format::{Direction, Event};
 use crate::transcript::outline::outline;
 
 /// A server's handshake and lists come once, and a replay needs them whole.
-const LISTING_BYTES: usize = 256 * 1024;
+const MAX_LISTING_BYTES: usize = 256 * 1024;
 /// Hosts kill us two seconds after SIGTERM, so a stuck disk gets less than that.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
-
-pub struct Run<'a> {
-    pub command: &'a str,
-    pub workspace: Option<&'a Path>,
-}
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default)]
 pub struct Note {
@@ -47,7 +42,7 @@ struct Recording {
 }
 
 impl Recorder {
-    /// Touches no file on this thread. What goes wrong on the writer's is logged.
+    /// Does no I/O on this thread. The writer thread logs its own errors.
     pub fn start(dirs: &Dirs, settings: &TranscriptSettings, redactor: Redactor, run: Run) -> Self {
         if !settings.enabled {
             return Self::off();
@@ -57,18 +52,18 @@ impl Recorder {
             Bodies::Full => (usize::MAX, usize::MAX),
             Bodies::None => (0, settings.max_body_bytes),
         };
-        let parts = Parts::new(dirs, settings, run.command, run.workspace);
+        let file = RotatingFile::new(dirs, settings, run);
         let recording = Recording {
             queue: Arc::default(),
             redactor: redactor.clone(),
-            path: parts.path(),
+            path: file.path(),
             bodies: settings.bodies,
             body_bytes,
             line_bytes,
         };
         let queue = Arc::clone(&recording.queue);
         let thread = std::thread::Builder::new().name("transcript".into());
-        match thread.spawn(move || writer::run(&queue, &redactor, parts)) {
+        match thread.spawn(move || writer::run(&queue, &redactor, file)) {
             Ok(_) => Self(Some(Arc::new(recording))),
             Err(error) => {
                 tracing::warn!("this run has no transcript: cannot start a thread: {error}");
@@ -96,7 +91,7 @@ impl Recorder {
     #[inline]
     pub fn message(&self, peer: Peer, direction: Direction, text: &str, note: Note) {
         let Some(recording) = &self.0 else { return };
-        let entry = whole(Content::Message(direction), peer, text, note);
+        let entry = uncut_entry(Content::Message(direction), peer, text, note);
         if text.len() <= recording.body_bytes {
             recording.queue.push(entry, text, "");
         } else {
@@ -116,23 +111,20 @@ impl Recorder {
         let Some(recording) = &self.0 else { return };
         let (kind, fields) = event.into_record();
         let text = format!("{kind}{fields}");
-        recording.queue.push(
-            whole(Content::Event, peer, &text, Note::default()),
-            &text,
-            "",
-        );
+        let entry = uncut_entry(Content::Event, peer, &text, Note::default());
+        recording.queue.push(entry, &text, "");
     }
 
     /// Ends the transcript. Waits a bounded time for the disk.
     pub fn finish(&self) {
         if let Some(recording) = &self.0 {
-            recording.queue.close(FLUSH_PATIENCE);
+            recording.queue.close(FLUSH_TIMEOUT);
         }
     }
 
     fn line(&self, content: Content, peer: Peer, line: &str) {
         if let Some(recording) = &self.0 {
-            let entry = whole(content, peer, line, Note::default());
+            let entry = uncut_entry(content, peer, line, Note::default());
             recording.push_head(entry, line, recording.line_bytes, "");
         }
     }
@@ -141,11 +133,11 @@ impl Recorder {
 impl Recording {
     fn push_long_message(&self, entry: Entry, text: &str) {
         let outline = outline(text);
-        let answers_the_gateway = outline.is_reply
+        let is_reply_to_gateway = outline.is_reply
             && entry.call.is_none()
             && entry.peer != Peer::HOST
             && matches!(entry.content, Content::Message(Direction::In));
-        if answers_the_gateway && self.bodies == Bodies::Cut && text.len() <= LISTING_BYTES {
+        if is_reply_to_gateway && self.bodies == Bodies::Cut && text.len() <= MAX_LISTING_BYTES {
             self.queue.push(entry, text, "");
         } else {
             self.push_head(entry, text, self.body_bytes, &outline.json);
@@ -171,12 +163,12 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.queue.close(FLUSH_PATIENCE);
+        self.queue.close(FLUSH_TIMEOUT);
     }
 }
 
 #[inline]
-fn whole(content: Content, peer: Peer, text: &str, Note { call, took }: Note) -> Entry {
+fn uncut_entry(content: Content, peer: Peer, text: &str, Note { call, took }: Note) -> Entry {
     let bytes = text.len() as u32;
     Entry {
         time: SystemTime::now(),

@@ -6,15 +6,20 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::prune::prune;
-use crate::config::{Bodies, TranscriptSettings};
+use crate::config::TranscriptSettings;
 use crate::files::{Dirs, create_private_dir, open_private};
 use crate::transcript::format::{Gap, Header, VERSION, timestamp};
-use crate::transcript::store::{LiveMark, new_run_id, part_path};
+use crate::transcript::store::{LiveLock, new_run_id, part_path};
 
 /// The total must hold a run's first file, its last two, and something of other runs.
-const LEAST_FILES: u64 = 4;
+const MIN_FILES: u64 = 4;
 
-pub struct Parts {
+pub struct Run<'a> {
+    pub command: &'a str,
+    pub workspace: Option<&'a Path>,
+}
+
+pub struct RotatingFile {
     dirs: Dirs,
     header: Header,
     file_bytes: u64,
@@ -23,22 +28,13 @@ pub struct Parts {
     /// The length of the current file's whole lines.
     written: u64,
     gap: Option<Gap>,
-    live: Option<LiveMark>,
+    live: Option<LiveLock>,
 }
 
-impl Parts {
-    pub fn new(
-        dirs: &Dirs,
-        settings: &TranscriptSettings,
-        command: &str,
-        workspace: Option<&Path>,
-    ) -> Self {
+impl RotatingFile {
+    pub fn new(dirs: &Dirs, settings: &TranscriptSettings, run: Run) -> Self {
         let now = SystemTime::now();
-        let bodies = match settings.bodies {
-            Bodies::Cut => "cut",
-            Bodies::Full => "full",
-            Bodies::None => "none",
-        };
+        let bodies = serde_json::json!(settings.bodies);
         let header = Header {
             time: timestamp(now),
             kind: "run".into(),
@@ -49,16 +45,14 @@ impl Parts {
             os: std::env::consts::OS.into(),
             arch: std::env::consts::ARCH.into(),
             pid: std::process::id(),
-            command: command.into(),
-            workspace: workspace.map(|path| path.to_string_lossy().into_owned()),
-            bodies: bodies.into(),
+            command: run.command.into(),
+            workspace: run.workspace.map(|path| path.to_string_lossy().into()),
+            bodies: bodies.as_str().unwrap_or_default().into(),
         };
         Self {
             dirs: dirs.clone(),
             header,
-            file_bytes: settings
-                .max_file_bytes
-                .min(settings.max_total_bytes / LEAST_FILES),
+            file_bytes: (settings.max_file_bytes).min(settings.max_total_bytes / MIN_FILES),
             total_bytes: settings.max_total_bytes,
             file: None,
             written: 0,
@@ -93,14 +87,11 @@ impl Parts {
                 path.display()
             );
         }
-        Gap::widen(&mut self.gap, lines.lines().count() as u64, || {
-            error.to_string()
-        });
-        // Take back half a line. Windows lets no file that is open for appending be shortened.
-        let _ = OpenOptions::new()
-            .write(true)
-            .open(self.path())
-            .and_then(|file| file.set_len(self.written));
+        let records = lines.lines().count() as u64;
+        Gap::extend(&mut self.gap, records, || error.to_string());
+        // Remove a partial line. Windows cannot truncate through a handle that is open for appending.
+        let file = OpenOptions::new().write(true).open(self.path());
+        let _ = file.and_then(|file| file.set_len(self.written));
     }
 
     fn is_full(&self) -> bool {
@@ -115,19 +106,15 @@ impl Parts {
                 self.file.insert(opened)
             }
         };
-        let mut preface = String::new();
+        let mut prefix = String::new();
         if self.written == 0 {
-            preface = serde_json::to_string(&self.header)? + "\n";
+            prefix = serde_json::to_string(&self.header)? + "\n";
         }
-        preface.extend(
-            self.gap
-                .as_ref()
-                .filter(|gap| gap.records > 0)
-                .map(Gap::line),
-        );
-        file.write_all(preface.as_bytes())?;
+        let gap = self.gap.as_ref().filter(|gap| gap.records > 0);
+        prefix.extend(gap.map(Gap::line));
+        file.write_all(prefix.as_bytes())?;
         file.write_all(lines.as_bytes())?;
-        self.written += (preface.len() + lines.len()) as u64;
+        self.written += (prefix.len() + lines.len()) as u64;
         self.gap = None;
         Ok(())
     }
@@ -136,13 +123,10 @@ impl Parts {
         create_private_dir(&self.dirs.transcripts())?;
         if self.live.is_none() {
             // A file system with no locks still gets its transcript.
-            self.live = LiveMark::take(&self.dirs, &self.header.run).ok();
+            self.live = LiveLock::take(&self.dirs, &self.header.run).ok();
         }
-        if let Err(error) = prune(
-            &self.dirs,
-            &self.header.run,
-            self.total_bytes - self.file_bytes,
-        ) {
+        let budget = self.total_bytes - self.file_bytes;
+        if let Err(error) = prune(&self.dirs, &self.header.run, budget) {
             tracing::debug!("cannot prune old transcripts: {error}");
         }
         open_private(&self.path())

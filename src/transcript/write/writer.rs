@@ -5,9 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::batch::{Batch, Content, Entry};
 use super::queue::{BATCH_BYTES, Queue};
-use super::rotation::Parts;
-use crate::redact::{Redactor, Rules, Sequence};
-use crate::transcript::format::{Direction, timestamp};
+use super::rotation::RotatingFile;
+use crate::redact::{IncrementalMasker, Redactor, Rules};
+use crate::transcript::format::{Direction, Gap, timestamp};
 use crate::wire::{compact, quote};
 
 const WRITE_BYTES: usize = 64 * 1024;
@@ -15,17 +15,17 @@ const WRITE_BYTES: usize = 64 * 1024;
 static THREE_DIGITS: LazyLock<String> =
     LazyLock::new(|| (0..1000).map(|value| format!("{value:03}")).collect());
 
-pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
+pub fn run(queue: &Queue, redactor: &Redactor, mut file: RotatingFile) {
     let (mut batch, mut servers) = (Batch::default(), Vec::new());
     let mut encoder = Encoder::default();
     // The header alone, so that the path we report exists from the start.
-    parts.append("");
+    file.append("");
     let mut is_open = true;
     while is_open {
         is_open = queue.take(&mut batch, &mut servers);
-        encoder.name_servers(&servers);
+        encoder.add_servers(&servers);
         let rules = redactor.rules();
-        let mut messages = Sequence::new(&rules);
+        let mut messages = IncrementalMasker::new(&rules);
         for (entry, copy, outline) in batch.records() {
             match entry.content {
                 Content::Message(direction) => {
@@ -37,40 +37,38 @@ pub fn run(queue: &Queue, redactor: &Redactor, mut parts: Parts) {
                 Content::Event => encoder.event(&rules, entry, copy),
             }
             encoder.lines.push_str("}\n");
-            if encoder.lines.len() >= WRITE_BYTES.min(parts.room()) {
-                parts.append(&encoder.lines);
+            if encoder.lines.len() >= WRITE_BYTES.min(file.room()) {
+                file.append(&encoder.lines);
                 encoder.lines.clear();
             }
         }
-        encoder
-            .lines
-            .extend(batch.gap.as_ref().map(|gap| gap.line()));
+        encoder.lines.extend(batch.gap.as_ref().map(Gap::line));
         if !is_open {
-            encoder.open(SystemTime::now(), "end");
+            encoder.begin_record(SystemTime::now(), "end");
             encoder.lines.push_str("}\n");
         }
-        parts.append(&encoder.lines);
+        file.append(&encoder.lines);
         encoder.lines.clear();
         encoder.lines.shrink_to(2 * WRITE_BYTES);
         batch.reset(2 * BATCH_BYTES);
     }
-    drop(parts);
+    drop(file);
     queue.mark_written();
 }
 
-/// Writes by hand what serde would, because at four records a call it shows in the latency.
+/// Encodes without serde, whose cost at four records a call shows in the latency.
 #[derive(Default)]
 struct Encoder {
     lines: String,
     /// `,"server":"…"` for each peer.
     server_fields: Vec<String>,
     /// A record's start up to its microseconds, and the second that it is for.
-    opening: String,
+    time_prefix: String,
     second: Option<u64>,
 }
 
 impl Encoder {
-    fn name_servers(&mut self, servers: &[String]) {
+    fn add_servers(&mut self, servers: &[String]) {
         let new = &servers[self.server_fields.len()..];
         self.server_fields
             .extend(new.iter().map(|id| format!(r#","server":{}"#, quote(id))));
@@ -79,7 +77,7 @@ impl Encoder {
     fn event(&mut self, rules: &Rules, entry: &Entry, copy: &str) {
         let (kind, fields) = copy.split_at(copy.find('{').unwrap_or_default());
         let fields = rules.json(fields);
-        self.open_for(entry, kind);
+        self.begin_entry(entry, kind);
         self.lines.extend([",", &fields[1..fields.len() - 1]]);
     }
 
@@ -97,7 +95,7 @@ impl Encoder {
             Direction::In => "in",
             Direction::Out => "out",
         };
-        self.open_for(entry, kind);
+        self.begin_entry(entry, kind);
         if let Some(call) = entry.call {
             self.number(r#","call":"#, call);
         }
@@ -113,40 +111,36 @@ impl Encoder {
         self.lines.push_str(r#","msg":"#);
         self.lines.push_str(&compact(masked));
         if entry.is_cut() && entry.kept > 0 {
-            self.lines.extend([
-                r#","head":"#,
-                &quote(&rules.json_head(copy, entry.kept as usize)),
-            ]);
+            let head = rules.json_head(copy, entry.kept as usize);
+            self.lines.extend([r#","head":"#, &quote(&head)]);
         }
     }
 
     fn text(&mut self, kind: &str, rules: &Rules, entry: &Entry, copy: &str) {
-        self.open_for(entry, kind);
+        self.begin_entry(entry, kind);
         if entry.is_cut() {
             self.number(r#","cut":true,"bytes":"#, entry.bytes.into());
         }
-        self.lines.extend([
-            r#","text":"#,
-            &quote(&rules.text_head(copy, entry.kept as usize)),
-        ]);
+        let head = rules.text_head(copy, entry.kept as usize);
+        self.lines.extend([r#","text":"#, &quote(&head)]);
     }
 
     #[inline]
-    fn open_for(&mut self, entry: &Entry, kind: &str) {
-        self.open(entry.time, kind);
+    fn begin_entry(&mut self, entry: &Entry, kind: &str) {
+        self.begin_record(entry.time, kind);
         if let Some(field) = self.server_fields.get(entry.peer.0 as usize) {
             self.lines.push_str(field);
         }
     }
 
     #[inline]
-    fn open(&mut self, time: SystemTime, kind: &str) {
+    fn begin_record(&mut self, time: SystemTime, kind: &str) {
         let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
         if self.second.replace(since_epoch.as_secs()) != Some(since_epoch.as_secs()) {
-            let stamp = timestamp(time);
-            self.opening = format!(r#"{{"time":"{}"#, &stamp[..stamp.len() - "000000Z".len()]);
+            let text = timestamp(time);
+            self.time_prefix = format!(r#"{{"time":"{}"#, &text[..text.len() - "000000Z".len()]);
         }
-        self.lines.push_str(&self.opening);
+        self.lines.push_str(&self.time_prefix);
         self.three_digits(since_epoch.subsec_millis());
         self.three_digits(since_epoch.subsec_micros() % 1000);
         self.lines.push_str(r#"Z","type":""#);

@@ -34,10 +34,10 @@ fn a_server_is_proven_saved_and_picked_up_by_a_running_gateway() {
 }
 
 #[test]
-fn the_proof_fills_the_cache() {
+fn the_trial_run_fills_the_cache() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
-    // This tells `add` what the host offers.
+    // This stores the client capabilities that `add` will use.
     sandbox.host().finish();
     add(&sandbox, &["a"], &server).exits(0);
     server.set(Spec::default().on_start([Step::Hang]));

@@ -18,7 +18,7 @@ fn export(sandbox: &Sandbox, options: &[&str]) -> (String, String) {
 }
 
 #[test]
-fn a_report_has_one_servers_story_and_nothing_private() {
+fn a_report_has_one_servers_records_and_nothing_private() {
     let sandbox = Sandbox::new();
     let notes = sandbox.path("home/notes.txt");
     sandbox.add_with(

@@ -1,4 +1,4 @@
-//! What a transcript says.
+//! What a transcript contains.
 
 use serde_json::json;
 
@@ -19,7 +19,7 @@ fn call_of(records: &[Value], tool: &str) -> Vec<Value> {
 }
 
 #[test]
-fn a_run_is_told_from_its_header_to_its_end() {
+fn a_run_is_recorded_from_its_header_to_its_end() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", faulty());
     let mut host = sandbox.host();
@@ -138,7 +138,7 @@ fn recording_can_be_turned_off() {
 
 #[cfg(unix)]
 #[test]
-fn transcripts_and_logs_are_their_owners_alone() {
+fn transcripts_and_logs_are_owner_only() {
     use std::os::unix::fs::PermissionsExt;
 
     let sandbox = Sandbox::new();

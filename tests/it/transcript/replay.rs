@@ -45,7 +45,7 @@ fn results(verdicts: &[Value]) -> Vec<&str> {
         .collect()
 }
 
-fn stand_in(sandbox: &Sandbox, era: Era) -> Host {
+fn mock_server(sandbox: &Sandbox, era: Era) -> Host {
     Host::spawn(
         &mut sandbox.trunkline(&["transcript", "replay", "report.jsonl", "--serve"]),
         era,
@@ -121,7 +121,7 @@ fn only_the_users_own_config_says_what_runs_and_what_may_be_called() {
 }
 
 #[test]
-fn what_was_cut_or_masked_is_said() {
+fn cut_and_masked_messages_get_a_note() {
     let sandbox = Sandbox::new();
     sandbox.add("a", faulty());
     report(&sandbox, |host| {
@@ -144,7 +144,7 @@ fn what_was_cut_or_masked_is_said() {
 }
 
 #[test]
-fn the_stand_in_answers_and_dies_as_the_recorded_server_did() {
+fn the_mock_server_answers_and_exits_as_the_recorded_server_did() {
     for era in [Era::Legacy, Era::Modern] {
         let sandbox = Sandbox::new();
         let server = sandbox.add("a", Spec { era, ..faulty() });
@@ -176,7 +176,7 @@ fn the_stand_in_answers_and_dies_as_the_recorded_server_did() {
 }
 
 #[test]
-fn the_stand_in_sends_progress_and_waits_for_answers() {
+fn the_mock_server_sends_progress_and_waits_for_answers() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::default());
     let ask = |host: &mut Host, tool: &str, token: &str| {
@@ -186,33 +186,33 @@ fn the_stand_in_sends_progress_and_waits_for_answers() {
             host.expect("notifications/progress")["params"]["progressToken"],
             token
         );
-        let question = host.expect("elicitation/create");
+        let request = host.expect("elicitation/create");
         host.sync();
         assert!(!host.has_reply(call));
-        host.answer(&question, json!({"action": "decline"}));
+        host.answer(&request, json!({"action": "decline"}));
         assert_eq!(
             host.reply(call).structured()["answers"][0]["action"],
             "decline"
         );
     };
     report(&sandbox, |host| ask(host, "a_run", "then"));
-    ask(&mut stand_in(&sandbox, Era::Legacy), "run", "now");
+    ask(&mut mock_server(&sandbox, Era::Legacy), "run", "now");
 }
 
 #[test]
-fn the_stand_in_makes_do_without_bodies() {
+fn the_mock_server_works_without_bodies() {
     let sandbox = Sandbox::new();
     sandbox.add("a", faulty());
     sandbox.set_setting("transcript", json!({"bodies": "none"}));
     report(&sandbox, |host| drop(host.call("a_crash", json!({}))));
-    let mut host = stand_in(&sandbox, Era::Legacy);
+    let mut host = mock_server(&sandbox, Era::Legacy);
     assert_eq!(host.names("tools"), ["crash"]);
     host.start("crash", []);
     assert_eq!(host.wait_for_exit().code(), Some(3));
 }
 
 #[test]
-fn a_reply_with_no_result_shows_again_both_ways() {
+fn a_reply_with_no_result_is_reproduced_by_both_kinds_of_replay() {
     let sandbox = Sandbox::new();
     let bare = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":$ID}\n");
     sandbox.add("a", faulty().on("run", [bare, Step::NoReply]));

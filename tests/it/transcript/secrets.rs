@@ -14,17 +14,17 @@ const BODY_BYTES: usize = 1024;
 const ODD_CHARACTERS: &str = "\"\\/+%& <é好😀";
 
 /// Each secret has a run of letters at either end, which no encoding changes and a leak would show.
-struct Planter {
+struct SecretGenerator {
     random: Rng,
-    traces: Vec<String>,
-    /// Those that the config gives away. The others are masked for their key, shape or pattern.
+    markers: Vec<String>,
+    /// Those that are in the config. The others are masked for their key, format or pattern.
     known: Vec<String>,
 }
 
-impl Planter {
+impl SecretGenerator {
     fn letters(&mut self) -> String {
         let letters: String = (0..7).map(|_| self.random.alphabetic()).collect();
-        self.traces.push(letters.clone());
+        self.markers.push(letters.clone());
         letters
     }
 
@@ -65,7 +65,7 @@ fn forms(secret: &str) -> [String; 7] {
 }
 
 /// An HTTP server that fails every request, and quotes it in the error.
-fn tattling_port() -> u16 {
+fn echoing_error_port() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -84,19 +84,19 @@ fn tattling_port() -> u16 {
 }
 
 /// Writes the config, and returns the variables that the gateway is to inherit.
-fn configure(sandbox: &Sandbox, plant: &mut Planter) -> [(&'static str, String); 2] {
-    let [user_password, query] = [(); 2].map(|()| url_encoded(&plant.secret(ODD_CHARACTERS)));
+fn configure(sandbox: &Sandbox, secrets: &mut SecretGenerator) -> [(&'static str, String); 2] {
+    let [user_password, query] = [(); 2].map(|()| url_encoded(&secrets.secret(ODD_CHARACTERS)));
     let remote = json!({
-        "url": format!("http://me:{user_password}@127.0.0.1:{}/mcp?key={query}", tattling_port()),
-        "headers": {"Authorization": format!("Bearer {}", plant.secret("+/")), "X-Team": plant.secret("\"\\ ")},
-        "auth": {"CLIENT_ID": "me", "CLIENT_SECRET": plant.secret(ODD_CHARACTERS)},
+        "url": format!("http://me:{user_password}@127.0.0.1:{}/mcp?key={query}", echoing_error_port()),
+        "headers": {"Authorization": format!("Bearer {}", secrets.secret("+/")), "X-Team": secrets.secret("\"\\ ")},
+        "auth": {"CLIENT_ID": "me", "CLIENT_SECRET": secrets.secret(ODD_CHARACTERS)},
     });
     let env_file = sandbox.write(
         "work/.env",
-        format!("FROM_FILE='{}'\n", plant.secret("+/%&é")),
+        format!("FROM_FILE='{}'\n", secrets.secret("+/%&é")),
     );
     let env = json!({
-        "API_TOKEN": plant.secret(ODD_CHARACTERS), "UNREMARKABLE": plant.secret(ODD_CHARACTERS),
+        "API_TOKEN": secrets.secret(ODD_CHARACTERS), "UNREMARKABLE": secrets.secret(ODD_CHARACTERS),
         "EXPANDED": "before ${env:SOURCE}", "LOG_LEVEL": "debug", "PORT": "8080",
     });
     let tool = json!({"name": "quote", "description": env["API_TOKEN"], "inputSchema": {"type": "object"}});
@@ -104,22 +104,22 @@ fn configure(sandbox: &Sandbox, plant: &mut Planter) -> [(&'static str, String);
     let mut entry = server.entry_with(json!({"env": env, "envFile": env_file}));
     entry["args"].as_array_mut().unwrap().extend([
         json!("--api-key"),
-        json!(plant.secret(ODD_CHARACTERS)),
-        json!(format!("--password={}", plant.secret(ODD_CHARACTERS))),
-        json!(json!({"secret": plant.secret(ODD_CHARACTERS)}).to_string()),
-        json!(plant.secret("-_")),
+        json!(secrets.secret(ODD_CHARACTERS)),
+        json!(format!("--password={}", secrets.secret(ODD_CHARACTERS))),
+        json!(json!({"secret": secrets.secret(ODD_CHARACTERS)}).to_string()),
+        json!(secrets.secret("-_")),
     ]);
     sandbox.set_entry("a", entry);
     sandbox.set_entry("remote", remote);
     sandbox.set_setting("transcript", json!({"maxBodyBytes": BODY_BYTES}));
     sandbox.set_setting("redact", json!({"patterns": ["CASE-\\w+"]}));
-    ["SOURCE", "INHERITED_TOKEN"].map(|name| (name, plant.secret(ODD_CHARACTERS)))
+    ["SOURCE", "INHERITED_TOKEN"].map(|name| (name, secrets.secret(ODD_CHARACTERS)))
 }
 
 /// Adds a server behind OAuth, whose tokens are planted secrets.
-fn sign_in(sandbox: &Sandbox, plant: &mut Planter) -> Mock {
+fn sign_in(sandbox: &Sandbox, secrets: &mut SecretGenerator) -> Mock {
     let mock = Mock::start(Style::Json);
-    let tokens = [plant.secret("+/~"), plant.secret(ODD_CHARACTERS)];
+    let tokens = [secrets.secret("+/~"), secrets.secret(ODD_CHARACTERS)];
     Authority::guard(&mock).grants().next_tokens = Some(tokens);
     sandbox.set_entry("guarded", json!({"url": mock.url()}));
     SigningIn::complete(sandbox, "guarded");
@@ -144,21 +144,21 @@ fn leak(host: &mut Host, text: &str) {
 fn no_planted_secret_reaches_anything_that_we_write() {
     for seed in 0..3 {
         let sandbox = Sandbox::new();
-        let mut plant = Planter {
+        let mut secrets = SecretGenerator {
             random: Rng::with_seed(seed),
-            traces: Vec::new(),
+            markers: Vec::new(),
             known: Vec::new(),
         };
-        let _guarded = sign_in(&sandbox, &mut plant);
-        let inherited = configure(&sandbox, &mut plant);
+        let _guarded = sign_in(&sandbox, &mut secrets);
+        let inherited = configure(&sandbox, &mut secrets);
         let mut host =
             Host::spawn(sandbox.trunkline(&["serve"]).envs(inherited), Era::Legacy).greeted();
         host.wait_for_tool("guarded_echo");
-        for secret in plant.known.clone() {
+        for secret in secrets.known.clone() {
             let forms = forms(&secret);
             leak(&mut host, &forms.join(" and "));
             // Its first letters lie before the cut of a line, or else before that of a reply.
-            let form = &forms[plant.random.usize(..forms.len())];
+            let form = &forms[secrets.random.usize(..forms.len())];
             leak(
                 &mut host,
                 &format!("{}{form} and on", ".".repeat(BODY_BYTES - 10)),
@@ -172,25 +172,25 @@ fn no_planted_secret_reaches_anything_that_we_write() {
             }
         }
         let unknown = [
-            format!("ghp_{}{}", plant.unknown("0"), plant.unknown("1")),
-            format!("password={}", plant.unknown("+/")),
-            json!({"client_secret": plant.unknown(ODD_CHARACTERS)}).to_string(),
-            format!("CASE-{}", plant.unknown("_")),
+            format!("ghp_{}{}", secrets.unknown("0"), secrets.unknown("1")),
+            format!("password={}", secrets.unknown("+/")),
+            json!({"client_secret": secrets.unknown(ODD_CHARACTERS)}).to_string(),
+            format!("CASE-{}", secrets.unknown("_")),
         ];
         leak(&mut host, &unknown.join(" "));
         let ordinary = json!({"level": "debug", "port": "8080", "maxTokens": 4096, "progressToken": "p-12345"});
         host.call(
             "a_echo",
-            json!({"apiKey": plant.unknown(ODD_CHARACTERS), "ordinary": ordinary}),
+            json!({"apiKey": secrets.unknown(ODD_CHARACTERS), "ordinary": ordinary}),
         )
         .text();
-        let last_words = format!(
+        let final_stderr = format!(
             "{}{}",
-            ".".repeat(plant.random.usize(..600)),
-            plant.known.join(" ")
+            ".".repeat(secrets.random.usize(..600)),
+            secrets.known.join(" ")
         );
         let crash = host
-            .run("a_run", [Step::stderr(&last_words), Step::Exit(1)])
+            .run("a_run", [Step::stderr(&final_stderr), Step::Exit(1)])
             .failure();
         let status = host.status().raw;
         host.finish();
@@ -225,15 +225,15 @@ fn no_planted_secret_reaches_anything_that_we_write() {
             ));
         }
         for (place, text) in &written {
-            for trace in &plant.traces {
+            for marker in &secrets.markers {
                 let around = |at: usize| {
                     &text[text.floor_char_boundary(at.saturating_sub(60))
                         ..text.floor_char_boundary(at + 60)]
                 };
                 assert_eq!(
-                    text.find(trace).map(around),
+                    text.find(marker).map(around),
                     None,
-                    "seed {seed}: {trace} is in {place}"
+                    "seed {seed}: {marker} is in {place}"
                 );
             }
         }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 
 /// Two servers: `a` is used and crashes, and a call to `b` is cancelled.
-fn eventful() -> Sandbox {
+fn recorded_run() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.add("a", faulty());
     let b = sandbox.add_with("b", Spec::default(), json!({"prefix": "bee"}));
@@ -29,7 +29,7 @@ fn eventful() -> Sandbox {
     sandbox
 }
 
-/// The server, name and outcome of each tool call that `show` admits.
+/// The server, name and outcome of each tool call that `show` prints.
 fn calls(sandbox: &Sandbox, filters: &[&str]) -> Vec<String> {
     let shown = transcript(sandbox, &[&["show", "--json"], filters].concat()).exits(0);
     let calls = json_lines(&shown.stdout)
@@ -46,7 +46,7 @@ fn calls(sandbox: &Sandbox, filters: &[&str]) -> Vec<String> {
 
 #[test]
 fn show_pairs_each_call_once_and_filters_them() {
-    let sandbox = eventful();
+    let sandbox = recorded_run();
     let all = [
         "a echo ok",
         "a look ok",
@@ -233,7 +233,7 @@ fn a_file_that_cannot_be_read_says_why() {
 }
 
 #[test]
-fn a_question_from_a_server_that_is_being_stopped_is_no_error() {
+fn a_request_from_a_server_that_is_being_stopped_is_no_error() {
     let late = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"roots/list\"}\n");
     let (sandbox, _, mut host) = one_server(Era::Legacy, Spec::default().on_end([late]));
     host.echo("a_echo", "hi").text();

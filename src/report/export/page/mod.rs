@@ -16,28 +16,23 @@ use crate::redact::printable;
 use crate::report::show::describe::{self, shorten};
 use crate::report::timeline::Timeline;
 use crate::report::timeline::item::Item;
-use crate::transcript::{Record, parse_time};
+use crate::transcript::parse_time;
 
-/// The latest so many are shown. A browser would choke on a million.
-const MOST_ITEMS: usize = 20_000;
-const LINE_CHARACTERS: usize = 300;
+/// Only the latest items are shown, since a browser cannot handle a million.
+const MAX_ITEMS: usize = 20_000;
+const MAX_LINE_CHARS: usize = 300;
 
 pub fn html(report: &Report) -> String {
     let (mut items, mut left_out) = (VecDeque::new(), 0);
     let mut time = UNIX_EPOCH;
-    let mut add = |item: Item| {
-        if items.len() == MOST_ITEMS {
+    Timeline::of_lines(&report.records, &mut |item| {
+        if items.len() == MAX_ITEMS {
             items.pop_front();
             left_out += 1;
         }
         time = parse_time(item.time()).unwrap_or(time);
         items.push_back(row(&item, time));
-    };
-    let mut timeline = Timeline::new(true);
-    for record in report.records.lines().filter_map(Record::parse) {
-        timeline.push(&record, &mut add);
-    }
-    timeline.finish(false, &mut add);
+    });
     let summary = &report.summary;
     let data = json!({"facts": summary.facts, "privacy": summary.privacy, "leftOut": left_out, "items": items});
     // A browser hashes these with its own line ends, whatever the checkout has.
@@ -62,7 +57,7 @@ pub fn html(report: &Report) -> String {
 }
 
 fn row(item: &Item, end: SystemTime) -> Value {
-    let line = |text: &str| printable(&shorten(text, LINE_CHARACTERS)).into_owned();
+    let line = |text: &str| printable(&shorten(text, MAX_LINE_CHARS)).into_owned();
     let (kind, ms, records) = match item {
         Item::Call(call) => ("call", call.ms, call.lines.named().collect()),
         Item::Event(record) => (&*record.kind, None, vec![("record", record.line())]),
@@ -72,7 +67,7 @@ fn row(item: &Item, end: SystemTime) -> Value {
         "server": item.server().map(line),
         "kind": kind,
         "title": line(&describe::title(item)),
-        "gist": line(&describe::gist(item)),
+        "gist": line(&describe::synopsis(item)),
         "details": describe::details(item).iter().map(|(mark, text)| line(&format!("{mark} {text}"))).collect::<Vec<_>>(),
         "ms": ms,
         "problem": item.is_problem(),

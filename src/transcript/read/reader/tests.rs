@@ -12,8 +12,8 @@ use crate::transcript::store::part_path;
 const RUN: &str = "20260101-000000-abcdef";
 const HEADER: &str = "{\"time\":\"2026-01-01T00:00:00.000000Z\",\"type\":\"run\",\"version\":1}\n";
 
-/// What the reader makes of each record from here on, in the oracle's terms.
-fn read_on(reader: &mut Reader) -> Vec<Value> {
+/// The records that the reader has not yet visited, in the form that `oracle` gives.
+fn read_new(reader: &mut Reader) -> Vec<Value> {
     let mut seen = Vec::new();
     let visit = |record: &Record| {
         let id = record.message.and_then(|message| message.id?.as_u64());
@@ -35,7 +35,7 @@ fn oracle(line: &[u8]) -> Option<Value> {
     (record["time"].is_string() && record["type"].is_string()).then_some(fields)
 }
 
-fn a_line() -> impl Strategy<Value = Vec<u8>> {
+fn any_line() -> impl Strategy<Value = Vec<u8>> {
     let record = (
         any::<Option<String>>(),
         any::<Option<u64>>(),
@@ -51,11 +51,11 @@ fn a_line() -> impl Strategy<Value = Vec<u8>> {
         });
     let torn = (record.clone(), any::<prop::sample::Index>())
         .prop_map(|(line, at)| line[..at.index(line.len())].to_vec());
-    let rubbish = prop::collection::vec(
+    let garbage = prop::collection::vec(
         any::<u8>().prop_filter("one line", |&byte| byte != b'\n'),
         0..20,
     );
-    prop_oneof![6 => record, 1 => torn, 1 => rubbish]
+    prop_oneof![6 => record, 1 => torn, 1 => garbage]
 }
 
 proptest! {
@@ -66,7 +66,7 @@ proptest! {
     /// Lines arrive in two pieces, files rotate, and the reader looks at any moment in between.
     #[test]
     fn a_growing_damaged_transcript_reads_as_serde_json_reads_it(
-        steps in prop::collection::vec((a_line(), any::<prop::sample::Index>(), any::<[bool; 4]>()), 0..12),
+        steps in prop::collection::vec((any_line(), any::<prop::sample::Index>(), any::<[bool; 4]>()), 0..12),
     ) {
         let folder = tempfile::tempdir().unwrap();
         let mut part = 1;
@@ -74,22 +74,22 @@ proptest! {
         append(part, HEADER.as_bytes());
         let mut reader = Reader::open(&part_path(folder.path(), RUN, part)).unwrap();
         let mut seen = Vec::new();
-        for (line, tear, [looks, rotates, is_crlf, looks_again]) in &steps {
-            let (first, second) = line.split_at(tear.index(line.len() + 1));
+        for (line, split, [reads, rotates, is_crlf, reads_again]) in &steps {
+            let (first, second) = line.split_at(split.index(line.len() + 1));
             append(part, first);
-            if *looks {
-                seen.extend(read_on(&mut reader));
+            if *reads {
+                seen.extend(read_new(&mut reader));
             }
             append(part, &[second, if *is_crlf { b"\r\n" } else { b"\n" }].concat());
             if *rotates {
                 part += 1;
                 append(part, HEADER.as_bytes());
             }
-            if *looks_again {
-                seen.extend(read_on(&mut reader));
+            if *reads_again {
+                seen.extend(read_new(&mut reader));
             }
         }
-        seen.extend(read_on(&mut reader));
+        seen.extend(read_new(&mut reader));
         let expected: Vec<_> = steps.iter().filter_map(|(line, ..)| oracle(line)).collect();
         let blank = steps.iter().filter(|(line, ..)| String::from_utf8_lossy(line).trim().is_empty()).count();
         prop_assert_eq!(reader.damaged as usize, steps.len() - expected.len() - blank);
@@ -108,6 +108,6 @@ fn a_missing_file_is_a_gap_and_a_torn_end_is_no_damage() {
     )
     .unwrap();
     let mut reader = Reader::open(&first).unwrap();
-    assert_eq!(read_on(&mut reader), [json!(["gap", null, null, null])]);
+    assert_eq!(read_new(&mut reader), [json!(["gap", null, null, null])]);
     assert_eq!(reader.damaged, 0);
 }
