@@ -11,6 +11,7 @@ mod config;
 mod diagnose;
 mod downstream;
 mod files;
+mod front;
 mod gateway;
 mod hosts;
 mod logging;

@@ -11,7 +11,7 @@ use super::refresh;
 use super::settings::Settings;
 use super::store::{Login, Store};
 use crate::config::Remote;
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, off_thread, off_thread_in_turn};
 use crate::redact::Redactor;
 
@@ -27,7 +27,7 @@ impl Challenge {
         Self { header, parameters }
     }
 
-    pub fn wants_more_scope(&self) -> bool {
+    pub fn is_insufficient_scope(&self) -> bool {
         self.parameters.is_insufficient_scope()
     }
 
@@ -43,7 +43,7 @@ pub struct Bearer {
     settings: Settings,
     redactor: Redactor,
     /// The last access token read, which the redactor knows. None: not signed in.
-    known: RefCell<Option<Rc<str>>>,
+    current: RefCell<Option<Rc<str>>>,
     refreshing: Mutex<()>,
 }
 
@@ -58,54 +58,55 @@ impl Bearer {
             remote: remote.clone(),
             settings: Settings::of(&remote.auth)?,
             redactor: redactor.clone(),
-            known: RefCell::default(),
+            current: RefCell::default(),
             refreshing: Mutex::default(),
         });
-        bearer.adopt(bearer.load().await.as_ref());
+        bearer.set_current(bearer.load().await.as_ref());
         Ok(bearer)
     }
 
     /// The token to send now. It is read each time, so that a `logout` takes effect at once;
     /// a server with no login costs nothing until it answers 401.
     pub async fn token(self: &Rc<Self>) -> Option<Rc<str>> {
-        self.known.borrow().as_ref()?;
+        self.current.borrow().as_ref()?;
         let login = self.load().await;
-        let token = self.adopt(login.as_ref());
+        let token = self.set_current(login.as_ref());
         if !login.is_some_and(|login| login.tokens.expire_soon()) {
             return token;
         }
-        // Should this fail, the old token may still do. If not, the 401 brings us back here.
+        // If this fails, the old token may still work. If it does not, the 401 causes another try.
         let fresh = self.replace(token.clone()).await;
         fresh.unwrap_or_default().or(token)
     }
 
-    /// A token other than the one that the server refused, if there is one to be had.
+    /// A token other than the one that the server refused, if one is stored or can be obtained.
     pub async fn replace(
         self: &Rc<Self>,
         refused: Option<Rc<str>>,
     ) -> Result<Option<Rc<str>>, Diagnosis> {
         let Some(refused) = refused else {
-            return Ok(self.adopt(self.load().await.as_ref()));
+            return Ok(self.set_current(self.load().await.as_ref()));
         };
         let this = Rc::clone(self);
         // In its own task, because cancelling the call must not cut a refresh short.
-        let task = tokio::task::spawn_local(async move {
-            let _turn = this.refreshing.lock().await;
+        let task = tokio::task::spawn_local(catch_panic(async move {
+            let _guard = this.refreshing.lock().await;
             let store = this.store.clone();
-            let login = refresh::replace(store, &this.remote, &this.settings, &refused).await?;
-            Ok(login.and_then(|login| this.adopt(Some(&login))))
-        });
-        task.await.unwrap_or(Ok(None))
+            let login =
+                refresh::refresh_login(store, &this.remote, &this.settings, &refused).await?;
+            Ok(login.and_then(|login| this.set_current(Some(&login))))
+        }));
+        task.await.unwrap_or(Ok(Ok(None)))?
     }
 
-    /// Leaves the server's demand where `login` will find it.
-    pub async fn note(&self, challenge: &Challenge) {
+    /// Stores the server's challenge, so that the next `login` can answer it.
+    pub async fn save_challenge(&self, challenge: &Challenge) {
         let (store, header) = (self.store.clone(), challenge.header.clone());
-        off_thread(move || store.note_wanted(header)).await;
+        off_thread(move || store.save_challenge(header)).await;
     }
 
     /// Waits for the refreshes under way.
-    pub async fn settle(&self) {
+    pub async fn finish_refresh(&self) {
         drop(self.refreshing.lock().await);
     }
 
@@ -114,13 +115,13 @@ impl Bearer {
         off_thread_in_turn(move || store.load()).await
     }
 
-    fn adopt(&self, login: Option<&Login>) -> Option<Rc<str>> {
-        let mut known = self.known.borrow_mut();
-        let access = login.map(|login| login.tokens.access());
-        if known.as_deref() != access {
-            login.inspect(|login| login.teach(&self.redactor));
-            *known = access.map(Rc::from);
+    fn set_current(&self, login: Option<&Login>) -> Option<Rc<str>> {
+        let mut current = self.current.borrow_mut();
+        let access = login.map(|login| login.tokens.access_token());
+        if current.as_deref() != access {
+            login.inspect(|login| login.register_secrets(&self.redactor));
+            *current = access.map(Rc::from);
         }
-        known.clone()
+        current.clone()
     }
 }

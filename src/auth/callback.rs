@@ -14,23 +14,23 @@ use super::manager::is_loopback;
 use crate::diagnose::Diagnosis;
 
 /// For clients that were registered beforehand, with a provider that wants to know the port.
-pub const USUAL_PORT: u16 = 17865;
+pub const DEFAULT_PORT: u16 = 17865;
 /// Browsers send every cookie that any program on localhost has set.
 const MAX_REQUEST_BYTES: usize = 64 * 1024;
 const MAX_HEADERS: usize = 100;
 const MAX_CONNECTIONS: usize = 32;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Callback {
     listener: TcpListener,
-    /// As it is sent to the authorization server, which compares it to the letter.
+    /// As it is sent to the authorization server, which compares it exactly.
     pub redirect_uri: String,
     base: Url,
 }
 
 /// The browser's request, waiting for its page.
-pub struct Visit {
+pub struct BrowserRequest {
     pub url: Url,
     stream: TcpStream,
 }
@@ -43,7 +43,7 @@ impl Callback {
             return Err(Diagnosis::new(
                 "invalid-entry",
                 "`auth.redirectUri` is not an http address on this machine",
-                format!("use one like http://127.0.0.1:{USUAL_PORT}/callback"),
+                format!("use one like http://127.0.0.1:{DEFAULT_PORT}/callback"),
             ));
         };
         let address = match base.host() {
@@ -76,8 +76,8 @@ impl Callback {
         })
     }
 
-    /// The first request that is `expected`. Others, such as for an icon, are turned away.
-    pub async fn visit(&self, expected: impl Fn(&Url) -> bool) -> Visit {
+    /// The first request that is `expected`. Others, such as for an icon, get a 404.
+    pub async fn accept(&self, expected: impl Fn(&Url) -> bool) -> BrowserRequest {
         // Browsers open spare connections and send nothing on them, so all are read at once.
         let mut reading = FuturesUnordered::new();
         loop {
@@ -85,14 +85,14 @@ impl Callback {
                 accepted = self.listener.accept(), if reading.len() < MAX_CONNECTIONS => {
                     match accepted {
                         Ok((stream, _)) => reading.push(timeout(REQUEST_TIMEOUT, self.read(stream))),
-                        Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+                        Err(_) => tokio::time::sleep(ACCEPT_RETRY_DELAY).await,
                     }
                 }
                 Some(read) = reading.next() => match read {
-                    Ok(Some(visit)) if expected(&visit.url) => return visit,
-                    Ok(Some(visit)) => {
+                    Ok(Some(browser)) if expected(&browser.url) => return browser,
+                    Ok(Some(browser)) => {
                         let text = "This is not the sign-in that Trunkline is waiting for.";
-                        visit.answer("404 Not Found", text).await;
+                        browser.respond("404 Not Found", text).await;
                     }
                     Ok(None) | Err(_) => {}
                 },
@@ -100,23 +100,23 @@ impl Callback {
         }
     }
 
-    async fn read(&self, mut stream: TcpStream) -> Option<Visit> {
+    async fn read(&self, mut stream: TcpStream) -> Option<BrowserRequest> {
         let mut head = Vec::new();
         while head.len() < MAX_REQUEST_BYTES && stream.read_buf(&mut head).await.ok()? > 0 {
             let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
             let mut request = httparse::Request::new(&mut headers);
             if request.parse(&head).ok()?.is_complete() {
                 let url = self.base.join(request.path?).ok()?;
-                return Some(Visit { url, stream });
+                return Some(BrowserRequest { url, stream });
             }
         }
         None
     }
 }
 
-impl Visit {
+impl BrowserRequest {
     /// The page is fixed text: nothing from the request appears in it.
-    pub async fn answer(mut self, status: &str, text: &'static str) {
+    pub async fn respond(mut self, status: &str, text: &'static str) {
         let length = text.len();
         let page = format!(
             "HTTP/1.1 {status}\r\nContent-Type: text/plain; charset=utf-8\r\n\

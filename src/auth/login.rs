@@ -5,10 +5,10 @@ use rmcp::transport::auth::{
 };
 use url::Url;
 
-use super::Challenge;
-use super::callback::{Callback, USUAL_PORT};
+use super::bearer::Challenge;
+use super::callback::{Callback, DEFAULT_PORT};
 use super::manager::{login_failure, manager, resource_of};
-use super::provider::{known_client_id, moved, require_https, supports};
+use super::metadata::{issuer_changed, known_client_id, require_https, supports};
 use super::settings::Settings;
 use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
 use crate::config::Remote;
@@ -25,7 +25,7 @@ pub struct PendingLogin {
     metadata: AuthorizationMetadata,
     challenge: Option<String>,
     client: OAuthClientConfig,
-    secret_is_the_users: bool,
+    secret_is_from_config: bool,
     store: Store,
     redactor: Redactor,
 }
@@ -41,11 +41,11 @@ impl PendingLogin {
     ) -> Result<Self, Diagnosis> {
         let settings = Settings::of(&remote.auth)?;
         let store = Store::of(dirs, remote);
-        let (previous, wanted) = (store.load(), store.wanted());
+        let (previous, saved) = (store.load(), store.saved_challenge());
         let server = resource_of(&remote.url).map_err(login_failure)?;
-        // Some servers greet anyone, and challenge only the call that needs a login.
+        // Some servers let anyone initialize, and challenge only the call that needs a login.
         let challenge = challenge.map(|challenge| challenge.header);
-        let challenge = challenge.or(wanted.clone());
+        let challenge = challenge.or(saved.clone());
 
         let manager = manager(server.clone(), &settings).await;
         let mut manager = manager.map_err(login_failure)?;
@@ -66,20 +66,20 @@ impl PendingLogin {
             true => manager.select_initial_scopes(&[]).await,
             false => remote.auth.scopes.clone(),
         };
-        let wanted = wanted.map(|header| Challenge::parse(header, &server));
-        let wanted = wanted.filter(Challenge::wants_more_scope);
-        let mut more: Vec<_> = wanted.iter().flat_map(Challenge::scopes).collect();
+        let saved = saved.map(|header| Challenge::parse(header, &server));
+        let saved = saved.filter(Challenge::is_insufficient_scope);
+        let mut extra_scopes: Vec<_> = saved.iter().flat_map(Challenge::scopes).collect();
         match &previous {
             Some(previous) if previous.issuer() == issuer_of(&metadata) => {
-                more.extend(previous.scopes.iter().map(String::as_str));
+                extra_scopes.extend(previous.scopes.iter().map(String::as_str));
             }
             Some(previous) if remote.auth.client_id.is_some() && settings.issuer.is_none() => {
-                return Err(moved(previous.issuer(), issuer_of(&metadata)));
+                return Err(issuer_changed(previous.issuer(), issuer_of(&metadata)));
             }
             _ => {}
         }
-        for scope in more {
-            if !scopes.iter().any(|known| known == scope) {
+        for scope in extra_scopes {
+            if !scopes.iter().any(|listed| listed == scope) {
                 scopes.push(scope.to_owned());
             }
         }
@@ -87,7 +87,7 @@ impl PendingLogin {
         let known_id = known_client_id(remote, &settings, &metadata);
         let callback = match &settings.redirect_uri {
             Some(redirect_uri) => Callback::at(redirect_uri).await?,
-            None => Callback::preferring(known_id.map_or(0, |_| USUAL_PORT)).await?,
+            None => Callback::preferring(known_id.map_or(0, |_| DEFAULT_PORT)).await?,
         };
         let scope_list: Vec<_> = scopes.iter().map(String::as_str).collect();
         let client = match known_id {
@@ -117,7 +117,7 @@ impl PendingLogin {
             metadata,
             challenge,
             client,
-            secret_is_the_users: known_id.is_some(),
+            secret_is_from_config: known_id.is_some(),
             store,
             redactor: redactor.clone(),
         })
@@ -128,28 +128,28 @@ impl PendingLogin {
         parameter(url, "state").is_some_and(|state| Some(state) == parameter(&self.url, "state"))
     }
 
-    /// Waits for the browser to come back, or for the user to bring its address by hand.
+    /// Waits for the browser to come back, or for the user to paste its address.
     pub async fn finish(&self, pasted: impl Future<Output = Url>) -> Result<(), Diagnosis> {
-        let visit = tokio::select! {
-            visit = self.callback.visit(|url| self.is_answer(url)) => visit,
-            url = pasted => return self.redeem(&url).await,
+        let request = tokio::select! {
+            request = self.callback.accept(|url| self.is_answer(url)) => request,
+            url = pasted => return self.exchange_code(&url).await,
         };
-        let outcome = self.redeem(&visit.url).await;
+        let outcome = self.exchange_code(&request.url).await;
         let (status, text) = match outcome {
             Ok(()) => ("200 OK", "Trunkline is signed in. You can close this tab."),
             Err(_) => ("400 Bad Request", "The sign-in failed. See the terminal."),
         };
-        visit.answer(status, text).await;
+        request.respond(status, text).await;
         outcome
     }
 
-    async fn redeem(&self, answer: &Url) -> Result<(), Diagnosis> {
-        let Some(code) = parameter(answer, "code") else {
-            return Err(self.refusal(answer));
+    async fn exchange_code(&self, redirect: &Url) -> Result<(), Diagnosis> {
+        let Some(code) = parameter(redirect, "code") else {
+            return Err(self.authorization_error(redirect));
         };
         self.redactor.learn_secret(&code);
-        let state = parameter(answer, "state").unwrap_or_default();
-        let issuer = parameter(answer, "iss");
+        let state = parameter(redirect, "state").unwrap_or_default();
+        let issuer = parameter(redirect, "iss");
         let manager = &self.manager;
         let tokens = manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
         let tokens = Tokens::received(&tokens.await.map_err(login_failure)?);
@@ -161,38 +161,38 @@ impl PendingLogin {
             challenge: self.challenge.clone(),
             metadata: self.metadata.clone(),
             client_id: self.client.client_id.clone(),
-            client_secret: client_secret.filter(|_| !self.secret_is_the_users),
+            client_secret: client_secret.filter(|_| !self.secret_is_from_config),
             scopes: self.scopes.clone(),
             tokens,
         };
-        login.teach(&self.redactor);
+        login.register_secrets(&self.redactor);
         let store = self.store.clone();
         off_thread(move || {
             let _lock = store.lock()?;
-            store.save(&login).inspect(|()| store.forget_wanted())
+            store.save(&login).inspect(|()| store.remove_challenge())
         })
         .await
     }
 
     /// An error is shown only if it came from the expected issuer (RFC 9207).
-    fn refusal(&self, answer: &Url) -> Diagnosis {
+    fn authorization_error(&self, redirect: &Url) -> Diagnosis {
         let expected_issuer = issuer_of(&self.metadata).to_owned();
-        let promise = "authorization_response_iss_parameter_supported";
-        match parameter(answer, "iss") {
+        let feature = "authorization_response_iss_parameter_supported";
+        match parameter(redirect, "iss") {
             Some(received_issuer) if received_issuer != expected_issuer => {
                 login_failure(AuthError::AuthorizationServerMismatch {
                     expected_issuer,
                     received_issuer,
                 })
             }
-            None if supports(&self.metadata, promise) => {
+            None if supports(&self.metadata, feature) => {
                 login_failure(AuthError::AuthorizationServerMissingIssuer { expected_issuer })
             }
             _ => {
-                let said = ["error", "error_description"].map(|name| parameter(answer, name));
+                let details = ["error", "error_description"].map(|name| parameter(redirect, name));
                 let hint = "run the command again and approve the request in the browser";
                 Diagnosis::new("login-failed", "the sign-in was refused", hint)
-                    .with_evidence(said.into_iter().flatten())
+                    .with_evidence(details.into_iter().flatten())
             }
         }
     }

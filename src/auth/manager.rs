@@ -1,4 +1,4 @@
-//! Sets up rmcp's OAuth client, and puts its errors in our words.
+//! Sets up rmcp's OAuth client, and turns its errors into diagnoses.
 
 use std::error::Error;
 
@@ -21,8 +21,8 @@ pub fn prepare_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// The server's URL without the parts that may hold a key, which is not the authorization
-/// server's business.
+/// The server's URL without the parts that may hold a key, which the authorization server
+/// must not see.
 pub fn resource_of(url: &str) -> Result<Url, AuthError> {
     let mut resource = Url::parse(url)?;
     resource.set_query(None);
@@ -60,7 +60,7 @@ pub async fn manager(base: Url, settings: &Settings) -> Result<AuthorizationMana
 }
 
 /// An error and all its causes on one line.
-pub fn describe(error: &dyn Error) -> String {
+pub fn error_chain(error: &dyn Error) -> String {
     let chain = std::iter::successors(Some(error), |error| (*error).source());
     let mut parts: Vec<String> = chain.map(ToString::to_string).collect();
     parts.dedup();
@@ -102,10 +102,10 @@ pub fn login_failure(error: AuthError) -> Diagnosis {
 }
 
 /// rmcp quotes whole response bodies, which may be web pages. Only whole words are kept, so that
-/// the redactor never meets half a secret.
+/// the redactor never sees half a secret.
 pub fn excerpt(error: &AuthError) -> String {
     let mut room = MAX_ERROR_CHARS;
-    let text = describe(error);
+    let text = error_chain(error);
     let words = text.split_whitespace().map_while(|word| {
         room = room.checked_sub(word.chars().count() + 1)?;
         Some(word)

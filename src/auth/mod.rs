@@ -4,12 +4,12 @@ mod bearer;
 mod callback;
 mod login;
 mod manager;
-mod provider;
+mod metadata;
 mod refresh;
 mod settings;
 mod store;
 
 pub use bearer::{Bearer, Challenge};
 pub use login::{PendingLogin, logout};
-pub use manager::{describe, is_loopback, prepare_tls};
+pub use manager::{error_chain, is_loopback, prepare_tls};
 pub use store::login_stamp;

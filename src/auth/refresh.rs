@@ -1,4 +1,4 @@
-//! Trades a refresh token for new tokens, one gateway at a time.
+//! Exchanges a refresh token for new tokens, one gateway at a time.
 
 use rmcp::transport::auth::{
     AuthError, CredentialStore, InMemoryCredentialStore, OAuthClientConfig, StoredCredentials,
@@ -14,7 +14,7 @@ use crate::files::off_thread;
 /// A login whose access token is not `stale`, or None if only signing in again can give one.
 ///
 /// Must run to its end: a refresh token that was spent and not saved logs everyone out.
-pub async fn replace(
+pub async fn refresh_login(
     store: Store,
     remote: &Remote,
     settings: &Settings,
@@ -25,16 +25,16 @@ pub async fn replace(
     let (lock, Some(mut login)) = (lock?, login) else {
         return Ok(None);
     };
-    if login.tokens.access() != stale {
+    if login.tokens.access_token() != stale {
         // Another gateway got here first.
         return Ok(Some(login));
     }
-    if login.tokens.refresh().is_none() {
+    if login.tokens.refresh_token().is_none() {
         return Ok(None);
     }
     match exchange(&login, remote, settings).await {
         Ok(tokens) => login.tokens = tokens,
-        Err(error) if is_final(&error) => login.tokens.forget_refresh(),
+        Err(error) if is_permanent(&error) => login.tokens.remove_refresh_token(),
         Err(error) => {
             return Err(Diagnosis::new(
                 "login-refresh",
@@ -47,7 +47,7 @@ pub async fn replace(
     off_thread(move || {
         store.save(&login)?;
         drop(lock);
-        Ok(login.tokens.refresh().is_some().then_some(login))
+        Ok(login.tokens.refresh_token().is_some().then_some(login))
     })
     .await
 }
@@ -58,7 +58,7 @@ async fn exchange(
     settings: &Settings,
 ) -> Result<Tokens, AuthError> {
     // rmcp names its base URL as the resource, unless it has discovered one. Parsing adds a slash
-    // to a bare origin, and authorization servers compare to the letter, so then it must discover.
+    // to a bare origin, and authorization servers compare exactly, so then it must discover.
     let resource = resource_of(&login.resource)?;
     let mut manager = if resource.as_str() == login.resource {
         manager(resource, settings).await?
@@ -84,7 +84,7 @@ async fn exchange(
     Ok(Tokens::received(&manager.refresh_token().await?))
 }
 
-fn is_final(error: &AuthError) -> bool {
+fn is_permanent(error: &AuthError) -> bool {
     match error {
         AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => true,
         // Providers delete the clients that registered themselves after a while.

@@ -24,7 +24,7 @@ const EXPIRY_MARGIN_SECS: u64 = 30;
 #[serde(rename_all = "camelCase")]
 pub struct Login {
     pub version: u32,
-    /// Random, and no secret: it tells one login from the next.
+    /// Random and not secret: it tells one login from the next.
     pub stamp: String,
     /// What the tokens are for, exactly as the server spelled it.
     pub resource: String,
@@ -39,7 +39,7 @@ pub struct Login {
     pub tokens: Tokens,
 }
 
-/// The authorization server's answer as it came, and when.
+/// The token response as it came, and when.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {
@@ -55,15 +55,15 @@ impl Tokens {
         }
     }
 
-    pub fn access(&self) -> &str {
+    pub fn access_token(&self) -> &str {
         self.response["access_token"].as_str().unwrap_or_default()
     }
 
-    pub fn refresh(&self) -> Option<&str> {
+    pub fn refresh_token(&self) -> Option<&str> {
         self.response["refresh_token"].as_str()
     }
 
-    pub fn forget_refresh(&mut self) {
+    pub fn remove_refresh_token(&mut self) {
         if let Some(response) = self.response.as_object_mut() {
             response.remove("refresh_token");
         }
@@ -84,10 +84,10 @@ impl Login {
         issuer_of(&self.metadata)
     }
 
-    pub fn teach(&self, redactor: &Redactor) {
+    pub fn register_secrets(&self, redactor: &Redactor) {
         let secrets = [
-            Some(self.tokens.access()),
-            self.tokens.refresh(),
+            Some(self.tokens.access_token()),
+            self.tokens.refresh_token(),
             self.tokens.response["id_token"].as_str(),
             self.client_secret.as_deref(),
         ];
@@ -101,9 +101,9 @@ pub fn issuer_of(metadata: &AuthorizationMetadata) -> &str {
     metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint)
 }
 
-/// What a running gateway was last asked for, so that a plain `login` requests the same.
+/// The last challenge that a running gateway got, so that a plain `login` requests its scopes.
 #[derive(Serialize, Deserialize)]
-struct Wanted {
+struct SavedChallenge {
     version: u32,
     challenge: String,
 }
@@ -112,7 +112,7 @@ struct Wanted {
 pub struct Store {
     dirs: Dirs,
     login: PathBuf,
-    wanted: PathBuf,
+    challenge: PathBuf,
 }
 
 impl Store {
@@ -125,7 +125,7 @@ impl Store {
         Self {
             dirs: dirs.clone(),
             login: dirs.tokens().join(format!("{name}.json")),
-            wanted: dirs.tokens().join(format!("{name}.wanted.json")),
+            challenge: dirs.tokens().join(format!("{name}.wanted.json")),
         }
     }
 
@@ -145,7 +145,7 @@ impl Store {
 
     /// Whether there was a login to remove.
     pub fn remove(&self) -> Result<bool, Diagnosis> {
-        self.forget_wanted();
+        self.remove_challenge();
         match fs::remove_file(&self.login) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
@@ -153,19 +153,19 @@ impl Store {
         }
     }
 
-    pub fn wanted(&self) -> Option<String> {
-        read(&self.wanted).map(|wanted: Wanted| wanted.challenge)
+    pub fn saved_challenge(&self) -> Option<String> {
+        read(&self.challenge).map(|saved: SavedChallenge| saved.challenge)
     }
 
-    pub fn note_wanted(&self, challenge: String) {
+    pub fn save_challenge(&self, challenge: String) {
         let version = FORMAT_VERSION;
-        if let Err(error) = write(&self.wanted, &Wanted { version, challenge }) {
-            tracing::debug!("cannot write {}: {error}", self.wanted.display());
+        if let Err(error) = write(&self.challenge, &SavedChallenge { version, challenge }) {
+            tracing::debug!("cannot write {}: {error}", self.challenge.display());
         }
     }
 
-    pub fn forget_wanted(&self) {
-        let _ = fs::remove_file(&self.wanted);
+    pub fn remove_challenge(&self) {
+        let _ = fs::remove_file(&self.challenge);
     }
 
     fn failure(&self, action: &str, error: &io::Error) -> Diagnosis {
@@ -177,7 +177,7 @@ impl Store {
     }
 }
 
-/// Names the stored login. It is no secret, and a refresh leaves it as it is.
+/// Identifies the stored login. It is not secret, and a refresh leaves it as it is.
 pub fn login_stamp(dirs: &Dirs, remote: &Remote) -> Option<String> {
     Store::of(dirs, remote).load().map(|login| login.stamp)
 }

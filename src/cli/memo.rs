@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use super::{Outcome, output, run};
 use crate::diagnose::Diagnosis;
 use crate::files::expand_home;
+use crate::front::stdio;
 use crate::memo;
-use crate::transport::stdio;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  trunkline memo\n  trunkline memo --dir ~/notes")]

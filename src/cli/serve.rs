@@ -7,8 +7,8 @@ use super::run::{Run, block_on};
 use super::scope::Scope;
 use super::{Outcome, output};
 use crate::diagnose::Diagnosis;
+use crate::front::stdio;
 use crate::gateway;
-use crate::transport::stdio;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  trunkline serve\n  trunkline serve --config ./servers.json")]

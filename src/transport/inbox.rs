@@ -12,9 +12,9 @@ use super::Reader;
 use crate::wire::Buffer;
 
 /// Large messages come in runs, and fresh pages cost more than the copy.
-const KEEP_LARGE_BUFFER: Duration = Duration::from_secs(1);
+const SHRINK_DELAY: Duration = Duration::from_secs(1);
 
-/// One read. Gives the number of bytes, which is zero at the end of the stream or on an error.
+/// One read. Returns the number of bytes, which is zero at the end of the stream or on an error.
 pub async fn read_into<D: 'static>(
     reader: &mut Reader,
     decoder: &Rc<RefCell<D>>,
@@ -37,7 +37,7 @@ pub(super) fn shrink_later<D: 'static>(
 ) {
     let owner = Rc::downgrade(owner);
     tokio::task::spawn_local(async move {
-        tokio::time::sleep(KEEP_LARGE_BUFFER).await;
+        tokio::time::sleep(SHRINK_DELAY).await;
         if let Some(owner) = owner.upgrade() {
             buffer_of(&mut owner.borrow_mut()).shrink();
         }

@@ -13,13 +13,13 @@ const QUEUED_EVENTS: usize = 64;
 pub type Reader = Box<dyn AsyncRead + Unpin + Send>;
 pub type Writer = Box<dyn AsyncWrite + Unpin + Send>;
 
-/// Two byte streams of newline-delimited JSON-RPC, and what happens beside them.
+/// Two byte streams of newline-delimited JSON-RPC, and a channel of events.
 pub struct Link {
     pub reader: Reader,
     pub writer: Writer,
     /// Closes when nothing of the server is left: no process, grandchild or session.
     pub events: mpsc::Receiver<LinkEvent>,
-    /// Dropping this, with `writer`, stops the server: politely at first, then by force.
+    /// Dropping this, with `writer`, stops the server: gracefully at first, then by force.
     pub keep_alive: oneshot::Sender<()>,
     pub pid: Option<u32>,
 }
@@ -30,8 +30,8 @@ pub enum LinkEvent {
     Stderr(Vec<String>),
     /// The request with this id will get no reply, though the link lives on.
     Failed { id: OutgoingId, why: Diagnosis },
-    /// A remote server forgot its session, and a new one is open. The transport sends it the
-    /// requests that it is given here, which restore the log level and subscriptions, before any call.
+    /// A remote server's session expired, and a new one is open. Before any call, the transport
+    /// posts the requests that it is sent here, which restore the log level and subscriptions.
     SessionRenewed(oneshot::Sender<Vec<String>>),
     /// The server is gone. Sent once, after its last stderr.
     Ended(Ending),

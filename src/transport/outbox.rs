@@ -16,34 +16,50 @@ use crate::wire::{Buffer, Splice};
 /// Writes from a shorter queue wake nobody, which keeps the usual case cheap.
 const BACKED_UP_BYTES: usize = 64 * 1024;
 
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Open,
+    Closing,
+    /// The writer is gone: closed by us, or broken by the peer.
+    Finished,
+}
+
 #[derive(Default)]
 pub struct Outbox {
     queue: Rc<RefCell<Buffer>>,
-    writer_task: Cell<Option<Waker>>,
-    closing: Cell<bool>,
-    /// The writer is gone: closed by us, or broken by the peer.
-    finished: Cell<bool>,
+    writer_waker: Cell<Option<Waker>>,
+    state: Cell<State>,
     progress: Notify,
+}
+
+/// Marks the outbox as finished however its task ends, even by a panic.
+struct WriterTask(Rc<Outbox>);
+
+impl Drop for WriterTask {
+    fn drop(&mut self) {
+        self.0.state.set(State::Finished);
+        self.0.queue.take();
+        self.0.progress.notify_waiters();
+    }
 }
 
 impl Outbox {
     pub fn start(mut writer: Writer) -> Rc<Self> {
         let outbox = Rc::new(Self::default());
-        let own = Rc::clone(&outbox);
+        let task = WriterTask(Rc::clone(&outbox));
         tokio::task::spawn_local(async move {
-            // A broken pipe needs no report of its own: `finished` tells whoever cares.
-            let _ = poll_fn(|context| own.poll_write(&mut writer, context)).await;
-            own.finished.set(true);
-            own.queue.take();
-            own.progress.notify_waiters();
+            // A broken pipe needs no report of its own: `finished` tells whoever waits.
+            let _ = poll_fn(|context| task.0.poll_write(&mut writer, context)).await;
+            drop(task);
         });
         outbox
     }
 
-    /// Queues one line, and shows `seen` the text that was queued.
+    /// Queues one line, and calls `seen` with the text that was queued.
     #[inline]
     pub fn push(&self, line: &Splice<'_>, seen: impl FnOnce(&str)) {
-        if self.closing.get() || self.finished.get() {
+        if self.state.get() != State::Open {
             return;
         }
         let mut queue = self.queue.borrow_mut();
@@ -62,7 +78,9 @@ impl Outbox {
 
     /// Writes what is queued, then closes the stream.
     pub fn close(&self) {
-        self.closing.set(true);
+        if self.state.get() == State::Open {
+            self.state.set(State::Closing);
+        }
         self.wake_writer();
     }
 
@@ -73,14 +91,14 @@ impl Outbox {
     }
 
     pub async fn finished(&self) {
-        while !self.finished.get() {
+        while self.state.get() != State::Finished {
             self.progress.notified().await;
         }
     }
 
     #[inline]
     fn wake_writer(&self) {
-        if let Some(task) = self.writer_task.take() {
+        if let Some(task) = self.writer_waker.take() {
             task.wake();
         }
     }
@@ -105,11 +123,47 @@ impl Outbox {
             shrink_later(&self.queue, |queue| queue);
         }
         // Set before the flush, which may be slow: a line queued meanwhile must wake us.
-        self.writer_task.set(Some(context.waker().clone()));
+        self.writer_waker.set(Some(context.waker().clone()));
         ready!(Pin::new(&mut *writer).poll_flush(context))?;
-        match self.closing.get() {
-            true => Pin::new(writer).poll_shutdown(context),
-            false => Poll::Pending,
+        match self.state.get() {
+            State::Closing => Pin::new(writer).poll_shutdown(context),
+            _ => Poll::Pending,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::task::LocalSet;
+
+    use super::*;
+    use crate::transport::testing::PanickingStream;
+
+    #[tokio::test]
+    async fn closing_writes_what_is_queued_and_nothing_later() {
+        let (writer, mut reader) = tokio::io::duplex(2);
+        let mut written = String::new();
+        let work = async {
+            let outbox = Outbox::start(Box::new(writer));
+            outbox.push(&Splice::new("first"), |_| {});
+            outbox.close();
+            outbox.push(&Splice::new("late"), |_| {});
+            reader.read_to_string(&mut written).await.unwrap();
+            outbox.finished().await;
+        };
+        LocalSet::new().run_until(work).await;
+        assert_eq!(written, "first\n");
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_the_writer_finishes_the_outbox() {
+        let work = async {
+            let outbox = Outbox::start(Box::new(PanickingStream));
+            outbox.push(&Splice::new("line"), |_| {});
+            outbox.finished().await;
+            assert_eq!(outbox.queued_bytes(), 0);
+        };
+        LocalSet::new().run_until(work).await;
     }
 }

@@ -14,7 +14,7 @@ use super::scope::Scope;
 use super::{Outcome, output};
 use crate::bench::{self, Baseline, Failure, Plan, Report, Setting, ToolOptions};
 use crate::diagnose::Diagnosis;
-use crate::transport::stdio;
+use crate::front::stdio;
 use crate::wire::{self, Json};
 
 const EXAMPLES: &str = r#"Examples:

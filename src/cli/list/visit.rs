@@ -8,8 +8,8 @@ use crate::cli::run::Run;
 use crate::config::{Config, Entry, EntryState, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::Connection;
+use crate::front::stdio::stop_signal;
 use crate::gateway::{self, Handle, ServerSnapshot};
-use crate::transport::stdio::stop_signal;
 
 pub struct Visit {
     pub connection: Rc<Connection>,

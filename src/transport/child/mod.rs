@@ -1,20 +1,23 @@
-//! A server that is a child process: find its program, start it, and leave nothing of it behind.
+//! A server that is a child process: find its program, start it, and stop all that it started.
 
-mod missing;
+mod command_line;
+mod grace_periods;
+mod install_locations;
+mod launch_errors;
 mod resolve;
 mod stderr;
 mod supervise;
-mod whereabouts;
-mod words;
 
 #[cfg(unix)]
-mod descriptors;
+mod open_file_limit;
 #[cfg(unix)]
 #[path = "unix.rs"]
 mod platform;
 #[cfg(windows)]
 #[path = "windows.rs"]
 mod platform;
+#[cfg(unix)]
+mod process_group;
 #[cfg(unix)]
 pub mod watchdog;
 
@@ -24,46 +27,28 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::{Link, Reader, Writer};
+use super::Link;
 use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::off_thread;
-use platform::Tree;
 use resolve::Invocation;
 
-/// How long a server has after its stdin is closed, and then after it is told to terminate.
-const EXIT_GRACE: Duration = Duration::from_secs(2);
-const TERMINATE_GRACE: Duration = Duration::from_millis(1500);
-/// How often to look whether processes that are not our children have gone.
-const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 /// A launch that takes longer, as from a stalled network drive, no longer holds up the others.
-const LONGEST_TURN: Duration = Duration::from_millis(250);
-
-struct Spawned {
-    tree: Tree,
-    stdin: Writer,
-    stdout: Reader,
-    stderr: Reader,
-}
+const MAX_LOCK_HOLD: Duration = Duration::from_millis(250);
 
 pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnosis> {
     let invocation = locate(command).await?;
     let program = invocation.program.clone();
     let command = command.clone();
-    let spawned = in_turn(move || {
+    let (tree, stdin, stdout, stderr) = run_serially(move || {
         platform::spawn(prepare(&command, &invocation))
-            .map_err(|error| missing::cannot_start(&invocation.program, &error))
+            .map_err(|error| launch_errors::cannot_start(&invocation.program, &error))
     })
     .await?;
-    let pid = spawned.tree.pid();
+    let pid = tree.pid();
     tracing::debug!("started {id} as process {pid}: {}", program.display());
-    let (link, events, stopped) = Link::over(spawned.stdout, spawned.stdin, Some(pid));
-    tokio::spawn(supervise::run(
-        spawned.tree,
-        spawned.stderr,
-        events,
-        stopped,
-    ));
+    let (link, events, stopped) = Link::over(stdout, stdin, Some(pid));
+    tokio::spawn(supervise::run(tree, stderr, events, stopped));
     Ok(link)
 }
 
@@ -73,21 +58,24 @@ pub async fn find_program(command: &config::Command) -> Result<PathBuf, Diagnosi
 }
 
 async fn locate(command: &config::Command) -> Result<Invocation, Diagnosis> {
-    let (first, second) = (command.clone(), command.clone());
-    match in_turn(move || resolve::at_once(&first)).await {
-        Some(invocation) => Ok(invocation),
-        None => off_thread(move || resolve::thoroughly(&second)).await,
+    let (copy, command) = (command.clone(), command.clone());
+    if let Some(invocation) = run_serially(move || resolve::on_path(&copy)).await {
+        return Ok(invocation);
     }
+    off_thread(move || {
+        resolve::with_login_shell(&command).map_err(|why| launch_errors::unresolved(&command, why))
+    })
+    .await
 }
 
 /// Runs blocking work off the runtime's thread and one piece at a time, so that a hundred servers
-/// need no hundred threads.
-async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    static TURN: Semaphore = Semaphore::const_new(1);
-    let turn = TURN.acquire().await;
+/// do not need a hundred threads.
+async fn run_serially<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    static LOCK: Semaphore = Semaphore::const_new(1);
+    let permit = LOCK.acquire().await;
     let mut job = std::pin::pin!(off_thread(work));
-    let in_time = tokio::time::timeout(LONGEST_TURN, &mut job).await;
-    drop(turn);
+    let in_time = tokio::time::timeout(MAX_LOCK_HOLD, &mut job).await;
+    drop(permit);
     match in_time {
         Ok(done) => done,
         Err(_) => job.await,
@@ -96,7 +84,7 @@ async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
 
 fn prepare(command: &config::Command, invocation: &Invocation) -> tokio::process::Command {
     let mut process = tokio::process::Command::new(&invocation.program);
-    // Without this, `npx` can wait for a yes that nobody is there to give.
+    // Without this, `npx` can wait for ever at its install prompt.
     let is_yes = |name: &str| name.eq_ignore_ascii_case("npm_config_yes");
     let mut inherited = std::env::vars_os();
     if !command.env.keys().any(|name| is_yes(name))

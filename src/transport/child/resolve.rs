@@ -6,10 +6,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::missing;
-use super::words::Words;
+use super::command_line::CommandLine;
 use crate::config::{self, Command};
-use crate::diagnose::Diagnosis;
 
 pub struct Invocation {
     pub program: PathBuf,
@@ -25,11 +23,16 @@ pub struct Search {
     pub folders: Vec<PathBuf>,
     pub cwd: PathBuf,
     /// Whether the entry sets a PATH, which then comes before anything we add.
-    chosen: bool,
+    has_entry_path: bool,
+}
+
+pub enum Unresolved {
+    BadCwd(PathBuf),
+    NotFound(Search),
 }
 
 /// The common case, which needs no login shell.
-pub fn at_once(command: &Command) -> Option<Invocation> {
+pub fn on_path(command: &Command) -> Option<Invocation> {
     let search = Search::of(command).ok()?;
     let invocation = search.invocation(command)?;
     let runs = |name: String| which::which_in(name, Some(&invocation.path), &search.cwd).is_ok();
@@ -37,29 +40,28 @@ pub fn at_once(command: &Command) -> Option<Invocation> {
     interpreter.is_none_or(runs).then_some(invocation)
 }
 
-/// Searches the login shell's PATH too, and explains a miss.
-pub fn thoroughly(command: &Command) -> Result<Invocation, Diagnosis> {
+/// Searches the login shell's PATH too.
+pub fn with_login_shell(command: &Command) -> Result<Invocation, Unresolved> {
     let mut search = Search::of(command)?;
     if let Some(path) = config::login_shell_env().and_then(|env| env.get("PATH")) {
         search.add(path.as_ref());
     }
-    search
-        .invocation(command)
-        .ok_or_else(|| missing::explain(command, &search))
+    let invocation = search.invocation(command);
+    invocation.ok_or(Unresolved::NotFound(search))
 }
 
 impl Search {
-    fn of(command: &Command) -> Result<Self, Diagnosis> {
+    fn of(command: &Command) -> Result<Self, Unresolved> {
         let cwd = match &command.cwd {
-            Some(cwd) if !cwd.is_dir() => return Err(missing::bad_cwd(cwd)),
+            Some(cwd) if !cwd.is_dir() => return Err(Unresolved::BadCwd(cwd.clone())),
             Some(cwd) => std::path::absolute(cwd),
             None => std::env::current_dir(),
         };
-        let chosen = chosen_path(command, cfg!(windows)).map(OsString::from);
+        let entry_path = entry_path(command, cfg!(windows)).map(OsString::from);
         let inherited = || std::env::var_os("PATH");
         Ok(Self {
-            chosen: chosen.is_some(),
-            folders: chosen
+            has_entry_path: entry_path.is_some(),
+            folders: entry_path
                 .or_else(inherited)
                 .iter()
                 .flat_map(|path| folders_of(path))
@@ -70,7 +72,7 @@ impl Search {
 
     fn add(&mut self, login_path: &OsStr) {
         let mut all: Vec<PathBuf> = folders_of(login_path).collect();
-        let place = if self.chosen { 0 } else { all.len() };
+        let place = if self.has_entry_path { 0 } else { all.len() };
         all.splice(place..place, std::mem::take(&mut self.folders));
         for folder in all {
             if !self.folders.contains(&folder) {
@@ -90,7 +92,7 @@ impl Search {
         let (program, args, assignments) = match self.find(&command.program) {
             Some(program) => (program, command.args.clone(), Vec::new()),
             None if command.args.is_empty() => {
-                let words = Words::split(&command.program, cfg!(windows));
+                let words = CommandLine::split(&command.program, cfg!(windows));
                 let words = words.filter(|words| words.operator().is_none())?;
                 (self.find(&words.program)?, words.args, words.assignments)
             }
@@ -105,12 +107,19 @@ impl Search {
         })
     }
 
-    /// An `npx` named by its full path still needs the `node` that lies beside it.
+    /// An `npx` named by its full path still needs the `node` that is beside it.
     fn path_for(&self, program: &Path) -> OsString {
         let mut folders: Vec<&Path> = self.folders.iter().map(PathBuf::as_path).collect();
         let fits = |own: &&Path| !folders.contains(own) && join_paths([own]).is_ok();
         if let Some(own) = program.parent().filter(fits) {
-            folders.insert(if self.chosen { folders.len() } else { 0 }, own);
+            folders.insert(
+                if self.has_entry_path {
+                    folders.len()
+                } else {
+                    0
+                },
+                own,
+            );
         }
         join_paths(folders).unwrap_or_default()
     }
@@ -121,7 +130,7 @@ fn folders_of(path: &OsStr) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Windows ignores case in the names of variables, and itself writes `Path`.
-fn chosen_path(command: &Command, windows: bool) -> Option<&String> {
+fn entry_path(command: &Command, windows: bool) -> Option<&String> {
     let is_path = |name: &str| name == "PATH" || windows && name.eq_ignore_ascii_case("PATH");
     command
         .env
@@ -133,16 +142,10 @@ fn chosen_path(command: &Command, windows: bool) -> Option<&String> {
 /// What follows the `#!` that a script starts with.
 pub fn shebang(program: &Path) -> Option<String> {
     let mut start = Vec::new();
-    File::open(program)
-        .ok()?
-        .take(256)
-        .read_to_end(&mut start)
-        .ok()?;
-    let line = start
-        .strip_prefix(b"#!")?
-        .split(|&byte| byte == b'\n')
-        .next()?;
-    Some(String::from_utf8_lossy(line).into_owned())
+    let file = File::open(program).ok()?;
+    file.take(256).read_to_end(&mut start).ok()?;
+    let rest = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
+    rest.split('\n').next().map(str::to_owned)
 }
 
 /// The `node` of `#!/usr/bin/env node`.
@@ -159,12 +162,12 @@ fn interpreter_on_path(program: &Path) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn search(folders: &[&str], chosen: bool) -> Search {
+    fn search(folders: &[&str], has_entry_path: bool) -> Search {
         let folders = folders.iter().map(PathBuf::from).collect();
         Search {
             folders,
             cwd: PathBuf::new(),
-            chosen,
+            has_entry_path,
         }
     }
 
@@ -173,12 +176,12 @@ mod tests {
     }
 
     #[test]
-    fn what_we_add_comes_first_unless_the_entry_chose_a_path() {
-        for (chosen, expected) in [
+    fn what_we_add_comes_first_unless_the_entry_sets_a_path() {
+        for (has_entry_path, expected) in [
             (false, ["/own", "/login", "/both", "/ours"]),
             (true, ["/ours", "/both", "/login", "/own"]),
         ] {
-            let mut search = search(&["/ours", "/both"], chosen);
+            let mut search = search(&["/ours", "/both"], has_entry_path);
             search.add(&joined(&["/login", "/both"]));
             assert_eq!(search.path_for(Path::new("/own/npx")), joined(&expected));
         }
@@ -198,7 +201,7 @@ mod tests {
             env: [("Path".into(), "here".into())].into(),
             cwd: None,
         };
-        assert_eq!(chosen_path(&command, true).unwrap(), "here");
-        assert_eq!(chosen_path(&command, false), None);
+        assert_eq!(entry_path(&command, true).unwrap(), "here");
+        assert_eq!(entry_path(&command, false), None);
     }
 }

@@ -13,20 +13,20 @@ use crate::transport::{LinkEvent, Reader};
 
 const READ_BYTES: usize = 4096;
 /// The rest of a longer line is counted and left out.
-const LINE_BYTES: usize = 16 * 1024;
+const MAX_LINE_BYTES: usize = 16 * 1024;
 /// Past this, the oldest lines that nobody has taken are counted and left out.
-const BACKLOG_BYTES: usize = 128 * 1024;
+const MAX_BACKLOG_BYTES: usize = 128 * 1024;
 /// What a pipe can hold, and so what a process can leave unread when it exits.
 const PIPE_BYTES: usize = 256 * 1024;
-/// A prompt has no line end, so a line that stays open this long is passed on as it is.
-const OPEN_LINE_WAIT: Duration = Duration::from_millis(500);
+/// A prompt has no line end, so a line that stays unfinished this long is passed on as it is.
+const PARTIAL_LINE_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Passes lines on until `exit` resolves, and for at most `last_words` after that.
+/// Passes lines on until `exit` resolves, and for at most `drain_timeout` after that.
 pub async fn relay<T>(
     stderr: &mut Reader,
     events: &mpsc::Sender<LinkEvent>,
     exit: impl Future<Output = T>,
-    last_words: Duration,
+    drain_timeout: Duration,
 ) -> T {
     let mut exit = pin!(exit);
     let mut buffer = vec![0; READ_BYTES];
@@ -36,7 +36,7 @@ pub async fn relay<T>(
         tokio::select! {
             biased;
             ending = &mut exit => break ending,
-            Ok(room) = events.reserve(), if !lines.ready.is_empty() => room.send(lines.take()),
+            Ok(permit) = events.reserve(), if !lines.ready.is_empty() => permit.send(lines.take()),
             read = stderr.read(&mut buffer), if open => {
                 let length = read.unwrap_or(0);
                 (open, last_read) = (length > 0, Instant::now());
@@ -46,14 +46,14 @@ pub async fn relay<T>(
                     tokio::task::yield_now().await;
                 }
             }
-            () = sleep_until(last_read + OPEN_LINE_WAIT), if lines.is_open() => lines.end_line(),
+            () = sleep_until(last_read + PARTIAL_LINE_TIMEOUT), if lines.has_partial_line() => lines.end_line(),
         }
     };
     let mut rest = Vec::new();
     let mut stderr = stderr.take(PIPE_BYTES as u64);
-    let _ = tokio::time::timeout(last_words, stderr.read_to_end(&mut rest)).await;
+    let _ = tokio::time::timeout(drain_timeout, stderr.read_to_end(&mut rest)).await;
     lines.push(&rest);
-    if lines.is_open() {
+    if lines.has_partial_line() {
         lines.end_line();
     }
     if !lines.ready.is_empty() {
@@ -66,7 +66,7 @@ pub async fn relay<T>(
 struct Backlog {
     ready: VecDeque<String>,
     ready_bytes: usize,
-    lines_left_out: usize,
+    dropped_lines: usize,
     line: Vec<u8>,
     line_length: usize,
 }
@@ -75,7 +75,7 @@ impl Backlog {
     fn push(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             let text = piece.strip_suffix(b"\n").unwrap_or(piece);
-            let room = LINE_BYTES - self.line.len();
+            let room = MAX_LINE_BYTES - self.line.len();
             self.line.extend_from_slice(&text[..text.len().min(room)]);
             self.line_length += text.len();
             if text.len() < piece.len() {
@@ -84,35 +84,34 @@ impl Backlog {
         }
     }
 
-    fn is_open(&self) -> bool {
+    fn has_partial_line(&self) -> bool {
         self.line_length > 0
     }
 
     fn end_line(&mut self) {
         let text = String::from_utf8_lossy(&self.line);
         let line = match std::mem::take(&mut self.line_length) {
-            ..=LINE_BYTES => text.trim_end_matches('\r').to_owned(),
+            ..=MAX_LINE_BYTES => text.trim_end_matches('\r').to_owned(),
             length => format!(
                 "{}… (a line of {length} bytes)",
-                whole_words(&text, LINE_BYTES)
+                whole_words(&text, MAX_LINE_BYTES)
             ),
         };
         self.line.clear();
         self.ready_bytes += line.len() + 1;
         self.ready.push_back(line);
-        while self.ready_bytes > BACKLOG_BYTES
+        while self.ready_bytes > MAX_BACKLOG_BYTES
             && let Some(oldest) = self.ready.pop_front()
         {
             self.ready_bytes -= oldest.len() + 1;
-            self.lines_left_out += 1;
+            self.dropped_lines += 1;
         }
     }
 
     fn take(&mut self) -> LinkEvent {
-        let left_out = std::mem::take(&mut self.lines_left_out);
-        if left_out > 0 {
-            self.ready
-                .push_front(format!("({left_out} lines left out)"));
+        let dropped = std::mem::take(&mut self.dropped_lines);
+        if dropped > 0 {
+            self.ready.push_front(format!("({dropped} lines left out)"));
         }
         self.ready_bytes = 0;
         LinkEvent::Stderr(std::mem::take(&mut self.ready).into())
@@ -137,7 +136,7 @@ mod tests {
         let mut backlog = Backlog::default();
         backlog.push(b"key: ");
         (0..1000).for_each(|_| backlog.push(&[b'x'; 1000]));
-        assert_eq!(backlog.line.len(), LINE_BYTES);
+        assert_eq!(backlog.line.len(), MAX_LINE_BYTES);
         backlog.push(b"\ncaf\xc3");
         backlog.push(b"\xa9 \xff\r\n");
         let expected = ["key:… (a line of 1000005 bytes)", "café \u{fffd}"];

@@ -3,27 +3,29 @@
 use std::io;
 use std::process::ExitStatus;
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
-use super::watchdog::Ticket;
-use super::{Spawned, descriptors};
-use crate::transport::stdio::pipe::{PipeReader, PipeWriter};
+use super::open_file_limit;
+use super::process_group::ProcessGroup;
+use super::watchdog::Registration;
+use crate::transport::pipe::{PipeReader, PipeWriter};
+use crate::transport::{Reader, Writer};
 
 /// Kills what is left of the group when dropped.
-pub struct Tree {
+pub struct ProcessTree {
     leader: Child,
-    group: Group,
-    /// Once a group is empty its number may go to a stranger.
+    group: ProcessGroup,
+    /// Once a group is empty its id may be reused by another process.
     gone: bool,
-    _ticket: Ticket,
+    _registration: Registration,
 }
 
-pub fn spawn(mut command: Command) -> io::Result<Spawned> {
-    descriptors::make_room()?;
+/// Returns the child with its stdin, stdout and stderr.
+pub fn spawn(mut command: Command) -> io::Result<(ProcessTree, Writer, Reader, Reader)> {
+    open_file_limit::ensure_capacity()?;
     command.process_group(0);
-    let (mut leader, _ticket) = Ticket::spawn(&mut command)?;
-    let group = leader.id().and_then(Group::led_by);
+    let (mut leader, _registration) = Registration::spawn(&mut command)?;
+    let group = leader.id().and_then(ProcessGroup::led_by);
     let pipes = (
         leader.stdin.take(),
         leader.stdout.take(),
@@ -32,22 +34,21 @@ pub fn spawn(mut command: Command) -> io::Result<Spawned> {
     let (Some(group), (Some(stdin), Some(stdout), Some(stderr))) = (group, pipes) else {
         unreachable!("a new child has an id and the pipes that were asked for");
     };
-    Ok(Spawned {
-        tree: Tree {
-            leader,
-            group,
-            gone: false,
-            _ticket,
-        },
-        stdin: Box::new(PipeWriter::new(stdin.into_owned_fd()?)?),
-        stdout: Box::new(PipeReader::new(stdout.into_owned_fd()?)?),
-        stderr: Box::new(PipeReader::new(stderr.into_owned_fd()?)?),
-    })
+    let tree = ProcessTree {
+        leader,
+        group,
+        gone: false,
+        _registration,
+    };
+    let stdin = Box::new(PipeWriter::new(stdin.into_owned_fd()?)?);
+    let stdout = Box::new(PipeReader::new(stdout.into_owned_fd()?)?);
+    let stderr = Box::new(PipeReader::new(stderr.into_owned_fd()?)?);
+    Ok((tree, stdin, stdout, stderr))
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn pid(&self) -> u32 {
-        self.group.0.as_raw_pid().unsigned_abs()
+        self.group.id()
     }
 
     /// Waits for the process that we started, and no other.
@@ -75,33 +76,8 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Group(Pid);
-
-impl Group {
-    /// Never 0 or 1, which to `kill` mean our own group and everything.
-    pub fn led_by(pid: u32) -> Option<Self> {
-        let pid = i32::try_from(pid).ok().filter(|&pid| pid > 1)?;
-        Pid::from_raw(pid).map(Self)
-    }
-
-    pub fn is_gone(self) -> bool {
-        test_kill_process_group(self.0).is_err()
-    }
-
-    pub fn terminate(self) {
-        let _ = kill_process_group(self.0, Signal::TERM);
-        // One that tried to prompt on the terminal has been stopped, and would not notice.
-        let _ = kill_process_group(self.0, Signal::CONT);
-    }
-
-    pub fn kill(self) {
-        let _ = kill_process_group(self.0, Signal::KILL);
     }
 }

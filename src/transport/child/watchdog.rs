@@ -1,8 +1,8 @@
 //! Stops the servers if we are killed outright.
 //!
 //! While any server runs, so does one `trunkline watchdog`, reading a pipe that only we write to.
-//! `TICKET GROUP` lines tell it of a process group and `TICKET` lines take one back. However we
-//! die, the system closes the pipe, and the watchdog stops the groups that it still holds.
+//! A line `KEY GROUP` registers a process group, and a line `KEY` removes it. However we die, the
+//! system closes the pipe, and the watchdog stops the groups that are still registered.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, PipeReader, PipeWriter, Write};
@@ -14,18 +14,18 @@ use std::time::{Duration, Instant};
 
 use tokio::process::{Child, Command};
 
-use super::platform::Group;
-use super::{EXIT_GRACE, LOOK_INTERVAL, TERMINATE_GRACE};
+use super::grace_periods::{EXIT_GRACE, POLL_INTERVAL, TERMINATE_GRACE};
+use super::process_group::ProcessGroup;
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
-    issued: 0,
+    last_key: 0,
     groups: BTreeMap::new(),
     watchdog: None,
 });
 
 struct Registry {
-    issued: u64,
-    /// By ticket. `None` while the server is being started.
+    last_key: u64,
+    /// By key. `None` while the server is being started.
     groups: BTreeMap<u64, Option<u32>>,
     watchdog: Option<Watchdog>,
 }
@@ -36,48 +36,48 @@ struct Watchdog {
     pipe: Arc<(PipeReader, PipeWriter)>,
 }
 
-/// The watchdog holds a server's group until this is dropped.
-pub struct Ticket(u64);
+/// A server's group stays registered with the watchdog until this is dropped.
+pub struct Registration(u64);
 
-impl Ticket {
+impl Registration {
     /// Spawns `command`, which must lead a new process group.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let (ticket, watchdog) = registry().issue();
-        let number = ticket.0;
+        let (registration, watchdog) = registry().register();
+        let key = registration.0;
         match watchdog {
-            Ok(pipe) => announce_before_exec(command, number, pipe),
+            Ok(pipe) => register_before_exec(command, key, pipe),
             Err(error) => tracing::warn!(
                 "cannot start the watchdog, so servers may outlive a killed gateway: {error}"
             ),
         }
         let child = command.spawn()?;
-        registry().groups.insert(number, child.id());
-        Ok((child, ticket))
+        registry().groups.insert(key, child.id());
+        Ok((child, registration))
     }
 }
 
 /// The child reports itself, so there is no moment at which it runs and the watchdog is unaware.
 #[expect(unsafe_code)]
-fn announce_before_exec(command: &mut Command, ticket: u64, pipe: Arc<(PipeReader, PipeWriter)>) {
-    let announce = move || {
+fn register_before_exec(command: &mut Command, key: u64, pipe: Arc<(PipeReader, PipeWriter)>) {
+    let report = move || {
         let mut line = io::Cursor::new([0; 40]);
-        let _ = writeln!(line, "{ticket} {}", std::process::id());
+        let _ = writeln!(line, "{key} {}", std::process::id());
         let _ = (&pipe.1).write(&line.get_ref()[..line.position() as usize]);
         Ok(())
     };
     // SAFETY: between fork and exec this only formats on the stack and calls getpid and write.
     // It takes no lock and allocates nothing.
-    unsafe { command.pre_exec(announce) };
+    unsafe { command.pre_exec(report) };
 }
 
-impl Drop for Ticket {
+impl Drop for Registration {
     fn drop(&mut self) {
         let mut registry = registry();
         registry.groups.remove(&self.0);
         let Some(watchdog) = &registry.watchdog else {
             return;
         };
-        watchdog.tell(&format!("{}\n", self.0));
+        watchdog.send(&format!("{}\n", self.0));
         if registry.groups.is_empty()
             && let Some(Watchdog { mut process, .. }) = registry.watchdog.take()
         {
@@ -92,10 +92,10 @@ fn registry() -> MutexGuard<'static, Registry> {
 }
 
 impl Registry {
-    fn issue(&mut self) -> (Ticket, io::Result<Arc<(PipeReader, PipeWriter)>>) {
-        self.issued += 1;
-        self.groups.insert(self.issued, None);
-        (Ticket(self.issued), self.pipe())
+    fn register(&mut self) -> (Registration, io::Result<Arc<(PipeReader, PipeWriter)>>) {
+        self.last_key += 1;
+        self.groups.insert(self.last_key, None);
+        (Registration(self.last_key), self.pipe())
     }
 
     /// Starts a watchdog if there is none, or if someone has killed it.
@@ -106,9 +106,9 @@ impl Registry {
             return Ok(Arc::clone(&watchdog.pipe));
         }
         let watchdog = self.watchdog.insert(Watchdog::start()?);
-        for (ticket, group) in &self.groups {
+        for (key, group) in &self.groups {
             if let Some(group) = group {
-                watchdog.tell(&format!("{ticket} {group}\n"));
+                watchdog.send(&format!("{key} {group}\n"));
             }
         }
         Ok(Arc::clone(&watchdog.pipe))
@@ -138,33 +138,33 @@ impl Watchdog {
         Ok(Self { process, pipe })
     }
 
-    fn tell(&self, line: &str) {
+    fn send(&self, line: &str) {
         let _ = (&self.pipe.1).write_all(line.as_bytes());
     }
 }
 
-/// The whole life of the watchdog process.
+/// The main function of the watchdog process.
 pub fn watch(pipe: impl BufRead) {
     let mut groups = BTreeMap::new();
     for line in pipe.lines().map_while(Result::ok) {
-        let (ticket, leader) = line.split_once(' ').unwrap_or((&line, ""));
-        match leader.parse().ok().and_then(Group::led_by) {
-            Some(group) => groups.insert(ticket.to_owned(), group),
-            None => groups.remove(ticket),
+        let (key, leader) = line.split_once(' ').unwrap_or((&line, ""));
+        match leader.parse().ok().and_then(ProcessGroup::led_by) {
+            Some(group) => groups.insert(key.to_owned(), group),
+            None => groups.remove(key),
         };
     }
     // Our death has closed the servers' stdin, so the usual sequence is already under way.
-    let mut groups: Vec<Group> = groups.into_values().collect();
-    outwait(&mut groups, EXIT_GRACE);
+    let mut groups: Vec<ProcessGroup> = groups.into_values().collect();
+    wait_for_exit(&mut groups, EXIT_GRACE);
     groups.iter().for_each(|group| group.terminate());
-    outwait(&mut groups, TERMINATE_GRACE);
+    wait_for_exit(&mut groups, TERMINATE_GRACE);
     groups.iter().for_each(|group| group.kill());
 }
 
-fn outwait(groups: &mut Vec<Group>, grace: Duration) {
+fn wait_for_exit(groups: &mut Vec<ProcessGroup>, grace: Duration) {
     let deadline = Instant::now() + grace;
     while !groups.is_empty() && Instant::now() < deadline {
-        thread::sleep(LOOK_INTERVAL);
+        thread::sleep(POLL_INTERVAL);
         groups.retain(|group| !group.is_gone());
     }
 }

@@ -7,18 +7,19 @@ use std::process::ExitStatus;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::Command;
 
-use super::Spawned;
+use crate::transport::{Reader, Writer};
 
 /// A console program started from a GUI would otherwise open a window.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
 /// Kills what is left of the job when dropped.
-pub struct Tree {
+pub struct ProcessTree {
     job: Box<dyn ChildWrapper>,
     pid: u32,
 }
 
-pub fn spawn(command: Command) -> io::Result<Spawned> {
+/// Returns the child with its stdin, stdout and stderr.
+pub fn spawn(command: Command) -> io::Result<(ProcessTree, Writer, Reader, Reader)> {
     let mut job = CommandWrap::from(command)
         .wrap(CreationFlags(CREATE_NO_WINDOW))
         .wrap(KillOnDrop)
@@ -28,15 +29,11 @@ pub fn spawn(command: Command) -> io::Result<Spawned> {
     let (Some(pid), (Some(stdin), Some(stdout), Some(stderr))) = (job.id(), pipes) else {
         unreachable!("a new child has an id and the pipes that were asked for");
     };
-    Ok(Spawned {
-        tree: Tree { job, pid },
-        stdin: Box::new(stdin),
-        stdout: Box::new(stdout),
-        stderr: Box::new(stderr),
-    })
+    let tree = ProcessTree { job, pid };
+    Ok((tree, Box::new(stdin), Box::new(stdout), Box::new(stderr)))
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn pid(&self) -> u32 {
         self.pid
     }

@@ -1,194 +1,206 @@
-//! What the tasks of one link share, and the way from the server's streams to the gateway.
+//! Runs one link: a task for each line that the gateway writes, and the shutdown.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, JoinSet, spawn_local};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::budget::{Budget, Held};
-use super::endpoint::Endpoint;
-use super::keeper::Replay;
-use super::mirror::Mirrors;
-use super::network::Failure;
-use super::outgoing::Outgoing;
+use super::call::Caller;
+use super::client::budget::Payload;
+use super::client::endpoint::Endpoint;
+use super::client::failure::Failure;
+use super::exchange;
+use super::inbound::Inbound;
+use super::legacy::session_renewal::SessionRenewal;
+use super::outgoing::{Kind, Outgoing};
 use super::session::Session;
-use crate::diagnose::Diagnosis;
-use crate::protocol::compose;
-use crate::transport::LinkEvent;
-use crate::wire::{Json, Message};
+use super::session_state::{SessionState, SharedState};
+use crate::protocol::ids::OutgoingId;
+use crate::transport::{Ending, FarEnd, LinkEvent, Reader, Writer};
+use crate::wire::{self, Json};
 
-/// Each takes a connection unless the server speaks HTTP/2. Further requests wait their turn.
-const MAX_OPEN_REQUESTS: usize = 128;
-/// A server's requests beyond these, or with a longer id, are dropped.
-const MAX_OPEN_QUESTIONS: usize = 4096;
-const MAX_QUESTION_ID_BYTES: usize = 1024;
+const QUEUED_LINES: usize = 16;
+/// Replies count too. Beyond this many under way, the gateway's lines are left unread.
+const MAX_OPEN_NOTIFICATIONS: usize = 128;
+/// How long the calls of a lost link have to report their failures.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
+/// A host gives us 2 s between closing our input and SIGTERM.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(1500);
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Clone)]
-pub enum Standing {
-    /// Requests wait: a handshake is under way.
-    Greeting,
-    /// Requests still wait, but there is a session to end if we stop now.
-    Greeted(Rc<Session>),
-    Ready(Rc<Session>),
-    Lost(Diagnosis),
+struct Driver {
+    endpoint: Rc<Endpoint>,
+    inbound: Rc<Inbound>,
+    state: SharedState,
+    caller: Rc<Caller>,
+    calls: JoinSet<OutgoingId>,
+    calls_by_id: HashMap<OutgoingId, AbortHandle>,
+    notifications: JoinSet<()>,
+    renewal: Option<SessionRenewal>,
 }
 
-pub struct Driver {
-    pub endpoint: Endpoint,
-    pub budget: Budget,
-    pub standing: watch::Sender<Standing>,
-    pub turns: Semaphore,
-    pub replay: RefCell<Replay>,
-    pub mirrors: RefCell<Mirrors>,
-    /// The server's open requests by id, each with the session that may have its answer.
-    questions: RefCell<HashMap<String, Rc<Session>>>,
-    lines: mpsc::Sender<Held>,
-    events: mpsc::Sender<LinkEvent>,
+pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
+    let state = SharedState::new(SessionState::Ready(Session::new(&endpoint, None)));
+    let (lines, queued) = mpsc::channel(QUEUED_LINES);
+    let writing = spawn_local(state.guard(write_lines(queued, far_end.writer)));
+    let writing = AbortOnDropHandle::new(writing);
+    let inbound = Rc::new(Inbound::new(lines, far_end.events.clone()));
+    let mut driver = Driver {
+        caller: Rc::new(Caller::new(&endpoint, &inbound, &state)),
+        endpoint: Rc::clone(&endpoint),
+        inbound,
+        state: state.clone(),
+        calls: JoinSet::new(),
+        calls_by_id: HashMap::new(),
+        notifications: JoinSet::new(),
+        renewal: None,
+    };
+    tokio::select! {
+        biased;
+        _ = state.lost() => {}
+        () = state.guard(driver.read_lines(&mut far_end.reader)) => {}
+        _ = far_end.stopped => {}
+    }
+    match state.get() {
+        SessionState::Lost(why) => {
+            let _ = timeout(DRAIN_TIMEOUT, drain(&mut driver.calls)).await;
+            let ended = LinkEvent::Ended(Ending::Lost(why));
+            let _ = far_end.events.send(ended).await;
+        }
+        SessionState::Ready(session) | SessionState::AwaitingInitialized(session) => {
+            let _ = timeout(SHUTDOWN_TIMEOUT, driver.shut_down(&session)).await;
+        }
+        SessionState::Initializing => {}
+    }
+    drop((driver, writing));
+    let _ = timeout(REFRESH_TIMEOUT, endpoint.finish_token_refresh()).await;
 }
 
 impl Driver {
-    pub fn new(
-        endpoint: Endpoint,
-        lines: mpsc::Sender<Held>,
-        events: mpsc::Sender<LinkEvent>,
-    ) -> Self {
-        Self {
-            endpoint,
-            budget: Budget::default(),
-            standing: watch::Sender::new(Standing::Ready(Rc::default())),
-            turns: Semaphore::new(MAX_OPEN_REQUESTS),
-            replay: RefCell::default(),
-            mirrors: RefCell::default(),
-            questions: RefCell::default(),
-            lines,
-            events,
-        }
-    }
-
-    /// The session to send on, once there is one.
-    pub async fn session(&self) -> Result<Rc<Session>, Failure> {
-        let mut changes = self.standing.subscribe();
+    async fn read_lines(&mut self, reader: &mut Reader) {
+        let mut input = BufReader::new(reader).lines();
         loop {
-            match &*changes.borrow_and_update() {
-                Standing::Ready(session) if !session.has_expired() => return Ok(session.clone()),
-                Standing::Lost(why) => return Err(Failure::before_running(why.clone())),
-                _ => {}
+            let has_room = self.notifications.len() < MAX_OPEN_NOTIFICATIONS;
+            tokio::select! {
+                biased;
+                Some(done) = self.calls.join_next() => drop(done.map(|id| self.calls_by_id.remove(&id))),
+                Some(_) = self.notifications.join_next() => {}
+                line = input.next_line(), if has_room => match line {
+                    Ok(Some(line)) => self.dispatch(line),
+                    Ok(None) | Err(_) => return,
+                },
             }
-            let _ = changes.changed().await;
         }
     }
 
-    /// Resolves when the link cannot go on.
-    pub async fn loss(&self) -> Diagnosis {
-        let mut changes = self.standing.subscribe();
-        loop {
-            if let Standing::Lost(why) = &*changes.borrow_and_update() {
-                return why.clone();
+    fn dispatch(&mut self, line: String) {
+        let Some(message) = Outgoing::parse(line) else {
+            return;
+        };
+        let (inbound, state) = (Rc::clone(&self.inbound), self.state.clone());
+        match (&*message.method, message.kind) {
+            ("initialize", Kind::Request(_)) => {
+                let endpoint = Rc::clone(&self.endpoint);
+                self.renewal = Some(SessionRenewal::start(endpoint, inbound, state, message));
             }
-            let _ = changes.changed().await;
-        }
-    }
-
-    /// Takes in a message or a batch. The reply to the request `own` is returned, not passed on.
-    pub async fn receive(
-        &self,
-        session: &Rc<Session>,
-        held: Held,
-        own: Option<u64>,
-    ) -> Option<Held> {
-        let is_batch = held.text.trim_ascii_start().starts_with('[');
-        let Some(batch) = is_batch.then(|| Json::parse(&held.text)).flatten() else {
-            return self.receive_one(session, held, own).await;
-        };
-        let mut own_reply = None;
-        for item in batch.items() {
-            let item = self.budget.uncounted(item.raw().to_owned());
-            own_reply = own_reply.or(self.receive_one(session, item, own).await);
-        }
-        own_reply
-    }
-
-    async fn receive_one(
-        &self,
-        session: &Rc<Session>,
-        held: Held,
-        own: Option<u64>,
-    ) -> Option<Held> {
-        // The gateway deals with what is no message, as it does with a child's noise.
-        let message = Message::parse(&held.text).ok();
-        let reply = message.filter(|message| message.method.is_none());
-        let unclaimed = match reply.and_then(|reply| reply.id?.as_u64()) {
-            Some(id) if own == Some(id) => return Some(held),
-            Some(id) => session.hand_over(id, held).err()?,
-            None if message.is_none_or(|message| self.admit(session, &message)) => held,
-            None => return None,
-        };
-        self.pass_on(unclaimed).await;
-        None
-    }
-
-    /// Keeps track of the server's own requests.
-    fn admit(&self, session: &Rc<Session>, message: &Message) -> bool {
-        let mut questions = self.questions.borrow_mut();
-        let Some(id) = message.method.and(message.id) else {
-            if message.method_name() == "notifications/cancelled" {
-                let id = message.param("requestId");
-                questions.remove(id.map_or("", Json::raw));
+            (_, Kind::Request(id)) => {
+                let caller = Rc::clone(&self.caller);
+                let call = self.calls.spawn_local(async move {
+                    state.guard(caller.call(message)).await;
+                    id
+                });
+                self.calls_by_id.insert(id, call);
             }
-            return true;
-        };
-        let has_room =
-            questions.len() < MAX_OPEN_QUESTIONS && id.raw().len() <= MAX_QUESTION_ID_BYTES;
-        let is_admitted = has_room && !session.has_expired();
-        if is_admitted {
-            questions.insert(id.raw().to_owned(), Rc::clone(session));
-        }
-        is_admitted
-    }
-
-    /// The session that asked what `reply` answers.
-    pub fn asker(&self, reply: &Outgoing) -> Option<Rc<Session>> {
-        let id = reply.message()?.id?;
-        self.questions.borrow_mut().remove(id.raw())
-    }
-
-    /// A new session numbers its requests from the start again. A late answer to an old question,
-    /// such as the user's consent, must not be taken for the answer to a new one.
-    pub async fn withdraw_questions(&self) {
-        for id in self.questions.take().into_keys() {
-            let withdrawal = compose::cancellation(id, "the session has ended");
-            self.pass_on(self.budget.uncounted(withdrawal)).await;
+            ("notifications/initialized", _) => {
+                if let Some(renewal) = &self.renewal {
+                    renewal.initialized(message);
+                }
+            }
+            (method, _) => {
+                if method == "notifications/cancelled"
+                    && let Some(id) = message.param("requestId").and_then(Json::as_u64)
+                    && let Some(call) = self.calls_by_id.remove(&OutgoingId(id))
+                {
+                    call.abort();
+                }
+                let sending = self.state.guard(notify(inbound, state, message));
+                self.notifications.spawn_local(sending);
+            }
         }
     }
 
-    /// For when the server may have announced changes that we did not hear.
-    pub async fn announce_changes(&self) {
-        for kind in ["tools", "prompts", "resources"] {
-            let line = compose::notification(&format!("notifications/{kind}/list_changed"), "{}");
-            self.pass_on(self.budget.uncounted(line)).await;
+    async fn shut_down(&mut self, session: &Session) {
+        self.calls.abort_all();
+        self.renewal = None;
+        drain(&mut self.notifications).await;
+        session.terminate().await;
+    }
+}
+
+/// Sends a notification, or a reply to one of the server's requests.
+async fn notify(inbound: Rc<Inbound>, state: SharedState, message: Outgoing) {
+    let session = match message.kind {
+        Kind::Reply => inbound.close_server_request(&message),
+        _ => state.ready().await.ok(),
+    };
+    let Some(session) = session else { return };
+    let Ok(_reservation) = session.endpoint().budget().reserve(message.body.len()) else {
+        return;
+    };
+    // A modern server takes the closing of the request's stream as its cancellation.
+    if message.method == "notifications/cancelled" && !session.is_legacy() {
+        return;
+    }
+    if let Err(error) = exchange::notify(&session, &message).await {
+        if session.is_expiry(&error) {
+            return session.expire();
+        }
+        let (id, why) = (session.endpoint().id(), Failure::from(error).why);
+        match &*message.method {
+            "" => tracing::warn!("{id}: an answer to the server's request was lost: {why}"),
+            method => tracing::debug!("{id}: {method} was lost: {why}"),
         }
     }
+}
 
-    /// Waits while the gateway is not reading, which in turn stops us reading the server.
-    pub async fn pass_on(&self, message: Held) {
-        let _ = self.lines.send(message).await;
+/// The only writer, so that a cancelled task can never leave half a line.
+async fn write_lines(mut queued: mpsc::Receiver<Payload>, mut out: Writer) -> std::io::Result<()> {
+    while let Some(payload) = queued.recv().await {
+        out.write_all(wire::compact(&payload.text).as_bytes())
+            .await?;
+        out.write_all(b"\n").await?;
     }
+    Ok(())
+}
 
-    pub async fn conclude(&self, request: &Outgoing, outcome: Result<Held, Failure>) {
-        let why = match outcome {
-            Ok(reply) => return self.pass_on(reply).await,
-            Err(failure) if request.is_harmless() => failure.why,
-            Err(failure) => failure.with_fate(),
-        };
-        if let Some(id) = request.id {
-            let _ = self
-                .events
-                .send(LinkEvent::Failed {
-                    id: crate::protocol::ids::OutgoingId(id),
-                    why,
-                })
-                .await;
-        }
+async fn drain<T: 'static>(tasks: &mut JoinSet<T>) {
+    while tasks.join_next().await.is_some() {}
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::task::LocalSet;
+
+    use super::super::testing::idle_session;
+    use super::*;
+    use crate::transport::Link;
+    use crate::transport::testing::PanickingStream;
+
+    #[tokio::test]
+    async fn a_panic_while_reading_the_gateways_lines_ends_the_link() {
+        let (mut link, mut far_end) = Link::in_process();
+        far_end.reader = Box::new(PanickingStream);
+        let endpoint = Rc::clone(idle_session().await.endpoint());
+        LocalSet::new().run_until(run(endpoint, far_end)).await;
+        let event = link.events.recv().await;
+        assert!(
+            matches!(&event, Some(LinkEvent::Ended(Ending::Lost(why))) if why.code == "internal-error"),
+            "{event:?}"
+        );
     }
 }

@@ -4,194 +4,118 @@ use std::rc::Rc;
 
 use reqwest::Response;
 
-use super::body::{self, Cursor, EVENT_STREAM, Event, Events};
-use super::budget::Held;
-use super::driver::Driver;
-use super::listen::{self, Reopened};
-use super::mirror;
-use super::network::{self, CONNECTION, Failure};
+use super::client::body::{self, Cursor, Event, EventStream};
+use super::client::budget::Payload;
+use super::client::error_response::{ErrorResponse, ExchangeError};
+use super::client::failure::{self, CONNECTION, Failure};
+use super::inbound::{Inbound, reply_id};
 use super::outgoing::Outgoing;
-use super::refusal::Refusal;
-use super::session::{SESSION_ID, Session};
-use crate::diagnose::Diagnosis;
+use super::session::{Session, StreamError};
+use crate::protocol::ids::OutgoingId;
 use crate::wire::{Json, Message};
 
-/// With the pauses between them, these ride out about 15 s without a network.
+/// With the delays between them, these cover about 15 s without a network.
 const MAX_RESUME_ATTEMPTS: u32 = 6;
-/// A shorter session id would mask ordinary words in transcripts.
-const MIN_SECRET_SESSION_ID_BYTES: usize = 16;
-
-pub enum Miss {
-    /// The server said no, in a way that the caller may know how to get past.
-    Refused(Box<Refusal>),
-    /// The server opened an HTTP+SSE stream instead of answering.
-    SpeaksSse,
-    Failed(Failure),
-}
-
-impl From<Failure> for Miss {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl Miss {
-    pub fn failure(self, driver: &Driver) -> Failure {
-        match self {
-            Self::Refused(refusal) => refusal.failure(&driver.endpoint),
-            Self::SpeaksSse => Failure::before_running(Diagnosis::new(
-                "wrong-transport",
-                "the server speaks the older HTTP+SSE transport, not Streamable HTTP",
-                "set `\"type\": \"sse\"` in the entry, or remove `type` and `protocol`",
-            )),
-            Self::Failed(failure) => failure,
-        }
-    }
-
-    /// The server's own JSON-RPC error if it sent one, and else our diagnosis.
-    pub fn outcome(self, driver: &Driver, request: &Outgoing) -> Result<Held, Failure> {
-        if let (Self::Refused(refusal), Some(id)) = (&self, request.id)
-            && let Some(reply) = refusal.as_reply(id)
-        {
-            return Ok(driver.budget.uncounted(reply));
-        }
-        Err(self.failure(driver))
-    }
-
-    pub fn is_broken_connection(&self) -> bool {
-        matches!(self, Self::Failed(failure) if failure.is_broken_connection())
-    }
-
-    pub fn is_expiry(&self, session: &Session) -> bool {
-        matches!(self, Self::Refused(refusal) if session.can_expire() && refusal.is_expiry())
-    }
-}
 
 /// Sends a notification or a reply.
-pub async fn tell(driver: &Driver, session: &Session, message: &Outgoing) -> Result<(), Miss> {
-    let posted = network::promptly(async { Ok(post(driver, session, message).await) });
-    let response = posted.await??;
-    if !body::has_type(&response, EVENT_STREAM) {
+pub async fn notify(session: &Session, message: &Outgoing) -> Result<(), ExchangeError> {
+    let response = failure::with_timeout(session.post(message)).await?;
+    if !body::is_event_stream(&response) {
         // Reading to the end returns the connection to the pool.
-        body::start(response).await;
+        body::read_start(response).await;
     }
     Ok(())
 }
 
-/// Sends a request and gives its reply, on whichever stream that comes.
-pub async fn ask(driver: &Driver, session: &Rc<Session>, request: &Outgoing) -> Result<Held, Miss> {
-    let id = request.id.unwrap_or_default();
-    let mut waiting = session.wait_for(id);
+/// Sends a request and returns its reply, on whichever stream that comes.
+pub async fn request(
+    inbound: &Inbound,
+    session: &Rc<Session>,
+    request: &Outgoing,
+) -> Result<Payload, ExchangeError> {
+    let on_other_stream = session.expect_reply(request.id());
     let on_own_stream = async {
-        let response = post(driver, session, request).await?;
-        let is_deferred = session.sse_endpoint.is_some()
+        let response = session.post(request).await?;
+        let is_deferred = session.is_sse()
             || (response.status() == 202 && session.is_legacy() && session.can_expire());
         if is_deferred {
-            body::start(response).await;
-            session.expiry().await;
-            Err(Failure::after_sending(network::lost()).into())
-        } else if body::has_type(&response, EVENT_STREAM) {
-            read_stream(driver, session, id, response).await
+            body::read_start(response).await;
+            session.expired().await;
+            Err(Failure::after_sending(failure::connection_lost()).into())
+        } else if body::is_event_stream(&response) {
+            read_stream(inbound, session, request.id(), response).await
         } else {
-            read_whole(driver, session, id, response).await
+            read_json(inbound, session, request.id(), response).await
         }
     };
     tokio::select! {
         biased;
-        Ok(reply) = &mut waiting.reply => Ok(reply),
+        Ok(reply) = on_other_stream => Ok(reply),
         outcome = on_own_stream => outcome,
     }
 }
 
-async fn post(driver: &Driver, session: &Session, message: &Outgoing) -> Result<Response, Miss> {
-    let endpoint = &driver.endpoint;
-    let mut headers = session.headers();
-    let is_initialize = message.method == "initialize";
-    if !session.is_legacy() && !is_initialize && !message.method.is_empty() {
-        headers.extend(mirror::standard(message));
-        headers.extend(driver.mirrors.borrow().of(message));
-    }
-    let url = session.sse_endpoint.as_ref().unwrap_or(&endpoint.url);
-    let response = endpoint.post(url, headers, message.body.clone()).await?;
-    if !response.status().is_success() {
-        let refusal = Refusal::read(endpoint, response).await;
-        return Err(Miss::Refused(refusal.into()));
-    }
-    if is_initialize && let Some(id) = response.headers().get(SESSION_ID) {
-        if id.len() >= MIN_SECRET_SESSION_ID_BYTES {
-            let secret = String::from_utf8_lossy(id.as_bytes());
-            endpoint.redactor.learn_secret(&secret);
-        }
-        let _ = session.id.set(id.clone());
-    }
-    Ok(response)
-}
-
-async fn read_whole(
-    driver: &Driver,
+async fn read_json(
+    inbound: &Inbound,
     session: &Rc<Session>,
-    id: u64,
+    id: OutgoingId,
     response: Response,
-) -> Result<Held, Miss> {
-    let mut refusal = Refusal::of(&driver.endpoint, &response);
-    let held = body::whole(response, &driver.budget).await;
-    let held = held.map_err(Failure::after_sending)?;
-    let is_reply = |text: &str| {
-        Message::parse(text).is_ok_and(|message| {
-            message.method.is_none() && message.id.and_then(Json::as_u64) == Some(id)
-        })
-    };
-    if is_reply(&held.text) {
-        return Ok(held);
+) -> Result<Payload, ExchangeError> {
+    let refusal = ErrorResponse::from_head(session.endpoint(), &response);
+    let payload = body::read_all(response, session.endpoint().budget()).await;
+    let payload = payload.map_err(Failure::after_sending)?;
+    let is_reply = |text: &str| Message::parse(text).is_ok_and(|it| reply_id(&it) == Some(id));
+    if is_reply(&payload.text) {
+        return Ok(payload);
     }
-    if Json::parse(&held.text).is_some_and(|batch| batch.items().any(|item| is_reply(item.raw()))) {
-        let reply = driver.receive(session, held, Some(id)).await;
-        return reply.ok_or_else(|| Miss::Refused(refusal.into()));
+    let batch = Json::parse(&payload.text);
+    if batch.is_some_and(|batch| batch.items().any(|item| is_reply(item.raw()))) {
+        let reply = inbound.receive(session, payload, Some(id)).await;
+        return reply.ok_or(ExchangeError::Refused(refusal));
     }
-    refusal.set_body(held.text);
-    Err(Miss::Refused(refusal.into()))
+    Err(ExchangeError::Refused(refusal.with_body(payload.text)))
 }
 
 async fn read_stream(
-    driver: &Driver,
+    inbound: &Inbound,
     session: &Rc<Session>,
-    id: u64,
+    id: OutgoingId,
     response: Response,
-) -> Result<Held, Miss> {
-    let mut events = Events::new(response, &driver.budget);
+) -> Result<Payload, ExchangeError> {
+    let mut events = EventStream::new(response, session.endpoint().budget());
     let mut cursor = Cursor::default();
     let mut attempts = 0;
     loop {
         let seen = cursor.events_seen;
         let why = loop {
             match events.next(&mut cursor).await {
-                Ok(Some(Event::Message(held))) => {
-                    if let Some(reply) = driver.receive(session, held, Some(id)).await {
+                Ok(Some(Event::Message(payload))) => {
+                    if let Some(reply) = inbound.receive(session, payload, Some(id)).await {
                         events.release();
                         return Ok(reply);
                     }
                 }
-                Ok(Some(Event::Endpoint(_))) => return Err(Miss::SpeaksSse),
-                Ok(None) => break network::lost(),
+                Ok(Some(Event::Endpoint(_))) => return Err(ExchangeError::SseServer),
+                Ok(None) => break failure::connection_lost(),
                 Err(why) => break why,
             }
         };
         if cursor.events_seen > seen {
             attempts = 0;
         }
-        // Resuming reads on where the stream broke. It never posts the request again.
+        // Resuming continues where the stream broke. It never posts the request again.
         let is_resumable = why.code == CONNECTION && (session.is_legacy() || session.can_expire());
         let failure = Failure::after_sending(why);
         events = loop {
             if !is_resumable || cursor.last_id.is_none() || attempts == MAX_RESUME_ATTEMPTS {
                 return Err(failure.into());
             }
-            tokio::time::sleep(listen::pause(&cursor, attempts)).await;
+            tokio::time::sleep(cursor.reconnect_delay(attempts)).await;
             attempts += 1;
-            match listen::reopen(driver, session, &cursor).await {
-                Reopened::Stream(events) => break events,
-                Reopened::NotNow => {}
-                Reopened::Forgotten | Reopened::NotOffered => return Err(failure.into()),
+            match session.open_stream(&cursor).await {
+                Ok(events) => break events,
+                Err(StreamError::Temporary) => {}
+                Err(_) => return Err(failure.into()),
             }
         };
     }

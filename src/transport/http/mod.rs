@@ -3,30 +3,24 @@
 //! A driver sits at the far end of an in-process link. It turns each line that the gateway writes
 //! into a POST, and each message that comes back into a line, with its bytes unchanged.
 
-mod body;
-mod budget;
 mod call;
+mod client;
 mod driver;
-mod endpoint;
 mod exchange;
-mod handshake;
-mod keeper;
-mod listen;
-mod marks;
-mod mirror;
-mod network;
+mod header_annotations;
+mod inbound;
+mod legacy;
 mod outgoing;
-mod pool;
-mod refusal;
+mod request_headers;
 mod session;
-mod traffic;
+mod session_state;
+#[cfg(test)]
+mod testing;
 
-use reqwest::StatusCode;
-
-use self::endpoint::Endpoint;
+use self::client::endpoint::Endpoint;
 use self::outgoing::Outgoing;
 use super::Link;
-use crate::auth::{Bearer, Challenge};
+use crate::auth::Challenge;
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
@@ -39,16 +33,14 @@ pub async fn connect(
     dirs: &Dirs,
     redactor: &Redactor,
 ) -> Result<Link, Diagnosis> {
-    let mut endpoint = Endpoint::new(id, remote, redactor).await?;
-    if !endpoint.has_own_authorization() {
-        endpoint.bearer = Some(Bearer::open(dirs, remote, redactor).await?);
-    }
+    let endpoint = Endpoint::new(id, remote, redactor).await?;
+    let endpoint = endpoint.with_stored_login(dirs, remote).await?;
     let (link, far_end) = Link::in_process();
-    tokio::task::spawn_local(traffic::carry(endpoint, far_end));
+    tokio::task::spawn_local(driver::run(endpoint.into(), far_end));
     Ok(link)
 }
 
-/// What the server demands of a request with no token, for `login` to start from.
+/// The server's challenge to a request with no token, for `login` to start from.
 pub async fn challenge(
     id: &str,
     remote: &Remote,
@@ -64,11 +56,9 @@ pub async fn challenge(
     }
     // This request changes nothing on a server of either era.
     let probe = Outgoing::discover();
-    let headers = probe.as_ref().map(mirror::standard).unwrap_or_default();
-    let body = probe.map(|probe| probe.body).unwrap_or_default();
-    let post = endpoint.post(&endpoint.url, headers, body);
-    let response = network::promptly(post).await;
+    let headers = request_headers::standard(&probe);
+    let post = endpoint.post(endpoint.url(), headers, probe.body);
+    let response = client::failure::with_timeout(post).await;
     let response = response.map_err(|failure| failure.why)?;
-    let is_demand = response.status() == StatusCode::UNAUTHORIZED;
-    Ok(is_demand.then(|| endpoint.challenge(&response)))
+    Ok((response.status() == 401).then(|| endpoint.challenge(&response)))
 }

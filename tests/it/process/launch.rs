@@ -24,7 +24,7 @@ fn install(sandbox: &Sandbox, folder: &str, name: &str) -> String {
 }
 
 #[test]
-fn the_login_shell_is_asked_on_a_miss_and_only_then() {
+fn the_login_shell_is_run_only_if_the_program_is_not_on_the_path() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", Spec::default());
     let folder = install(&sandbox, "home/managed", "my-runtime");

@@ -5,13 +5,13 @@ use std::os::unix::process::CommandExt;
 use crate::support::*;
 
 /// Ignores the end of its input and every signal that it can, and so does its child.
-fn stubborn() -> Spec {
+fn unstoppable() -> Spec {
     Spec::default()
         .on_start([Step::IgnoreSignals, Step::Grandchild])
         .on_end([Step::Hang])
 }
 
-fn family(server: &TestServer) -> [u32; 2] {
+fn server_and_grandchild(server: &TestServer) -> [u32; 2] {
     let grandchild = wait_for_some("a grandchild", || server.grandchildren().pop());
     [server.pid(), grandchild]
 }
@@ -24,7 +24,7 @@ fn wait_until_gone(pids: &[u32]) {
 }
 
 /// How the server learnt that it should stop, in order.
-fn requests_to_stop(server: &TestServer) -> Vec<String> {
+fn stop_requests(server: &TestServer) -> Vec<String> {
     let leader = server.pid();
     let request = |event| match event {
         Event::InputEnded { .. } => Some("end of input".to_owned()),
@@ -37,25 +37,25 @@ fn requests_to_stop(server: &TestServer) -> Vec<String> {
 /// Ends a gateway that leads a process group of its own.
 type Ending = fn(&mut Host);
 
-fn stubborn_servers_die(end: Ending) {
+fn assert_servers_are_killed(end: Ending) {
     let sandbox = Sandbox::new();
-    let servers = ["a", "b"].map(|id| sandbox.add(id, stubborn()));
+    let servers = ["a", "b"].map(|id| sandbox.add(id, unstoppable()));
     let mut gateway = sandbox.trunkline(&["serve"]);
     let mut host = Host::spawn(gateway.process_group(0), Era::Legacy).greeted();
     host.wait_for_tool("a_echo");
     host.wait_for_tool("b_echo");
-    let pids = servers.each_ref().map(family).concat();
+    let pids = servers.each_ref().map(server_and_grandchild).concat();
     assert!(pids.iter().copied().all(is_running));
 
     end(&mut host);
     host.wait_for_exit();
     wait_until_gone(&pids);
-    assert_eq!(requests_to_stop(&servers[0]), ["end of input", "TERM"]);
+    assert_eq!(stop_requests(&servers[0]), ["end of input", "TERM"]);
 }
 
 /// Side by side, since each waits out the whole stop sequence.
 #[test]
-fn none_however_the_gateway_ends() {
+fn no_process_is_left_however_the_gateway_ends() {
     let endings: [(&str, Ending); 4] = [
         ("end of input", Host::finish),
         ("SIGTERM", |host| send_signal(host.pid(), Signal::TERM)),
@@ -69,18 +69,18 @@ fn none_however_the_gateway_ends() {
         for (name, end) in endings {
             let thread = std::thread::Builder::new().name(name.to_owned());
             thread
-                .spawn_scoped(scope, move || stubborn_servers_die(end))
+                .spawn_scoped(scope, move || assert_servers_are_killed(end))
                 .unwrap();
         }
     });
 }
 
 #[test]
-fn none_after_sigkill_in_the_middle_of_launching() {
+fn no_process_is_left_after_sigkill_in_the_middle_of_launching() {
     let sandbox = Sandbox::new();
-    let deaf = || Spec::default().on_start([Step::Hang]);
+    let hanging = || Spec::default().on_start([Step::Hang]);
     let servers: Vec<_> = (0..20)
-        .map(|n| sandbox.add(&format!("s{n}"), deaf()))
+        .map(|n| sandbox.add(&format!("s{n}"), hanging()))
         .collect();
     let mut host = sandbox.serve(Era::Legacy);
     host.send("tools/list", serde_json::json!({}));
@@ -100,7 +100,7 @@ fn a_crash_fails_the_call_and_takes_the_grandchild_that_holds_the_pipes() {
     let server = sandbox.add("a", Spec::default());
     let mut host = sandbox.host();
     host.run("a_run", [Step::Grandchild]).text();
-    let pids = family(&server);
+    let pids = server_and_grandchild(&server);
 
     let failure = host
         .run("a_run", [Step::stderr("last words"), Step::Exit(3)])
@@ -116,17 +116,17 @@ fn a_crash_fails_the_call_and_takes_the_grandchild_that_holds_the_pipes() {
 #[test]
 fn a_server_that_exits_at_the_end_of_input_gets_no_signal() {
     let sandbox = Sandbox::new();
-    let polite = Spec::default().on_start([Step::IgnoreSignals]);
-    let server = sandbox.add("a", polite.on_end([Step::open("saved")]));
+    let graceful = Spec::default().on_start([Step::IgnoreSignals]);
+    let server = sandbox.add("a", graceful.on_end([Step::open("saved")]));
     let mut host = sandbox.host();
     host.wait_for_tool("a_echo");
     host.finish();
     assert!(sandbox.is_open("saved") && !is_running(server.pid()));
-    assert_eq!(requests_to_stop(&server), ["end of input"]);
+    assert_eq!(stop_requests(&server), ["end of input"]);
 }
 
 #[test]
-fn none_after_ctrl_c_in_doctor() {
+fn no_process_is_left_after_ctrl_c_in_doctor() {
     let sandbox = Sandbox::new();
     let steps = [Step::IgnoreSignals, Step::Grandchild, Step::Hang];
     let server = sandbox.add("a", Spec::default().on_start(steps));
@@ -134,7 +134,7 @@ fn none_after_ctrl_c_in_doctor() {
         &mut sandbox.trunkline(&["doctor", "a", "--json"]),
         Era::Legacy,
     );
-    let pids = family(&server);
+    let pids = server_and_grandchild(&server);
     send_signal(doctor.pid(), Signal::INT);
     wait_until_gone(&pids);
 }

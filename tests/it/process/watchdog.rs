@@ -16,7 +16,7 @@ fn watchdogs(host: &Host) -> Vec<u32> {
 }
 
 #[test]
-fn one_serves_all_servers_and_goes_with_the_last() {
+fn one_watchdog_serves_all_servers_and_exits_with_the_last() {
     let sandbox = Sandbox::new();
     sandbox.set_entry("geek-memo", json!({}));
     let mut host = sandbox.host();
@@ -35,7 +35,7 @@ fn one_serves_all_servers_and_goes_with_the_last() {
 }
 
 #[test]
-fn one_that_was_killed_is_replaced_and_told_of_the_running_servers() {
+fn a_killed_watchdog_is_replaced_and_told_of_the_running_servers() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", Spec::default().on_end([Step::Hang]));
     let mut host = sandbox.host();

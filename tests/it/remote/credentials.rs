@@ -73,19 +73,19 @@ fn another_origin_is_never_contacted() {
         response.send(307, &[("Location", &target)], "");
         true
     });
-    let said = doctor(entry);
-    assert_mentions(&said, &[r#""redirect""#, &other.url()]);
-    assert!(!said.contains("from-the-redirect"), "{said}");
+    let output = doctor(entry);
+    assert_mentions(&output, &[r#""redirect""#, &other.url()]);
+    assert!(!output.contains("from-the-redirect"), "{output}");
     assert!(other.requests().is_empty());
 }
 
 #[test]
 fn a_header_with_a_line_break_is_refused_by_name() {
     let mock = Mock::start(Style::Json);
-    let said = doctor(json!({"url": mock.url(), "headers": {"X-Key": "first-half\nsecond"}}));
-    assert_mentions(&said.to_lowercase(), &["invalid-entry", "x-key"]);
+    let output = doctor(json!({"url": mock.url(), "headers": {"X-Key": "first-half\nsecond"}}));
+    assert_mentions(&output.to_lowercase(), &["invalid-entry", "x-key"]);
     assert!(
-        !said.contains("first-half") && mock.requests().is_empty(),
-        "{said}"
+        !output.contains("first-half") && mock.requests().is_empty(),
+        "{output}"
     );
 }

@@ -81,28 +81,28 @@ fn the_servers_own_error_passes_whatever_the_status() {
 #[test]
 fn nothing_listening_is_a_connection_failure() {
     let url = format!("http://127.0.0.1:{}/mcp?key=hunter2hunter2", free_port());
-    let said = doctor(json!({"url": url}));
+    let output = doctor(json!({"url": url}));
     assert_mentions(
-        &said,
+        &output,
         &[r#""connection""#, "cannot connect", "start the server"],
     );
-    assert!(!said.contains("hunter2"), "{said}");
+    assert!(!output.contains("hunter2"), "{output}");
 }
 
 #[test]
 fn https_to_a_plain_server_is_a_tls_failure() {
     let mock = Mock::start(Style::Json);
-    let said = doctor(json!({"url": mock.url().replace("http:", "https:")}));
-    assert_mentions(&said, &[r#""tls""#, "begin `url` with http://"]);
+    let output = doctor(json!({"url": mock.url().replace("http:", "https:")}));
+    assert_mentions(&output, &[r#""tls""#, "begin `url` with http://"]);
 }
 
 #[test]
 fn the_wrong_type_is_told_with_the_right_one() {
     let (sse, streamable) = (Mock::start(Style::Sse), Mock::start(Style::Streams));
-    let said = doctor(json!({"url": sse.url(), "type": "streamableHttp"}));
-    assert_mentions(&said, &["wrong-transport", "older HTTP+SSE"]);
-    let said = doctor(json!({"url": streamable.url(), "type": "sse"}));
-    assert_mentions(&said, &["wrong-transport", "remove `type`"]);
+    let output = doctor(json!({"url": sse.url(), "type": "streamableHttp"}));
+    assert_mentions(&output, &["wrong-transport", "older HTTP+SSE"]);
+    let output = doctor(json!({"url": streamable.url(), "type": "sse"}));
+    assert_mentions(&output, &["wrong-transport", "remove `type`"]);
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn a_401_asks_for_a_login_unless_the_entry_has_its_own_token() {
         &doctor(json!({"url": mock.url()})),
         &["login-needed", "trunkline login r"],
     );
-    let said =
+    let output =
         doctor(json!({"url": mock.url(), "headers": {"Authorization": "Bearer ${T:-stale}"}}));
-    assert_mentions(&said, &[r#""unauthorized""#, "`Authorization` header"]);
+    assert_mentions(&output, &[r#""unauthorized""#, "`Authorization` header"]);
 }

@@ -6,7 +6,7 @@ use super::mock::{Authority, Mock, SigningIn, Style, browse};
 use crate::support::*;
 
 /// A mock behind OAuth as the server `r`, with this `auth` block.
-pub fn guarded(style: Style, auth: Value) -> (Sandbox, Mock, Authority) {
+pub fn behind_oauth(style: Style, auth: Value) -> (Sandbox, Mock, Authority) {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(style));
     let authority = Authority::guard(&mock);
     sandbox.set_entry("r", json!({"url": mock.url(), "auth": auth}));
@@ -16,7 +16,7 @@ pub fn guarded(style: Style, auth: Value) -> (Sandbox, Mock, Authority) {
 #[test]
 fn a_running_gateway_asks_for_a_login_picks_it_up_and_obeys_a_logout() {
     for style in [Style::Streams, Style::Sse, Style::Modern] {
-        let (sandbox, mock, _authority) = guarded(style, json!({}));
+        let (sandbox, mock, _authority) = behind_oauth(style, json!({}));
         let mut host = sandbox.host();
         assert!(host.names("tools").is_empty());
         assert_mentions(&host.status().text(), &["trunkline login r"]);
@@ -51,7 +51,7 @@ fn cursors_auth_block_is_used_and_its_secret_is_not_copied() {
     let auth = json!({
         "CLIENT_ID": "mine", "CLIENT_SECRET": "my-secret", "scopes": ["a", "b"], "redirectUri": redirect,
     });
-    let (sandbox, mock, authority) = guarded(Style::Json, auth);
+    let (sandbox, mock, authority) = behind_oauth(Style::Json, auth);
     SigningIn::complete(&sandbox, "r");
     let asked = ["client_id", "scope", "redirect_uri"]
         .map(|name| authority.authorization().parameter(name).unwrap());
@@ -73,7 +73,7 @@ fn cursors_auth_block_is_used_and_its_secret_is_not_copied() {
 
 #[test]
 fn a_missing_scope_is_added_by_the_next_login() {
-    let (sandbox, _mock, authority) = guarded(Style::Json, json!({}));
+    let (sandbox, _mock, authority) = behind_oauth(Style::Json, json!({}));
     authority.grants().call_scope = Some("write");
     SigningIn::complete(&sandbox, "r");
     let mut host = sandbox.host();
@@ -91,7 +91,7 @@ fn a_missing_scope_is_added_by_the_next_login() {
 
 #[test]
 fn stray_requests_do_not_end_the_wait_and_an_answer_can_be_pasted() {
-    let (sandbox, _mock, _authority) = guarded(Style::Json, json!({}));
+    let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
     let mut signing_in = SigningIn::start(&sandbox, "r");
     let answer = signing_in.approve();
     let _idle = std::net::TcpStream::connect(url::Url::parse(&answer).unwrap().authority());
@@ -109,7 +109,7 @@ fn stray_requests_do_not_end_the_wait_and_an_answer_can_be_pasted() {
 
 #[test]
 fn a_refusal_is_shown_only_if_it_comes_from_the_right_issuer() {
-    let (sandbox, _mock, _authority) = guarded(Style::Json, json!({}));
+    let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
     for (issuer, is_shown) in [("iss=", true), ("iss=other", false)] {
         let signing_in = SigningIn::start(&sandbox, "r");
         let answer = signing_in
@@ -123,7 +123,7 @@ fn a_refusal_is_shown_only_if_it_comes_from_the_right_issuer() {
 
 #[test]
 fn a_login_belongs_to_the_url_and_the_account() {
-    let (sandbox, mock, _authority) = guarded(Style::Json, json!({"account": "work"}));
+    let (sandbox, mock, _authority) = behind_oauth(Style::Json, json!({"account": "work"}));
     let other = Mock::start(Style::Json);
     SigningIn::complete(&sandbox, &(mock.url() + "?key=private"));
     sandbox.set_entry("new", json!({"url": mock.url() + "?key=private"}));
@@ -180,7 +180,7 @@ fn what_cannot_be_signed_in_to_is_explained() {
 
 #[test]
 fn only_a_web_address_is_offered_for_signing_in() {
-    let (sandbox, mock, _authority) = guarded(Style::Json, json!({}));
+    let (sandbox, mock, _authority) = behind_oauth(Style::Json, json!({}));
     let origin = mock.origin();
     mock.hook(move |request, response| {
         let metadata = json!({
@@ -205,7 +205,7 @@ fn only_a_web_address_is_offered_for_signing_in() {
 fn the_browser_is_opened_at_the_sign_in_page() {
     use std::os::unix::fs::PermissionsExt;
 
-    let (sandbox, _mock, _authority) = guarded(Style::Json, json!({}));
+    let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
     let browser = sandbox.write(
         "browser",
         "#!/bin/sh\necho \"$1\" > draft && mv draft opened\n",

@@ -1,10 +1,10 @@
-//! Remote servers: the HTTP transports, healing, diagnoses and OAuth, against loopback mocks.
+//! Remote servers: the HTTP transports, recovery, diagnoses and OAuth, against loopback mocks.
 
 mod credentials;
 mod diagnoses;
-mod healing;
 mod login;
 pub mod mock;
 mod modern;
+mod recovery;
 mod tokens;
 mod transports;

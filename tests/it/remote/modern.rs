@@ -1,4 +1,4 @@
-//! Streamable HTTP as 2026-07-28 has it.
+//! Streamable HTTP in the 2026-07-28 revision.
 
 use std::sync::mpsc;
 
@@ -44,13 +44,12 @@ fn requests_carry_the_standard_headers_and_no_session() {
 }
 
 #[test]
-fn marked_arguments_become_headers_and_invalid_tools_are_withheld() {
+fn annotated_arguments_become_headers_and_invalid_tools_are_withheld() {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Modern));
-    let marked = |kind: &str, name: &str| json!({"type": kind, "x-mcp-header": name});
-    let nested = json!({"type": "object", "properties": {"n": marked("integer", "N")}});
-    let good =
-        json!({"text": marked("string", "Text"), "in": nested, "flag": marked("boolean", "Flag")});
-    let bad = json!({"text": marked("string", "Two Words")});
+    let annotated = |kind: &str, name: &str| json!({"type": kind, "x-mcp-header": name});
+    let nested = json!({"type": "object", "properties": {"n": annotated("integer", "N")}});
+    let good = json!({"text": annotated("string", "Text"), "in": nested, "flag": annotated("boolean", "Flag")});
+    let bad = json!({"text": annotated("string", "Two Words")});
     mock.on(
         "tools/list",
         listing(json!([tool("bad", bad), tool("good", good)])),
@@ -74,9 +73,9 @@ fn marked_arguments_become_headers_and_invalid_tools_are_withheld() {
 fn a_header_mismatch_is_retried_only_if_the_schema_has_changed() {
     let (_sandbox, mock, mut host) = one_remote(Style::Modern);
     mock.hook(|request, response| {
-        let lacks_it = request.is("tools/call") && request.header("mcp-param-text").is_none();
+        let lacks_header = request.is("tools/call") && request.header("mcp-param-text").is_none();
         let error = Mock::error(&request.json["id"], -32020, "Header mismatch");
-        lacks_it.then(|| response.json(400, error)).is_some()
+        lacks_header.then(|| response.json(400, error)).is_some()
     });
     host.echo("r_echo", "hi").error_code();
     assert_eq!(mock.received("tools/call").len(), 1);
@@ -113,7 +112,7 @@ fn a_modern_refusal_of_initialize_is_not_taken_for_an_sse_server() {
             Mock::error(&request.json["id"], -32022, "Only 2026-07-28"),
         );
     });
-    let said = super::diagnoses::doctor(json!({"url": mock.url(), "protocol": "legacy"}));
-    assert_mentions(&said, &["Only 2026-07-28"]);
+    let output = super::diagnoses::doctor(json!({"url": mock.url(), "protocol": "legacy"}));
+    assert_mentions(&output, &["Only 2026-07-28"]);
     assert!(mock.received("GET").is_empty());
 }

@@ -1,4 +1,4 @@
-//! Each transport is found by itself, and carries what a stdio server's pipes would.
+//! Each transport is detected, and carries what a stdio server's pipes would.
 
 use std::collections::HashSet;
 
@@ -41,7 +41,7 @@ fn a_legacy_server_is_found_however_it_takes_the_modern_probe() {
 }
 
 #[test]
-fn a_session_is_named_on_every_request_and_ended_at_the_end() {
+fn the_session_id_is_on_every_request_and_the_session_is_deleted_at_exit() {
     let (_sandbox, mock, mut host) = one_remote(Style::Streams);
     host.echo("r_echo", "hi").text();
     mock.stream();
@@ -118,8 +118,8 @@ fn a_servers_request_is_relayed_and_its_answer_posted() {
         let (_sandbox, mock, mut host) = one_remote(style);
         mock.stream()
             .event(json!({"jsonrpc": "2.0", "id": "q", "method": "roots/list"}));
-        let question = host.expect("roots/list");
-        host.answer(&question, json!({"roots": []}));
+        let request = host.expect("roots/list");
+        host.answer(&request, json!({"roots": []}));
         let is_answer = |json: &Value| json["id"] == "q" && json["result"] == json!({"roots": []});
         wait_for("the answer", || {
             mock.requests()

@@ -41,7 +41,7 @@ impl Request {
     }
 }
 
-/// The writing side of a connection. A write that fails is the client's business.
+/// The writing side of a connection. Write errors are ignored: the client may have gone.
 #[derive(Clone)]
 pub struct Response(Arc<TcpStream>);
 
@@ -144,7 +144,7 @@ impl Drop for Server {
 }
 
 fn read_request(reader: &mut impl BufRead, connection: usize) -> Option<Request> {
-    // A TLS greeting has no line end to wait for.
+    // A TLS ClientHello has no line end to wait for.
     reader
         .fill_buf()
         .ok()?

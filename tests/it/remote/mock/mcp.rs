@@ -18,7 +18,7 @@ pub enum Style {
     Modern,
 }
 
-/// Says whether it has answered the request.
+/// Returns whether it has answered the request.
 type Hook = Arc<dyn Fn(&Request, &Response) -> bool + Send + Sync>;
 
 #[derive(Default)]
@@ -143,8 +143,8 @@ impl Mock {
 
 impl State {
     fn serve(&mut self, style: Style, request: &Request, response: &Response) {
-        let named = request.header("mcp-session-id").map(str::to_owned);
-        let named = named.or(request.parameter("session"));
+        let session_id = request.header("mcp-session-id").map(str::to_owned);
+        let session_id = session_id.or(request.parameter("session"));
         match (style, request.url.path(), &*request.method) {
             (Style::Modern, "/mcp", "POST") => self.answer(style, request, response),
             (Style::Sse, "/mcp", "GET") => {
@@ -154,16 +154,16 @@ impl State {
                     "event: endpoint\ndata: /post?session={session}\n\n"
                 ));
             }
-            (Style::Sse, "/post", _) if named == self.session => {
+            (Style::Sse, "/post", _) if session_id == self.session => {
                 self.answer(style, request, response)
             }
             (Style::Modern, "/mcp", _) | (Style::Json, "/mcp", "GET") => {
                 response.send(405, &[], "")
             }
-            (Style::Json | Style::Streams, "/mcp", method) => match named {
+            (Style::Json | Style::Streams, "/mcp", method) => match session_id {
                 None if request.is("initialize") => self.answer(style, request, response),
                 None => response.json(400, Mock::error(&Value::Null, -32000, "No session")),
-                Some(_) if named != self.session => response.send(404, &[], ""),
+                Some(_) if session_id != self.session => response.send(404, &[], ""),
                 Some(_) if method == "GET" => self.listen(response),
                 Some(_) => self.answer(style, request, response),
             },

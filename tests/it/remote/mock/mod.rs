@@ -1,12 +1,12 @@
 //! Remote servers on loopback, which a test can watch and make misbehave.
 
-mod authority;
 mod http;
 mod mcp;
+mod oauth;
 
-pub use authority::{Authority, SigningIn};
 pub use http::{Request, Response, browse};
 pub use mcp::{Mock, Style};
+pub use oauth::{Authority, SigningIn};
 use serde_json::json;
 
 use crate::support::{Host, Sandbox};
@@ -23,14 +23,14 @@ pub fn one_remote(style: Style) -> (Sandbox, Mock, Host) {
 /// Fails if the secret is in any file of ours but the config and the tokens.
 #[track_caller]
 pub fn assert_not_written(sandbox: &Sandbox, secret: &str) {
-    let is_its_place = |file: &std::path::PathBuf| {
+    let may_hold_secrets = |file: &std::path::PathBuf| {
         *file == sandbox.config_file() || file.starts_with(sandbox.path("trunkline/tokens"))
     };
     assert!(!sandbox.files("trunkline/transcripts").is_empty());
     for file in sandbox
         .files("trunkline")
         .iter()
-        .filter(|file| !is_its_place(file))
+        .filter(|file| !may_hold_secrets(file))
     {
         let text = String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
         assert!(!text.contains(secret), "{secret} is in {file:?}:\n{text}");

@@ -13,22 +13,26 @@ use reqwest::{Method, Response, StatusCode};
 use url::Url;
 
 use super::body::EVENT_STREAM;
-use super::network::{self, Failure};
+use super::budget::MemoryBudget;
+use super::failure::{self, Failure};
 use super::pool::Pool;
 use crate::auth::{Bearer, Challenge};
 use crate::config::{Remote, RemoteKind};
 use crate::diagnose::{Diagnosis, Retry};
+use crate::files::Dirs;
 use crate::redact::Redactor;
 
 const MAX_REDIRECTS: usize = 5;
+const MAX_EXCERPT_CHARS: usize = 200;
 
 pub struct Endpoint {
-    pub id: String,
-    pub url: Url,
-    pub kind: Option<RemoteKind>,
-    pub redactor: Redactor,
-    /// None when the entry authorizes itself.
-    pub bearer: Option<Rc<Bearer>>,
+    id: String,
+    url: Url,
+    kind: Option<RemoteKind>,
+    redactor: Redactor,
+    /// None when the entry has its own `Authorization` header.
+    bearer: Option<Rc<Bearer>>,
+    budget: MemoryBudget,
     headers: HeaderMap,
     pool: Pool,
 }
@@ -47,10 +51,8 @@ impl Endpoint {
             redactor.learn_header(name, value);
             let Ok(name) = HeaderName::try_from(name.trim()) else {
                 let hint = "write each header as \"Name\": \"value\"";
-                return Err(invalid_entry(
-                    "a name in `headers` is not a header name",
-                    hint,
-                ));
+                let cause = "a name in `headers` is not a header name";
+                return Err(invalid_entry(cause, hint));
             };
             let Some(value) = sensitive(value.trim()) else {
                 let cause = format!("the header `{name}` has a line break or control character");
@@ -65,8 +67,36 @@ impl Endpoint {
             kind: remote.kind,
             redactor: redactor.clone(),
             bearer: None,
+            budget: MemoryBudget::default(),
             headers,
         })
+    }
+
+    pub async fn with_stored_login(mut self, dirs: &Dirs, of: &Remote) -> Result<Self, Diagnosis> {
+        if !self.has_own_authorization() {
+            self.bearer = Some(Bearer::open(dirs, of, &self.redactor).await?);
+        }
+        Ok(self)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub fn kind(&self) -> Option<RemoteKind> {
+        self.kind
+    }
+
+    pub fn budget(&self) -> &MemoryBudget {
+        &self.budget
+    }
+
+    pub fn learn_secret(&self, secret: &str) {
+        self.redactor.learn_secret(secret);
     }
 
     pub fn has_own_authorization(&self) -> bool {
@@ -83,8 +113,8 @@ impl Endpoint {
         mut headers: HeaderMap,
         body: Bytes,
     ) -> Result<Response, Failure> {
-        let either = HeaderValue::from_static("application/json, text/event-stream");
-        headers.insert(ACCEPT, either);
+        let accepted = HeaderValue::from_static("application/json, text/event-stream");
+        headers.insert(ACCEPT, accepted);
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         self.send(Method::POST, url, headers, Some(body)).await
     }
@@ -104,7 +134,31 @@ impl Endpoint {
         Challenge::parse(values.join(", "), &self.url)
     }
 
-    /// Tries once more after a 401, if there is a better token by then.
+    pub async fn save_challenge(&self, challenge: &Challenge) {
+        if let Some(bearer) = &self.bearer {
+            bearer.save_challenge(challenge).await;
+        }
+    }
+
+    pub async fn finish_token_refresh(&self) {
+        if let Some(bearer) = &self.bearer {
+            bearer.finish_refresh().await;
+        }
+    }
+
+    /// One short line of the server's text. Error pages often repeat the URL and the headers, so
+    /// it is masked before it is cut.
+    pub fn excerpt(&self, text: &str) -> String {
+        let text = match self.url.query().filter(|query| !query.is_empty()) {
+            Some(query) => text.replace(query, "..."),
+            None => text.to_owned(),
+        };
+        let masked = self.redactor.text(text.trim());
+        let line = masked.chars().map(|c| if c.is_control() { ' ' } else { c });
+        line.take(MAX_EXCERPT_CHARS).collect()
+    }
+
+    /// Tries once more after a 401, if there is a newer token by then.
     async fn send(
         &self,
         method: Method,
@@ -118,7 +172,7 @@ impl Endpoint {
             if let Some(value) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
                 headers.insert(AUTHORIZATION, value);
             }
-            self.follow(&method, url.clone(), headers, body.clone())
+            self.follow_redirects(&method, url.clone(), headers, body.clone())
         };
         let Some(bearer) = &self.bearer else {
             return attempt(None).await;
@@ -136,7 +190,7 @@ impl Endpoint {
     }
 
     /// A redirect that may not be followed is returned as the response.
-    async fn follow(
+    async fn follow_redirects(
         &self,
         method: &Method,
         mut url: Url,
@@ -150,7 +204,7 @@ impl Endpoint {
             *request.headers_mut() = headers.clone();
             *request.body_mut() = body.clone().map(Into::into);
             let response = client.execute(request).await;
-            let response = response.map_err(|error| network::unanswered(error, &url))?;
+            let response = response.map_err(|error| failure::request_failed(error, &url))?;
             // A 302 or 303 may answer a POST that has run.
             let is_repeatable =
                 method == Method::GET || matches!(response.status().as_u16(), 301 | 307 | 308);

@@ -9,20 +9,21 @@ use std::thread;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::AsyncWrite;
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::io::StreamReader;
 
 use crate::transport::{Reader, Writer};
 
 const CHUNK_BYTES: usize = 256 * 1024;
-const RETRY_PAUSE: Duration = Duration::from_millis(5);
+const RETRY_DELAY: Duration = Duration::from_millis(5);
 
 pub fn reader(mut source: impl Read + Send + 'static) -> io::Result<Reader> {
-    let (sender, chunks) = mpsc::channel(1);
+    let (sender, mut chunks) = mpsc::channel(1);
     thread::Builder::new().name("stdin".into()).spawn(move || {
         let mut buffer = vec![0; CHUNK_BYTES];
         loop {
-            let read = patiently(|| source.read(&mut buffer));
+            let read = retrying(|| source.read(&mut buffer));
             let last = matches!(read, Ok(0) | Err(_));
             let chunk = read.map(|length| Bytes::copy_from_slice(&buffer[..length]));
             if sender.blocking_send(chunk).is_err() || last {
@@ -30,8 +31,8 @@ pub fn reader(mut source: impl Read + Send + 'static) -> io::Result<Reader> {
             }
         }
     })?;
-    let unread = Bytes::new();
-    Ok(Box::new(ThreadReader { chunks, unread }))
+    let chunks = futures::stream::poll_fn(move |cx| chunks.poll_recv(cx));
+    Ok(Box::new(StreamReader::new(chunks)))
 }
 
 pub fn writer(mut sink: impl Write + Send + 'static) -> io::Result<Writer> {
@@ -43,59 +44,39 @@ pub fn writer(mut sink: impl Write + Send + 'static) -> io::Result<Writer> {
                 let _ = done.send(write_out(&mut sink, &chunk));
             }
         })?;
-    Ok(Box::new(ThreadWriter { jobs, busy: None }))
+    Ok(Box::new(ThreadWriter {
+        jobs,
+        in_flight: None,
+    }))
 }
 
 fn write_out(sink: &mut impl Write, mut chunk: &[u8]) -> io::Result<()> {
     while !chunk.is_empty() {
-        match patiently(|| sink.write(chunk))? {
+        match retrying(|| sink.write(chunk))? {
             0 => return Err(ErrorKind::WriteZero.into()),
             written => chunk.advance(written),
         }
     }
-    patiently(|| sink.flush())
+    retrying(|| sink.flush())
 }
 
 /// Another process may have left the descriptor non-blocking, as Node.js does.
-fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+fn retrying<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match attempt() {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) if error.kind() == ErrorKind::WouldBlock => thread::sleep(RETRY_PAUSE),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => thread::sleep(RETRY_DELAY),
             outcome => return outcome,
         }
     }
 }
 
-struct ThreadReader {
-    chunks: mpsc::Receiver<io::Result<Bytes>>,
-    unread: Bytes,
-}
-
-impl AsyncRead for ThreadReader {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buf: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        if self.unread.is_empty() {
-            self.unread = ready!(self.chunks.poll_recv(cx))
-                .transpose()?
-                .unwrap_or_default();
-        }
-        let length = self.unread.len().min(buf.remaining());
-        buf.put_slice(&self.unread[..length]);
-        self.unread.advance(length);
-        Poll::Ready(Ok(()))
-    }
-}
-
 type Job = (Vec<u8>, oneshot::Sender<io::Result<()>>);
 
-/// Has at most one chunk on its way.
+/// Has at most one chunk in flight.
 struct ThreadWriter {
     jobs: std::sync::mpsc::Sender<Job>,
-    busy: Option<oneshot::Receiver<io::Result<()>>>,
+    in_flight: Option<oneshot::Receiver<io::Result<()>>>,
 }
 
 impl AsyncWrite for ThreadWriter {
@@ -106,20 +87,20 @@ impl AsyncWrite for ThreadWriter {
     ) -> Poll<io::Result<usize>> {
         ready!(self.as_mut().poll_flush(cx))?;
         let chunk = &buf[..buf.len().min(CHUNK_BYTES)];
-        let (done, busy) = oneshot::channel();
+        let (done, in_flight) = oneshot::channel();
         self.jobs
             .send((chunk.to_vec(), done))
             .map_err(|_| ErrorKind::BrokenPipe)?;
-        self.busy = Some(busy);
+        self.in_flight = Some(in_flight);
         Poll::Ready(Ok(chunk.len()))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        let Some(busy) = &mut self.busy else {
+        let Some(in_flight) = &mut self.in_flight else {
             return Poll::Ready(Ok(()));
         };
-        let outcome = ready!(Pin::new(busy).poll(cx));
-        self.busy = None;
+        let outcome = ready!(Pin::new(in_flight).poll(cx));
+        self.in_flight = None;
         Poll::Ready(outcome.map_err(|_| ErrorKind::BrokenPipe)?)
     }
 

@@ -87,20 +87,20 @@ impl Grants {
                 response.send(302, &[("Location", back.as_str())], "");
             }
             "/token" => self.issue(request, response),
-            _ => return self.turn_away(origin, request, response),
+            _ => return self.reject(origin, request, response),
         }
         true
     }
 
-    fn asked(&self, name: &str) -> Option<String> {
+    fn authorization_parameter(&self, name: &str) -> Option<String> {
         self.authorization.as_ref()?.parameter(name)
     }
 
     fn issue(&mut self, request: &Request, response: &Response) {
-        let is_entitled = match request.parameter("code_verifier") {
+        let is_valid = match request.parameter("code_verifier") {
             Some(verifier) => {
                 let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier));
-                self.asked("code_challenge") == Some(challenge)
+                self.authorization_parameter("code_challenge") == Some(challenge)
             }
             None => {
                 self.refreshes += 1;
@@ -108,7 +108,7 @@ impl Grants {
                 self.refresh.take() == request.parameter("refresh_token")
             }
         };
-        if !is_entitled || request.parameter("resource").as_ref() != Some(&self.resource) {
+        if !is_valid || request.parameter("resource").as_ref() != Some(&self.resource) {
             return response.json(400, json!({"error": "invalid_grant"}));
         }
         self.issued += 1;
@@ -126,15 +126,15 @@ impl Grants {
         );
     }
 
-    fn turn_away(&self, origin: &str, request: &Request, response: &Response) -> bool {
+    fn reject(&self, origin: &str, request: &Request, response: &Response) -> bool {
         let token = request
             .header("authorization")
             .and_then(|value| value.strip_prefix("Bearer "));
-        let granted = self.asked("scope").unwrap_or_default();
+        let granted = self.authorization_parameter("scope").unwrap_or_default();
         let missing = self
             .call_scope
             .filter(|scope| request.is("tools/call") && !granted.contains(scope));
-        let (status, demand) = match missing {
+        let (status, parameters) = match missing {
             _ if token.is_none() || token != self.access.as_deref() => {
                 (401, r#"scope="read""#.to_owned())
             }
@@ -144,7 +144,7 @@ impl Grants {
             ),
             None => return false,
         };
-        let challenge = format!(r#"Bearer resource_metadata="{origin}/about", {demand}"#);
+        let challenge = format!(r#"Bearer resource_metadata="{origin}/about", {parameters}"#);
         response.send(status, &[("WWW-Authenticate", &challenge)], "");
         true
     }
@@ -192,7 +192,7 @@ impl SigningIn {
         writeln!(self.process.0.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
-    /// Asserts the exit code, and gives stderr.
+    /// Asserts the exit code, and returns stderr.
     #[track_caller]
     pub fn exits(mut self, code: i32) -> String {
         let status = wait_for_some("the end of login", || self.process.0.try_wait().unwrap());

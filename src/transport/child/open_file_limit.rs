@@ -10,20 +10,20 @@ use crate::diagnose::Diagnosis;
 
 /// Ample for 500 servers during a reload, and the most that older macOS accepts. Servers inherit
 /// it, and some slow down under a far higher one.
-const WANTED: u64 = 10_240;
+const TARGET_LIMIT: u64 = 10_240;
 /// Left for the launch itself, and for the config, cache and transcript.
 const RESERVE: u64 = 32;
 
 /// Raises the soft limit, and fails if one more server would leave us none to work with.
-pub fn make_room() -> io::Result<()> {
+pub fn ensure_capacity() -> io::Result<()> {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let mut limit = current.unwrap_or(u64::MAX);
-    let wanted = maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
-    let current = Some(wanted);
-    if limit < wanted && setrlimit(Resource::Nofile, Rlimit { current, maximum }).is_ok() {
-        limit = wanted;
+    let target = maximum.map_or(TARGET_LIMIT, |maximum| maximum.min(TARGET_LIMIT));
+    let current = Some(target);
+    if limit < target && setrlimit(Resource::Nofile, Rlimit { current, maximum }).is_ok() {
+        limit = target;
     }
-    // Descriptors are handed out lowest first, so the next one tells about how many are taken.
+    // Descriptors are handed out lowest first, so the next one shows roughly how many are taken.
     let next = fcntl_dupfd_cloexec(rustix::stdio::stderr(), 0)?.as_raw_fd();
     if u64::from(next.unsigned_abs()) + RESERVE > limit {
         return Err(Errno::MFILE.into());

@@ -1,21 +1,20 @@
-//! Failures below HTTP, and what each says about the request that met it.
+//! Why a request got no reply, and whether it may have run.
 
 use std::time::Duration;
 
 use url::Url;
 
-use crate::auth::{describe, is_loopback};
+use crate::auth::{error_chain, is_loopback};
 use crate::diagnose::Diagnosis;
 
 /// The code of failures that another attempt may get past.
 pub const CONNECTION: &str = "connection";
 /// For whatever a server should answer at once. Calls have no limit here.
-const PROMPT_TIMEOUT: Duration = Duration::from_secs(30);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer part of a path is taken for a key, since some providers put one there.
 const MAX_SHOWN_SEGMENT_BYTES: usize = 16;
 const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
 
-#[derive(Clone)]
 pub struct Failure {
     pub why: Diagnosis,
     pub may_have_run: bool,
@@ -37,8 +36,8 @@ impl Failure {
         self.may_have_run && self.why.code == CONNECTION
     }
 
-    /// For a call, whose caller must decide whether to make it again.
-    pub fn with_fate(mut self) -> Diagnosis {
+    /// Adds whether the call may have run, since its caller must decide whether to repeat it.
+    pub fn for_call(mut self) -> Diagnosis {
         self.why.cause += match self.may_have_run {
             true => "; the request may have run, so it was not sent again",
             false => "; the request did not run",
@@ -48,7 +47,7 @@ impl Failure {
 }
 
 /// A URL that is safe to print: no password, query or key in the path.
-pub fn shown(url: &Url) -> String {
+pub fn safe_url(url: &Url) -> String {
     let segments = url.path().split('/').map(|segment| match segment.len() {
         0..=MAX_SHOWN_SEGMENT_BYTES => segment,
         _ => "...",
@@ -57,26 +56,24 @@ pub fn shown(url: &Url) -> String {
     url.origin().ascii_serialization() + &path
 }
 
-pub async fn promptly<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let outcome = tokio::time::timeout(PROMPT_TIMEOUT, work).await;
+pub async fn with_timeout<T, E: From<Failure>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let outcome = tokio::time::timeout(RESPONSE_TIMEOUT, work).await;
     outcome.unwrap_or_else(|_| {
-        Err(Failure::after_sending(Diagnosis::new(
-            CONNECTION,
-            format!(
-                "the server did not answer in {} s",
-                PROMPT_TIMEOUT.as_secs()
-            ),
-            "check your network and the server's status, then try again",
-        )))
+        let seconds = RESPONSE_TIMEOUT.as_secs();
+        let cause = format!("the server did not answer in {seconds} s");
+        let hint = "check your network and the server's status, then try again";
+        Err(Failure::after_sending(Diagnosis::new(CONNECTION, cause, hint)).into())
     })
 }
 
-pub fn unanswered(error: reqwest::Error, url: &Url) -> Failure {
+pub fn request_failed(error: reqwest::Error, url: &Url) -> Failure {
     if !error.is_connect() {
-        return Failure::after_sending(broken(error));
+        return Failure::after_sending(broken_connection(error));
     }
     let (is_dns, is_timeout) = (error.is_dns(), error.is_timeout());
-    let detail = describe(&error.without_url());
+    let detail = error_chain(&error.without_url());
     let origin = url.origin().ascii_serialization();
     let why = match tls_problem(&detail).filter(|_| url.scheme() == "https" && !is_dns) {
         Some((problem, hint)) => Diagnosis::new("tls", format!("{origin} {problem}"), hint),
@@ -93,11 +90,11 @@ pub fn unanswered(error: reqwest::Error, url: &Url) -> Failure {
     Failure::before_running(why.with_evidence([detail]))
 }
 
-pub fn broken(error: reqwest::Error) -> Diagnosis {
-    lost().with_evidence([describe(&error.without_url())])
+pub fn broken_connection(error: reqwest::Error) -> Diagnosis {
+    connection_lost().with_evidence([error_chain(&error.without_url())])
 }
 
-pub fn lost() -> Diagnosis {
+pub fn connection_lost() -> Diagnosis {
     Diagnosis::new(
         CONNECTION,
         "the connection was lost before the server answered",
@@ -105,7 +102,13 @@ pub fn lost() -> Diagnosis {
     )
 }
 
-/// By its words, since each platform's TLS library has its own error types.
+pub fn session_lost(evidence: Vec<String>) -> Failure {
+    let cause = "the server keeps forgetting its sessions";
+    let hint = "tell its operator; behind a load balancer, it needs sticky sessions";
+    Failure::before_running(Diagnosis::new("session-lost", cause, hint).with_evidence(evidence))
+}
+
+/// Matches on the error's text, since each platform's TLS library has its own types.
 fn tls_problem(detail: &str) -> Option<(&'static str, &'static str)> {
     let detail = detail.to_ascii_lowercase();
     let mentions = |words: &[&str]| words.iter().any(|word| detail.contains(word));
@@ -146,9 +149,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_shown_url_has_no_place_for_a_secret() {
+    fn a_safe_url_has_no_password_query_or_long_segment() {
         let url = "https://me:pass@example.com:8443/s/0123456789abcdef0123/mcp?key=k#f";
         let url = Url::parse(url).unwrap();
-        assert_eq!(shown(&url), "https://example.com:8443/s/.../mcp");
+        assert_eq!(safe_url(&url), "https://example.com:8443/s/.../mcp");
     }
 }

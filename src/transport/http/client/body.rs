@@ -11,8 +11,8 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use sse_stream::SseByteStream;
 
-use super::budget::{Budget, Held, Share};
-use super::network;
+use super::budget::{MemoryBudget, Payload, Reservation};
+use super::failure::broken_connection;
 use crate::diagnose::Diagnosis;
 use crate::wire::MAX_MESSAGE_BYTES;
 
@@ -22,29 +22,33 @@ const EVENT_SLACK_BYTES: usize = 1024 * 1024;
 const MAX_ERROR_BODY_BYTES: usize = 256 * 1024;
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
+const FIRST_RECONNECT_DELAY: Duration = Duration::from_millis(250);
+const MAX_RECONNECT_DELAY: Duration = Duration::from_secs(30);
+/// Keeps `retry: 0` from becoming a busy loop.
+const MIN_RECONNECT_DELAY: Duration = Duration::from_millis(20);
 
-pub fn has_type(response: &Response, media_type: &str) -> bool {
+/// Whether the response is a success, and its body a stream of events.
+pub fn is_event_stream(response: &Response) -> bool {
     let value = response.headers().get(CONTENT_TYPE);
-    let value = value.and_then(|value| value.to_str().ok());
-    let essence = value.and_then(|value| value.split(';').next());
-    essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(media_type))
+    let essence = value.and_then(|value| value.to_str().ok()?.split(';').next());
+    response.status().is_success()
+        && essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(EVENT_STREAM))
 }
 
-pub async fn whole(mut response: Response, budget: &Budget) -> Result<Held, Diagnosis> {
-    let (mut bytes, mut share) = (Vec::new(), budget.share());
-    while let Some(chunk) = response.chunk().await.map_err(network::broken)? {
+pub async fn read_all(mut response: Response, budget: &MemoryBudget) -> Result<Payload, Diagnosis> {
+    let (mut bytes, mut reserved) = (Vec::new(), budget.empty_reservation());
+    while let Some(chunk) = response.chunk().await.map_err(broken_connection)? {
         if bytes.len() + chunk.len() > MAX_MESSAGE_BYTES {
             return Err(too_large());
         }
-        share.grow(chunk.len())?;
+        reserved.grow(chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
-    let text = text_of(bytes);
-    Ok(Held { text, share })
+    Ok(Payload::new(decode(bytes), reserved))
 }
 
-/// As much of an error's body as is worth having.
-pub async fn start(mut response: Response) -> String {
+/// The start of a body, within a size and a time limit.
+pub async fn read_start(mut response: Response) -> String {
     let mut bytes = Vec::new();
     let _ = tokio::time::timeout(ERROR_BODY_TIMEOUT, async {
         while bytes.len() < MAX_ERROR_BODY_BYTES
@@ -54,10 +58,10 @@ pub async fn start(mut response: Response) -> String {
         }
     })
     .await;
-    text_of(bytes)
+    decode(bytes)
 }
 
-fn text_of(bytes: Vec<u8>) -> String {
+fn decode(bytes: Vec<u8>) -> String {
     let mut text = String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     // Some .NET servers write a byte order mark.
@@ -67,37 +71,49 @@ fn text_of(bytes: Vec<u8>) -> String {
     text
 }
 
-/// Where a stream stands, across reconnections.
+/// The position in a stream, kept across reconnections.
 #[derive(Default)]
 pub struct Cursor {
     pub last_id: Option<String>,
-    /// The pause that the server asked for before a reconnection.
+    /// The delay that the server asked for before a reconnection.
     pub retry: Option<Duration>,
     pub events_seen: u64,
 }
 
+impl Cursor {
+    /// The server's `retry`, or a longer delay that grows while attempts fail.
+    pub fn reconnect_delay(&self, failed_attempts: u32) -> Duration {
+        let backed_off = FIRST_RECONNECT_DELAY.saturating_mul(1 << failed_attempts.min(16));
+        let own = match (self.retry, failed_attempts) {
+            (Some(_), 0) => MIN_RECONNECT_DELAY,
+            _ => backed_off.min(MAX_RECONNECT_DELAY),
+        };
+        own.max(self.retry.unwrap_or_default())
+    }
+}
+
 pub enum Event {
-    Message(Held),
+    Message(Payload),
     /// Where an HTTP+SSE server takes messages.
     Endpoint(String),
 }
 
-pub struct Events {
+pub struct EventStream {
     stream: SseByteStream<LocalBoxStream<'static, Result<Bytes, Diagnosis>>>,
     /// The bytes read since the last event.
-    unfinished: Rc<RefCell<Share>>,
+    unfinished: Rc<RefCell<Reservation>>,
 }
 
-impl Events {
-    pub fn new(response: Response, budget: &Budget) -> Self {
-        let unfinished = Rc::new(RefCell::new(budget.share()));
-        let share = Rc::clone(&unfinished);
+impl EventStream {
+    pub fn new(response: Response, budget: &MemoryBudget) -> Self {
+        let unfinished = Rc::new(RefCell::new(budget.empty_reservation()));
+        let reserved = Rc::clone(&unfinished);
         let counted = response.bytes_stream().map(move |chunk| {
-            let (chunk, mut share) = (chunk.map_err(network::broken)?, share.borrow_mut());
-            if share.bytes() > MAX_MESSAGE_BYTES + EVENT_SLACK_BYTES {
+            let (chunk, mut reserved) = (chunk.map_err(broken_connection)?, reserved.borrow_mut());
+            if reserved.bytes() > MAX_MESSAGE_BYTES + EVENT_SLACK_BYTES {
                 return Err(too_large());
             }
-            share.grow(chunk.len()).map(|()| chunk)
+            reserved.grow(chunk.len()).map(|()| chunk)
         });
         let stream = SseByteStream::new(counted.boxed_local());
         Self { stream, unfinished }
@@ -106,8 +122,8 @@ impl Events {
     /// None when the server has ended the stream.
     pub async fn next(&mut self, cursor: &mut Cursor) -> Result<Option<Event>, Diagnosis> {
         while let Some(block) = self.stream.next().await {
-            let block = block.map_err(undecodable)?;
-            let share = self.unfinished.borrow_mut().take();
+            let block = block.map_err(stream_error)?;
+            let reserved = self.unfinished.borrow_mut().take();
             cursor.events_seen += 1;
             cursor.retry = block.retry.map(Duration::from_millis).or(cursor.retry);
             if let Some(id) = block.id {
@@ -118,7 +134,7 @@ impl Events {
                 _ if text.len() > MAX_MESSAGE_BYTES => return Err(too_large()),
                 _ if text.trim_ascii().is_empty() => {}
                 None | Some("" | "message") => {
-                    return Ok(Some(Event::Message(Held { text, share })));
+                    return Ok(Some(Event::Message(Payload::new(text, reserved))));
                 }
                 Some("endpoint") => return Ok(Some(Event::Endpoint(text))),
                 // Such as the `ping` events that some servers keep a stream open with.
@@ -136,7 +152,7 @@ impl Events {
     }
 }
 
-fn undecodable(error: sse_stream::Error) -> Diagnosis {
+fn stream_error(error: sse_stream::Error) -> Diagnosis {
     if let sse_stream::Error::Body(cause) = error
         && let Ok(diagnosis) = cause.downcast()
     {
@@ -150,12 +166,27 @@ fn undecodable(error: sse_stream::Error) -> Diagnosis {
 }
 
 fn too_large() -> Diagnosis {
-    Diagnosis::new(
-        "too-large",
-        format!(
-            "the server sent a message of over {} MiB",
-            MAX_MESSAGE_BYTES >> 20
-        ),
-        "ask for less at a time",
-    )
+    let mebibytes = MAX_MESSAGE_BYTES >> 20;
+    let cause = format!("the server sent a message of over {mebibytes} MiB");
+    Diagnosis::new("too-large", cause, "ask for less at a time")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reconnect_delay_grows_and_is_never_below_the_servers_retry() {
+        let delays = |retry: Option<u64>| {
+            let retry = retry.map(Duration::from_millis);
+            let cursor = Cursor {
+                retry,
+                ..Cursor::default()
+            };
+            [0, 1, 2, 100].map(|failures| cursor.reconnect_delay(failures).as_millis())
+        };
+        assert_eq!(delays(None), [250, 500, 1000, 30_000]);
+        assert_eq!(delays(Some(0)), [20, 500, 1000, 30_000]);
+        assert_eq!(delays(Some(700)), [700, 700, 1000, 30_000]);
+    }
 }

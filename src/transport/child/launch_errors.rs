@@ -3,17 +3,18 @@
 use std::io;
 use std::path::Path;
 
-use super::resolve::{Search, shebang};
-use super::whereabouts;
-use super::words::Words;
+use super::command_line::CommandLine;
+use super::install_locations;
+use super::resolve::{Search, Unresolved, shebang};
 use crate::config::Command;
 use crate::diagnose::{Diagnosis, Retry};
 
-fn needs_user(code: &str, cause: impl Into<String>, hint: impl Into<String>) -> Diagnosis {
+/// A failure that no retry can fix.
+fn permanent(code: &str, cause: impl Into<String>, hint: impl Into<String>) -> Diagnosis {
     Diagnosis::new(code, cause, hint).with_retry(Retry::Never)
 }
 
-pub fn bad_cwd(cwd: &Path) -> Diagnosis {
+fn bad_cwd(cwd: &Path) -> Diagnosis {
     let fault = if cwd.exists() {
         "is not a folder"
     } else {
@@ -21,29 +22,32 @@ pub fn bad_cwd(cwd: &Path) -> Diagnosis {
     };
     let cause = format!("its working directory {} {fault}", cwd.display());
     let hint = "correct \"cwd\"; a relative one starts from the config file's folder";
-    needs_user("bad-cwd", cause, hint)
+    permanent("bad-cwd", cause, hint)
 }
 
-/// Explains why `search` did not find the command's program.
-pub fn explain(command: &Command, search: &Search) -> Diagnosis {
+pub fn unresolved(command: &Command, why: Unresolved) -> Diagnosis {
+    let search = match &why {
+        Unresolved::BadCwd(cwd) => return bad_cwd(cwd),
+        Unresolved::NotFound(search) => search,
+    };
     let whole = command.program.as_str();
     if !cfg!(windows) && is_for_windows(whole) {
         let cause = format!("`{whole}` is a Windows program, which cannot run on this system");
         let hint = "use the command that the server's README gives for macOS or Linux";
-        return needs_user("windows-program", cause, hint);
+        return permanent("windows-program", cause, hint);
     }
     if let Some(found) = unusable(whole, search) {
         return found;
     }
-    let Some(words) = Words::split(whole, cfg!(windows)) else {
+    let Some(words) = CommandLine::split(whole, cfg!(windows)) else {
         let cause = "\"command\" has a quote that is not closed, or names no program";
         let hint = "put the program alone in \"command\", and each argument in \"args\"";
-        return needs_user("arguments-in-command", cause, hint);
+        return permanent("arguments-in-command", cause, hint);
     };
     if let Some(operator) = words.operator() {
         let cause = format!("\"command\" uses `{operator}`, and no shell is involved");
         let hint = "use \"cwd\" in place of `cd`, or name a shell: \"command\": \"sh\", \"args\": [\"-c\", \"…\"]";
-        return needs_user("needs-shell", cause, hint);
+        return permanent("needs-shell", cause, hint);
     }
     let first = &words.program;
     if search.find(first).is_some() {
@@ -52,7 +56,7 @@ pub fn explain(command: &Command, search: &Search) -> Diagnosis {
             "set \"command\" to {}, and move any other words to the front of \"args\"",
             serde_json::Value::from(first.as_str())
         );
-        return needs_user("arguments-in-command", cause, hint);
+        return permanent("arguments-in-command", cause, hint);
     }
     // A path that is not there may well have spaces of its own.
     let name = if is_path(first) { whole } else { first };
@@ -75,7 +79,7 @@ fn is_for_windows(program: &str) -> bool {
             .any(|ending| program.ends_with(ending))
 }
 
-/// The file is there, and cannot be run.
+/// Explains a file that exists but cannot be run.
 fn unusable(program: &str, search: &Search) -> Option<Diagnosis> {
     let file = if is_path(program) {
         std::path::absolute(search.cwd.join(program))
@@ -95,7 +99,7 @@ fn not_executable(file: &Path, windows: bool) -> Diagnosis {
     let shown = file.display().to_string();
     if file.is_dir() {
         let hint = "set \"command\" to the program inside it";
-        return needs_user("not-executable", format!("{shown} is a folder"), hint);
+        return permanent("not-executable", format!("{shown} is a folder"), hint);
     }
     let runner = match file.extension().and_then(|ending| ending.to_str()) {
         Some("js" | "mjs" | "cjs") => Some("node"),
@@ -108,7 +112,7 @@ fn not_executable(file: &Path, windows: bool) -> Diagnosis {
         None if windows => "set \"command\" to an .exe or .cmd file".to_owned(),
         None => format!("run `chmod +x {}`", shell_words::quote(&shown)),
     };
-    needs_user("not-executable", format!("{shown} is not executable"), hint)
+    permanent("not-executable", format!("{shown} is not executable"), hint)
 }
 
 fn not_found(program: &str, search: &Search) -> Diagnosis {
@@ -130,43 +134,43 @@ fn not_found(program: &str, search: &Search) -> Diagnosis {
     };
     let beside = search.cwd.join(&*name);
     let elsewhere = (search.find(alias).map(|file| ("the PATH", file)))
-        .or_else(|| whereabouts::installed(&name, &std::env::home_dir()?))
+        .or_else(|| install_locations::installed(&name, &std::env::home_dir()?))
         .or_else(|| {
             beside
                 .is_file()
                 .then_some(("the working directory", beside))
         });
-    let hint = if let Some((keeper, file)) = elsewhere {
-        evidence.push(format!("{keeper} has {}", file.display()));
+    let hint = if let Some((source, file)) = elsewhere {
+        evidence.push(format!("{source} has {}", file.display()));
         format!(
             "set \"command\" to {}",
             serde_json::Value::from(file.to_string_lossy())
         )
     } else if is_path(program) {
         "correct the path in \"command\"".to_owned()
-    } else if let Some(provider) = whereabouts::provider(program) {
+    } else if let Some(provider) = install_locations::provider(program) {
         format!("install {provider}, then restart the host")
     } else {
         "check the spelling, install the program, or give its full path in \"command\"".to_owned()
     };
     let cause = format!("the program `{program}` was not found");
-    needs_user("program-not-found", cause, hint).with_evidence(evidence)
+    permanent("program-not-found", cause, hint).with_evidence(evidence)
 }
 
 /// The program was found, and the system would not start it.
 pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
     #[cfg(unix)]
-    if let Some(found) = super::descriptors::explain(error) {
+    if let Some(found) = super::open_file_limit::explain(error) {
         return found;
     }
     let shown = program.display();
     match (error.kind(), shebang(program)) {
-        (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => needs_user(
+        (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => permanent(
             "bad-interpreter",
             format!("the script {shown} has Windows line ends"),
             "save it with LF line ends",
         ),
-        (io::ErrorKind::NotFound, Some(line)) => needs_user(
+        (io::ErrorKind::NotFound, Some(line)) => permanent(
             "bad-interpreter",
             format!(
                 "the script {shown} is run by `{}`, which was not found",
@@ -174,7 +178,7 @@ pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
             ),
             "correct its first line, or reinstall it if its virtual environment has moved",
         ),
-        (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => needs_user(
+        (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => permanent(
             "cannot-start",
             format!("cannot start {shown}: {error}"),
             "look in \"args\" and \"env\" for a control character or a very long value",

@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{HeaderMap, HeaderValue};
 
-use super::marks::{self, Mark};
+use super::header_annotations::{self, Annotation};
 use super::outgoing::Outgoing;
 use crate::protocol::MODERN;
 use crate::wire::{Json, Splice};
 
 pub const PROTOCOL_VERSION: &str = "mcp-protocol-version";
-/// What is remembered of one server's tools. Past it, we start again from the next list.
-const MAX_REMEMBERED_BYTES: usize = 16 * 1024 * 1024;
-const ENCODED: (&str, &str) = ("=?base64?", "?=");
+/// Bounds the tool definitions that are tracked. Past it, we start again from the next list.
+const MAX_CACHED_BYTES: usize = 16 * 1024 * 1024;
+const BASE64_DELIMITERS: (&str, &str) = ("=?base64?", "?=");
 
 /// `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name`.
 pub fn standard(message: &Outgoing) -> HeaderMap {
@@ -40,17 +40,17 @@ pub fn standard(message: &Outgoing) -> HeaderMap {
 
 /// The arguments that each tool wants in `Mcp-Param-*` headers.
 #[derive(Default)]
-pub struct Mirrors {
-    tools: HashMap<String, Vec<Mark>>,
+pub struct ParamHeaders {
+    tools: HashMap<String, Vec<Annotation>>,
     /// Tools that were withheld, and have been warned of.
     withheld: HashSet<String>,
     bytes: usize,
 }
 
-impl Mirrors {
-    /// Learns from a reply to `tools/list`. If that has invalid tools, gives it without them.
+impl ParamHeaders {
+    /// Learns from a reply to `tools/list`. If that has invalid tools, returns it without them.
     pub fn learn(&mut self, server: &str, reply: &str) -> Option<String> {
-        if self.bytes > MAX_REMEMBERED_BYTES {
+        if self.bytes > MAX_CACHED_BYTES {
             *self = Self::default();
         }
         let tools = Json::parse(reply)?.at(&["result", "tools"])?;
@@ -67,15 +67,15 @@ impl Mirrors {
     fn learn_tool(&mut self, server: &str, tool: Json) -> bool {
         let name = tool.text("name").unwrap_or_default().into_owned();
         let was_known = self.tools.remove(&name).is_some() || self.withheld.contains(&name);
-        let marks = marks::find(tool.get("inputSchema").map_or("", Json::raw));
-        if marks.as_ref().is_ok_and(Vec::is_empty) {
+        let annotations = header_annotations::find(tool.get("inputSchema").map_or("", Json::raw));
+        if annotations.as_ref().is_ok_and(Vec::is_empty) {
             return true;
         }
         if !was_known {
             self.bytes += tool.raw().len();
         }
-        match marks {
-            Ok(marks) => self.tools.insert(name, marks).is_none(),
+        match annotations {
+            Ok(annotations) => self.tools.insert(name, annotations).is_none(),
             Err(problem) => {
                 if self.withheld.insert(name.clone()) {
                     tracing::warn!("{server}: the tool `{name}` is withheld: {problem}");
@@ -90,13 +90,16 @@ impl Mirrors {
         if request.method == "tools/call"
             && !self.tools.is_empty()
             && let Some(params) = request.message().and_then(|message| message.params)
-            && let Some(marks) = params.text("name").and_then(|name| self.tools.get(&*name))
+            && let Some(annotations) = params.text("name").and_then(|name| self.tools.get(&*name))
             && let Some(arguments) = params.get("arguments")
         {
-            for mark in marks {
-                let found = mark.path.iter().try_fold(arguments, |at, key| at.get(key));
+            for annotation in annotations {
+                let found = annotation
+                    .path
+                    .iter()
+                    .try_fold(arguments, |at, key| at.get(key));
                 if let Some(value) = found.and_then(text_of).and_then(|text| encode(&text)) {
-                    headers.insert(&mark.header, value);
+                    headers.insert(&annotation.header, value);
                 }
             }
         }
@@ -114,7 +117,7 @@ fn text_of(value: Json) -> Option<String> {
 }
 
 fn encode(text: &str) -> Option<HeaderValue> {
-    let (start, end) = ENCODED;
+    let (start, end) = BASE64_DELIMITERS;
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && text.trim_ascii() == text
         && !(text.starts_with(start) && text.ends_with(end));

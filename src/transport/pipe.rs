@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use rustix::io::{Errno, ioctl_fionbio};
@@ -12,17 +13,28 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 /// A read this long is probably part of a large message.
 const LARGE_READ_BYTES: usize = 32 * 1024;
 
+/// Dropped with the stream, to undo what was done to a descriptor that others share.
+type Guard = Arc<dyn Send + Sync>;
+
 pub struct PipeReader {
     pipe: Receiver,
     widened: bool,
+    _guard: Option<Guard>,
 }
 
 impl PipeReader {
     pub fn new(fd: OwnedFd) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
-        let pipe = Receiver::from_owned_fd_unchecked(fd)?;
-        let widened = false;
-        Ok(Self { pipe, widened })
+        Ok(Self {
+            pipe: Receiver::from_owned_fd_unchecked(fd)?,
+            widened: false,
+            _guard: None,
+        })
+    }
+
+    pub fn with_guard(self, guard: Guard) -> Self {
+        let _guard = Some(guard);
+        Self { _guard, ..self }
     }
 }
 
@@ -32,12 +44,12 @@ impl AsyncRead for PipeReader {
         cx: &mut Context,
         buf: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let Self { pipe, widened } = self.get_mut();
+        let Self { pipe, widened, .. } = self.get_mut();
         loop {
             ready!(pipe.poll_read_ready(cx))?;
             let room = buf.remaining();
             let mut read = 0;
-            // A short read has emptied the pipe. Saying `WouldBlock` for it makes tokio wait for
+            // A short read has emptied the pipe. Returning `WouldBlock` for it makes tokio wait for
             // the next event, where it would spend another read on finding that out.
             let outcome = pipe.try_io(|| {
                 read = pipe.try_read_buf(buf)?;
@@ -58,15 +70,16 @@ impl AsyncRead for PipeReader {
     }
 }
 
-/// Known to the event loop only while it is full: a registered socket would wake us each time its
+/// Registered with the event loop only while it is full: a registered socket would wake us each time its
 /// peer reads.
 pub struct PipeWriter {
     state: State,
     widened: bool,
+    _guard: Option<Guard>,
 }
 
 enum State {
-    Free(OwnedFd),
+    Writable(OwnedFd),
     Full(Sender),
     Closed,
 }
@@ -74,17 +87,25 @@ enum State {
 impl PipeWriter {
     pub fn new(fd: OwnedFd) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
-        let (state, widened) = (State::Free(fd), false);
-        Ok(Self { state, widened })
+        Ok(Self {
+            state: State::Writable(fd),
+            widened: false,
+            _guard: None,
+        })
     }
 
-    fn switch(&mut self) -> io::Result<()> {
+    pub fn with_guard(self, guard: Guard) -> Self {
+        let _guard = Some(guard);
+        Self { _guard, ..self }
+    }
+
+    fn toggle_registration(&mut self) -> io::Result<()> {
         self.state = match std::mem::replace(&mut self.state, State::Closed) {
-            State::Free(fd) => {
+            State::Writable(fd) => {
                 widen(&fd, &mut self.widened);
                 State::Full(Sender::from_owned_fd_unchecked(fd)?)
             }
-            State::Full(sender) => State::Free(sender.into_nonblocking_fd()?),
+            State::Full(sender) => State::Writable(sender.into_nonblocking_fd()?),
             State::Closed => State::Closed,
         };
         Ok(())
@@ -99,14 +120,14 @@ impl AsyncWrite for PipeWriter {
     ) -> Poll<io::Result<usize>> {
         loop {
             match &mut self.state {
-                State::Free(fd) => match rustix::io::write(&*fd, buf) {
-                    Err(Errno::AGAIN) => self.switch()?,
+                State::Writable(fd) => match rustix::io::write(&*fd, buf) {
+                    Err(Errno::AGAIN) => self.toggle_registration()?,
                     written => return Poll::Ready(Ok(written?)),
                 },
                 State::Full(sender) => {
                     let written = ready!(Pin::new(sender).poll_write(cx, buf))?;
                     if written == buf.len() {
-                        self.switch()?;
+                        self.toggle_registration()?;
                     }
                     return Poll::Ready(Ok(written));
                 }
@@ -125,8 +146,8 @@ impl AsyncWrite for PipeWriter {
     }
 }
 
-/// A wider pipe moves a large message in fewer turns. Linux charges the space to the user and
-/// shrinks all their new pipes past 64 MiB, so only a few get it, once they have shown the need.
+/// A wider pipe moves a large message in fewer system calls. Linux charges the space to the user and
+/// shrinks all their new pipes past 64 MiB, so only a few get it, after their first large message.
 #[cfg(target_os = "linux")]
 fn widen(pipe: impl AsFd, widened: &mut bool) {
     use std::sync::atomic::{AtomicUsize, Ordering};
@@ -134,12 +155,12 @@ fn widen(pipe: impl AsFd, widened: &mut bool) {
     use rustix::pipe::{fcntl_getpipe_size, fcntl_setpipe_size};
 
     const WIDE_BYTES: usize = 256 * 1024;
-    const MOST_WIDE_PIPES: usize = 16;
+    const MAX_WIDE_PIPES: usize = 16;
     static WIDE_PIPES: AtomicUsize = AtomicUsize::new(0);
 
     if !std::mem::replace(widened, true)
         && fcntl_getpipe_size(&pipe).is_ok_and(|size| size < WIDE_BYTES)
-        && WIDE_PIPES.fetch_add(1, Ordering::Relaxed) < MOST_WIDE_PIPES
+        && WIDE_PIPES.fetch_add(1, Ordering::Relaxed) < MAX_WIDE_PIPES
     {
         let _ = fcntl_setpipe_size(&pipe, WIDE_BYTES);
     }
@@ -164,7 +185,7 @@ mod tests {
             let mut received = vec![0; size];
             tokio::try_join!(writer.write_all(&sent), reader.read_exact(&mut received)).unwrap();
             assert!(sent == received, "{size} bytes");
-            assert!(matches!(writer.state, State::Free(_)));
+            assert!(matches!(writer.state, State::Writable(_)));
         }
         // The end must not be missed when it comes with the last bytes, in one event.
         writer.write_all(b"last").await.unwrap();

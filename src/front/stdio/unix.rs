@@ -2,20 +2,17 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::net::{SocketType, sockopt::socket_type};
 use rustix::stdio::{stderr, stdin, stdout};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::pipe::{PipeReader, PipeWriter};
+use crate::transport::pipe::{PipeReader, PipeWriter};
 use crate::transport::{Reader, Writer};
 
-/// Gives `None` for a stream that needs a thread.
+/// Returns `None` for a stream that needs a thread.
 pub fn open() -> io::Result<(Option<Reader>, Option<Writer>)> {
     let (reads, writes) = (can_poll(stdin()), can_poll(stdout()));
     let mut flags = SavedFlags(Vec::new());
@@ -24,16 +21,16 @@ pub fn open() -> io::Result<(Option<Reader>, Option<Writer>)> {
             flags.0.push((fd, fcntl_getfl(fd)?));
         }
     }
-    // Stdin and stdout may be one socket, so neither is restored until both are done with.
+    // Stdin and stdout may be one socket, so the flags are restored only when both are dropped.
     let flags = Arc::new(flags);
     let (mut reader, mut writer) = (None, None);
     if reads {
         let stream = PipeReader::new(stdin().try_clone_to_owned()?)?;
-        reader = Some(Box::new(Borrowed::new(stream, &flags)) as Reader);
+        reader = Some(Box::new(stream.with_guard(flags.clone())) as Reader);
     }
     if writes {
         let stream = PipeWriter::new(stdout().try_clone_to_owned()?)?;
-        writer = Some(Box::new(Borrowed::new(stream, &flags)) as Writer);
+        writer = Some(Box::new(stream.with_guard(flags)) as Writer);
     }
     Ok((reader, writer))
 }
@@ -52,7 +49,7 @@ fn can_poll(fd: BorrowedFd) -> bool {
     is_stream && !is_stderr
 }
 
-/// Put back when dropped, for the next command of a script that shares our stdio.
+/// Restored when dropped, for the next command of a script that shares our stdio.
 struct SavedFlags(Vec<(BorrowedFd<'static>, OFlags)>);
 
 impl Drop for SavedFlags {
@@ -60,46 +57,6 @@ impl Drop for SavedFlags {
         for &(fd, flags) in &self.0 {
             let _ = fcntl_setfl(fd, flags);
         }
-    }
-}
-
-struct Borrowed<S> {
-    stream: S,
-    _flags: Arc<SavedFlags>,
-}
-
-impl<S> Borrowed<S> {
-    fn new(stream: S, flags: &Arc<SavedFlags>) -> Self {
-        let _flags = Arc::clone(flags);
-        Self { stream, _flags }
-    }
-}
-
-impl AsyncRead for Borrowed<PipeReader> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buf: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buf)
-    }
-}
-
-impl AsyncWrite for Borrowed<PipeWriter> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, buf)
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
     }
 }
 

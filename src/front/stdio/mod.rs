@@ -1,14 +1,12 @@
 //! Our own stdin and stdout, which lead to the host.
 
-#[cfg(unix)]
-pub(super) mod pipe;
 mod threads;
 #[cfg(unix)]
 mod unix;
 
 use std::io;
 
-use super::{Reader, Writer};
+use crate::transport::{Reader, Writer};
 
 /// Takes over stdin and stdout. Flush the writer before exiting: it may be served by a thread.
 pub fn open() -> io::Result<(Reader, Writer)> {

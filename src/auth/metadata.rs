@@ -40,7 +40,7 @@ pub fn require_https(metadata: &AuthorizationMetadata, server: &Url) -> Result<(
     }
 }
 
-pub fn moved(from: &str, to: &str) -> Diagnosis {
+pub fn issuer_changed(from: &str, to: &str) -> Diagnosis {
     Diagnosis::new(
         "login-failed",
         format!("the server now names {to} as its authorization server, not {from}"),

@@ -6,7 +6,7 @@ use reqwest::Client;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::auth::{describe, is_loopback, prepare_tls};
+use crate::auth::{error_chain, is_loopback, prepare_tls};
 use crate::diagnose::Diagnosis;
 use crate::files::off_thread;
 
@@ -66,17 +66,17 @@ async fn build(url: Url) -> Result<Client, Diagnosis> {
     };
     let built = off_thread(move || {
         prepare_tls();
-        let trusting_no_one = || builder().tls_certs_only([]).build();
+        let without_trust_store = || builder().tls_certs_only([]).build();
         if is_local && url.scheme() == "http" {
-            return trusting_no_one();
+            return without_trust_store();
         }
         // A container may have no trust store. Plain HTTP works there, and HTTPS says why not.
-        builder().build().or_else(|_| trusting_no_one())
+        builder().build().or_else(|_| without_trust_store())
     });
     built.await.map_err(|error| {
         let hint = "check the system's trust store and the proxy variables";
         Diagnosis::new("tls", "cannot set up an HTTP client", hint)
-            .with_evidence([describe(&error)])
+            .with_evidence([error_chain(&error)])
     })
 }
 

@@ -2,27 +2,27 @@
 
 /// The parts of `NAME=value program argument…`.
 #[derive(Debug, PartialEq)]
-pub struct Words {
+pub struct CommandLine {
     pub assignments: Vec<(String, String)>,
     pub program: String,
     pub args: Vec<String>,
 }
 
-impl Words {
+impl CommandLine {
     /// `None` when a quote is left open or no program is named.
     pub fn split(line: &str, windows: bool) -> Option<Self> {
         // On Windows a backslash and an apostrophe are ordinary characters of a path, so they
-        // pass the splitter under the names of two characters that no text holds.
-        let plain = [('\\', "\u{fdd0}"), ('\'', "\u{fdd1}")];
-        let plain = if windows { &plain[..] } else { &[] };
-        let hidden = plain
+        // are replaced by Unicode noncharacters while the line is split.
+        let aliases = [('\\', "\u{fdd0}"), ('\'', "\u{fdd1}")];
+        let aliases = if windows { &aliases[..] } else { &[] };
+        let escaped = aliases
             .iter()
             .fold(line.to_owned(), |line, (c, alias)| line.replace(*c, alias));
-        let mut words = shell_words::split(&hidden).ok()?.into_iter().map(|word| {
-            let shown = plain
+        let mut words = shell_words::split(&escaped).ok()?.into_iter().map(|word| {
+            let restored = aliases
                 .iter()
                 .fold(word, |word, (c, alias)| word.replace(alias, &c.to_string()));
-            expand_home(shown)
+            expand_home(restored)
         });
         let mut assignments = Vec::new();
         let program = loop {
@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn quotes_group_and_leading_assignments_are_variables() {
-        let words = Words::split(r#"DEBUG=1 node 'my server.js' a\ b --level=2"#, false).unwrap();
+        let words =
+            CommandLine::split(r#"DEBUG=1 node 'my server.js' a\ b --level=2"#, false).unwrap();
         assert_eq!(words.assignments, [("DEBUG".into(), "1".into())]);
         assert_eq!(words.program, "node");
         assert_eq!(words.args, ["my server.js", "a b", "--level=2"]);
@@ -76,14 +77,14 @@ mod tests {
     #[test]
     fn windows_paths_keep_their_backslashes_and_apostrophes() {
         let line = r#""C:\Program Files\nodejs\node.exe" C:\Users\O'Neil\a.js \\nas\share\"#;
-        let words = Words::split(line, true).unwrap();
+        let words = CommandLine::split(line, true).unwrap();
         assert_eq!(words.program, r"C:\Program Files\nodejs\node.exe");
         assert_eq!(words.args, [r"C:\Users\O'Neil\a.js", r"\\nas\share\"]);
     }
 
     #[test]
     fn an_open_quote_or_no_program_is_not_a_command() {
-        assert_eq!(Words::split("node 'a.js", false), None);
-        assert_eq!(Words::split("A=1 ", false), None);
+        assert_eq!(CommandLine::split("node 'a.js", false), None);
+        assert_eq!(CommandLine::split("A=1 ", false), None);
     }
 }

@@ -1,9 +1,9 @@
-//! Where a program that is not on the PATH may be, or can be had.
+//! Where a program that is not on the PATH may be installed, and what provides it.
 
 use std::path::{Path, PathBuf};
 
 /// Folders under the home folder. A `*` stands for each installed version.
-const PLACES: &[(&str, &str)] = &[
+const LOCATIONS: &[(&str, &str)] = &[
     ("nvm", ".nvm/versions/node/*/bin"),
     ("nvm", "AppData/Roaming/nvm/*"),
     ("nvm", "AppData/Local/nvm/*"),
@@ -35,8 +35,8 @@ const PLACES: &[(&str, &str)] = &[
 
 /// The version manager or installer that has `program`, and its newest copy.
 pub fn installed(program: &str, home: &Path) -> Option<(&'static str, PathBuf)> {
-    PLACES.iter().find_map(|&(manager, place)| {
-        let folders = std::env::join_paths(folders(home, place)).ok()?;
+    LOCATIONS.iter().find_map(|&(manager, location)| {
+        let folders = std::env::join_paths(folders(home, location)).ok()?;
         let found = which::which_in_global(program, Some(folders))
             .ok()?
             .next()?;
@@ -44,9 +44,9 @@ pub fn installed(program: &str, home: &Path) -> Option<(&'static str, PathBuf)> 
     })
 }
 
-fn folders(home: &Path, place: &str) -> Vec<PathBuf> {
-    let Some((before, after)) = place.split_once("/*") else {
-        return vec![home.join(place)];
+fn folders(home: &Path, location: &str) -> Vec<PathBuf> {
+    let Some((before, after)) = location.split_once("/*") else {
+        return vec![home.join(location)];
     };
     let mut versions: Vec<_> = home
         .join(before)

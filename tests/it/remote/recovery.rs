@@ -1,4 +1,4 @@
-//! A forgotten session or a dropped stream heals, and no call that may have run is repeated.
+//! An expired session or a dropped stream is recovered, and no call that may have run is repeated.
 
 use std::sync::mpsc;
 
@@ -60,9 +60,9 @@ fn a_400_counts_as_expiry_only_if_it_blames_the_session() {
 #[test]
 fn a_tools_own_failure_that_looks_like_an_expiry_is_not_sent_again() {
     let (_sandbox, mock, mut host) = one_remote(Style::Json);
-    for (status, said) in [(400, "checkout session closed"), (404, "no receipt")] {
+    for (status, message) in [(400, "checkout session closed"), (404, "no receipt")] {
         mock.once("tools/call", move |request, response| {
-            response.json(status, Mock::error(&request.json["id"], -32000, said));
+            response.json(status, Mock::error(&request.json["id"], -32000, message));
         });
         assert_eq!(host.echo("r_echo", "").error_code(), -32000);
     }
@@ -80,7 +80,7 @@ fn a_tools_own_failure_that_looks_like_an_expiry_is_not_sent_again() {
 }
 
 #[test]
-fn a_server_that_forgets_every_session_is_not_hammered() {
+fn a_server_that_forgets_every_session_is_retried_only_once() {
     let (_sandbox, mock, mut host) = one_remote(Style::Json);
     for method in ["tools/call", "ping"] {
         mock.on(method, |_, response| response.send(404, &[], ""));
@@ -173,16 +173,16 @@ fn a_call_that_was_open_when_the_sse_stream_broke_fails_once() {
 }
 
 #[test]
-fn the_old_sessions_question_is_withdrawn() {
+fn a_server_request_of_the_expired_session_is_cancelled() {
     let (_sandbox, mock, mut host) = one_remote(Style::Streams);
     mock.stream()
         .event(json!({"jsonrpc": "2.0", "id": 0, "method": "roots/list"}));
-    let question = host.expect("roots/list");
+    let request = host.expect("roots/list");
     mock.forget_session();
     host.echo("r_echo", "renews").text();
     assert_eq!(
         host.expect("notifications/cancelled")["params"]["requestId"],
-        question["id"]
+        request["id"]
     );
 }
 

@@ -1,0 +1,3 @@
+//! How a host reaches a gateway.
+
+pub mod stdio;
