@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 const OPENING: &str = "[redacted:";
 const PLACEHOLDER_BYTES: usize = "[redacted:000000]".len();
 
-/// Equal for equal secrets. The hash's key is random for each process, so a guess cannot be checked.
+/// Equal for equal secrets. The hash key is random per process, so a guess cannot be checked.
 #[derive(Clone, Copy)]
 pub struct Tag(u32);
 

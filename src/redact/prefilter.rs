@@ -1,7 +1,8 @@
 //! One pass that tells which kinds of search could find anything in a text.
 //!
 //! It runs on every recorded byte. An automaton waits for its previous state at each step, and SIMD
-//! searchers cannot take this many case-insensitive words; a table of three-byte hashes has neither limit.
+//! searchers cannot take this many case-insensitive words. A table of three-byte hashes has
+//! neither limit.
 
 /// A set of the searches below.
 pub type Searches = u8;

@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::mask::Span;
 use super::values::secret_part;
 
-/// Prefilter literals, of which every match contains one, and a regex. All are open-ended, so that a
+/// Prefilter literals (every match contains one) and a regex. All are open-ended, so that a
 /// token still matches when the end of it was cut off.
 const TOKENS: &[(&str, &str)] = &[
     ("ghp_ gho_ ghu_ ghs_ ghr_", r"\bgh[pousr]_[A-Za-z0-9]{20,}"),

@@ -98,10 +98,13 @@ impl Summary {
             let mut lines = vec![format!("{heading}: {}", describe::synopsis(item))];
             let details = describe::details(item).into_iter();
             lines.extend(details.map(|(marker, text)| format!("  {marker} {text}")));
-            let lines = lines.iter();
+
             self.problems.push(Problem {
                 key,
-                lines: lines.map(|line| shorten(&line, MAX_LINE_CHARS)).collect(),
+                lines: lines
+                    .iter()
+                    .map(|line| shorten(line, MAX_LINE_CHARS))
+                    .collect(),
                 times: 1,
             });
         } else {

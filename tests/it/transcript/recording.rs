@@ -37,12 +37,12 @@ fn a_run_is_recorded_from_its_header_to_its_end() {
     assert_eq!(header["workspace"], json!(sandbox.path("work")));
     assert_eq!(all.last().unwrap()["type"], "end");
     let call = call_of(&all, "a_look");
-    let hops: Vec<_> = call
+    let route: Vec<_> = call
         .iter()
         .map(|record| json!([record["type"], record["server"]]))
         .collect();
     assert_eq!(
-        json!(hops),
+        json!(route),
         json!([["in", null], ["out", "a"], ["in", "a"], ["out", null]])
     );
     assert_eq!(call[1]["msg"], server.received("tools/call")[0].json);
