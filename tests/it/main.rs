@@ -10,6 +10,7 @@ mod install;
 mod memo;
 mod process;
 mod project;
+mod released;
 mod reload;
 mod remote;
 mod support;
