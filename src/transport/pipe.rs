@@ -23,18 +23,13 @@ pub struct PipeReader {
 }
 
 impl PipeReader {
-    pub fn new(fd: OwnedFd) -> io::Result<Self> {
+    pub fn new(fd: OwnedFd, _guard: Option<Guard>) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
         Ok(Self {
             pipe: Receiver::from_owned_fd_unchecked(fd)?,
             widened: false,
-            _guard: None,
+            _guard,
         })
-    }
-
-    pub fn with_guard(self, guard: Guard) -> Self {
-        let _guard = Some(guard);
-        Self { _guard, ..self }
     }
 }
 
@@ -85,18 +80,13 @@ enum State {
 }
 
 impl PipeWriter {
-    pub fn new(fd: OwnedFd) -> io::Result<Self> {
+    pub fn new(fd: OwnedFd, _guard: Option<Guard>) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
         Ok(Self {
             state: State::Writable(fd),
             widened: false,
-            _guard: None,
+            _guard,
         })
-    }
-
-    pub fn with_guard(self, guard: Guard) -> Self {
-        let _guard = Some(guard);
-        Self { _guard, ..self }
     }
 
     fn toggle_registration(&mut self) -> io::Result<()> {
@@ -178,8 +168,8 @@ mod tests {
     use super::*;
 
     async fn carries_every_size(source: OwnedFd, sink: OwnedFd) {
-        let mut reader = PipeReader::new(source).unwrap();
-        let mut writer = PipeWriter::new(sink).unwrap();
+        let mut reader = PipeReader::new(source, None).unwrap();
+        let mut writer = PipeWriter::new(sink, None).unwrap();
         for size in [1, 4096, 65_536, 3_000_000, 2] {
             let sent: Vec<u8> = (0..size).map(|n| (n % 251) as u8).collect();
             let mut received = vec![0; size];

@@ -25,12 +25,12 @@ pub fn open() -> io::Result<(Option<Reader>, Option<Writer>)> {
     let flags = Arc::new(flags);
     let (mut reader, mut writer) = (None, None);
     if reads {
-        let stream = PipeReader::new(stdin().try_clone_to_owned()?)?;
-        reader = Some(Box::new(stream.with_guard(flags.clone())) as Reader);
+        let stream = PipeReader::new(stdin().try_clone_to_owned()?, Some(flags.clone()))?;
+        reader = Some(Box::new(stream) as Reader);
     }
     if writes {
-        let stream = PipeWriter::new(stdout().try_clone_to_owned()?)?;
-        writer = Some(Box::new(stream.with_guard(flags)) as Writer);
+        let stream = PipeWriter::new(stdout().try_clone_to_owned()?, Some(flags))?;
+        writer = Some(Box::new(stream) as Writer);
     }
     Ok((reader, writer))
 }

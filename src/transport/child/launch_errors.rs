@@ -164,6 +164,7 @@ pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
         return found;
     }
     let shown = program.display();
+    let cause = format!("cannot start {shown}: {error}");
     match (error.kind(), shebang(program)) {
         (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => permanent(
             "bad-interpreter",
@@ -180,12 +181,12 @@ pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
         ),
         (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => permanent(
             "cannot-start",
-            format!("cannot start {shown}: {error}"),
+            cause,
             "look in \"args\" and \"env\" for a control character or a very long value",
         ),
         _ => Diagnosis::new(
             "cannot-start",
-            format!("cannot start {shown}: {error}"),
+            cause,
             "check that it is built for this system and that you may run it",
         ),
     }

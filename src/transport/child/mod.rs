@@ -34,7 +34,7 @@ use crate::files::off_thread;
 use resolve::Invocation;
 
 /// A launch that takes longer, as from a stalled network drive, no longer holds up the others.
-const MAX_LOCK_HOLD: Duration = Duration::from_millis(250);
+const MAX_LOCK_TIME: Duration = Duration::from_millis(250);
 
 pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnosis> {
     let invocation = locate(command).await?;
@@ -74,7 +74,7 @@ async fn run_serially<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     static LOCK: Semaphore = Semaphore::const_new(1);
     let permit = LOCK.acquire().await;
     let mut job = std::pin::pin!(off_thread(work));
-    let in_time = tokio::time::timeout(MAX_LOCK_HOLD, &mut job).await;
+    let in_time = tokio::time::timeout(MAX_LOCK_TIME, &mut job).await;
     drop(permit);
     match in_time {
         Ok(done) => done,

@@ -112,14 +112,8 @@ impl Search {
         let mut folders: Vec<&Path> = self.folders.iter().map(PathBuf::as_path).collect();
         let fits = |own: &&Path| !folders.contains(own) && join_paths([own]).is_ok();
         if let Some(own) = program.parent().filter(fits) {
-            folders.insert(
-                if self.has_entry_path {
-                    folders.len()
-                } else {
-                    0
-                },
-                own,
-            );
+            let last = folders.len();
+            folders.insert(if self.has_entry_path { last } else { 0 }, own);
         }
         join_paths(folders).unwrap_or_default()
     }

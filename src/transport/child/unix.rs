@@ -40,9 +40,9 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessTree, Writer, Reader, R
         gone: false,
         _registration,
     };
-    let stdin = Box::new(PipeWriter::new(stdin.into_owned_fd()?)?);
-    let stdout = Box::new(PipeReader::new(stdout.into_owned_fd()?)?);
-    let stderr = Box::new(PipeReader::new(stderr.into_owned_fd()?)?);
+    let stdin = Box::new(PipeWriter::new(stdin.into_owned_fd()?, None)?);
+    let stdout = Box::new(PipeReader::new(stdout.into_owned_fd()?, None)?);
+    let stderr = Box::new(PipeReader::new(stderr.into_owned_fd()?, None)?);
     Ok((tree, stdin, stdout, stderr))
 }
 

@@ -5,9 +5,7 @@ use std::rc::Rc;
 
 use tokio::sync::Semaphore;
 
-use super::client::budget::Payload;
-use super::client::endpoint::Endpoint;
-use super::client::failure::{self, Failure};
+use super::client::{Endpoint, Failure, Payload, failure};
 use super::exchange;
 use super::inbound::Inbound;
 use super::outgoing::Outgoing;

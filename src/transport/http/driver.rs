@@ -5,15 +5,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::call::Caller;
-use super::client::budget::Payload;
-use super::client::endpoint::Endpoint;
-use super::client::failure::Failure;
+use super::client::{Endpoint, Failure, Payload};
 use super::exchange;
 use super::inbound::Inbound;
 use super::legacy::session_renewal::SessionRenewal;
@@ -41,7 +39,9 @@ struct Driver {
     calls: JoinSet<OutgoingId>,
     calls_by_id: HashMap<OutgoingId, AbortHandle>,
     notifications: JoinSet<()>,
-    renewal: Option<SessionRenewal>,
+    renewal: Option<AbortOnDropHandle<()>>,
+    /// Passes `notifications/initialized` to the renewal task, once.
+    initialized: Option<oneshot::Sender<Outgoing>>,
 }
 
 pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
@@ -59,6 +59,7 @@ pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
         calls_by_id: HashMap::new(),
         notifications: JoinSet::new(),
         renewal: None,
+        initialized: None,
     };
     tokio::select! {
         biased;
@@ -105,8 +106,12 @@ impl Driver {
         let (inbound, state) = (Rc::clone(&self.inbound), self.state.clone());
         match (&*message.method, message.kind) {
             ("initialize", Kind::Request(_)) => {
-                let endpoint = Rc::clone(&self.endpoint);
-                self.renewal = Some(SessionRenewal::start(endpoint, inbound, state, message));
+                state.set(SessionState::Initializing);
+                let (sender, initialized) = oneshot::channel();
+                let renewal = SessionRenewal::new(&self.endpoint, &inbound, &state);
+                let task = spawn_local(state.guard(renewal.run(message, initialized)));
+                self.renewal = Some(AbortOnDropHandle::new(task));
+                self.initialized = Some(sender);
             }
             (_, Kind::Request(id)) => {
                 let caller = Rc::clone(&self.caller);
@@ -117,8 +122,8 @@ impl Driver {
                 self.calls_by_id.insert(id, call);
             }
             ("notifications/initialized", _) => {
-                if let Some(renewal) = &self.renewal {
-                    renewal.initialized(message);
+                if let Some(sender) = self.initialized.take() {
+                    let _ = sender.send(message);
                 }
             }
             (method, _) => {

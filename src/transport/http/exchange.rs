@@ -4,10 +4,9 @@ use std::rc::Rc;
 
 use reqwest::Response;
 
-use super::client::body::{self, Cursor, Event, EventStream};
-use super::client::budget::Payload;
-use super::client::error_response::{ErrorResponse, ExchangeError};
-use super::client::failure::{self, CONNECTION, Failure};
+use super::client::{
+    Cursor, ErrorResponse, Event, EventStream, ExchangeError, Failure, Payload, body, failure,
+};
 use super::inbound::{Inbound, reply_id};
 use super::outgoing::Outgoing;
 use super::session::{Session, StreamError};
@@ -19,10 +18,10 @@ const MAX_RESUME_ATTEMPTS: u32 = 6;
 
 /// Sends a notification or a reply.
 pub async fn notify(session: &Session, message: &Outgoing) -> Result<(), ExchangeError> {
-    let response = failure::with_timeout(session.post(message)).await?;
+    let mut response = failure::with_timeout(session.post(message)).await?;
     if !body::is_event_stream(&response) {
         // Reading to the end returns the connection to the pool.
-        body::read_start(response).await;
+        body::read_start(&mut response).await;
     }
     Ok(())
 }
@@ -35,11 +34,11 @@ pub async fn request(
 ) -> Result<Payload, ExchangeError> {
     let on_other_stream = session.expect_reply(request.id());
     let on_own_stream = async {
-        let response = session.post(request).await?;
+        let mut response = session.post(request).await?;
         let is_deferred = session.is_sse()
             || (response.status() == 202 && session.is_legacy() && session.can_expire());
         if is_deferred {
-            body::read_start(response).await;
+            body::read_start(&mut response).await;
             session.expired().await;
             Err(Failure::after_sending(failure::connection_lost()).into())
         } else if body::is_event_stream(&response) {
@@ -59,11 +58,11 @@ async fn read_json(
     inbound: &Inbound,
     session: &Rc<Session>,
     id: OutgoingId,
-    response: Response,
+    mut response: Response,
 ) -> Result<Payload, ExchangeError> {
-    let refusal = ErrorResponse::from_head(session.endpoint(), &response);
-    let payload = body::read_all(response, session.endpoint().budget()).await;
+    let payload = body::read_all(&mut response, session.endpoint().budget()).await;
     let payload = payload.map_err(Failure::after_sending)?;
+    let refusal = |body| ErrorResponse::new(session.endpoint(), &response, body);
     let is_reply = |text: &str| Message::parse(text).is_ok_and(|it| reply_id(&it) == Some(id));
     if is_reply(&payload.text) {
         return Ok(payload);
@@ -71,9 +70,9 @@ async fn read_json(
     let batch = Json::parse(&payload.text);
     if batch.is_some_and(|batch| batch.items().any(|item| is_reply(item.raw()))) {
         let reply = inbound.receive(session, payload, Some(id)).await;
-        return reply.ok_or(ExchangeError::Refused(refusal));
+        return reply.ok_or_else(|| ExchangeError::Refused(refusal(String::new())));
     }
-    Err(ExchangeError::Refused(refusal.with_body(payload.text)))
+    Err(ExchangeError::Refused(refusal(payload.text)))
 }
 
 async fn read_stream(
@@ -104,7 +103,8 @@ async fn read_stream(
             attempts = 0;
         }
         // Resuming continues where the stream broke. It never posts the request again.
-        let is_resumable = why.code == CONNECTION && (session.is_legacy() || session.can_expire());
+        let is_resumable =
+            why.code == failure::CONNECTION && (session.is_legacy() || session.can_expire());
         let failure = Failure::after_sending(why);
         events = loop {
             if !is_resumable || cursor.last_id.is_none() || attempts == MAX_RESUME_ATTEMPTS {

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::client::budget::Payload;
-use super::client::failure::Failure;
+use super::client::{Failure, Payload};
 use super::outgoing::Outgoing;
 use super::session::Session;
 use crate::diagnose::Diagnosis;

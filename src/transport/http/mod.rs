@@ -17,7 +17,7 @@ mod session_state;
 #[cfg(test)]
 mod testing;
 
-use self::client::endpoint::Endpoint;
+use self::client::Endpoint;
 use self::outgoing::Outgoing;
 use super::Link;
 use crate::auth::Challenge;

@@ -94,10 +94,8 @@ impl ParamHeaders {
             && let Some(arguments) = params.get("arguments")
         {
             for annotation in annotations {
-                let found = annotation
-                    .path
-                    .iter()
-                    .try_fold(arguments, |at, key| at.get(key));
+                let mut path = annotation.path.iter();
+                let found = path.try_fold(arguments, |at, key| at.get(key));
                 if let Some(value) = found.and_then(text_of).and_then(|text| encode(&text)) {
                     headers.insert(&annotation.header, value);
                 }
@@ -131,7 +129,10 @@ fn encode(text: &str) -> Option<HeaderValue> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
+    use crate::protocol::ids::OutgoingId;
 
     #[test]
     fn values_are_encoded_as_in_the_specifications_table() {
@@ -144,6 +145,23 @@ mod tests {
         ] {
             assert_eq!(encode(text).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn the_latest_list_decides_a_calls_headers_and_invalid_tools_are_left_out() {
+        let tool = |name: &str, header: &str| {
+            let property = json!({"type": "string", "x-mcp-header": header});
+            json!({"name": name, "inputSchema": {"properties": {"region": property}}})
+        };
+        let list = |tools: &[Value]| json!({"result": {"tools": tools}}).to_string();
+        let params = r#"{"name":"a","arguments":{"region":"eu"}}"#;
+        let call = Outgoing::request(OutgoingId(1), "tools/call", params);
+        let mut headers = ParamHeaders::default();
+        let valid = headers.learn("r", &list(&[tool("a", "Old"), tool("b", "two words")]));
+        assert_eq!(valid.unwrap(), list(&[tool("a", "Old")]));
+        assert_eq!(headers.of(&call)["mcp-param-old"], "eu");
+        assert_eq!(headers.learn("r", &list(&[tool("a", "New")])), None);
+        assert!(headers.of(&call).keys().eq(["mcp-param-new"]));
     }
 
     #[test]

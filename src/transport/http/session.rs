@@ -10,10 +10,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::client::body::{self, Cursor, EventStream};
-use super::client::budget::Payload;
-use super::client::endpoint::Endpoint;
-use super::client::error_response::{ErrorResponse, ExchangeError};
+use super::client::{Cursor, Endpoint, ErrorResponse, EventStream, ExchangeError, Payload, body};
 use super::outgoing::{Kind, Outgoing};
 use super::request_headers::{self, PROTOCOL_VERSION};
 use crate::protocol::ids::OutgoingId;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tokio::sync::watch;
 
-use super::client::failure::Failure;
+use super::client::Failure;
 use super::session::Session;
 use crate::diagnose::{Diagnosis, catch_panic};
 
@@ -41,20 +41,22 @@ impl SharedState {
 
     /// The session to send on, once there is one.
     pub async fn ready(&self) -> Result<Rc<Session>, Failure> {
-        self.wait_for(|state| match state {
-            SessionState::Ready(session) if !session.has_expired() => Some(Ok(session)),
-            SessionState::Lost(why) => Some(Err(Failure::before_running(why))),
-            _ => None,
-        })
-        .await
+        loop {
+            match self.get() {
+                SessionState::Ready(session) if !session.has_expired() => return Ok(session),
+                SessionState::Lost(why) => return Err(Failure::before_running(why)),
+                _ => self.changed().await,
+            }
+        }
     }
 
     pub async fn lost(&self) -> Diagnosis {
-        self.wait_for(|state| match state {
-            SessionState::Lost(why) => Some(why),
-            _ => None,
-        })
-        .await
+        loop {
+            match self.get() {
+                SessionState::Lost(why) => return why,
+                _ => self.changed().await,
+            }
+        }
     }
 
     /// Wraps work that the link cannot do without, so that a panic in it ends the link.
@@ -67,14 +69,8 @@ impl SharedState {
         }
     }
 
-    async fn wait_for<T>(&self, select: impl Fn(SessionState) -> Option<T>) -> T {
-        let mut changes = self.0.subscribe();
-        loop {
-            if let Some(found) = select(self.get()) {
-                return found;
-            }
-            let _ = changes.changed().await;
-        }
+    async fn changed(&self) {
+        let _ = self.0.subscribe().changed().await;
     }
 }
 

@@ -5,8 +5,7 @@ use std::rc::Rc;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
-use super::client::budget::Payload;
-use super::client::endpoint::Endpoint;
+use super::client::{Endpoint, Payload};
 use super::inbound::Inbound;
 use super::outgoing::Outgoing;
 use super::session::Session;
@@ -14,15 +13,20 @@ use crate::config::Remote;
 use crate::redact::Redactor;
 use crate::transport::LinkEvent;
 
-/// A session for tests that send nothing.
-pub async fn idle_session() -> Rc<Session> {
+/// An endpoint, and the listener that it points at.
+pub async fn local_endpoint() -> (Rc<Endpoint>, TcpListener) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let remote = Remote {
         url: format!("http://{}/mcp", listener.local_addr().unwrap()),
         ..Remote::default()
     };
     let endpoint = Endpoint::new("r", &remote, &Redactor::default()).await;
-    Session::new(&Rc::new(endpoint.unwrap()), None)
+    (Rc::new(endpoint.unwrap()), listener)
+}
+
+/// A session for tests that send nothing.
+pub async fn idle_session() -> Rc<Session> {
+    Session::new(&local_endpoint().await.0, None)
 }
 
 pub fn outgoing(line: String) -> Outgoing {

@@ -35,7 +35,10 @@ pub fn is_event_stream(response: &Response) -> bool {
         && essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(EVENT_STREAM))
 }
 
-pub async fn read_all(mut response: Response, budget: &MemoryBudget) -> Result<Payload, Diagnosis> {
+pub async fn read_all(
+    response: &mut Response,
+    budget: &MemoryBudget,
+) -> Result<Payload, Diagnosis> {
     let (mut bytes, mut reserved) = (Vec::new(), budget.empty_reservation());
     while let Some(chunk) = response.chunk().await.map_err(broken_connection)? {
         if bytes.len() + chunk.len() > MAX_MESSAGE_BYTES {
@@ -48,7 +51,7 @@ pub async fn read_all(mut response: Response, budget: &MemoryBudget) -> Result<P
 }
 
 /// The start of a body, within a size and a time limit.
-pub async fn read_start(mut response: Response) -> String {
+pub async fn read_start(response: &mut Response) -> String {
     let mut bytes = Vec::new();
     let _ = tokio::time::timeout(ERROR_BODY_TIMEOUT, async {
         while bytes.len() < MAX_ERROR_BODY_BYTES

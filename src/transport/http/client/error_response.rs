@@ -80,29 +80,25 @@ pub struct ErrorResponse {
 }
 
 impl ErrorResponse {
-    pub async fn read(endpoint: &Rc<Endpoint>, response: Response) -> Box<Self> {
-        let this = Self::from_head(endpoint, &response).with_body(body::read_start(response).await);
-        if this.needs_login() {
-            endpoint.save_challenge(&this.challenge).await;
+    pub async fn read(endpoint: &Rc<Endpoint>, mut response: Response) -> Box<Self> {
+        let body = body::read_start(&mut response).await;
+        let refusal = Self::new(endpoint, &response, body);
+        if refusal.needs_login() {
+            endpoint.save_challenge(&refusal.challenge).await;
         }
-        this
+        refusal
     }
 
-    pub fn from_head(endpoint: &Rc<Endpoint>, response: &Response) -> Box<Self> {
+    pub fn new(endpoint: &Rc<Endpoint>, response: &Response, body: String) -> Box<Self> {
         let retry_after = response.headers().get(RETRY_AFTER);
         Box::new(Self {
             endpoint: Rc::clone(endpoint),
             status: response.status(),
-            body: String::new(),
+            body,
             redirect: redirect_target(response),
             retry_after: retry_after.and_then(|value| value.to_str().ok()?.parse().ok()),
             challenge: endpoint.challenge(response),
         })
-    }
-
-    pub fn with_body(mut self: Box<Self>, body: String) -> Box<Self> {
-        self.body = body;
-        self
     }
 
     pub fn status(&self) -> u16 {

@@ -1,8 +1,14 @@
-//! HTTP requests to one server, and what their responses mean. Knows nothing of sessions.
+//! HTTP requests to one server, and what their responses mean. Holds no session state.
 
 pub mod body;
-pub mod budget;
-pub mod endpoint;
-pub mod error_response;
+mod budget;
+mod endpoint;
+mod error_response;
 pub mod failure;
 mod pool;
+
+pub use body::{Cursor, Event, EventStream};
+pub use budget::Payload;
+pub use endpoint::Endpoint;
+pub use error_response::{ErrorResponse, ExchangeError};
+pub use failure::Failure;

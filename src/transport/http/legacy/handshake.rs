@@ -11,11 +11,10 @@ use tokio::time::timeout;
 use super::listen;
 use crate::config::RemoteKind;
 use crate::diagnose::{Diagnosis, Retry};
-use crate::transport::http::client::body::{self, Cursor, Event, EventStream};
-use crate::transport::http::client::budget::Payload;
-use crate::transport::http::client::endpoint::Endpoint;
-use crate::transport::http::client::error_response::{ErrorResponse, ExchangeError};
-use crate::transport::http::client::failure::{self, Failure, safe_url};
+use crate::transport::http::client::{
+    Cursor, Endpoint, ErrorResponse, Event, EventStream, ExchangeError, Failure, Payload, body,
+    failure,
+};
 use crate::transport::http::session_state::SharedState;
 use crate::transport::http::{exchange, inbound::Inbound, outgoing::Outgoing, session::Session};
 use crate::wire::Json;
@@ -25,18 +24,12 @@ const ENDPOINT_TIMEOUT: Duration = Duration::from_secs(10);
 /// some servers never answer the GET, so the wait for it is short.
 const GET_STREAM_WAIT: Duration = Duration::from_millis(250);
 
-/// The handshake of one session, and then the task that listens on it until this is dropped.
+/// Holds the current session, and the task that listens on it.
 pub struct Handshake {
     inbound: Rc<Inbound>,
     state: SharedState,
     session: Rc<Session>,
     listener: JoinSet<()>,
-}
-
-enum SseError {
-    Refused(Box<ErrorResponse>),
-    NoEndpoint,
-    Failed(Failure),
 }
 
 impl Handshake {
@@ -53,6 +46,11 @@ impl Handshake {
         Rc::clone(&self.session)
     }
 
+    /// Stops listening, and starts again with a session that the server does not know yet.
+    pub fn reset(&mut self) {
+        *self = Self::new(self.session.endpoint(), &self.inbound, &self.state);
+    }
+
     /// Sends `initialize`. If the reply is a result, the session `is_legacy` from then on.
     pub async fn initialize(
         &mut self,
@@ -66,11 +64,12 @@ impl Handshake {
                 outcome => return outcome,
             }
         }
+        let forbids_sse = kind == Some(RemoteKind::StreamableHttp);
         let (session, events) = match (open_sse(self.session.endpoint()).await, post_error) {
-            (Ok(_), _) if kind == Some(RemoteKind::StreamableHttp) => Err(ExchangeError::SseServer),
-            (Ok(stream), _) => Ok(stream),
-            (Err(SseError::Failed(failure)), _) => Err(failure.into()),
-            (Err(SseError::Refused(refusal)), post_error)
+            (Ok(Some(_)), _) if forbids_sse => Err(ExchangeError::SseServer),
+            (Ok(Some(stream)), _) => Ok(stream),
+            (Err(error @ ExchangeError::Failed(_)), _) => Err(error),
+            (Err(ExchangeError::Refused(refusal)), post_error)
                 if refusal.needs_login()
                     || matches!(refusal.status(), 200..=299)
                     || (post_error.is_none() && !matches!(refusal.status(), 400 | 405 | 406)) =>
@@ -78,8 +77,7 @@ impl Handshake {
                 Err(refusal.failure().into())
             }
             // The response to the POST says more than that to a GET which was only a guess.
-            (Err(_), Some(post_error)) => Err(post_error),
-            (Err(_), None) => Err(not_sse().into()),
+            (_, post_error) => Err(post_error.unwrap_or_else(|| not_sse().into())),
         }?;
         self.session = session;
         let listening = listen::sse(Rc::clone(&self.inbound), self.session(), events);
@@ -119,32 +117,35 @@ impl Handshake {
     }
 }
 
+type SseStream = (Rc<Session>, EventStream);
+
 /// Opens the stream of the HTTP+SSE transport, whose first event says where to post.
-async fn open_sse(endpoint: &Rc<Endpoint>) -> Result<(Rc<Session>, EventStream), SseError> {
+/// None if no such event comes.
+async fn open_sse(endpoint: &Rc<Endpoint>) -> Result<Option<SseStream>, ExchangeError> {
     let opening = async {
-        let response = endpoint.get(HeaderMap::new()).await;
-        let response = response.map_err(SseError::Failed)?;
+        let response = endpoint.get(HeaderMap::new()).await?;
         if !body::is_event_stream(&response) {
             let refusal = ErrorResponse::read(endpoint, response).await;
-            return Err(SseError::Refused(refusal));
+            return Err(ExchangeError::Refused(refusal));
         }
         let base = response.url().clone();
         let mut events = EventStream::new(response, endpoint.budget());
         let Ok(Some(Event::Endpoint(target))) = events.next(&mut Cursor::default()).await else {
-            return Err(SseError::NoEndpoint);
+            return Ok(None);
         };
-        let target = base.join(target.trim()).map_err(|_| SseError::NoEndpoint)?;
+        let Ok(target) = base.join(target.trim()) else {
+            return Ok(None);
+        };
         if !endpoint.is_same_origin(&target) {
-            let target = safe_url(&target);
+            let target = failure::safe_url(&target);
             let cause = format!("the server wants messages sent to another origin, {target}");
             let hint = "if that is the same server and you trust it, use that origin in `url`";
             let why = Diagnosis::new("foreign-endpoint", cause, hint).with_retry(Retry::Never);
-            return Err(SseError::Failed(Failure::before_running(why)));
+            return Err(Failure::before_running(why).into());
         }
-        Ok((Session::new(endpoint, Some(target)), events))
+        Ok(Some((Session::new(endpoint, Some(target)), events)))
     };
-    let opened = timeout(ENDPOINT_TIMEOUT, opening).await;
-    opened.unwrap_or(Err(SseError::NoEndpoint))
+    timeout(ENDPOINT_TIMEOUT, opening).await.unwrap_or(Ok(None))
 }
 
 fn not_sse() -> Failure {

@@ -7,8 +7,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use crate::diagnose::Diagnosis;
-use crate::transport::http::client::body::{Cursor, Event, EventStream};
-use crate::transport::http::client::failure::{self, CONNECTION};
+use crate::transport::http::client::{Cursor, Event, EventStream, failure};
 use crate::transport::http::inbound::Inbound;
 use crate::transport::http::session::{Session, StreamError};
 
@@ -39,7 +38,10 @@ pub async fn streamable(inbound: Rc<Inbound>, session: Rc<Session>, tried: onesh
                 }
                 let (opened, seen) = (Instant::now(), cursor.events_seen);
                 let ending = relay(&inbound, &session, events, &mut cursor).await;
-                if ending.as_ref().is_err_and(|why| why.code != CONNECTION) {
+                if ending
+                    .as_ref()
+                    .is_err_and(|why| why.code != failure::CONNECTION)
+                {
                     // Resuming would only bring the unreadable event again.
                     cursor.last_id = None;
                 } else if opened.elapsed() > HEALTHY_AFTER
@@ -65,7 +67,9 @@ pub async fn streamable(inbound: Rc<Inbound>, session: Rc<Session>, tried: onesh
 pub async fn sse(inbound: Rc<Inbound>, session: Rc<Session>, events: EventStream) {
     let ending = relay(&inbound, &session, events, &mut Cursor::default()).await;
     match ending.err().unwrap_or_else(failure::connection_lost) {
-        why if why.code == CONNECTION => tracing::debug!("{}: {why}", session.endpoint().id()),
+        why if why.code == failure::CONNECTION => {
+            tracing::debug!("{}: {why}", session.endpoint().id())
+        }
         why => tracing::warn!("{}: {why}", session.endpoint().id()),
     }
     session.expire();

@@ -1,20 +1,17 @@
 //! Serves the gateway's `initialize`, and repeats the handshake whenever the session expires.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::handshake::Handshake;
 use crate::config::RemoteKind;
 use crate::diagnose::Diagnosis;
-use crate::transport::http::client::endpoint::Endpoint;
-use crate::transport::http::client::failure::{self, Failure};
+use crate::transport::http::client::{Endpoint, Failure, failure};
 use crate::transport::http::session_state::{SessionState, SharedState};
 use crate::transport::http::{exchange, inbound::Inbound, outgoing::Outgoing, session::Session};
 
@@ -23,104 +20,85 @@ const MAX_RENEWALS: usize = 8;
 const RENEWAL_WINDOW: Duration = Duration::from_secs(60);
 const CONCURRENT_REPLAYS: usize = 8;
 
-/// Stops when dropped.
 pub struct SessionRenewal {
-    initialized: mpsc::Sender<Outgoing>,
-    _task: AbortOnDropHandle<()>,
-}
-
-struct Renewer {
-    endpoint: Rc<Endpoint>,
     inbound: Rc<Inbound>,
     state: SharedState,
-    initialize: Outgoing,
+    handshake: Handshake,
 }
 
 impl SessionRenewal {
-    pub fn start(
-        endpoint: Rc<Endpoint>,
-        inbound: Rc<Inbound>,
-        state: SharedState,
-        initialize: Outgoing,
-    ) -> Self {
-        state.set(SessionState::Initializing);
-        let (initialized, receiver) = mpsc::channel(1);
-        let renewer = Renewer {
-            endpoint,
-            inbound,
+    pub fn new(endpoint: &Rc<Endpoint>, inbound: &Rc<Inbound>, state: &SharedState) -> Self {
+        Self {
+            inbound: Rc::clone(inbound),
             state: state.clone(),
-            initialize,
-        };
-        let task = tokio::task::spawn_local(state.guard(renewer.run(receiver)));
-        let _task = AbortOnDropHandle::new(task);
-        Self { initialized, _task }
-    }
-
-    /// Takes the gateway's `notifications/initialized`.
-    pub fn initialized(&self, notification: Outgoing) {
-        let _ = self.initialized.try_send(notification);
-    }
-}
-
-impl Renewer {
-    async fn run(self, mut initialized: mpsc::Receiver<Outgoing>) {
-        let (request, kind) = (&self.initialize, self.endpoint.kind());
-        let mut handshake = self.handshake();
-        let mut outcome = handshake.initialize(request, kind).await;
-        if matches!(&outcome, Err(error) if error.is_broken_connection()) {
-            handshake = self.handshake();
-            outcome = handshake.initialize(request, kind).await;
+            handshake: Handshake::new(endpoint, inbound, state),
         }
-        let outcome = outcome.or_else(|error| error.into_reply(request.id()));
-        let handshake = Some(handshake).filter(|handshake| handshake.session().is_legacy());
-        self.state.set(match &handshake {
-            Some(handshake) => SessionState::AwaitingInitialized(handshake.session()),
-            None => SessionState::Ready(Session::new(&self.endpoint, None)),
-        });
-        self.inbound.complete(request, outcome).await;
-        if let Some(handshake) = handshake
-            && let Some(initialized) = initialized.recv().await
-        {
-            let Err(failure) = self.keep_open(handshake, &initialized).await;
+    }
+
+    /// `initialized` brings the gateway's `notifications/initialized`.
+    pub async fn run(mut self, initialize: Outgoing, initialized: oneshot::Receiver<Outgoing>) {
+        let kind = self.handshake.session().endpoint().kind();
+        let mut outcome = self.handshake.initialize(&initialize, kind).await;
+        if matches!(&outcome, Err(error) if error.is_broken_connection()) {
+            self.handshake.reset();
+            outcome = self.handshake.initialize(&initialize, kind).await;
+        }
+        let outcome = outcome.or_else(|error| error.into_reply(initialize.id()));
+        if !self.handshake.session().is_legacy() {
+            // The gateway may go on without a session, as with a modern server.
+            self.handshake.reset();
+            self.state
+                .set(SessionState::Ready(self.handshake.session()));
+            return self.inbound.complete(&initialize, outcome).await;
+        }
+        let session = self.handshake.session();
+        self.state.set(SessionState::AwaitingInitialized(session));
+        self.inbound.complete(&initialize, outcome).await;
+        if let Ok(initialized) = initialized.await {
+            let Err(failure) = self.keep_open(&initialize, &initialized).await;
             self.state.set(SessionState::Lost(failure.why));
         }
     }
 
     async fn keep_open(
-        &self,
-        mut handshake: Handshake,
+        &mut self,
+        initialize: &Outgoing,
         initialized: &Outgoing,
     ) -> Result<Infallible, Failure> {
-        handshake.finish(initialized).await?;
-        let mut renewals: VecDeque<Instant> = VecDeque::new();
+        self.handshake.finish(initialized).await?;
+        let mut renewals: Vec<Instant> = Vec::new();
         loop {
-            let session = handshake.session();
+            let session = self.handshake.session();
             self.state.set(SessionState::Ready(Rc::clone(&session)));
             if !renewals.is_empty() {
                 self.inbound.notify_lists_changed().await;
             }
             session.expired().await;
-            drop(handshake);
+            self.handshake.reset();
             self.inbound.cancel_server_requests().await;
 
             renewals.retain(|when| when.elapsed() < RENEWAL_WINDOW);
             if renewals.len() == MAX_RENEWALS {
                 return Err(failure::session_lost(Vec::new()));
             }
-            renewals.push_back(Instant::now());
-            let id = self.endpoint.id();
+            renewals.push(Instant::now());
+            let id = session.endpoint().id();
             tracing::debug!("{id}: the session has ended; opening another");
-            handshake = failure::with_timeout(self.renew(&session, initialized)).await?;
+            failure::with_timeout(self.renew(&session, initialize, initialized)).await?;
         }
     }
 
     /// `initialize` keeps its id, which the new session has not seen.
-    async fn renew(&self, old: &Session, initialized: &Outgoing) -> Result<Handshake, Failure> {
+    async fn renew(
+        &mut self,
+        old: &Session,
+        initialize: &Outgoing,
+        initialized: &Outgoing,
+    ) -> Result<(), Failure> {
         let kind = old.is_sse().then_some(RemoteKind::Sse);
-        let kind = kind.or(self.endpoint.kind());
-        let mut handshake = self.handshake();
-        handshake.initialize(&self.initialize, kind).await?;
-        let session = &handshake.session();
+        let kind = kind.or(old.endpoint().kind());
+        self.handshake.initialize(initialize, kind).await?;
+        let (inbound, session) = (&self.inbound, &self.handshake.session());
         if session.version() != old.version() {
             return Err(Failure::before_running(Diagnosis::new(
                 "session-lost",
@@ -128,17 +106,48 @@ impl Renewer {
                 "try again in a moment",
             )));
         }
-        handshake.finish(initialized).await?;
+        self.handshake.finish(initialized).await?;
         // A subscription that the server now refuses is no reason to lose the rest.
-        futures::stream::iter(self.inbound.session_renewed().await)
+        futures::stream::iter(inbound.session_renewed().await)
             .for_each_concurrent(CONCURRENT_REPLAYS, |request| async move {
-                let _ = exchange::request(&self.inbound, session, &request).await;
+                let _ = exchange::request(inbound, session, &request).await;
             })
             .await;
-        Ok(handshake)
+        Ok(())
     }
+}
 
-    fn handshake(&self) -> Handshake {
-        Handshake::new(&self.endpoint, &self.inbound, &self.state)
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+    use crate::protocol::ids::OutgoingId;
+    use crate::transport::LinkEvent;
+    use crate::transport::http::testing::{Gateway, local_endpoint};
+
+    #[tokio::test]
+    async fn initialize_is_tried_twice_on_a_broken_connection_and_then_fails_alone() {
+        let ((endpoint, listener), mut gateway) = (local_endpoint().await, Gateway::new());
+        let state = SharedState::new(SessionState::Initializing);
+        let hang_up = async {
+            for _ in 0..2 {
+                let (mut stream, _) = listener.accept().await.unwrap();
+                assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
+            }
+        };
+        let initialize = Outgoing::request(OutgoingId(1), "initialize", "{}");
+        let renewal = SessionRenewal::new(&endpoint, &gateway.inbound, &state);
+        let both = async { tokio::join!(renewal.run(initialize, oneshot::channel().1), hang_up) };
+        let limit = Duration::from_secs(20);
+        tokio::time::timeout(limit, both).await.unwrap();
+        let event = gateway.events.try_recv().unwrap();
+        assert!(matches!(event, LinkEvent::Failed { why, .. } if why.code == failure::CONNECTION));
+        assert!(
+            state
+                .ready()
+                .await
+                .is_ok_and(|session| !session.is_legacy())
+        );
     }
 }
