@@ -19,6 +19,7 @@ mod memo;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod oracles;
+mod probe;
 mod protocol;
 mod redact;
 mod report;

@@ -10,7 +10,6 @@ mod lifetime;
 mod lists;
 mod memory;
 mod opening;
-pub mod probe;
 mod request;
 mod server;
 mod subscriptions;

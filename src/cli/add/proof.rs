@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::catalog::cache;
 use crate::cli::run::Run;
 use crate::cli::{doctor, output};
-use crate::config::{self, Config, EntryState, Launch, Origin, Server};
+use crate::config::{self, Config, EntryState, Origin, Server};
 use crate::diagnose::Diagnosis;
-use crate::downstream::probe::{self, Progress, Report};
-use crate::downstream::{Context, Offer};
 use crate::hosts;
+use crate::probe::{self, Progress, Report};
 
 /// Spells out what the entry takes from this terminal, which the host will not have.
 pub fn anchor(entry: &mut Value) {
@@ -86,10 +84,11 @@ pub async fn prove(
         std::env::home_dir()
     };
     let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
-    let moved = elsewhere.and_then(|folder| started_in(&server, folder));
+    let moved = elsewhere.and_then(|folder| probe::in_folder(&server, folder).map(Arc::new));
     let mut report = try_it(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
     match (&report.failure, moved, here) {
-        (None, Some(moved), _) => share_cache(&run.context, &moved, &server),
+        // The cache is keyed by the working directory, and some hosts do start the gateway here.
+        (None, Some(moved), _) => probe::cache::copy(&run.context, &moved, &server).await,
         // `npm start`, `uv run` and their like need this folder without naming it.
         (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
             let second = try_it(&server, &|_| {}).await;
@@ -111,24 +110,6 @@ pub async fn prove(
         output::note(format_args!("It will always start in {cwd} (\"cwd\")."));
     }
     report.failure.map_or(Ok(()), Err)
-}
-
-/// None if the folder makes no difference, or the entry has chosen one.
-fn started_in(server: &Server, folder: PathBuf) -> Option<Arc<Server>> {
-    let mut moved = server.clone();
-    match &mut moved.launch {
-        Launch::Command(command) if command.cwd.is_none() => command.cwd = Some(folder),
-        _ => return None,
-    }
-    Some(Arc::new(moved))
-}
-
-/// The cache goes by the working directory, and some hosts do start the gateway here.
-fn share_cache(context: &Context, tried: &Server, server: &Server) {
-    let offer = Offer::new(&cache::last_capabilities(&context.dirs));
-    let key = |server| cache::key(server, None, offer.capabilities());
-    let seen = cache::load(&context.dirs, &key(tried));
-    cache::store(&context.dirs, &key(server), &seen, &context.redactor);
 }
 
 fn text(path: &Path) -> Value {

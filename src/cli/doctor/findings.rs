@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::cli::output::{redacted, redacted_diagnosis};
 use crate::config::{Config, Entry, EntryState, Sources};
 use crate::diagnose::{self, Diagnosis};
-use crate::downstream::probe::Report;
+use crate::probe::Report;
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -18,7 +18,7 @@ use super::scope::Scope;
 use super::{Outcome, output};
 use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::Diagnosis;
-use crate::downstream::probe::{self, Names, Progress, Report};
+use crate::probe::{self, Names, Progress, Report};
 use findings::{Checked, Findings};
 
 /// Results are held this long so that they come in config order. Later ones come as they finish.
@@ -138,7 +138,7 @@ async fn attempt(run: &Run, entry: &Entry) -> Report {
                     show::waiting(&format!("still waiting for {}", server.id), &likely);
                 }
             };
-            probe::trial(&run.context, server, &on_progress).await
+            probe::run_steps(&run.context, server, &on_progress).await
         }
     }
 }

@@ -4,7 +4,7 @@ use super::findings::{Checked, Findings, State};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::config::{Config, Sources};
 use crate::diagnose::Diagnosis;
-use crate::downstream::probe::{Progress, Report, Step, counted};
+use crate::probe::{Progress, Report, Step, counted};
 
 const INDENT: &str = "  ";
 

@@ -14,8 +14,8 @@ use crate::config::{
     Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, Origin, too_many_servers,
 };
 use crate::diagnose::Diagnosis;
-use crate::downstream::probe::{self, Progress, Report};
 use crate::hosts::{self, Export, GatewayEntry, Import, Move};
+use crate::probe::{self, Progress, Report};
 
 /// First runs of `npx` download a lot, and would time each other out.
 const PROOFS_AT_ONCE: usize = 4;

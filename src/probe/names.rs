@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Report, Step};
+use super::cache;
+use super::report::{Report, Step};
 use crate::catalog::{Catalog, Member, Pins, ServerKey};
 use crate::config::{Config, Entry, EntryState, Server};
 use crate::diagnose::Diagnosis;
-use crate::downstream::memory::Memory;
 use crate::downstream::{Context, Offer};
 use crate::files::off_thread_in_turn;
 
@@ -60,8 +60,8 @@ impl Names {
                 });
                 // With nothing recorded yet, the gateway would pin whatever it sees first.
                 member.exposure.pin = pins.is_some();
-                let memory = Memory::load(context, Arc::clone(server), &offer).await;
-                known.push((key, pins, memory.cached.listing));
+                let (_, cached) = cache::load(context, server, &offer).await;
+                known.push((key, pins, cached.listing));
             }
             members.push(member);
         }

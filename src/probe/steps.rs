@@ -1,46 +1,47 @@
 //! The steps that need no other server: program found, started, handshake, lists, stdout clean.
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::{Progress, Report, Step, counted};
+use super::cache;
+use super::report::{Progress, Report, counted};
+use crate::catalog::cache::Cached;
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
 use crate::diagnose::{self, Diagnosis};
-use crate::downstream::memory::Memory;
 use crate::downstream::{self, Connection, Context, Greeting, Offer};
 use crate::transport::child;
 use crate::wire::Json;
 
-/// After this long with no answer, the likely cause is worth telling.
-const LONG_SILENCE: Duration = Duration::from_secs(10);
+/// After this long with no answer, the likely cause is shown.
+const SLOW_ANSWER: Duration = Duration::from_secs(10);
 
 /// Fills the catalog cache if the server works. The server is gone afterwards.
-pub async fn trial(
+pub async fn run_steps(
     context: &Context,
-    server: &Arc<Server>,
+    server: &Server,
     on_progress: &dyn Fn(Progress),
 ) -> Report {
-    let offer = Offer::usual(&context.dirs).await;
-    let trial = Trial {
+    let hello = Offer::usual(&context.dirs).await;
+    let steps = Steps {
         context,
         server,
-        offer,
+        hello,
         on_progress,
         report: RefCell::default(),
         connection: RefCell::default(),
         step_began: Cell::new(Instant::now()),
     };
-    let listing = trial.run().await;
-    if let Some(connection) = trial.connection.take() {
+    let listing = steps.run().await;
+    if let Some(connection) = steps.connection.take() {
         connection.close().await;
     }
-    let mut report = trial.report.take();
+    let mut report = steps.report.take();
     match listing {
         Ok(listing) => report.listing = Some(Rc::new(listing)),
         Err(why) => report.failure = Some(why),
@@ -48,36 +49,38 @@ pub async fn trial(
     report
 }
 
-struct Trial<'a> {
+struct Steps<'a> {
     context: &'a Context,
-    server: &'a Arc<Server>,
-    offer: Offer,
+    server: &'a Server,
+    hello: Offer,
     on_progress: &'a dyn Fn(Progress),
     report: RefCell<Report>,
     connection: RefCell<Option<Rc<Connection>>>,
     step_began: Cell<Instant>,
 }
 
-impl Trial<'_> {
+impl Steps<'_> {
     async fn run(&self) -> Result<Listing, Diagnosis> {
         if let Launch::Command(command) = &self.server.launch {
             let program = child::find_program(command).await?;
             self.complete("program found", program.display().to_string(), Vec::new());
         }
 
-        let on_step = |step| self.follow(step);
-        let opening = Connection::open(self.context, self.server, &self.offer, &on_step);
+        let on_step = |step| self.on_opening_step(step);
+        let opening = Connection::open(self.context, self.server, &self.hello, &on_step);
         let connection = self
-            .patiently(opening, |waited| self.no_greeting(waited))
+            .explain_if_slow(opening, |waited| self.no_handshake(waited))
             .await?;
         let greeting = connection.greeting();
         self.complete("handshake", identity(greeting), Vec::new());
 
         let no_lists = |waited| diagnose::no_list(waited, &connection.output());
         let limit = self.server.start_timeout;
-        let listing = timeout(limit, self.patiently(connection.list_all(), no_lists)).await;
+        let listing = timeout(limit, self.explain_if_slow(connection.list_all(), no_lists)).await;
         let listing = listing.map_err(|_| no_lists(limit))??;
-        let warnings = lack_of_tools(greeting, &listing).into_iter().collect();
+        let warnings = missing_tools_warning(greeting, &listing)
+            .into_iter()
+            .collect();
         self.complete("lists", contents(&listing), warnings);
 
         if connection.pid().is_some() {
@@ -87,11 +90,11 @@ impl Trial<'_> {
                 diagnose::pollution(&connection.output()),
             );
         }
-        self.remember(&connection, &listing).await;
+        self.store_in_cache(&connection, &listing).await;
         Ok(listing)
     }
 
-    fn follow(&self, step: downstream::Step) {
+    fn on_opening_step(&self, step: downstream::Step) {
         let downstream::Step::Started(connection) = step else {
             return;
         };
@@ -104,29 +107,29 @@ impl Trial<'_> {
 
     fn complete(&self, name: &'static str, detail: String, warnings: Vec<Diagnosis>) {
         let took = self.step_began.replace(Instant::now()).elapsed();
-        let step: Step = self
+        let step = self
             .report
             .borrow_mut()
             .complete(name, took, detail, warnings);
         (self.on_progress)(Progress::Step(step));
     }
 
-    async fn patiently<T>(
+    async fn explain_if_slow<T>(
         &self,
         work: impl Future<Output = T>,
-        guess: impl Fn(Duration) -> Diagnosis,
+        likely_cause: impl Fn(Duration) -> Diagnosis,
     ) -> T {
         let mut work = pin!(work);
-        if self.server.start_timeout > LONG_SILENCE {
-            match timeout(LONG_SILENCE, &mut work).await {
+        if self.server.start_timeout > SLOW_ANSWER {
+            match timeout(SLOW_ANSWER, &mut work).await {
                 Ok(done) => return done,
-                Err(_) => (self.on_progress)(Progress::Waiting(guess(LONG_SILENCE))),
+                Err(_) => (self.on_progress)(Progress::Waiting(likely_cause(SLOW_ANSWER))),
             }
         }
         work.await
     }
 
-    fn no_greeting(&self, waited: Duration) -> Diagnosis {
+    fn no_handshake(&self, waited: Duration) -> Diagnosis {
         if matches!(self.server.launch, Launch::Remote(_)) {
             return diagnose::no_remote_answer(waited);
         }
@@ -139,28 +142,34 @@ impl Trial<'_> {
     }
 
     /// The cache is keyed by the working directory too, and Cursor's gateway will run in the home
-    /// folder. What was seen here serves there until that has a list of its own.
-    async fn remember(&self, connection: &Connection, listing: &Listing) {
-        let store = async |server: Arc<Server>, replaces: bool| {
-            let mut memory = Memory::load(self.context, server, &self.offer).await;
-            if replaces || memory.cached.listing.is_none() {
-                let update = memory.update(|cached| {
-                    cached.listing = Some(listing.clone());
-                    cached.era = Some(connection.era());
-                    cached.failed = false;
-                });
-                update.await;
-            }
+    /// folder. That key gets this listing too, unless it has one.
+    async fn store_in_cache(&self, connection: &Connection, listing: &Listing) {
+        let fresh = Cached {
+            listing: Some(listing.clone()),
+            era: Some(connection.era()),
+            failed: false,
         };
-        store(Arc::clone(self.server), true).await;
-        let mut at_home = Server::clone(self.server);
-        if let Launch::Command(command) = &mut at_home.launch
-            && command.cwd.is_none()
+        let (key, cached) = cache::load(self.context, self.server, &self.hello).await;
+        if cached != fresh {
+            cache::store(self.context, key, fresh.clone()).await;
+        }
+        if let Some(at_home) = std::env::home_dir().and_then(|home| in_folder(self.server, home))
+            && let (key, cached) = cache::load(self.context, &at_home, &self.hello).await
+            && cached.listing.is_none()
         {
-            command.cwd = std::env::home_dir();
-            store(Arc::new(at_home), false).await;
+            cache::store(self.context, key, fresh).await;
         }
     }
+}
+
+/// The server as it runs from `folder`. None if that makes no difference, or the entry has a `cwd`.
+pub fn in_folder(server: &Server, folder: PathBuf) -> Option<Server> {
+    let mut moved = server.clone();
+    match &mut moved.launch {
+        Launch::Command(command) if command.cwd.is_none() => command.cwd = Some(folder),
+        _ => return None,
+    }
+    Some(moved)
 }
 
 /// `weather 1.2.0, protocol 2025-11-25`.
@@ -184,7 +193,7 @@ fn contents(listing: &Listing) -> String {
     shown.collect::<Vec<_>>().join(", ")
 }
 
-fn lack_of_tools(greeting: &Greeting, listing: &Listing) -> Option<Diagnosis> {
+fn missing_tools_warning(greeting: &Greeting, listing: &Listing) -> Option<Diagnosis> {
     let undeclared = |hint: &str| {
         let cause = "the server does not declare the `tools` capability";
         let evidence = format!("capabilities: {}", greeting.capabilities);

@@ -1,17 +1,18 @@
 //! Launches one server alone and takes it through each step that the gateway would.
 
+pub mod cache;
 mod names;
 mod report;
-mod trial;
+mod steps;
 
 use std::sync::Arc;
 
 pub use names::Names;
 pub use report::{Progress, Report, Step, counted};
-pub use trial::trial;
+pub use steps::{in_folder, run_steps};
 
-use super::Context;
 use crate::config::{Config, Server};
+use crate::downstream::Context;
 
 /// Every step, for a server that may or may not be in `config`. The server is gone afterwards.
 pub async fn probe(
@@ -21,7 +22,7 @@ pub async fn probe(
     config: &Config,
     on_progress: &dyn Fn(Progress),
 ) -> Report {
-    let mut report = trial(context, server, on_progress).await;
+    let mut report = run_steps(context, server, on_progress).await;
     if report.failure.is_none() {
         let mut names = Names::with_candidate(context, config, server, prefix).await;
         names.update(&server.id, &report);
