@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::load::Plan;
 use super::report::{Comparison, Measurement, Report};
-use super::{Plan, Subject};
+use super::target::Target;
 use crate::diagnose::Diagnosis;
 
 const HOW_TO_MAKE_ONE: &str =
@@ -18,16 +19,15 @@ impl Baseline {
     pub fn read(file: &Path, threshold_percent: f64) -> Result<Self, Diagnosis> {
         let unusable = |why: String| {
             let cause = format!("{} cannot serve as a baseline: {why}", file.display());
-            Diagnosis::new("usage", cause, HOW_TO_MAKE_ONE)
+            Diagnosis::usage(cause, HOW_TO_MAKE_ONE)
         };
         let text = std::fs::read_to_string(file).map_err(|error| unusable(error.to_string()))?;
         let report: Report = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| unusable(error.to_string()))?;
         if report.version != Report::VERSION {
+            let (found, known) = (report.version, Report::VERSION);
             return Err(unusable(format!(
-                "its format is version {}, not {}",
-                report.version,
-                Report::VERSION
+                "its format is version {found}, not {known}"
             )));
         }
         Ok(Self {
@@ -37,12 +37,10 @@ impl Baseline {
     }
 
     /// The saved figures of the same measurement. Without them a comparison could never fail.
-    pub fn saved(&self, subject: &Subject, plan: &Plan) -> Result<&Measurement, Diagnosis> {
-        let request = &subject.workload.label;
+    pub fn saved(&self, target: &Target, plan: &Plan) -> Result<&Measurement, Diagnosis> {
+        let request = &target.workload.label;
         let same = |saved: &&Measurement| {
-            saved.server == subject.server.id
-                && saved.request == *request
-                && saved.rate == plan.rate
+            saved.server == target.server.id && saved.request == *request && saved.rate == plan.rate
         };
         self.results.iter().find(same).ok_or_else(|| {
             let cause =

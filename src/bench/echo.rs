@@ -9,7 +9,7 @@ use crate::wire::{Json, Message};
 pub const NAME: &str = "echo";
 
 const TOOLS: &str = r#""result":{"tools":[{"name":"echo","description":"Returns its text","inputSchema":{"type":"object","properties":{"text":{"type":"string"}}},"annotations":{"readOnlyHint":true}}]}"#;
-const GREETING: &str =
+const INITIALIZE_END: &str =
     r#"","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}"#;
 const UNKNOWN_METHOD: &str = r#""error":{"code":-32601,"message":"Method not found"}"#;
 
@@ -44,9 +44,7 @@ pub fn serve(input: impl Read, output: impl Write) -> io::Result<()> {
 fn outcome<'a>(request: &Message<'a>) -> [&'a str; 3] {
     match &*request.method_name() {
         "tools/call" => {
-            let text = request
-                .params
-                .and_then(|params| params.at(&["arguments", "text"]));
+            let text = request.param("arguments").and_then(|all| all.get("text"));
             let text = text
                 .filter(|text| text.is_string())
                 .map_or(r#""""#, Json::raw);
@@ -56,7 +54,11 @@ fn outcome<'a>(request: &Message<'a>) -> [&'a str; 3] {
                 "}]}",
             ]
         }
-        "initialize" => [r#""result":{"protocolVersion":""#, LATEST_LEGACY, GREETING],
+        "initialize" => [
+            r#""result":{"protocolVersion":""#,
+            LATEST_LEGACY,
+            INITIALIZE_END,
+        ],
         "tools/list" => [TOOLS, "", ""],
         "ping" => [r#""result":{}"#, "", ""],
         _ => [UNKNOWN_METHOD, "", ""],

@@ -4,16 +4,17 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
+use tokio::time::timeout;
 
-use super::route::Route;
 use super::samples::Samples;
-use super::workload::Workload;
+use super::workload::{Route, Workload};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Reply};
+use crate::files::off_thread;
 
-/// tokio's timers are a millisecond coarse, which would drown the overhead. So a thread sleeps
+/// tokio's timers are a millisecond coarse, which would hide the overhead. So a thread sleeps
 /// until this long before a call is due, and the rest is spent polling.
-const LAST_STRETCH: Duration = Duration::from_micros(500);
+const SPIN_TIME: Duration = Duration::from_micros(500);
 
 /// What the user asked for.
 pub struct Plan {
@@ -26,7 +27,7 @@ pub struct Plan {
     pub one_copy: bool,
 }
 
-/// One route, open.
+/// One route's open connection, which is stopped on drop.
 pub struct Caller<'a> {
     pub connection: Rc<Connection>,
     pub route: Route,
@@ -45,19 +46,13 @@ impl Caller<'_> {
         let reply = self
             .connection
             .request(self.workload.method, self.workload.params(self.route));
-        tokio::time::timeout(self.timeout, reply)
-            .await
-            .map_err(|_| {
-                Diagnosis::new(
-                    "call-timeout",
-                    format!(
-                        "{} got no reply in {}",
-                        self.workload.label,
-                        humantime::format_duration(self.timeout)
-                    ),
-                    "name a quick tool to measure, or raise the server's `callTimeoutMs`",
-                )
-            })?
+        let timed_out = |_| {
+            let limit = humantime::format_duration(self.timeout);
+            let cause = format!("{} got no reply in {limit}", self.workload.label);
+            let hint = "name a quick tool to measure, or raise the server's `callTimeoutMs`";
+            Diagnosis::new("call-timeout", cause, hint)
+        };
+        timeout(self.timeout, reply).await.map_err(timed_out)?
     }
 
     /// With a rate, a call's time runs from when it was due, so a stall counts against all that it held up.
@@ -66,7 +61,7 @@ impl Caller<'_> {
         calls: u64,
         in_flight: usize,
         rate: Option<f64>,
-        first: &Reply,
+        expected: &Reply,
         samples: &mut Samples,
     ) -> Result<(), Diagnosis> {
         let began = Instant::now();
@@ -82,7 +77,7 @@ impl Caller<'_> {
         });
         let mut replies = std::pin::pin!(timed.buffer_unordered(in_flight));
         while let Some((reply, took)) = replies.next().await {
-            samples.add(took, self.workload.fault(&reply?, first));
+            samples.add(took, self.workload.fault(&reply?, expected));
         }
         if let Some(rate) = rate {
             // The last call has its share of time too, so that the next round keeps the pace.
@@ -95,9 +90,9 @@ impl Caller<'_> {
 
 async fn wait_until(due: Instant) {
     // Short sleeps, so that none holds up the exit after Ctrl-C.
-    while let Some(rest) = due.checked_duration_since(Instant::now() + LAST_STRETCH) {
-        let nap = rest.min(Duration::from_millis(100));
-        let _ = tokio::task::spawn_blocking(move || std::thread::sleep(nap)).await;
+    while let Some(rest) = due.checked_duration_since(Instant::now() + SPIN_TIME) {
+        let slice = rest.min(Duration::from_millis(100));
+        off_thread(move || std::thread::sleep(slice)).await;
     }
     while Instant::now() < due {
         tokio::task::yield_now().await;

@@ -1,30 +1,35 @@
 //! The request that is repeated, and what a good reply to it is.
 
-use super::route::Route;
 use crate::downstream::Reply;
 use crate::wire::{Json, quote};
 
 /// The gateway answers `ping` and lists by itself, and any real tool or resource may do work or
 /// spend a quota. A read of a resource that does not exist reaches every server and does neither.
 pub const ABSENT_URI: &str = "trunkline-bench://nothing";
-const OPENING_CHARACTERS: usize = 12;
+const COMPARED_CHARS: usize = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Direct,
+    Gateway,
+}
 
 pub struct Workload {
     pub label: String,
     pub method: &'static str,
-    pub is_probe: bool,
+    expects_error: bool,
     direct_params: String,
     gateway_params: String,
 }
 
 impl Workload {
     /// `qualified_uri` is how a host names that resource of this very server.
-    pub fn probe(qualified_uri: &str) -> Self {
+    pub fn missing_resource(qualified_uri: &str) -> Self {
         let params = |uri: &str| format!(r#"{{"uri":{}}}"#, quote(uri));
         Self {
             label: "a read of a missing resource".to_owned(),
             method: "resources/read",
-            is_probe: true,
+            expects_error: true,
             direct_params: params(ABSENT_URI),
             gateway_params: params(qualified_uri),
         }
@@ -35,7 +40,7 @@ impl Workload {
         Self {
             label: exposed.to_owned(),
             method: "tools/call",
-            is_probe: false,
+            expects_error: false,
             direct_params: params(quoted_original),
             gateway_params: params(&quote(exposed)),
         }
@@ -48,12 +53,12 @@ impl Workload {
         }
     }
 
-    /// What is wrong with a reply, if anything. `first` is the server's own first reply: the probe
-    /// should be refused in that same way, and not by a gateway that has lost its server.
-    pub fn fault(&self, reply: &Reply, first: &Reply) -> Option<String> {
-        let (is_good, text) = match (reply, first) {
-            (Reply::Error(error), Reply::Error(usual)) if self.is_probe => {
-                (same_refusal(error, usual), error)
+    /// What is wrong with a reply, if anything. `expected` is the server's own first reply. A
+    /// missing resource should be refused in that same way, and not by a gateway that has lost its server.
+    pub fn fault(&self, reply: &Reply, expected: &Reply) -> Option<String> {
+        let (is_good, text) = match (reply, expected) {
+            (Reply::Error(error), Reply::Error(expected)) if self.expects_error => {
+                (same_refusal(error, expected), error)
             }
             (Reply::Error(error), _) => (false, error),
             (Reply::Result(result), _) => (member(result, "isError") != Some("true"), result),
@@ -63,15 +68,10 @@ impl Workload {
 }
 
 /// The gateway's own refusals can have the same code, and a message may end in a request's id.
-fn same_refusal(error: &str, usual: &str) -> bool {
-    let opening = |error| {
-        summary(error)
-            .chars()
-            .take(OPENING_CHARACTERS)
-            .collect::<String>()
-    };
-    error == usual
-        || (member(error, "code") == member(usual, "code") && opening(error) == opening(usual))
+fn same_refusal(error: &str, expected: &str) -> bool {
+    let prefix = |error| String::from_iter(summary(error).chars().take(COMPARED_CHARS));
+    error == expected
+        || (member(error, "code") == member(expected, "code") && prefix(error) == prefix(expected))
 }
 
 fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
@@ -81,12 +81,7 @@ fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
 /// The message of an error, or the text of a tool's failure.
 fn summary(reply: &str) -> String {
     let message = Json::parse(reply).and_then(|reply| {
-        let text = || {
-            reply
-                .get("content")?
-                .items()
-                .find_map(|block| block.get("text"))
-        };
+        let text = || reply.items_of("content").find_map(|part| part.get("text"));
         reply.get("message").or_else(text)?.as_str()
     });
     message.as_deref().unwrap_or(reply).to_owned()

@@ -1,7 +1,8 @@
 //! What each server listed last time, so that a host is answered before the server has started.
 //!
-//! Everything here blocks. Nothing fails: a cache that cannot be read or written is a cold one.
+//! Everything here blocks. Nothing fails: a cache that cannot be read or written counts as empty.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,10 +19,10 @@ use crate::wire::Json;
 
 const VERSION: u32 = 1;
 
-/// What Cursor, the usual host, can do.
-const USUAL_CAPABILITIES: &str = r#"{"elicitation":{},"roots":{"listChanged":false}}"#;
+/// Cursor's client capabilities, assumed until a host has connected.
+const DEFAULT_CAPABILITIES: &str = r#"{"elicitation":{},"roots":{"listChanged":false}}"#;
 
-/// Each edit of an entry leaves a file behind, which goes when it has been unused this long.
+/// Each edit of an entry leaves a file behind, which is deleted when it has been unused this long.
 const MAX_AGE: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,11 +66,11 @@ pub fn store(dirs: &Dirs, key: &str, cached: &Cached, redactor: &Redactor) {
     write(&entry_path(dirs, key), &Cached { listing, ..*cached });
 }
 
-/// The capabilities that the latest host offered.
+/// The client capabilities of the latest host.
 pub fn last_capabilities(dirs: &Dirs) -> String {
     let remembered = read::<serde_json::Map<_, _>>(&host_path(dirs));
     remembered.map_or_else(
-        || USUAL_CAPABILITIES.to_owned(),
+        || DEFAULT_CAPABILITIES.to_owned(),
         |map| serde_json::Value::from(map).to_string(),
     )
 }
@@ -91,38 +92,30 @@ fn masked(listing: &Listing, redactor: &Redactor) -> Option<Listing> {
     for kind in Kind::ALL {
         let masked = listing.items(kind).iter().map(|sent| {
             let masked = redactor.text(sent);
-            let is_sound = masked == **sent
+            let keeps_identity = masked == **sent
                 || Json::parse(&masked)?.get(kind.identity())
                     == Json::parse(sent)?.get(kind.identity());
-            is_sound.then(|| masked.into_owned())
+            keeps_identity.then(|| masked.into_owned())
         });
         safe.set(kind, masked.collect::<Option<_>>()?);
     }
     if safe.items(Kind::Tools) != listing.items(Kind::Tools) {
         for (name, sent) in pins::tools(listing) {
-            safe.unmasked_digests
-                .entry(name.into_owned())
-                .or_insert_with(|| pins::digest(sent));
+            safe.keep_unmasked_digest(name.into_owned(), pins::digest(sent));
         }
     }
     Some(safe)
 }
 
 fn remove_old_entries(dirs: &Dirs) {
-    for file in std::fs::read_dir(entries(dirs))
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        let used = file
-            .metadata()
-            .map(|about| about.accessed().ok().max(about.modified().ok()));
-        if used
-            .ok()
-            .flatten()
-            .and_then(|used| used.elapsed().ok())
-            .is_some_and(|age| age > MAX_AGE)
-        {
+    let unused_for = |file: &DirEntry| {
+        let times = file.metadata().ok()?;
+        let used = times.accessed().ok().max(times.modified().ok())?;
+        used.elapsed().ok()
+    };
+    let files = std::fs::read_dir(entries(dirs)).into_iter().flatten();
+    for file in files.flatten() {
+        if unused_for(&file).is_some_and(|age| age > MAX_AGE) {
             let _ = std::fs::remove_file(file.path());
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Kind;
 use crate::protocol::Diagnosis;
 
 const MAX_EVIDENCE_LINES: usize = 12;
@@ -31,6 +32,11 @@ impl Findings {
         if lines.len() < MAX_EVIDENCE_LINES {
             lines.push(evidence);
         }
+    }
+
+    /// Evidence that starts with the item, such as `tool "a.b"`, and goes on with `rest`.
+    pub fn add_about(&mut self, fault: Fault, kind: Kind, item: &str, rest: &str) {
+        self.add(fault, format!("{} {}{rest}", kind.noun(), quoted(item)));
     }
 
     pub fn into_diagnoses(self, id: &str) -> Vec<Diagnosis> {
@@ -109,14 +115,14 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
-/// The candidate that a name is most likely a slip for.
+/// The candidate that a name is most likely a typo of.
 pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let short = |text: &str| text.len() <= MAX_QUOTED_CHARS * 2;
     let lacks_prefix = |long: &str, part: &str| {
         long.strip_suffix(part)
             .is_some_and(|head| head.ends_with('_'))
     };
-    let likeness =
+    let similarity =
         |candidate: &str| match lacks_prefix(candidate, name) || lacks_prefix(name, candidate) {
             true => 0.99,
             false if candidate.len().abs_diff(name.len()) * 3 > name.len() => 0.0,
@@ -124,7 +130,7 @@ pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
         };
     let scored = candidates
         .filter(|candidate| short(name) && short(candidate))
-        .map(|candidate| (likeness(candidate), candidate));
+        .map(|candidate| (similarity(candidate), candidate));
     let best = scored.max_by(|a, b| {
         a.0.total_cmp(&b.0)
             .then(b.1.len().cmp(&a.1.len()))

@@ -3,7 +3,7 @@
 /// Whether a filter matches a whole name: `*` is any run of characters and `?` is any one.
 pub fn matches(pattern: &str, name: &str) -> bool {
     let (mut pattern, mut name) = (pattern.chars(), name.chars());
-    // Where to go on from if the latest star has to take one more character.
+    // Where to resume if the latest `*` has to match one more character.
     let mut after_star = None;
     loop {
         match (pattern.next(), name.clone().next()) {

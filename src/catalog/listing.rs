@@ -1,4 +1,4 @@
-//! What one server offers, exactly as it said it.
+//! One server's lists, exactly as it sent them.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +45,12 @@ impl Kind {
         }
     }
 
-    /// One item of the list, in a message.
+    /// Whether its items are addressed by name, and not by URI.
+    pub fn is_named(self) -> bool {
+        matches!(self, Self::Tools | Self::Prompts)
+    }
+
+    /// What messages call one item of the list.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Tools => "tool",
@@ -56,13 +61,13 @@ impl Kind {
     }
 }
 
-/// A server's instructions and the JSON text of its definitions, repeats and rubbish included.
+/// A server's instructions and the JSON text of its definitions, duplicates and invalid ones included.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Listing {
     pub instructions: Option<String>,
     lists: [Vec<String>; 4],
-    /// For each tool in which the cache masked a secret, what a pin knows the true text by.
-    pub(super) unmasked_digests: BTreeMap<String, String>,
+    /// For each tool in which the cache masked a secret, the digest of its unmasked text, for pins.
+    unmasked_digests: BTreeMap<String, String>,
 }
 
 impl Listing {
@@ -72,5 +77,14 @@ impl Listing {
 
     pub fn set(&mut self, kind: Kind, definitions: Vec<String>) {
         self.lists[kind as usize] = definitions;
+    }
+
+    pub(super) fn unmasked_digest(&self, tool: &str) -> Option<&String> {
+        self.unmasked_digests.get(tool)
+    }
+
+    /// The first digest stays, since a listing may be masked again.
+    pub(super) fn keep_unmasked_digest(&mut self, tool: String, digest: String) {
+        self.unmasked_digests.entry(tool).or_insert(digest);
     }
 }

@@ -1,27 +1,30 @@
-//! The catalog's state, and how a change to one server is worked into it.
+//! The catalog's parts, and every change to them. `queries.rs` has what only reads.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
-use super::holders::Holders;
-use super::routes::Routes;
-use super::shelf::{Shelf, digest};
-use super::{Changes, Kind, Listing, Member, Pins, ServerKey, names, search};
-use crate::protocol::Era;
+use super::items::digest;
+use super::routes::{NAMED, Routes};
+use super::search::Search;
+use super::server_catalog::ServerCatalog;
+use super::servers::Servers;
+use super::uri_owners::{Form, UriOwners};
+use super::uris::{Exposed, UriResolver};
+use super::warnings::NewWarnings;
+use super::{Changes, Kind, Listing, Member, Pins, ServerKey, exposed, uri_fields};
+use crate::config::Entry;
+use crate::protocol::{Diagnosis, Era};
+use crate::wire::{Json, Splice, quote};
 
 #[derive(Default)]
 pub struct Catalog {
-    /// In config order.
-    pub(super) shelves: Vec<Shelf>,
-    pub(super) places: HashMap<ServerKey, usize>,
-    pub(super) labels: HashMap<String, usize>,
-    pub(super) routes: Routes,
-    pub(super) holders: Holders,
-    /// Built by the first search after a change.
-    pub(super) index: Option<search::Index>,
-    name_limit: usize,
+    servers: Servers,
+    routes: Routes,
+    uri_owners: UriOwners,
+    search: Search,
+    new_warnings: NewWarnings,
+    /// By position and kind. Comparing them tells which lists a change has touched.
+    fingerprints: Vec<[u64; 4]>,
 }
 
 impl Catalog {
@@ -29,163 +32,181 @@ impl Catalog {
         Self::default()
     }
 
+    /// The names that a gateway would give, for a command. Each key is its entry's index. Pins
+    /// apply only where `is_pinned`, since a gateway accepts what it sees first.
+    pub fn preview(
+        entries: &[Entry],
+        max_name_length: usize,
+        is_pinned: impl Fn(usize) -> bool,
+    ) -> Self {
+        let member = |(index, entry)| {
+            let mut member = Member::of(ServerKey(index as u32), entry);
+            member.exposure.pin = is_pinned(index);
+            member
+        };
+        let members = entries.iter().enumerate().map(member).collect();
+        let mut catalog = Self::new();
+        catalog.configure(members, max_name_length);
+        catalog
+    }
+
     /// Takes all the config's entries, in order. Those that stay keep their listings.
     pub fn configure(&mut self, members: Vec<Member>, max_name_length: usize) -> Changes {
-        let before = self.stamps();
-        let limit = max_name_length.max(names::SHORTEST_LIMIT);
-        let prefixes = names::prefixes(&members, limit);
-        let mut old: HashMap<_, _> = self
-            .shelves
-            .drain(..)
-            .map(|shelf| (shelf.member.key, shelf))
-            .collect();
-        for (member, prefix) in members.into_iter().zip(prefixes) {
-            let mut shelf = old
-                .remove(&member.key)
-                .unwrap_or_else(|| Shelf::new(member.clone()));
-            if (&shelf.member, &shelf.prefix, self.name_limit) != (&member, &prefix, limit) {
-                (shelf.member, shelf.prefix) = (member, prefix);
-                shelf.restock(limit);
-            }
-            self.shelves.push(shelf);
+        let before = self.merged_fingerprints();
+        self.servers.configure(members, max_name_length);
+        self.routes = Routes::new(&self.servers);
+        self.search.invalidate();
+        self.fingerprints = vec![[0; 4]; self.servers.len()];
+        let stays = |key| self.servers.position(key).is_some();
+        self.uri_owners.retain(stays);
+        self.new_warnings.retain(stays);
+        for position in 0..self.servers.len() {
+            self.claim_uris(position);
         }
-        self.name_limit = limit;
-        let placed = || self.shelves.iter().zip(0..);
-        self.places = placed()
-            .map(|(shelf, place)| (shelf.member.key, place))
-            .collect();
-        self.labels = placed()
-            .map(|(shelf, place)| (shelf.prefix.label.clone(), place))
-            .collect();
-        self.routes = Routes::reserving(&self.shelves, limit);
-        self.index = None;
-        self.holders.keep_only(&self.places);
-        for place in 0..self.shelves.len() {
-            self.claim_uris(place);
-        }
-        self.claim_names(0..self.shelves.len());
+        self.assign_names(0..self.servers.len());
         self.changes_since(before)
     }
 
     pub fn set_listing(&mut self, key: ServerKey, listing: Option<Rc<Listing>>) -> Changes {
-        self.update(key, |shelf| {
-            std::mem::replace(&mut shelf.listing, listing) != shelf.listing
-        })
+        self.update(key, |server| server.set_listing(listing))
     }
 
     /// A pinned server with no pins has all its tools withheld.
     pub fn set_pins(&mut self, key: ServerKey, pins: Option<Pins>) -> Changes {
-        self.update(key, |shelf| {
-            std::mem::replace(&mut shelf.pins, pins) != shelf.pins
-        })
+        self.update(key, |server| server.set_pins(pins))
     }
 
     pub fn set_era(&mut self, key: ServerKey, era: Era) -> Changes {
-        let before = self.stamps();
-        if let Some(&place) = self.places.get(&key) {
-            self.shelves[place].era = Some(era);
-            self.restamp(place);
+        let before = self.merged_fingerprints();
+        if let Some(position) = self.servers.position(key) {
+            self.servers.at_mut(position).set_era(era);
+            self.note_change(position);
         }
         self.changes_since(before)
     }
 
-    /// The host has been shown URIs: from now on the holder of one keeps it.
+    /// The host has been shown URIs: from now on the owner of one keeps it.
     pub fn settle(&mut self) {
-        self.holders.settle();
+        self.uri_owners.freeze();
     }
 
-    pub(super) fn shelf(&self, key: ServerKey) -> Option<&Shelf> {
-        self.shelves.get(*self.places.get(&key)?)
+    /// The qualified form of a URI that a server sent, if the plain one would lead elsewhere.
+    pub fn expose_uri(&mut self, key: ServerKey, uri: &str) -> Option<String> {
+        let (form, qualified) = match self.uris().expose(self.servers.by_key(key)?, uri) {
+            Exposed::Known(qualified) => return qualified,
+            Exposed::PlainLink => (Form::Plain, None),
+            Exposed::QualifiedLink(qualified) => (Form::Qualified, Some(qualified)),
+        };
+        let shown = qualified.as_deref().unwrap_or(uri);
+        self.uri_owners.remember_link(key, form, shown);
+        qualified
     }
 
-    /// `change` says whether it changed anything.
-    fn update(&mut self, key: ServerKey, change: impl FnOnce(&mut Shelf) -> bool) -> Changes {
-        let Some(&place) = self.places.get(&key) else {
+    /// Applies `expose_uri` to the result of a call, a read or a prompt.
+    pub fn expose_uris(&mut self, key: ServerKey, result: Json<'_>, splice: &mut Splice<'_>) {
+        if !uri_fields::may_be_in(result) {
+            return;
+        }
+        for uri in uri_fields::of_result(result) {
+            if let Some(qualified) = uri.as_str().and_then(|uri| self.expose_uri(key, &uri)) {
+                splice.replace(uri, quote(&qualified));
+            }
+        }
+    }
+
+    /// A JSON array of the best tools' full definitions, best first.
+    pub fn search(&mut self, query: &str, limit: usize) -> String {
+        let best = self.search.best(&self.servers, &self.routes, query, limit);
+        let definitions = best.into_iter().filter_map(|(server, tool)| {
+            exposed::definition(self.uris(), server, Kind::Tools, tool, None)
+        });
+        format!("[{}]", definitions.collect::<Vec<_>>().join(","))
+    }
+
+    /// The warnings that have not been taken before.
+    pub fn take_warnings(&mut self) -> Vec<(ServerKey, Diagnosis)> {
+        let uris = UriResolver::new(&self.servers, &self.uri_owners);
+        self.new_warnings.take(&self.servers, uris)
+    }
+
+    pub(super) fn servers(&self) -> &Servers {
+        &self.servers
+    }
+
+    #[inline]
+    pub(super) fn routes(&self) -> &Routes {
+        &self.routes
+    }
+
+    pub(super) fn uris(&self) -> UriResolver<'_> {
+        UriResolver::new(&self.servers, &self.uri_owners)
+    }
+
+    /// `set` returns whether it changed anything.
+    fn update(&mut self, key: ServerKey, set: impl FnOnce(&mut ServerCatalog) -> bool) -> Changes {
+        let position = self.servers.position(key);
+        let Some(position) = position.filter(|at| set(self.servers.at_mut(*at))) else {
             return Changes::default();
         };
-        if !change(&mut self.shelves[place]) {
-            return Changes::default();
-        }
-        let before = self.stamps();
-        // Only bare names can take something from a later server.
-        let last = if self.shelves[place].has_bare_names() {
-            self.shelves.len()
-        } else {
-            place + 1
+        let before = self.merged_fingerprints();
+        // Only an unprefixed name can take one from a later server.
+        let end = match self.servers[position].has_unprefixed_names() {
+            true => self.servers.len(),
+            false => position + 1,
         };
-        for shelf in &self.shelves[place..last] {
-            self.routes.release(shelf);
+        for server in &self.servers[position..end] {
+            self.routes.release(server);
         }
-        self.shelves[place].restock(self.name_limit);
-        if self.shelves[place].member.exposure.search {
-            self.index = None;
+        let name_limit = self.servers.name_limit();
+        self.servers.at_mut(position).rebuild_items(name_limit);
+        if self.servers[position].uses_search() {
+            self.search.invalidate();
         }
-        let disturbed = self.claim_uris(place);
-        self.claim_names(place..last);
-        for place in disturbed {
-            self.restamp(place);
+        let affected = self.claim_uris(position);
+        self.assign_names(position..end);
+        for position in affected {
+            self.note_change(position);
         }
         self.changes_since(before)
     }
 
-    /// Returns the places of the servers that gained or lost a URI by it.
-    fn claim_uris(&mut self, place: usize) -> Vec<usize> {
-        let shelf = &self.shelves[place];
-        let disturbed = self
-            .holders
-            .claim(shelf.member.key, shelf.uris(), &self.places);
-        disturbed
-            .iter()
-            .filter_map(|key| self.places.get(key).copied())
-            .collect()
+    /// Returns the positions of the other servers that gained or lost a URI.
+    fn claim_uris(&mut self, position: usize) -> Vec<usize> {
+        let (server, locate) = (&self.servers[position], |key| self.servers.position(key));
+        let affected = self.uri_owners.claim(server.key(), server.uris(), locate);
+        affected.into_iter().filter_map(locate).collect()
     }
 
-    fn claim_names(&mut self, places: Range<usize>) {
-        for place in places {
-            self.routes
-                .claim(&mut self.shelves[place], place, self.name_limit);
-            self.restamp(place);
+    fn assign_names(&mut self, positions: Range<usize>) {
+        for position in positions {
+            for kind in NAMED {
+                let names = self.routes.assign(&self.servers[position], position, kind);
+                self.servers.at_mut(position).set_names(kind, names);
+            }
+            self.note_change(position);
         }
     }
 
-    fn restamp(&mut self, place: usize) {
-        let shelf = &self.shelves[place];
-        let stamps = Kind::ALL.map(|kind| {
-            shelf.listed(kind).fold(0, |stamp, item| {
-                let uris: Vec<_> = item
-                    .uris
-                    .iter()
-                    .map(|uri| self.qualified_if_listed(shelf, uri))
-                    .collect();
-                let name = if item.name.is_empty() {
-                    &shelf.prefix.text
-                } else {
-                    &item.name
-                };
-                let era = shelf
-                    .era
-                    .filter(|_| item.uses_tasks)
-                    .map(|era| era == Era::Modern);
-                digest((stamp, item.digest, name, uris, era))
-            })
-        });
-        self.shelves[place].stamps = stamps;
-        self.shelves[place].has_news = true;
+    fn note_change(&mut self, position: usize) {
+        let (server, uris) = (&self.servers[position], self.uris());
+        self.fingerprints[position] =
+            Kind::ALL.map(|kind| exposed::fingerprint(uris, server, kind));
+        self.new_warnings.mark_changed(server.key());
     }
 
-    fn stamps(&self) -> [u64; 4] {
-        let mut stamps = Kind::ALL.map(|kind| {
-            let own = self.shelves.iter().map(|shelf| shelf.stamps[kind as usize]);
-            own.filter(|stamp| *stamp != 0)
-                .fold(0, |all, stamp| digest((all, stamp)))
+    fn merged_fingerprints(&self) -> [u64; 4] {
+        let mut merged = Kind::ALL.map(|kind| {
+            let each = self.fingerprints.iter().map(|server| server[kind as usize]);
+            each.filter(|fingerprint| *fingerprint != 0)
+                .fold(0, |so_far, fingerprint| digest((so_far, fingerprint)))
         });
-        // The gateway's search tool says which servers it covers.
-        stamps[Kind::Tools as usize] ^= digest(self.searchable());
-        stamps
+        // The description of the gateway's search tool names the servers that it covers.
+        merged[Kind::Tools as usize] ^= digest(self.servers.searchable());
+        merged
     }
 
     fn changes_since(&self, before: [u64; 4]) -> Changes {
-        let now = self.stamps();
+        let now = self.merged_fingerprints();
         let changed = |kind: Kind| before[kind as usize] != now[kind as usize];
         Changes {
             tools: changed(Kind::Tools),

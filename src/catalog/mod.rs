@@ -1,33 +1,36 @@
 //! The merged view of all servers: names, URIs, filters, repair, pins, search and the cache.
 
 pub mod cache;
+mod exposed;
 mod findings;
 mod glob;
-mod holders;
+mod items;
 mod listing;
-mod lists;
 mod merge;
 mod names;
 mod pins;
+mod queries;
 mod repair;
 mod routes;
 mod search;
-mod shelf;
-mod stock;
+mod server_catalog;
+mod servers;
 #[cfg(test)]
 mod tests;
+mod uri_fields;
+mod uri_owners;
 mod uris;
 mod warnings;
 
 pub use listing::{Kind, Listing};
-pub use lists::Shown;
 pub use merge::Catalog;
 pub use pins::{Difference, Pins};
+pub use queries::Shown;
 pub use repair::result_faults;
 
 use crate::config::{Entry, Exposure};
 
-/// A server's number. The gateway gives each id one, once and for all.
+/// Identifies a server. The gateway gives each id one key, and never reuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ServerKey(pub u32);
 
@@ -74,7 +77,7 @@ impl std::ops::BitOrAssign for Changes {
     }
 }
 
-/// Where an exposed name leads.
+/// The server and original name behind an exposed name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
     pub server: ServerKey,

@@ -12,10 +12,10 @@ use crate::files::short_hash;
 pub const RESERVED: &str = "trunkline";
 
 /// A hyphen and six hex digits.
-const HASH_ROOM: usize = 7;
+const HASH_SUFFIX_LENGTH: usize = 7;
 
 /// The least length that leaves room for a prefix and a name, each with a hash.
-pub const SHORTEST_LIMIT: usize = 16;
+pub const MIN_LENGTH_LIMIT: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Prefix {
@@ -23,15 +23,15 @@ pub struct Prefix {
     pub text: String,
     /// Qualifies URIs: in lower case, and never empty.
     pub label: String,
-    /// The prefix that it would have had, were that not taken.
-    pub instead_of: Option<String>,
+    /// The prefix that it wanted, if that was taken.
+    pub clashed_with: Option<String>,
 }
 
 /// Each member's prefix. It depends only on the members before it.
 pub fn prefixes(members: &[Member], limit: usize) -> Vec<Prefix> {
-    let room = limit * 3 / 5;
+    let max_length = limit * 3 / 5;
     let is_off = |at: &usize| members[*at].prefix.as_deref() == Some("");
-    // Those without a prefix need only a label, so they choose last and take nobody's prefix.
+    // Those without a prefix need only a label, so they choose last and cannot take another's prefix.
     let (off, on): (Vec<_>, Vec<_>) = (0..members.len()).partition(is_off);
     let mut taken = HashSet::from([RESERVED.to_owned()]);
     let mut prefixes = vec![Prefix::default(); members.len()];
@@ -41,31 +41,31 @@ pub fn prefixes(members: &[Member], limit: usize) -> Vec<Prefix> {
             .as_ref()
             .filter(|prefix| !prefix.is_empty())
             .unwrap_or(id);
-        let wanted = reduced(source, room);
+        let wanted = sanitized_prefix(source, max_length);
         let is_free = |text: &str| !taken.contains(&text.to_ascii_lowercase());
         let text = match is_free(&wanted) {
             true => wanted.clone(),
-            false => first_free(&wanted, id, room, is_free),
+            false => first_free(&wanted, id, max_length, is_free),
         };
         prefixes[at].label = text.to_ascii_lowercase();
         taken.insert(text.to_ascii_lowercase());
         if !is_off(&at) {
-            prefixes[at].instead_of = (text != wanted).then_some(wanted);
+            prefixes[at].clashed_with = (text != wanted).then_some(wanted);
             prefixes[at].text = text;
         }
     }
     prefixes
 }
 
-fn reduced(source: &str, room: usize) -> String {
+fn sanitized_prefix(source: &str, max_length: usize) -> String {
     let mut text = joined(source, "-", |c| c.is_ascii_alphanumeric() || c == '-');
     if !text.contains(|c: char| c.is_ascii_alphanumeric()) {
         text = format!("s{}", short_hash(source));
     } else if !text.starts_with(|c: char| c.is_ascii_alphabetic()) {
         text.insert(0, 's');
     }
-    if text.len() > room {
-        with_hash(&text, source, room)
+    if text.len() > max_length {
+        with_hash(&text, source, max_length)
     } else {
         text
     }
@@ -95,7 +95,7 @@ pub fn cleaned(prefix: &str, name: &str) -> String {
 }
 
 /// The name that the user asked for with `rename`, made to fit.
-pub fn chosen(name: &str, limit: usize) -> String {
+pub fn renamed(name: &str, limit: usize) -> String {
     let clean = cleaned("", name);
     if clean.len() > limit {
         with_hash(&clean, name, limit)
@@ -106,7 +106,7 @@ pub fn chosen(name: &str, limit: usize) -> String {
 
 /// A cleaned name, cut as need be to end in the hash of `original`.
 pub fn with_hash(clean: &str, original: &str, limit: usize) -> String {
-    let kept = &clean[..clean.len().min(limit - HASH_ROOM)];
+    let kept = &clean[..clean.len().min(limit - HASH_SUFFIX_LENGTH)];
     // The shortest limit has room for a prefix, its underscore and the digits, and no more.
     let separator = if !kept.contains('_') && clean.as_bytes().get(kept.len()) == Some(&b'_') {
         '_'

@@ -1,11 +1,11 @@
 //! The approved definition of each of a pinned server's tools.
 //!
-//! Pins are kept by server id alone: a new version in `args` is just the update they are for.
+//! Pins are kept by server id alone: a new version in `args` is the update that they should catch.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,7 +34,7 @@ struct Pin {
     definition: String,
 }
 
-/// A tool that is not as it was approved. The definitions are laid out a member to a line.
+/// A tool that is not as it was approved. The definitions are pretty-printed.
 #[derive(Serialize)]
 pub struct Difference {
     pub tool: String,
@@ -56,7 +56,7 @@ impl Pins {
         dirs.pins().join(format!("{stem}.json"))
     }
 
-    /// The first sight of a server records what it has. Blocks.
+    /// Trust on first use: with no pins yet, the listing's tools are recorded. Blocks.
     pub fn load_or_record(
         dirs: &Dirs,
         server: &Server,
@@ -79,15 +79,12 @@ impl Pins {
         redactor: &Redactor,
     ) -> Result<Self, Diagnosis> {
         Self::edit(dirs, id, |found| {
-            Ok(found
-                .ok()
-                .flatten()
-                .unwrap_or_else(|| Self::none(id))
-                .accepting(listing, redactor))
+            let pins = found.ok().flatten().unwrap_or_else(|| Self::none(id));
+            Ok(pins.accepting(listing, redactor))
         })
     }
 
-    /// None if nothing has been recorded. A damaged file is an error, or damage would approve all.
+    /// None if nothing has been recorded. A damaged file is an error, or it would approve every tool.
     pub fn load(dirs: &Dirs, id: &str) -> Result<Option<Self>, Diagnosis> {
         let path = Self::path(dirs, id);
         let read = match std::fs::read(&path) {
@@ -117,16 +114,17 @@ impl Pins {
 
     pub fn differences(&self, listing: &Listing, redactor: &Redactor) -> Vec<Difference> {
         let differing =
-            tools(listing).filter(|(name, sent)| self.objection(listing, name, sent).is_some());
+            tools(listing).filter(|(name, sent)| self.mismatch(listing, name, sent).is_some());
         let differences = differing.map(|(name, sent)| Difference {
             approved: self.tools.get(&*name).map(|pin| pin.definition.clone()),
-            current: shown(sent, redactor),
+            current: pretty_masked(sent, redactor),
             tool: name.into_owned(),
         });
         differences.collect()
     }
 
-    pub(super) fn objection(
+    /// How a tool differs from its pin, in the words of a warning.
+    pub(super) fn mismatch(
         &self,
         listing: &Listing,
         name: &str,
@@ -142,7 +140,7 @@ impl Pins {
         for (name, sent) in tools(listing) {
             let pin = Pin {
                 sha256: digest_in(listing, &name, sent),
-                definition: shown(sent, redactor),
+                definition: pretty_masked(sent, redactor),
             };
             self.tools.insert(name.into_owned(), pin);
         }
@@ -155,22 +153,18 @@ impl Pins {
         change: impl FnOnce(Result<Option<Self>, Diagnosis>) -> Result<Self, Diagnosis>,
     ) -> Result<Self, Diagnosis> {
         let path = Self::path(dirs, id);
-        let _lock = files::lock(dirs, &path).map_err(|error| unwritable(&path, &error))?;
+        let unwritable = |error: std::io::Error| {
+            let hint = "check the folder's permissions and the free space";
+            Diagnosis::new("pins-unwritable", "its pins cannot be saved", hint)
+                .with_evidence([format!("{}: {error}", path.display())])
+        };
+        let _lock = files::lock(dirs, &path).map_err(unwritable)?;
         let pins = change(Self::load(dirs, id))?;
         let text = serde_json::to_vec_pretty(&pins).map_err(std::io::Error::from);
         text.and_then(|text| files::write_atomic(&path, &text))
-            .map_err(|error| unwritable(&path, &error))?;
+            .map_err(unwritable)?;
         Ok(pins)
     }
-}
-
-fn unwritable(path: &Path, error: &std::io::Error) -> Diagnosis {
-    Diagnosis::new(
-        "pins-unwritable",
-        "its pins cannot be saved",
-        "check the folder's permissions and the free space",
-    )
-    .with_evidence([format!("{}: {error}", path.display())])
 }
 
 /// The first definition of each name, which is the one that the catalog uses.
@@ -184,11 +178,8 @@ pub(super) fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &s
 }
 
 fn digest_in(listing: &Listing, name: &str, sent: &str) -> String {
-    listing
-        .unmasked_digests
-        .get(name)
-        .cloned()
-        .unwrap_or_else(|| digest(sent))
+    let unmasked = listing.unmasked_digest(name).cloned();
+    unmasked.unwrap_or_else(|| digest(sent))
 }
 
 pub(super) fn digest(sent: &str) -> String {
@@ -197,9 +188,9 @@ pub(super) fn digest(sent: &str) -> String {
     ))
 }
 
-fn shown(sent: &str, redactor: &Redactor) -> String {
-    let laid_out = canonical(sent).map_or_else(|| sent.to_owned(), |value| format!("{value:#}"));
-    redactor.text(&laid_out).into_owned()
+fn pretty_masked(sent: &str, redactor: &Redactor) -> String {
+    let pretty = canonical(sent).map_or_else(|| sent.to_owned(), |value| format!("{value:#}"));
+    redactor.text(&pretty).into_owned()
 }
 
 /// The same for any order of keys, white space and escapes.

@@ -1,77 +1,83 @@
 //! A server's warnings: its own findings, and its clashes with other servers.
 
+use foldhash::{HashMap, HashSet};
+
 use super::findings::{Fault, quoted};
-use super::shelf::digest;
-use super::{Catalog, Kind, ServerKey, names};
+use super::items::digest;
+use super::server_catalog::ServerCatalog;
+use super::servers::Servers;
+use super::uris::UriResolver;
+use super::{Kind, ServerKey, names};
 use crate::protocol::Diagnosis;
 
-/// A server whose warnings keep changing is heard again after this many.
+/// Bounds the memory for a server whose warnings keep changing. Past it, old ones may repeat.
 const MAX_REMEMBERED_WARNINGS: usize = 256;
 
-impl Catalog {
-    /// The warnings that have not been taken before.
-    pub fn take_warnings(&mut self) -> Vec<(ServerKey, Diagnosis)> {
-        let mut news = Vec::new();
-        for place in 0..self.shelves.len() {
-            if !std::mem::take(&mut self.shelves[place].has_news) {
-                continue;
-            }
-            let key = self.shelves[place].member.key;
-            let warnings = self.warnings(key);
-            let told = &mut self.shelves[place].told;
-            if told.len() > MAX_REMEMBERED_WARNINGS {
-                told.clear();
-            }
-            let untold = warnings
-                .into_iter()
-                .filter(|warning| told.insert(digest((&warning.code, &warning.evidence))));
-            news.extend(untold.map(|warning| (key, warning)));
-        }
-        news
+/// Hands out each warning once.
+#[derive(Default)]
+pub struct NewWarnings {
+    /// The servers that have changed since the last `take`.
+    changed: HashSet<ServerKey>,
+    reported: HashMap<ServerKey, HashSet<u64>>,
+}
+
+impl NewWarnings {
+    pub fn mark_changed(&mut self, key: ServerKey) {
+        self.changed.insert(key);
     }
 
-    pub fn warnings(&self, key: ServerKey) -> Vec<Diagnosis> {
-        let Some(shelf) = self.shelf(key).filter(|shelf| shelf.listing.is_some()) else {
-            return Vec::new();
-        };
-        let mut findings = shelf.findings.clone();
-        if let Some(wanted) = &shelf.prefix.instead_of {
-            let reason = if wanted.eq_ignore_ascii_case(names::RESERVED) {
-                "is reserved"
-            } else {
-                "belongs to an earlier entry"
-            };
-            findings.add(
-                Fault::PrefixClash,
-                format!("{wanted} {reason}, so this one is {}", shelf.prefix.text),
-            );
-        }
-        for kind in Kind::ALL {
-            for item in shelf.items(kind) {
-                let subject = || format!("{} {}", kind.noun(), quoted(&item.original));
-                if item.name != item.wanted {
-                    findings.add(
-                        Fault::NameClash,
-                        format!(
-                            "{} is exposed as {}, since {} is not free",
-                            subject(),
-                            item.name,
-                            item.wanted
-                        ),
-                    );
-                }
-                for qualified in item
-                    .uris
-                    .iter()
-                    .filter_map(|uri| self.qualified_if_listed(shelf, uri))
-                {
-                    findings.add(
-                        Fault::UriClash,
-                        format!("{} is at {}", subject(), quoted(&qualified)),
-                    );
+    pub fn retain(&mut self, stays: impl Fn(ServerKey) -> bool) {
+        self.reported.retain(|key, _| stays(*key));
+    }
+
+    pub fn take(
+        &mut self,
+        servers: &Servers,
+        uris: UriResolver<'_>,
+    ) -> Vec<(ServerKey, Diagnosis)> {
+        let changed = std::mem::take(&mut self.changed);
+        let mut new = Vec::new();
+        for server in servers.iter().filter(|one| changed.contains(&one.key())) {
+            let reported = self.reported.entry(server.key()).or_default();
+            if reported.len() > MAX_REMEMBERED_WARNINGS {
+                reported.clear();
+            }
+            for warning in of(uris, server) {
+                if reported.insert(digest((&warning.code, &warning.evidence))) {
+                    new.push((server.key(), warning));
                 }
             }
         }
-        findings.into_diagnoses(&shelf.member.id)
+        new
     }
+}
+
+pub fn of(uris: UriResolver<'_>, server: &ServerCatalog) -> Vec<Diagnosis> {
+    let Some(mut findings) = server.findings().cloned() else {
+        return Vec::new();
+    };
+    if let Some(wanted) = &server.prefix().clashed_with {
+        let reason = match wanted.eq_ignore_ascii_case(names::RESERVED) {
+            true => "is reserved",
+            false => "belongs to an earlier entry",
+        };
+        let evidence = format!("{wanted} {reason}, so this one is {}", server.prefix().text);
+        findings.add(Fault::PrefixClash, evidence);
+    }
+    for kind in Kind::ALL {
+        for item in server.items(kind) {
+            let (name, preferred) = (&item.name, &item.preferred_name);
+            if name != preferred {
+                let rest = format!(" is exposed as {name}, since {preferred} is not free");
+                findings.add_about(Fault::NameClash, kind, &item.original, &rest);
+            }
+            for uri in &item.uris {
+                if let Some(qualified) = uris.qualified_if_taken(server, uri) {
+                    let rest = format!(" is at {}", quoted(&qualified));
+                    findings.add_about(Fault::UriClash, kind, &item.original, &rest);
+                }
+            }
+        }
+    }
+    findings.into_diagnoses(&server.member().id)
 }

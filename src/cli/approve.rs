@@ -2,17 +2,16 @@
 
 use std::process::ExitCode;
 
-use similar::{ChangeTag, TextDiff};
-
-use super::Outcome;
-use super::list::visit::{about, usable};
-use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text};
+use super::lookup::usable;
+use super::output::{self, BOLD, DIM, PLAIN, Text};
 use super::run::{Run, block_on};
 use super::scope::Scope;
+use super::{Outcome, changes};
 use crate::catalog::{Difference, Listing, Pins};
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Context, Offer};
+use crate::probe::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  trunkline approve gitlab\n  trunkline approve gitlab --yes")]
@@ -51,21 +50,13 @@ pub fn run(args: Args) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     differences.iter().for_each(show);
-    let count = format!(
-        "{} {}",
-        differences.len(),
-        if differences.len() == 1 {
-            "tool"
-        } else {
-            "tools"
-        }
-    );
+    let count = counted(differences.len(), "tool");
     if !output::confirm(format!("Approve {count} of {id}?"), args.yes)? {
         output::note("Nothing was approved.");
         return Ok(ExitCode::FAILURE);
     }
-    // What was shown is what is saved, whatever the server has come to list since.
-    Pins::approve(dirs, id, &listing, redactor).map_err(|why| about(id, why))?;
+    // What was shown is what is saved, even if the server lists something else by now.
+    Pins::approve(dirs, id, &listing, redactor).map_err(|why| why.about(id))?;
     output::note(format!(
         "Approved {count} of {id}. Running gateways pick this up by themselves."
     ));
@@ -75,72 +66,57 @@ pub fn run(args: Args) -> Outcome {
 fn pinned<'a>(run: &'a Run, id: &str) -> Result<&'a Server, Diagnosis> {
     let server = usable(&run.config, id)?;
     let hint = r#"set "pin": true in its entry to have changes to its tools held for approval"#;
-    server
-        .exposure
-        .pin
-        .then_some(server)
-        .ok_or_else(|| Diagnosis::new("usage", format!("{id} is not pinned"), hint))
+    if !server.exposure.pin {
+        return Err(Diagnosis::usage(format!("{id} is not pinned"), hint));
+    }
+    Ok(server)
 }
 
-/// Servers list different tools to different hosts, so this offers what the last host did.
+/// Servers list different tools to different hosts, so this sends the last host's capabilities.
 async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Diagnosis> {
-    let offer = Offer::usual(&context.dirs).await;
+    let hello = Offer::usual(&context.dirs).await;
     let listing = async {
-        let connection = Connection::open(context, server, &offer, &|_| {}).await?;
+        let connection = Connection::open(context, server, &hello, &|_| {}).await?;
         let listing = tokio::time::timeout(server.start_timeout, connection.list_all()).await;
-        let silence = crate::diagnose::no_answer(server.start_timeout, &connection.output());
+        let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
         connection.close().await;
-        listing.unwrap_or(Err(silence))
+        listing.unwrap_or(Err(no_answer))
     };
-    listing.await.map_err(|why| about(&server.id, why))
+    listing.await.map_err(|why| why.about(&server.id))
 }
 
 fn show(difference: &Difference) {
     let mut text = Text::default();
-    let heading = if difference.approved.is_some() {
-        "changed"
-    } else {
-        "new"
+    let (heading, approved) = match &difference.approved {
+        Some(approved) => ("changed", approved.as_str()),
+        None => ("new", ""),
     };
-    text.push(BOLD, format!("{heading}: {}\n", visible(&difference.tool)));
-    let approved = difference.approved.as_deref().unwrap_or_default();
-    let diff = TextDiff::from_lines(approved, &difference.current);
-    let hunks = diff.grouped_ops(3);
+    text.push(
+        BOLD,
+        format!("{heading}: {}\n", escape_invisible(&difference.tool)),
+    );
+    let hunks = changes::hunks(approved, &difference.current, 3);
     if hunks.is_empty() {
         text.push(PLAIN, "  The difference is inside a masked secret.\n");
     }
-    for (at, hunk) in hunks.iter().enumerate() {
+    for (at, hunk) in hunks.into_iter().enumerate() {
         text.push(DIM, if at > 0 { "  ...\n" } else { "" });
-        for change in hunk
-            .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
-            let style = match change.tag() {
-                ChangeTag::Delete => BAD,
-                ChangeTag::Insert => GOOD,
-                ChangeTag::Equal => PLAIN,
-            };
-            text.push(
-                style,
-                format!(
-                    "{} {}\n",
-                    change.tag(),
-                    visible(change.value().trim_end_matches('\n'))
-                ),
-            );
+        for (style, mark, line) in hunk {
+            let line = escape_invisible(line.trim_end_matches('\n'));
+            text.push(style, format!("{mark} {line}\n"));
         }
     }
     text.data();
 }
 
 /// Spells out the characters that a terminal does not show but a model reads.
-fn visible(text: &str) -> String {
-    let spelled = |c: char| {
+fn escape_invisible(text: &str) -> String {
+    let escaped = |c: char| {
         if c.is_ascii_graphic() {
             c.to_string()
         } else {
             c.escape_debug().to_string()
         }
     };
-    text.chars().map(spelled).collect()
+    text.chars().map(escaped).collect()
 }

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use similar::{ChangeTag, TextDiff};
+use anstyle::Style;
+use similar::{ChangeTag, DiffOp, TextDiff};
 
 use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::config::{Document, Problem};
@@ -14,26 +15,33 @@ use crate::files::Dirs;
 pub fn show(document: &Document) {
     let masked = |text: &str| output::redacted(text).replace("\r\n", "\n");
     let (before, after) = (masked(document.before()), masked(document.text()));
-    let diff = TextDiff::from_lines(&before, &after);
     let mut text = Text::default();
     text.push(BOLD, document.path().display());
-    for (number, hunk) in diff.grouped_ops(2).iter().enumerate() {
-        if number > 0 {
-            text.push(DIM, "\n  …");
-        }
-        for change in hunk
-            .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
-            let (style, mark) = match change.tag() {
-                ChangeTag::Delete => (BAD, '-'),
-                ChangeTag::Insert => (GOOD, '+'),
-                ChangeTag::Equal => (PLAIN, ' '),
-            };
-            text.push(style, format!("\n{mark} {}", change.value().trim_end()));
+    for (number, hunk) in hunks(&before, &after, 2).into_iter().enumerate() {
+        text.push(DIM, if number > 0 { "\n  …" } else { "" });
+        for (style, mark, line) in hunk {
+            text.push(style, format!("\n{mark} {}", line.trim_end()));
         }
     }
     text.note();
+}
+
+/// The changed lines of two texts, with `context` lines around: each with its style and its mark.
+pub fn hunks(before: &str, after: &str, context: usize) -> Vec<Vec<(Style, ChangeTag, String)>> {
+    let diff = TextDiff::from_lines(before, after);
+    let lines = |hunk: Vec<DiffOp>| {
+        let changes = hunk.iter().flat_map(|step| diff.iter_changes(step));
+        let styled = changes.map(|change| {
+            let style = match change.tag() {
+                ChangeTag::Delete => BAD,
+                ChangeTag::Insert => GOOD,
+                ChangeTag::Equal => PLAIN,
+            };
+            (style, change.tag(), change.value().to_owned())
+        });
+        styled.collect()
+    };
+    diff.grouped_ops(context).into_iter().map(lines).collect()
 }
 
 /// Makes the change, then says `done`, the file's path, and where its backup is.
@@ -54,7 +62,5 @@ pub fn save(
 }
 
 pub fn warn(id: &str, found: &Diagnosis) {
-    Text::default()
-        .finding("", WARNING, &format!("warning: {id}"), found)
-        .note();
+    output::report(WARNING, &format!("warning: {id}"), found);
 }

@@ -4,21 +4,13 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::scope::Scope;
-use super::target::Target;
+use super::target::{Args, Target};
 use super::{Outcome, changes, output};
 use crate::config::{SECTION, is_disabled};
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   trunkline disable gitlab
-  trunkline disable gitlab --project")]
-pub struct Args {
-    /// The server's name
-    id: String,
-    #[command(flatten)]
-    scope: Scope,
-}
+  trunkline disable gitlab --project";
 
 pub fn run(Args { id, scope }: Args) -> Outcome {
     let Target {

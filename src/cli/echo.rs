@@ -5,10 +5,7 @@ use std::process::ExitCode;
 use super::Outcome;
 use crate::diagnose::Diagnosis;
 
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: Args) -> Outcome {
+pub fn run() -> Outcome {
     match crate::bench::echo::serve(std::io::stdin().lock(), std::io::stdout().lock()) {
         Ok(()) => Ok(ExitCode::SUCCESS),
         Err(error) => Err(Diagnosis::new(

@@ -15,7 +15,7 @@ use crate::config::{Config, EntryState, Launch, Remote};
 use crate::diagnose::Diagnosis;
 use crate::transport::http;
 
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -45,10 +45,7 @@ pub fn run(args: Args) -> Outcome {
 async fn sign_in(args: &Args, run: &Run) -> Outcome {
     let (name, remote) = find_remote(&run.config, &args.server)?;
     let (dirs, redactor) = (&run.context.dirs, &run.context.redactor);
-    let named = |mut why: Diagnosis| {
-        why.cause = format!("{name}: {}", why.cause);
-        why
-    };
+    let named = |why: Diagnosis| why.about(&name);
     let challenge = http::challenge(&name, &remote, redactor).await;
     let pending = PendingLogin::begin(dirs, &remote, redactor, challenge.map_err(named)?);
     let pending = pending.await.map_err(named)?;
@@ -68,16 +65,16 @@ async fn sign_in(args: &Args, run: &Run) -> Outcome {
         }
         std::future::pending().await
     };
-    let finished = tokio::time::timeout(PATIENCE, pending.finish(pasted)).await;
-    let too_late = || {
+    let finished = tokio::time::timeout(LOGIN_TIMEOUT, pending.finish(pasted)).await;
+    let timed_out = || {
         let cause = format!(
             "the browser did not come back in {} minutes",
-            PATIENCE.as_secs() / 60
+            LOGIN_TIMEOUT.as_secs() / 60
         );
         Diagnosis::new("login-failed", cause, "run the command again")
     };
     finished
-        .unwrap_or_else(|_| Err(too_late()))
+        .unwrap_or_else(|_| Err(timed_out()))
         .map_err(named)?;
     output::note(format_args!(
         "Signed in to {name}. Running gateways pick this up by themselves."
@@ -97,14 +94,11 @@ pub(super) fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remo
     if let Ok(url) = Url::parse(wanted)
         && let Some(host) = url.host_str()
     {
-        let url = wanted.to_owned();
-        return Ok((
-            host.to_owned(),
-            Remote {
-                url,
-                ..Remote::default()
-            },
-        ));
+        let remote = Remote {
+            url: wanted.to_owned(),
+            ..Remote::default()
+        };
+        return Ok((host.to_owned(), remote));
     }
     let (cause, hint) = match (
         config.entry(wanted).map(|entry| &entry.state),
@@ -130,7 +124,7 @@ pub(super) fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remo
                 .to_owned(),
         ),
     };
-    Err(Diagnosis::new("usage", cause, hint))
+    Err(Diagnosis::usage(cause, hint))
 }
 
 fn open_browser(url: &Url) -> io::Result<()> {
@@ -143,7 +137,7 @@ fn open_browser(url: &Url) -> io::Result<()> {
     }
 }
 
-/// A browser on another machine cannot reach our callback, but the user can carry its address.
+/// A browser on another machine cannot reach our callback, but the user can paste its address.
 async fn read_pasted(pending: &PendingLogin) -> Option<Url> {
     output::note("If the browser is on another machine, paste the address that it ends up at.");
     let (sender, mut lines) = mpsc::channel(1);

@@ -12,8 +12,10 @@ mod echo;
 mod enable;
 mod install;
 mod list;
+mod local_gateway;
 mod login;
 mod logout;
+mod lookup;
 mod memo;
 mod output;
 mod remove;
@@ -58,11 +60,14 @@ enum Command {
     /// Prove that a server works, then save it
     Add(add::Args),
     /// Take a server out of the config
-    Remove(remove::Args),
+    #[command(after_help = remove::EXAMPLES)]
+    Remove(target::Args),
     /// Turn a disabled server back on
-    Enable(enable::Args),
+    #[command(after_help = enable::EXAMPLES)]
+    Enable(target::Args),
     /// Turn a server off and keep its entry
-    Disable(disable::Args),
+    #[command(after_help = disable::EXAMPLES)]
+    Disable(target::Args),
     /// Find out why a server fails
     Doctor(doctor::Args),
     /// Show the running gateways and their servers
@@ -82,9 +87,9 @@ enum Command {
     /// Print a completion script for a shell
     Completions(completions::Args),
     #[command(hide = true)]
-    Watchdog(watchdog::Args),
+    Watchdog,
     #[command(hide = true)]
-    Echo(echo::Args),
+    Echo,
 }
 
 /// Runs the command that the process's arguments name.
@@ -108,8 +113,8 @@ pub fn main() -> ExitCode {
         Command::Bench(args) => bench::run(args),
         Command::Memo(args) => memo::run(args),
         Command::Completions(args) => completions::run(args),
-        Command::Watchdog(args) => watchdog::run(args),
-        Command::Echo(args) => echo::run(args),
+        Command::Watchdog => watchdog::run(),
+        Command::Echo => echo::run(),
     };
     output::conclude(outcome)
 }

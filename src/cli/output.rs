@@ -1,4 +1,4 @@
-//! All that the commands print goes through here, so that no server's text can drive the terminal
+//! All that the commands print goes through here, so that no server's text can control the terminal
 //! and a closed pipe is no panic. What goes to stderr is redacted; data is not, unless asked for.
 
 use std::fmt::{Display, Write as _};
@@ -23,7 +23,7 @@ const HINT: Style = AnsiColor::Cyan.on_default().bold();
 static REDACTOR: Mutex<Option<Redactor>> = Mutex::new(None);
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
-/// Lines of harmless text, coloured only when they reach a terminal.
+/// Lines with no control characters, coloured only when they reach a terminal.
 #[derive(Default)]
 pub struct Text(String);
 
@@ -149,9 +149,19 @@ pub fn warn(text: impl Display) {
         .note();
 }
 
+/// Prints a diagnosis to stderr, after a label such as `error`.
+pub fn report(style: Style, label: &str, found: &Diagnosis) {
+    Text::default().finding("", style, label, found).note();
+}
+
+/// 1 for a failure that the command has already reported.
+pub fn exit_code(has_failed: bool) -> ExitCode {
+    ExitCode::from(u8::from(has_failed))
+}
+
 /// Prints the error, its evidence and its hint, and gives the exit code for it.
 pub fn fail(failure: &Diagnosis) -> ExitCode {
-    Text::default().finding("", BAD, "error", failure).note();
+    report(BAD, "error", failure);
     ExitCode::from(if failure.code == "usage" { 2 } else { 1 })
 }
 
@@ -172,11 +182,8 @@ pub fn confirm(question: impl Display, yes: bool) -> Result<bool, Diagnosis> {
     }
     if !answered {
         let cause = "there is nobody to answer the question";
-        return Err(Diagnosis::new(
-            "usage",
-            cause,
-            "pass --yes to go ahead without asking",
-        ));
+        let hint = "pass --yes to go ahead without asking";
+        return Err(Diagnosis::usage(cause, hint));
     }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
@@ -186,8 +193,8 @@ pub fn closed() -> bool {
     STDOUT_ERROR.get().is_some()
 }
 
-/// The process's exit code. Data that could not be written is a failure, unless the reader had
-/// seen enough, as `head` has.
+/// The process's exit code. Data that could not be written is a failure, unless the reader
+/// closed the pipe, as `head` does.
 pub fn conclude(outcome: super::Outcome) -> ExitCode {
     match (outcome, STDOUT_ERROR.get()) {
         (Err(failure), _) => fail(&failure),

@@ -2,22 +2,14 @@
 
 use std::process::ExitCode;
 
-use super::scope::Scope;
-use super::target::Target;
+use super::target::{Args, Target};
 use super::{Outcome, changes, output};
 use crate::config::MEMO_ID;
 use crate::diagnose::Diagnosis;
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   trunkline remove gitlab
-  trunkline remove gitlab --project")]
-pub struct Args {
-    /// The server's name
-    id: String,
-    #[command(flatten)]
-    scope: Scope,
-}
+  trunkline remove gitlab --project";
 
 pub fn run(Args { id, scope }: Args) -> Outcome {
     let target = Target::find(&id, &scope)?;

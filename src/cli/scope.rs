@@ -41,9 +41,7 @@ impl Scope {
         workspace: Option<PathBuf>,
     ) -> Result<PathBuf, Diagnosis> {
         let folder = workspace.filter(|folder| folder.is_dir()).ok_or_else(|| {
-            Diagnosis::new(
-                "usage",
-                "--project needs a project's folder",
+            Diagnosis::usage("--project needs a project's folder",
                 "run this inside the project (not in your home folder), or pass --workspace with a folder that exists",
             )
         })?;

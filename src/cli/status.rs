@@ -57,33 +57,29 @@ fn show(gateway: &Snapshot) {
         heading.push(PLAIN, format!(", up {age}"));
     }
     heading.data();
-    output::data(format!(
-        "Workspace:  {}",
-        gateway.workspace.as_deref().unwrap_or("none")
-    ));
+    let workspace = gateway.workspace.as_deref().unwrap_or("none");
+    let transcript = gateway.transcript.as_deref().unwrap_or("off");
+    output::data(format!("Workspace:  {workspace}"));
     output::data(format!("Config:     {}", gateway.config_files.join(", ")));
-    output::data(format!(
-        "Transcript: {}\n",
-        gateway.transcript.as_deref().unwrap_or("off")
-    ));
+    output::data(format!("Transcript: {transcript}\n"));
     output::table(&COLUMNS, gateway.servers.iter().map(row));
 
-    for problem in &gateway.problems {
-        Text::default()
-            .push(PLAIN, "\n")
-            .finding("", BAD, "config", problem)
+    let show_finding = |style, label: &str, found| {
+        let mut text = Text::default();
+        text.push(PLAIN, "\n")
+            .finding("", style, label, found)
             .data();
+    };
+    for problem in &gateway.problems {
+        show_finding(BAD, "config", problem);
     }
     for server in &gateway.servers {
-        if let Some(failure) = &server.last_failure {
-            let (style, label) = match server.state.as_str() {
-                "ready" | "asleep" => (WARNING, format!("{} (last failure)", server.id)),
-                _ => (BAD, server.id.clone()),
-            };
-            Text::default()
-                .push(PLAIN, "\n")
-                .finding("", style, &label, failure)
-                .data();
+        match (&server.last_failure, server.state.as_str()) {
+            (None, _) => {}
+            (Some(failure), "ready" | "asleep") => {
+                show_finding(WARNING, &format!("{} (last failure)", server.id), failure)
+            }
+            (Some(failure), _) => show_finding(BAD, &server.id, failure),
         }
     }
 }

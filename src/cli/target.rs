@@ -10,6 +10,14 @@ use crate::config::{self, Document};
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server's name
+    pub id: String,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
 pub struct Target {
     pub dirs: Dirs,
     /// The file that takes the edits.
@@ -25,26 +33,15 @@ impl Target {
     pub fn find(id: &str, scope: &Scope) -> Result<Self, Diagnosis> {
         let dirs = run::dirs()?;
         let sources = scope.sources(&dirs)?;
-        let documents: Result<Vec<_>, _> = sources
-            .files
-            .iter()
-            .map(|file| Document::open(file))
-            .collect();
-        let mut documents = documents?;
-        let ids: Vec<String> = documents
-            .iter()
-            .flat_map(Document::entries)
-            .map(|(id, _)| id)
-            .collect();
+        let opened = sources.files.iter().map(|file| Document::open(file));
+        let mut documents = opened.collect::<Result<Vec<_>, _>>()?;
+        let entries = documents.iter().flat_map(Document::entries);
+        let ids: Vec<String> = entries.map(|(id, _)| id).collect();
         let file = sources.edited().to_owned();
         if id != config::MEMO_ID && ids.iter().all(|known| known != id) {
-            let hint = match ids
-                .iter()
-                .min_by_key(|known| strsim::osa_distance(known, id))
-            {
-                Some(near) if strsim::osa_distance(near, id) <= 2 => {
-                    format!("did you mean {near}?")
-                }
+            let distance = |known: &&String| strsim::osa_distance(known, id);
+            let hint = match ids.iter().min_by_key(distance) {
+                Some(near) if distance(&near) <= 2 => format!("did you mean {near}?"),
                 Some(_) => format!(
                     "it has {}; a project's own servers need --project",
                     ids.join(", ")

@@ -4,10 +4,7 @@ use std::process::ExitCode;
 
 use super::Outcome;
 
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: Args) -> Outcome {
+pub fn run() -> Outcome {
     // On Windows, job objects do this.
     #[cfg(unix)]
     crate::transport::child::watchdog::watch(std::io::stdin().lock());

@@ -2,24 +2,24 @@
 
 use std::process::ExitStatus;
 
-use super::{Diagnosis, Output, signs};
+use super::{Diagnosis, Output, known_errors};
 
-/// `status` is `None` when the server closed its output but lives on. `ready` says whether it
+/// `status` is `None` when the server closed its output but is still running. `ready` says whether it
 /// had finished the handshake.
 pub fn exited(status: Option<ExitStatus>, ready: bool, output: &Output) -> Diagnosis {
     let how = status.map_or_else(|| "closed its output".to_owned(), describe);
     if ready {
-        // What a server logged while it worked says little about why it ended, so no signs here.
+        // What a server logged while it worked says little about why it ended, so it is not searched for known errors.
         let hint =
             "its last output may say why; `trunkline transcript show` has the calls before it";
         return Diagnosis::new("exited", format!("the server {how}"), hint)
-            .with_evidence(output.evidence(signs::error_line(output)));
+            .with_evidence(output.evidence(known_errors::error_line(output)));
     }
     let cause = format!("the server {how} before the handshake");
-    if let Some((sign, line)) = signs::find(output) {
-        return Diagnosis::new(sign.code, format!("{cause}: {}", sign.cause), sign.hint)
+    if let Some((known, line)) = known_errors::find(output) {
+        return Diagnosis::new(known.code, format!("{cause}: {}", known.cause), known.hint)
             .with_evidence(output.evidence(Some(line)))
-            .with_retry(sign.retry);
+            .with_retry(known.retry());
     }
     let hint = if status.is_some_and(|status| status.success()) {
         "check that this command starts an MCP server on stdio: some need an argument such as `stdio`, and `docker run` needs `-i`"
@@ -29,7 +29,7 @@ pub fn exited(status: Option<ExitStatus>, ready: bool, output: &Output) -> Diagn
         "it printed nothing; run the same command in a terminal to see what it does"
     };
     Diagnosis::new("exited-early", cause, hint)
-        .with_evidence(output.evidence(signs::error_line(output)))
+        .with_evidence(output.evidence(known_errors::error_line(output)))
 }
 
 fn describe(status: ExitStatus) -> String {

@@ -1,22 +1,35 @@
 //! From a symptom to its cause and the next step.
 
 mod exit;
+mod known_errors;
+mod no_answer;
 mod output;
 mod panic;
 mod plain_text;
 mod pollution;
 mod refusal;
-mod signs;
-mod silence;
 
 pub use crate::protocol::{Diagnosis, Retry};
 pub use exit::exited;
+pub use no_answer::{no_answer, no_list, no_remote_answer};
 pub use output::{Output, whole_words};
 pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;
 pub use pollution::pollution;
 pub use refusal::refused;
-pub use silence::{no_answer, no_list, no_remote_answer};
+
+impl Diagnosis {
+    /// A mistake on the command line, for which a command exits with 2.
+    pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new("usage", cause, hint)
+    }
+
+    /// Puts a server's id, or another subject, before the cause.
+    pub fn about(mut self, subject: &str) -> Self {
+        self.cause = format!("{subject}: {}", self.cause);
+        self
+    }
+}
 
 impl From<crate::config::Problem> for Diagnosis {
     fn from(problem: crate::config::Problem) -> Self {

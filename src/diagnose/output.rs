@@ -10,7 +10,7 @@ pub struct Output {
     /// The last lines of stdout that were not JSON-RPC.
     pub noise: Vec<String>,
     pub noise_lines: u64,
-    /// Messages that were glued to noise, spread over lines or left without a newline.
+    /// Messages that were joined to noise, spread over lines or left without a newline.
     pub recovered: u64,
     pub multi_line: bool,
     /// Stdout that no newline has ended yet.
@@ -26,14 +26,14 @@ impl Output {
             .filter(|line| !line.trim().is_empty())
     }
 
-    /// The last lines that say something, after `telling` if it would have been left out.
-    pub(super) fn evidence(&self, telling: Option<&str>) -> Vec<String> {
+    /// The last lines that are not blank, after `key_line` if it would have been left out.
+    pub(super) fn evidence(&self, key_line: Option<&str>) -> Vec<String> {
         let mut lines = last_lines(self.stderr.iter().map(String::as_str), "");
         lines.extend(self.stdout_evidence());
-        if let Some(telling) = telling.map(shorten)
-            && !lines.iter().any(|line| line.ends_with(&telling))
+        if let Some(key_line) = key_line.map(shorten)
+            && !lines.iter().any(|line| line.ends_with(&key_line))
         {
-            lines.insert(0, telling);
+            lines.insert(0, key_line);
         }
         lines
     }
@@ -88,7 +88,7 @@ mod tests {
     }
 
     #[test]
-    fn the_telling_line_outlives_a_long_stack() {
+    fn the_key_line_is_kept_before_a_long_stack_trace() {
         let mut stderr = vec!["Error: no key".to_owned()];
         stderr.extend((0..30).map(|n| format!("    at step (server.js:{n})")));
         let output = Output {

@@ -45,7 +45,7 @@ pub fn plain_text_secrets(written: &Value) -> Option<Diagnosis> {
     })
 }
 
-/// Stricter than redaction, which masks whatever could be a secret: a warning needs a telling name
+/// Stricter than redaction, which masks whatever could be a secret: a warning needs a secret-like name
 /// or a well-known shape.
 fn holds_secret(name: &str, value: &Value) -> bool {
     let Some(text) = value.as_str().filter(|text| !text.contains("${")) else {

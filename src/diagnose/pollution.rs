@@ -2,7 +2,7 @@
 
 use super::{Diagnosis, Output};
 
-/// The faults in a server's stdout that the gateway makes up for and a host would not.
+/// The faults in a server's stdout that the gateway tolerates and a host would not.
 pub fn pollution(output: &Output) -> Vec<Diagnosis> {
     let mut found = Vec::new();
     if output.noise_lines > 0 {

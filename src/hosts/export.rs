@@ -4,15 +4,15 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::known::Host;
-use super::ledger::Move;
+use super::install_record::Move;
+use super::table::Host;
 use crate::config::{self, Part};
 use crate::files;
 
 /// Keys that decide which tools the model gets. Losing one is worth a warning.
-const FILTERS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];
+const FILTER_KEYS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];
 /// Keys that only tune the gateway.
-const TUNING: [&str; 6] = [
+const GATEWAY_KEYS: [&str; 6] = [
     "prefix",
     "lazy",
     "idleStopMs",
@@ -21,7 +21,7 @@ const TUNING: [&str; 6] = [
     "protocol",
 ];
 /// Keys that a server may need in order to work, and that not every host documents.
-const NEEDS: [&str; 3] = ["cwd", "envFile", "auth"];
+const LAUNCH_KEYS: [&str; 3] = ["cwd", "envFile", "auth"];
 
 pub struct Export {
     pub entry: Value,
@@ -45,7 +45,7 @@ impl Export {
         let entry = match import {
             Some(import) if import.to == *written => import.from.clone(),
             _ if ours.get("disabled") == Some(&true.into())
-                && !host.honours.contains(&"disabled") =>
+                && !host.supported_keys.contains(&"disabled") =>
             {
                 return Err(format!("it is disabled, and {} would start it", host.title));
             }
@@ -55,12 +55,12 @@ impl Export {
             let is_set = |value: &Value| {
                 *value != false && (**key == "enabledTools" || *value != Value::Array(Vec::new()))
             };
-            ours.get(**key).is_some_and(is_set) && !host.honours.contains(key)
+            ours.get(**key).is_some_and(is_set) && !host.supported_keys.contains(key)
         };
-        for key in FILTERS.iter().filter(is_lost) {
+        for key in FILTER_KEYS.iter().filter(is_lost) {
             warnings.push(format!("{} cannot keep \"{key}\": it will offer all of this server's tools, as the server names them", host.title));
         }
-        for key in NEEDS.iter().filter(is_lost) {
+        for key in LAUNCH_KEYS.iter().filter(is_lost) {
             if entry.get(key).is_some() && original.get(key).is_none() {
                 warnings.push(format!(
                     "{} may ignore \"{key}\"; check that the server still starts",
@@ -81,12 +81,12 @@ fn translate(
 ) -> Result<Value, String> {
     entry.retain(|key, _| {
         let key = key.as_str();
-        host.honours.contains(&key) || !(FILTERS.contains(&key) || TUNING.contains(&key))
+        host.supported_keys.contains(&key)
+            || !(FILTER_KEYS.contains(&key) || GATEWAY_KEYS.contains(&key))
     });
     for key in ["cwd", "envFile"] {
-        if let Some(Value::String(path)) = entry
-            .get_mut(key)
-            .filter(|path| path.as_str().is_some_and(config::is_relative))
+        if let Some(Value::String(path)) = entry.get_mut(key)
+            && config::is_relative(path)
         {
             *path = folder.join(&path).to_string_lossy().into_owned();
         }
@@ -101,7 +101,13 @@ fn translate(
         if host.needs_type && entry.get("type").is_none_or(|kind| kind != "sse") {
             entry.insert("type".into(), "http".into());
         }
-        respell_auth(&mut entry);
+        if let Some(Value::Object(auth)) = entry.get_mut("auth") {
+            for &(ours, theirs) in host.auth_keys {
+                if let Some(value) = auth.shift_remove(ours) {
+                    auth.insert(theirs.into(), value);
+                }
+            }
+        }
     } else if !entry.contains_key("command") {
         return Err("it has no command or URL of its own".into());
     }
@@ -112,7 +118,7 @@ fn translate(
         match unchanged.and_then(|import| import.from.get(key)) {
             Some(original) => *value = original.clone(),
             None => config::visit_strings(value, &mut |text| {
-                *text = respell_variables(host, text, warnings)
+                *text = rewrite_variables(host, text, warnings)
             }),
         }
     }
@@ -120,45 +126,28 @@ fn translate(
     Ok(entry)
 }
 
-/// Cursor, the one host with an `auth` block, has its own spelling.
-fn respell_auth(entry: &mut Map<String, Value>) {
-    if let Some(Value::Object(auth)) = entry.get_mut("auth") {
-        for (ours, theirs) in [("clientId", "CLIENT_ID"), ("clientSecret", "CLIENT_SECRET")] {
-            if let Some(value) = auth.shift_remove(ours) {
-                auth.insert(theirs.into(), value);
-            }
-        }
-    }
-}
-
 /// A variable is never replaced by its value, which could be a secret.
-fn respell_variables(host: &Host, text: &str, warnings: &mut Vec<String>) -> String {
-    let home = || {
-        files::expand_home("~".as_ref())
-            .to_string_lossy()
-            .into_owned()
-    };
-    let respell = |part| match part {
+fn rewrite_variables(host: &Host, text: &str, warnings: &mut Vec<String>) -> String {
+    let (title, home) = (host.title, files::expand_home("~".as_ref()));
+    let rewrite = |part| match part {
         Part::Text(text) => text.to_owned(),
         Part::Home
         | Part::Variable {
             name: "userHome", ..
-        } => home(),
+        } => home.to_string_lossy().into_owned(),
         Part::Variable { name, default } => {
             if !host.has_variables {
                 warnings.push(format!(
-                    "{} does not expand variables: write the value of {name} into its file",
-                    host.title
+                    "{title} does not expand variables: write the value of {name} into its file"
                 ));
             } else if default.is_some() {
                 warnings.push(format!(
-                    "{} has no defaults for variables: make sure that {name} is set",
-                    host.title
+                    "{title} has no defaults for variables: make sure that {name} is set"
                 ));
             }
             let is_plain = !config::is_built_in(name) && !name.contains(':');
             format!("${{{}{name}}}", if is_plain { "env:" } else { "" })
         }
     };
-    config::parts(text).into_iter().map(respell).collect()
+    config::parts(text).into_iter().map(rewrite).collect()
 }

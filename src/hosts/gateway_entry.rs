@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::known::{Host, HostFile};
+use super::table::{Host, HostFile};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, HOME_VARIABLE};
@@ -30,30 +30,24 @@ impl GatewayEntry {
         workspace: Option<&Path>,
     ) -> Result<Self, Diagnosis> {
         let text = |path: &Path| Value::from(path.to_string_lossy());
-        let configs = sources
-            .files
-            .iter()
-            .map(|file| ("--config", file.as_path()));
-        let flags = configs.chain(workspace.map(|folder| ("--workspace", folder)));
-        let flags = flags.flat_map(|(flag, path)| [flag.into(), text(path)]);
-        let env: Map<String, Value> = (FOLDER_VARIABLES.iter())
-            .filter_map(|name| {
-                let folder = files::expand_home(std::env::var_os(name)?.as_ref());
-                Some((name.to_string(), text(&std::path::absolute(folder).ok()?)))
-            })
-            .collect();
-        let keys = [
-            host.needs_type.then(|| ("type", "stdio".into())),
-            Some(("command", text(&own_path()?))),
-            Some(("args", [json!("serve")].into_iter().chain(flags).collect())),
-            (!env.is_empty()).then(|| ("env", env.into())),
-        ];
-        Ok(Self(
-            keys.into_iter()
-                .flatten()
-                .map(|(key, value)| (key.to_owned(), value))
-                .collect(),
-        ))
+        let mut args = vec![json!("serve")];
+        for file in &sources.files {
+            args.extend(["--config".into(), text(file)]);
+        }
+        if let Some(folder) = workspace {
+            args.extend(["--workspace".into(), text(folder)]);
+        }
+        let folders = FOLDER_VARIABLES.iter().filter_map(|name| {
+            let folder = files::expand_home(std::env::var_os(name)?.as_ref());
+            Some((name.to_string(), text(&std::path::absolute(folder).ok()?)))
+        });
+        let env = Map::from_iter(folders);
+        let mut entry = Map::new();
+        entry.extend(host.needs_type.then(|| ("type".into(), "stdio".into())));
+        entry.insert("command".into(), text(&own_path()?));
+        entry.insert("args".into(), args.into());
+        entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
+        Ok(Self(entry))
     }
 
     /// A whole file that holds only this entry.
@@ -65,15 +59,10 @@ impl GatewayEntry {
     pub fn write(&self, host: &Host, document: &mut Document) -> Result<(), Problem> {
         let Some((id, old)) = Self::find(document) else {
             if document.get(KEY).is_some() {
-                let cause = format!(
-                    "{} already has another server named \"{KEY}\"",
-                    document.path().display()
-                );
-                return Err(Problem::new(
-                    "id-taken",
-                    cause,
-                    "rename that entry, then run this again",
-                ));
+                let file = document.path().display();
+                let cause = format!("{file} already has another server named \"{KEY}\"");
+                let hint = "rename that entry, then run this again";
+                return Err(Problem::new("id-taken", cause, hint));
             }
             document.require_section(host.section)?;
             return document.set(KEY, &self.0.clone().into(), host.section);
@@ -191,10 +180,6 @@ impl Installed {
 /// Our entries in the user's hosts, and in their files for this workspace.
 pub fn installed(workspace: Option<&Path>) -> Vec<Installed> {
     let scopes = [None].into_iter().chain(workspace.map(Some));
-    let files = scopes.flat_map(|project| {
-        Host::all()
-            .iter()
-            .filter_map(move |host| host.file(project).ok())
-    });
-    files.filter_map(Installed::at).collect()
+    let files = scopes.flat_map(|project| Host::all().iter().map(move |host| host.file(project)));
+    files.flatten().filter_map(Installed::at).collect()
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::known::HostFile;
 use super::start_folder::depends_on_folder;
+use super::table::HostFile;
 use crate::config::{self, Command};
 
 pub struct Import<'a> {
@@ -32,7 +32,7 @@ impl Import<'_> {
         }
         for key in ["cwd", "envFile"] {
             if let Some(path) = entry[key].as_str().filter(|path| config::is_relative(path)) {
-                entry[key] = self.anchor(path, &folder).into();
+                entry[key] = self.resolve_relative(path, &folder).into();
             }
         }
         entry
@@ -43,7 +43,7 @@ impl Import<'_> {
     }
 
     /// We would take a relative path from our config's folder, which the host never did.
-    fn anchor(&self, relative: &str, start_folder: &Path) -> String {
+    fn resolve_relative(&self, relative: &str, start_folder: &Path) -> String {
         if self.follows_workspace() {
             return format!("${{workspaceFolder}}/{relative}");
         }

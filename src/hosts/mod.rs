@@ -4,14 +4,14 @@ mod export;
 mod gateway_entry;
 mod git;
 mod import;
-mod known;
-mod ledger;
+mod install_record;
 mod start_folder;
+mod table;
 
 pub use export::Export;
 pub use gateway_entry::{GatewayEntry, Installed, installed};
 pub use git::is_tracked;
 pub use import::{Import, node_memo_folder};
-pub use known::{Host, HostFile};
-pub use ledger::{Ledger, Move};
+pub use install_record::{InstallRecord, Move};
 pub use start_folder::depends_on_folder;
+pub use table::{Host, HostFile};

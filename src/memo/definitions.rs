@@ -48,17 +48,10 @@ fn schema(parameter: Option<(&str, &str)>) -> JsonObject {
     })
 }
 
-pub fn resource(document: Document) -> Resource {
-    let (name, description) = match document {
-        Document::Profile => (
-            "profile",
-            "The user's name, programming language, tone and learning goal",
-        ),
-        Document::Memo => ("memo", "The user's notes"),
-    };
-    Resource::new(document.uri(), name)
-        .with_description(description)
-        .with_mime_type(document.mime_type())
+pub fn resource(document: &Document) -> Resource {
+    Resource::new(document.uri, document.name)
+        .with_description(document.description)
+        .with_mime_type(document.mime_type)
 }
 
 pub fn review_prompt() -> Prompt {
@@ -69,12 +62,12 @@ pub fn review_prompt() -> Prompt {
 /// One plain message, since not every host shows resources that are embedded in a prompt.
 pub fn review_request(profile: &str, profile_fault: Option<Diagnosis>, memo: &str) -> String {
     let (profile, memo) = (profile.trim_end(), memo.trim_end());
-    let caveat = profile_fault.map_or_else(String::new, |fault| {
+    let profile_note = profile_fault.map_or_else(String::new, |fault| {
         format!("Make what you can of my profile, and remind me of this: {fault}\n\n")
     });
     format!(
         "Help me review my memo. Here are my profile and the memo.\n\n\
-         <profile>\n{profile}\n</profile>\n\n<memo>\n{memo}\n</memo>\n\n{caveat}\
+         <profile>\n{profile}\n</profile>\n\n<memo>\n{memo}\n</memo>\n\n{profile_note}\
          1. Polish the memo in my style: use the profile's `tone`, write code in its `language` \
          (a programming language), and bring out what serves its `learning_goal`. Keep every fact, \
          and keep the human language that I wrote in.\n\

@@ -1,52 +1,37 @@
 //! The two files, and the resources that show them.
 
-const STARTER_MEMO: &str = "# Memo\n\n";
-const STARTER_PROFILE: &str = r#"{
+#[derive(Debug, PartialEq)]
+pub struct Document {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub uri: &'static str,
+    pub file_name: &'static str,
+    pub mime_type: &'static str,
+    pub initial_text: &'static str,
+}
+
+pub const PROFILE: &Document = &Document {
+    name: "profile",
+    description: "The user's name, programming language, tone and learning goal",
+    uri: "memo://profile",
+    file_name: "profile.json",
+    mime_type: "application/json",
+    initial_text: r#"{
   "name": "Your name",
   "language": "Node.js",
   "tone": "concise and friendly",
   "learning_goal": "Learn how MCP servers work"
 }
-"#;
+"#,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Document {
-    Profile,
-    Memo,
-}
+pub const MEMO: &Document = &Document {
+    name: "memo",
+    description: "The user's notes",
+    uri: "memo://memo",
+    file_name: "memo.md",
+    mime_type: "text/markdown",
+    initial_text: "# Memo\n\n",
+};
 
-impl Document {
-    pub const ALL: [Self; 2] = [Self::Profile, Self::Memo];
-
-    pub fn at(uri: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|document| document.uri() == uri)
-    }
-
-    pub fn uri(self) -> &'static str {
-        match self {
-            Self::Profile => "memo://profile",
-            Self::Memo => "memo://memo",
-        }
-    }
-
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Self::Profile => "profile.json",
-            Self::Memo => "memo.md",
-        }
-    }
-
-    pub fn mime_type(self) -> &'static str {
-        match self {
-            Self::Profile => "application/json",
-            Self::Memo => "text/markdown",
-        }
-    }
-
-    pub fn starter(self) -> &'static str {
-        match self {
-            Self::Profile => STARTER_PROFILE,
-            Self::Memo => STARTER_MEMO,
-        }
-    }
-}
+pub const DOCUMENTS: [&Document; 2] = [PROFILE, MEMO];

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::document::Document;
-use super::layout::Saved;
+use super::document::{DOCUMENTS, Document, MEMO};
+use super::text_file::TextFile;
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 
@@ -22,17 +22,17 @@ impl Folder {
         Self { dir, dirs }
     }
 
-    pub fn path(&self, document: Document) -> PathBuf {
-        self.dir.join(document.file_name())
+    pub fn path(&self, document: &Document) -> PathBuf {
+        self.dir.join(document.file_name)
     }
 
     /// Makes whatever is missing. Only a failure to make `needed` counts, so that a read-only
     /// folder with one file in it can still be read.
-    pub fn prepare(&self, needed: Document) -> Result<(), Diagnosis> {
-        for document in Document::ALL {
+    pub fn prepare(&self, needed: &Document) -> Result<(), Diagnosis> {
+        for document in DOCUMENTS {
             let path = self.path(document);
             if path.symlink_metadata().is_err()
-                && let Err(error) = self.create(&path, document.starter())
+                && let Err(error) = self.create(&path, document.initial_text)
                 && document == needed
             {
                 return Err(failed("create", &path, &error));
@@ -41,73 +41,61 @@ impl Folder {
         Ok(())
     }
 
-    fn create(&self, path: &Path, starter: &str) -> io::Result<()> {
+    fn create(&self, path: &Path, initial_text: &str) -> io::Result<()> {
         if !self.dir.is_dir() {
             files::create_private_dir(&self.dir)?;
         }
-        let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
-        draft.write_all(starter.as_bytes())?;
+        let mut temporary = tempfile::NamedTempFile::new_in(&self.dir)?;
+        temporary.write_all(initial_text.as_bytes())?;
         // An editor or another gateway may have made the file since we looked.
-        match draft.persist_noclobber(path) {
+        match temporary.persist_noclobber(path) {
             Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),
             _ => Ok(()),
         }
     }
 
-    pub fn read(&self, document: Document) -> Result<Saved, Diagnosis> {
+    pub fn read(&self, document: &Document) -> Result<TextFile, Diagnosis> {
         let path = self.path(document);
         match fs::read_to_string(&path) {
-            Ok(text) => Ok(Saved::new(text)),
-            Err(error) if error.kind() == ErrorKind::InvalidData => Err(Diagnosis::new(
-                "memo-encoding",
-                format!(
-                    "{} is not UTF-8 text, so it was left as it is",
-                    path.display()
-                ),
-                "open it in an editor and save it with the UTF-8 encoding",
-            )),
+            Ok(text) => Ok(TextFile::new(text)),
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                let hint = "open it in an editor and save it with the UTF-8 encoding";
+                Err(unchanged("memo-encoding", &path, "is not UTF-8 text", hint))
+            }
             Err(error) => Err(failed("read", &path, &error)),
         }
     }
 
     /// Keeps other gateways from changing the memo until the guard is dropped.
     pub fn lock_memo(&self) -> Result<files::Lock, Diagnosis> {
-        let path = self.path(Document::Memo);
+        let path = self.path(MEMO);
         files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))
     }
 
     pub fn back_up_memo(&self) -> Result<PathBuf, Diagnosis> {
-        let path = self.path(Document::Memo);
+        let path = self.path(MEMO);
         files::backup(&self.dirs, &path).map_err(|error| {
-            Diagnosis::new(
-                "memo-backup",
-                format!(
-                    "could not back up {}, so it was left as it is: {error}",
-                    path.display()
-                ),
-                format!(
-                    "check that {} can be written",
-                    self.dirs.backups().display()
-                ),
-            )
+            let (path, backups) = (path.display(), self.dirs.backups());
+            let cause = format!("could not back up {path}, so it was left as it is: {error}");
+            let hint = format!("check that {} can be written", backups.display());
+            Diagnosis::new("memo-backup", cause, hint)
         })
     }
 
-    pub fn write_memo(&self, memo: &Saved) -> Result<(), Diagnosis> {
-        let path = self.path(Document::Memo);
+    pub fn write_memo(&self, memo: &TextFile) -> Result<(), Diagnosis> {
+        let path = self.path(MEMO);
         // An atomic write replaces the file, which its read-only flag alone would not prevent.
-        if path
-            .metadata()
-            .is_ok_and(|file| file.permissions().readonly())
-        {
-            return Err(Diagnosis::new(
-                "memo-read-only",
-                format!("{} is read-only, so it was left as it is", path.display()),
-                "make the file writable if it should change",
-            ));
+        if matches!(path.metadata(), Ok(file) if file.permissions().readonly()) {
+            let hint = "make the file writable if it should change";
+            return Err(unchanged("memo-read-only", &path, "is read-only", hint));
         }
         files::write_atomic(&path, memo.bytes()).map_err(|error| failed("write", &path, &error))
     }
+}
+
+fn unchanged(code: &str, path: &Path, why: &str, hint: &str) -> Diagnosis {
+    let cause = format!("{} {why}, so it was left as it is", path.display());
+    Diagnosis::new(code, cause, hint)
 }
 
 fn failed(action: &str, path: &Path, error: &io::Error) -> Diagnosis {

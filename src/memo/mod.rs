@@ -3,9 +3,9 @@
 mod definitions;
 mod document;
 mod folder;
-mod layout;
-mod notebook;
 mod server;
+mod store;
+mod text_file;
 mod updates;
 
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::Dirs;
 use crate::wire::MAX_MESSAGE_BYTES;
 
@@ -27,11 +27,14 @@ pub async fn serve(
 ) -> Result<(), Diagnosis> {
     let server = server::MemoServer::new(folder::Folder::new(dir, dirs));
     let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_MESSAGE_BYTES);
-    match rmcp::serve_server(server, transport).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(stopped),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(stopped(error)),
-    }
+    let serving = async {
+        match rmcp::serve_server(server, transport).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(stopped),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(stopped(error)),
+        }
+    };
+    catch_panic(serving).await?
 }
 
 fn stopped(error: impl std::fmt::Display) -> Diagnosis {

@@ -13,31 +13,32 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::definitions::{self, APPEND, ENTRY, NEW_CONTENT, READ, REVIEW, REWRITE};
-use super::document::Document;
+use super::document::{DOCUMENTS, Document, MEMO, PROFILE};
 use super::folder::Folder;
-use super::notebook::{Notebook, SharedNotebook};
-use super::updates::{Bell, Updates};
-use crate::diagnose::Diagnosis;
+use super::store::{SharedStore, Store};
+use super::updates::{ChangeSignal, Updates};
+use crate::diagnose::{Diagnosis, catch_panic};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 type Reply<T> = Result<T, ErrorData>;
 
 pub struct MemoServer {
-    notebook: SharedNotebook,
-    bell: Bell,
-    /// Legacy subscriptions. Each ends when its sender is dropped.
-    subscriptions: Mutex<HashMap<Document, oneshot::Sender<()>>>,
+    store: SharedStore,
+    signal: ChangeSignal,
+    /// Legacy subscriptions. By URI, the task that sends its updates.
+    subscriptions: Mutex<HashMap<String, AbortOnDropHandle<()>>>,
 }
 
 impl MemoServer {
     pub fn new(folder: Folder) -> Self {
         Self {
-            notebook: SharedNotebook::new(folder),
-            bell: Bell::new(()),
+            store: SharedStore::new(folder),
+            signal: ChangeSignal::new(()),
             subscriptions: Mutex::default(),
         }
     }
@@ -46,29 +47,22 @@ impl MemoServer {
         &self,
         call: CallToolRequestParams,
         parameter: &str,
-        change: fn(&mut Notebook, &str) -> Result<String, Diagnosis>,
+        change: fn(&mut Store, &str) -> Result<String, Diagnosis>,
     ) -> Result<String, Diagnosis> {
         let Some(Value::String(text)) = call.arguments.unwrap_or_default().remove(parameter) else {
-            return Err(Diagnosis::new(
-                "memo-arguments",
-                format!(
-                    "{} needs `{parameter}` as a string, so nothing was changed",
-                    call.name
-                ),
-                format!(r#"call it with {{"{parameter}": "the text"}}"#),
-            ));
+            let tool = &call.name;
+            let cause = format!("{tool} needs `{parameter}` as a string, so nothing was changed");
+            let hint = format!(r#"call it with {{"{parameter}": "the text"}}"#);
+            return Err(Diagnosis::new("memo-arguments", cause, hint));
         };
-        let reply = self
-            .notebook
-            .with(move |notebook| change(notebook, &text))
-            .await;
+        let reply = self.store.with(move |store| change(store, &text)).await;
         // Some file systems report no changes, not even our own.
-        self.bell.send_replace(());
+        self.signal.send_replace(());
         reply
     }
 
-    async fn updates(&self, documents: Vec<Document>) -> Reply<Updates> {
-        let started = Updates::start(self.notebook.clone(), self.bell.clone(), documents);
+    async fn updates(&self, documents: Vec<&'static Document>) -> Reply<Updates> {
+        let started = Updates::start(self.store.clone(), self.signal.clone(), documents);
         started.await.map_err(internal)
     }
 }
@@ -89,7 +83,7 @@ impl ServerHandler for MemoServer {
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Reply<ListResourcesResult> {
-        let resources = Document::ALL.map(definitions::resource);
+        let resources = DOCUMENTS.map(definitions::resource);
         Ok(ListResourcesResult::with_all_items(resources.into()))
     }
 
@@ -101,13 +95,9 @@ impl ServerHandler for MemoServer {
 
     async fn call_tool(&self, call: CallToolRequestParams, _: Context) -> Reply<CallToolResponse> {
         let outcome = match &*call.name {
-            READ => {
-                self.notebook
-                    .with(|notebook| notebook.read(Document::Memo))
-                    .await
-            }
-            APPEND => self.edit(call, ENTRY, Notebook::append).await,
-            REWRITE => self.edit(call, NEW_CONTENT, Notebook::rewrite).await,
+            READ => self.store.with(|store| store.read(MEMO)).await,
+            APPEND => self.edit(call, ENTRY, Store::append).await,
+            REWRITE => self.edit(call, NEW_CONTENT, Store::rewrite).await,
             other => {
                 let message =
                     format!("geek-memo has no tool {other:?}, only {READ}, {APPEND} and {REWRITE}");
@@ -127,15 +117,15 @@ impl ServerHandler for MemoServer {
         _: Context,
     ) -> Reply<ReadResourceResponse> {
         let document = find(&read.uri)?;
-        let text = self.notebook.with(move |notebook| {
-            let text = notebook.read(document)?;
-            if document == Document::Profile {
-                notebook.check_profile(&text)?;
+        let text = self.store.with(move |store| {
+            let text = store.read(document)?;
+            if document == PROFILE {
+                store.check_profile(&text)?;
             }
             Ok(text)
         });
         let contents = ResourceContents::text(text.await.map_err(internal)?, read.uri)
-            .with_mime_type(document.mime_type());
+            .with_mime_type(document.mime_type);
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
@@ -148,10 +138,10 @@ impl ServerHandler for MemoServer {
             let message = format!("geek-memo has no prompt {:?}, only {REVIEW}", prompt.name);
             return Err(ErrorData::invalid_params(message, None));
         }
-        let request = self.notebook.with(|notebook| {
-            let profile = notebook.read(Document::Profile)?;
-            let fault = notebook.check_profile(&profile).err();
-            let memo = notebook.read(Document::Memo)?;
+        let request = self.store.with(|store| {
+            let profile = store.read(PROFILE)?;
+            let fault = store.check_profile(&profile).err();
+            let memo = store.read(MEMO)?;
             Ok(definitions::review_request(&profile, fault, &memo))
         });
         let message = PromptMessage::new_text(Role::User, request.await.map_err(internal)?);
@@ -162,66 +152,67 @@ impl ServerHandler for MemoServer {
         let document = find(&request.uri)?;
         // Held throughout, so that an unsubscription cannot overtake this.
         let mut subscriptions = self.subscriptions.lock().await;
-        if subscriptions.contains_key(&document) {
+        if matches!(subscriptions.get(document.uri), Some(task) if !task.is_finished()) {
             return Ok(());
         }
         let mut updates = self.updates(vec![document]).await?;
-        let (subscription, ended) = oneshot::channel();
-        subscriptions.insert(document, subscription);
         let announce = async move {
-            while updates.next().await.is_some() {
-                let update = ResourceUpdatedNotificationParam::new(document.uri());
-                if context.peer.notify_resource_updated(update).await.is_err() {
-                    return;
+            loop {
+                for document in updates.next().await? {
+                    let update = ResourceUpdatedNotificationParam::new(document.uri);
+                    if context.peer.notify_resource_updated(update).await.is_err() {
+                        return Ok(());
+                    }
                 }
             }
         };
-        tokio::spawn(async {
-            tokio::select! { _ = ended => {}, () = announce => {} }
+        let task = tokio::spawn(async {
+            if let Err(why) = catch_panic(announce).await.flatten() {
+                tracing::error!("geek-memo has stopped announcing updates: {why}");
+            }
         });
+        subscriptions.insert(request.uri, AbortOnDropHandle::new(task));
         Ok(())
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Reply<()> {
-        self.subscriptions.lock().await.remove(&find(&request.uri)?);
+        self.subscriptions
+            .lock()
+            .await
+            .remove(find(&request.uri)?.uri);
         Ok(())
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         let mut filter = SubscriptionFilter::new();
-        filter.resource_subscriptions = Some(
-            Document::ALL
-                .map(|document| document.uri().to_owned())
-                .into(),
-        );
+        filter.resource_subscriptions = Some(DOCUMENTS.map(|one| one.uri.to_owned()).into());
         Some(filter)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
         let uris = context.accepted().resource_subscriptions.iter().flatten();
-        let documents: Vec<_> = uris.filter_map(|uri| Document::at(uri)).collect();
+        let documents: Vec<_> = uris.filter_map(|uri| find(uri).ok()).collect();
         let announce = async {
             if documents.is_empty() {
                 return std::future::pending().await;
             }
             let mut updates = self.updates(documents).await?;
-            while let Some(changed) = updates.next().await {
-                for document in changed {
+            loop {
+                for document in updates.next().await.map_err(internal)? {
                     // This fails only once the subscription is over.
-                    let _ = context.sink().notify_resource_updated(document.uri()).await;
+                    let _ = context.sink().notify_resource_updated(document.uri).await;
                 }
             }
-            Ok(())
         };
-        tokio::select! {
-            () = context.cancelled() => Ok(()),
-            ended = announce => ended,
+        tokio::select! { () = context.cancelled() => Ok(()),
+            ended = catch_panic(announce) => ended.map_err(internal)?,
         }
     }
 }
 
-fn find(uri: &str) -> Reply<Document> {
-    Document::at(uri).ok_or_else(|| {
+fn find(uri: &str) -> Reply<&'static Document> {
+    let found = DOCUMENTS.into_iter().find(|document| document.uri == uri);
+    found.ok_or_else(|| {
         let message =
             format!("geek-memo has no resource {uri:?}, only memo://profile and memo://memo");
         ErrorData::resource_not_found(message, Some(serde_json::json!({ "uri": uri })))

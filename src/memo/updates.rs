@@ -7,95 +7,79 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::watch;
 
 use super::document::Document;
-use super::folder::Folder;
-use super::notebook::SharedNotebook;
+use super::store::SharedStore;
 use crate::diagnose::Diagnosis;
 
-/// An editor's save is several events; this lets it finish.
-const SETTLE: Duration = Duration::from_millis(30);
+/// An editor's save is several events, so the files are read this long after the first.
+const DEBOUNCE: Duration = Duration::from_millis(30);
 
 /// Signals that a file may have changed.
-pub type Bell = watch::Sender<()>;
+pub type ChangeSignal = watch::Sender<()>;
 
 pub struct Updates {
-    notebook: SharedNotebook,
-    bell: Bell,
-    rung: watch::Receiver<()>,
-    documents: Vec<Document>,
-    sight: Sight,
-}
-
-/// The documents at one moment, and a watcher that was in place before they were read.
-struct Sight {
-    texts: Vec<Option<String>>,
-    _watcher: Option<RecommendedWatcher>,
+    store: SharedStore,
+    signal: ChangeSignal,
+    signals: watch::Receiver<()>,
+    /// Each document, with its text when it was last read.
+    documents: Vec<(&'static Document, Option<String>)>,
+    watcher: Option<RecommendedWatcher>,
 }
 
 impl Updates {
     pub async fn start(
-        notebook: SharedNotebook,
-        bell: Bell,
-        documents: Vec<Document>,
+        store: SharedStore,
+        signal: ChangeSignal,
+        documents: Vec<&'static Document>,
     ) -> Result<Self, Diagnosis> {
-        let rung = bell.subscribe();
-        let (ringer, wanted) = (bell.clone(), documents.clone());
-        let sight = notebook.with(move |notebook| {
-            for document in &wanted {
-                notebook.folder.prepare(*document)?;
-            }
-            Ok(Sight::take(&notebook.folder, &wanted, ringer))
-        });
-        let sight = sight.await?;
-        Ok(Self {
-            notebook,
-            bell,
-            rung,
-            documents,
-            sight,
-        })
+        for &document in &documents {
+            store.with(|store| store.folder().prepare(document)).await?;
+        }
+        let mut updates = Self {
+            store,
+            signals: signal.subscribe(),
+            signal,
+            documents: documents.into_iter().map(|one| (one, None)).collect(),
+            watcher: None,
+        };
+        updates.reread().await?;
+        Ok(updates)
     }
 
-    /// Waits until the text of some documents differs, and names them.
-    pub async fn next(&mut self) -> Option<Vec<Document>> {
-        loop {
-            self.rung.changed().await.ok()?;
-            tokio::time::sleep(SETTLE).await;
-            self.rung.mark_unchanged();
-            let (ringer, wanted) = (self.bell.clone(), self.documents.clone());
-            // A new watcher each time follows a folder or link that has been replaced.
-            let look = self
-                .notebook
-                .with(move |notebook| Ok(Sight::take(&notebook.folder, &wanted, ringer)));
-            let before = std::mem::replace(&mut self.sight, look.await.ok()?);
-            let changed: Vec<_> = (self.documents.iter().enumerate())
-                .filter(|(index, _)| before.texts[*index] != self.sight.texts[*index])
-                .map(|(_, document)| *document)
-                .collect();
-            if !changed.is_empty() {
-                return Some(changed);
-            }
-        }
+    /// Waits for a change on disk, and returns the documents whose text differs, if any.
+    pub async fn next(&mut self) -> Result<Vec<&'static Document>, Diagnosis> {
+        // This cannot fail while `self.signal` exists.
+        let _ = self.signals.changed().await;
+        tokio::time::sleep(DEBOUNCE).await;
+        self.signals.mark_unchanged();
+        self.reread().await
     }
-}
 
-impl Sight {
-    fn take(folder: &Folder, documents: &[Document], bell: Bell) -> Self {
-        let files = documents.iter().map(|document| folder.path(*document));
-        let watcher = watch_files(files, bell).inspect_err(|error| {
-            tracing::warn!("geek-memo cannot announce edits made outside it: {error}");
+    /// Sets up a new watcher before reading, which follows a folder or link that was replaced.
+    async fn reread(&mut self) -> Result<Vec<&'static Document>, Diagnosis> {
+        let (signal, mut documents) = (self.signal.clone(), self.documents.clone());
+        let read = self.store.with(move |store| {
+            let files = documents.iter().map(|(one, _)| store.folder().path(one));
+            let watcher = watch_files(files, signal).inspect_err(|error| {
+                tracing::warn!("geek-memo cannot announce edits made outside it: {error}");
+            });
+            for (document, text) in &mut documents {
+                *text = store.folder().read(document).ok().map(|file| file.plain());
+            }
+            Ok((watcher.ok(), documents))
         });
-        let read = |document: &Document| Some(folder.read(*document).ok()?.plain());
-        Self {
-            _watcher: watcher.ok(),
-            texts: documents.iter().map(read).collect(),
-        }
+        let before = self.documents.clone();
+        (self.watcher, self.documents) = read.await?;
+        let changed = before
+            .into_iter()
+            .filter(|old| !self.documents.contains(old));
+        Ok(changed.map(|(document, _)| document).collect())
     }
 }
 
 /// Watches folders and not files, because most editors save by renaming a new file into place.
 fn watch_files(
     files: impl Iterator<Item = PathBuf>,
-    bell: Bell,
+    signal: ChangeSignal,
 ) -> notify::Result<RecommendedWatcher> {
     let mut paths = Vec::new();
     for file in files {
@@ -105,16 +89,16 @@ fn watch_files(
     let names: Vec<_> = (paths.iter().flat_map(|path| path.iter()))
         .map(ToOwned::to_owned)
         .collect();
-    let concerns_us = move |path: &PathBuf| {
+    let is_relevant = move |path: &PathBuf| {
         path.file_name()
             .is_some_and(|name| names.iter().any(|ours| ours == name))
     };
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let matters = |event: notify::Event| {
-            event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&concerns_us))
+            event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&is_relevant))
         };
         if event.is_ok_and(matters) {
-            bell.send_replace(());
+            signal.send_replace(());
         }
     })?;
     for path in &paths {

@@ -1,4 +1,4 @@
-//! What must hold of our own parsers for any input. Each check panics on a breach. The seeded
+//! What must hold of our own parsers for any input. Each check panics on a violation. The seeded
 //! tests beside them and the fuzzer in `tests/fuzz` share them.
 
 mod framing;

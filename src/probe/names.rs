@@ -1,23 +1,25 @@
 //! How probed servers' lists would look to a host, beside those of the rest of the config.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::cache;
 use super::report::{Report, Step};
-use crate::catalog::{Catalog, Member, Pins, ServerKey};
+use crate::catalog::{Catalog, Pins, ServerKey};
 use crate::config::{Config, Entry, EntryState, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, Offer};
 use crate::files::off_thread_in_turn;
 
-/// Beside `trunkline_status`, which is always there.
+/// How many tools the gateway has of its own.
+const STATUS_TOOLS: usize = 1;
 const SEARCH_TOOLS: usize = 2;
 
 pub struct Names {
     catalog: Catalog,
-    damaged_pins: Vec<(ServerKey, Diagnosis)>,
+    damaged_pins: BTreeMap<String, Diagnosis>,
 }
 
 impl Names {
@@ -49,25 +51,22 @@ impl Names {
     }
 
     async fn load(context: &Context, entries: &[Entry], max_name_length: usize) -> Self {
-        let offer = Offer::usual(&context.dirs).await;
-        let (mut members, mut known, mut damaged_pins) = (Vec::new(), Vec::new(), Vec::new());
-        for (entry, key) in entries.iter().zip((0..).map(ServerKey)) {
-            let mut member = Member::of(key, entry);
+        let hello = Offer::usual(&context.dirs).await;
+        let (mut stored, mut damaged_pins) = (BTreeMap::new(), BTreeMap::new());
+        for (index, entry) in entries.iter().enumerate() {
             if let Some(server) = entry.server() {
                 let pins = pins_of(context, server).await.unwrap_or_else(|damage| {
-                    damaged_pins.push((key, damage));
+                    damaged_pins.insert(entry.id.clone(), damage);
                     None
                 });
-                // With nothing recorded yet, the gateway would pin whatever it sees first.
-                member.exposure.pin = pins.is_some();
-                let (_, cached) = cache::load(context, server, &offer).await;
-                known.push((key, pins, cached.listing));
+                let (_, cached) = cache::load(context, server, &hello).await;
+                stored.insert(index, (pins, cached.listing));
             }
-            members.push(member);
         }
-        let mut catalog = Catalog::new();
-        catalog.configure(members, max_name_length);
-        for (key, pins, listing) in known {
+        let is_pinned = |index| matches!(stored.get(&index), Some((Some(_), _)));
+        let mut catalog = Catalog::preview(entries, max_name_length, is_pinned);
+        for (index, (pins, listing)) in stored {
+            let key = ServerKey(index as u32);
             catalog.set_pins(key, pins);
             catalog.set_listing(key, listing.map(Rc::new));
         }
@@ -77,7 +76,7 @@ impl Names {
         }
     }
 
-    /// Puts what a probe found in the place of what was remembered.
+    /// Puts what a probe found in the place of the cached listing.
     pub fn update(&mut self, id: &str, report: &Report) {
         if let Some(key) = self.key(id) {
             self.catalog.set_listing(key, report.listing.clone());
@@ -89,11 +88,7 @@ impl Names {
         let start = Instant::now();
         let key = self.key(id).filter(|_| report.listing.is_some())?;
         let mut warnings = self.catalog.warnings(key);
-        let damage = self
-            .damaged_pins
-            .iter()
-            .filter(|(damaged, _)| *damaged == key);
-        warnings.extend(damage.map(|(_, damage)| damage.clone()));
+        warnings.extend(self.damaged_pins.get(id).cloned());
         let detail = match self.catalog.prefix(key) {
             "" => "no prefix".to_owned(),
             prefix => format!("{prefix}_…"),
@@ -104,25 +99,15 @@ impl Names {
     /// How many tools the host is shown, with the gateway's own.
     pub fn listed_tools(&self) -> usize {
         let catalog = &self.catalog;
-        let all: usize = catalog
-            .members()
-            .map(|(key, _)| catalog.tool_count(key))
-            .sum();
+        let all = catalog.members().map(|(key, _)| catalog.tool_count(key));
         let behind_search: usize = catalog.searchable().iter().map(|(_, count)| count).sum();
-        all - behind_search
-            + 1
-            + if catalog.uses_search() {
-                SEARCH_TOOLS
-            } else {
-                0
-            }
+        let own = STATUS_TOOLS + SEARCH_TOOLS * usize::from(catalog.uses_search());
+        all.sum::<usize>() - behind_search + own
     }
 
     fn key(&self, id: &str) -> Option<ServerKey> {
-        self.catalog
-            .members()
-            .find(|(_, member)| *member == id)
-            .map(|(key, _)| key)
+        let mut members = self.catalog.members();
+        members.find_map(|(key, member)| (member == id).then_some(key))
     }
 }
 

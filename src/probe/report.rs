@@ -20,6 +20,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// What the server listed, such as `3 tools`, and the milliseconds that all steps took.
+    pub fn summary(&self) -> Option<(&str, u64)> {
+        let lists = self.steps.iter().find(|step| step.name == "lists")?;
+        Some((&lists.detail, self.steps.iter().map(|step| step.ms).sum()))
+    }
+
     pub(super) fn complete(
         &mut self,
         name: &'static str,
@@ -51,7 +57,7 @@ pub struct Step {
 
 pub enum Progress {
     Step(Step),
-    /// The likely cause of a long silence. The probe waits on.
+    /// The likely cause of a long silence. The probe goes on waiting.
     Waiting(Diagnosis),
 }
 

@@ -71,24 +71,21 @@ impl Steps<'_> {
         let connection = self
             .explain_if_slow(opening, |waited| self.no_handshake(waited))
             .await?;
-        let greeting = connection.greeting();
-        self.complete("handshake", identity(greeting), Vec::new());
+        let initialized = connection.greeting();
+        self.complete("handshake", identity(initialized), Vec::new());
 
         let no_lists = |waited| diagnose::no_list(waited, &connection.output());
         let limit = self.server.start_timeout;
         let listing = timeout(limit, self.explain_if_slow(connection.list_all(), no_lists)).await;
         let listing = listing.map_err(|_| no_lists(limit))??;
-        let warnings = missing_tools_warning(greeting, &listing)
+        let warnings = missing_tools_warning(initialized, &listing)
             .into_iter()
             .collect();
         self.complete("lists", contents(&listing), warnings);
 
         if connection.pid().is_some() {
-            self.complete(
-                "stdout clean",
-                String::new(),
-                diagnose::pollution(&connection.output()),
-            );
+            let warnings = diagnose::pollution(&connection.output());
+            self.complete("stdout clean", String::new(), warnings);
         }
         self.store_in_cache(&connection, &listing).await;
         Ok(listing)
@@ -133,11 +130,7 @@ impl Steps<'_> {
         if matches!(self.server.launch, Launch::Remote(_)) {
             return diagnose::no_remote_answer(waited);
         }
-        let output = self
-            .connection
-            .borrow()
-            .as_ref()
-            .map(|connection| connection.output());
+        let output = self.connection.borrow().as_deref().map(Connection::output);
         diagnose::no_answer(waited, &output.unwrap_or_default())
     }
 
@@ -173,15 +166,15 @@ pub fn in_folder(server: &Server, folder: PathBuf) -> Option<Server> {
 }
 
 /// `weather 1.2.0, protocol 2025-11-25`.
-fn identity(greeting: &Greeting) -> String {
-    let info = Json::parse(&greeting.server_info);
+fn identity(initialized: &Greeting) -> String {
+    let info = Json::parse(&initialized.server_info);
     let words: Vec<_> = ["name", "version"]
         .iter()
         .filter_map(|key| info?.text(key))
         .collect();
     let name = words.join(" ");
     let comma = if name.is_empty() { "" } else { ", " };
-    format!("{name}{comma}protocol {}", greeting.version)
+    format!("{name}{comma}protocol {}", initialized.version)
 }
 
 /// `3 tools, 1 prompt`.
@@ -193,16 +186,14 @@ fn contents(listing: &Listing) -> String {
     shown.collect::<Vec<_>>().join(", ")
 }
 
-fn missing_tools_warning(greeting: &Greeting, listing: &Listing) -> Option<Diagnosis> {
+fn missing_tools_warning(initialized: &Greeting, listing: &Listing) -> Option<Diagnosis> {
     let undeclared = |hint: &str| {
         let cause = "the server does not declare the `tools` capability";
-        let evidence = format!("capabilities: {}", greeting.capabilities);
+        let evidence = format!("capabilities: {}", initialized.capabilities);
         Diagnosis::new("no-tools-capability", cause, hint).with_evidence([evidence])
     };
-    match (
-        greeting.declares(&["tools"]),
-        listing.items(Kind::Tools).is_empty(),
-    ) {
+    let is_empty = listing.items(Kind::Tools).is_empty();
+    match (initialized.declares(&["tools"]), is_empty) {
         (true, false) => None,
         (true, true) => Some(Diagnosis::new(
             "empty-list",

@@ -1,8 +1,8 @@
-//! Bytes that are added at one end and used up at the other.
+//! Bytes that are appended at one end and consumed at the other.
 
-const USUAL_BYTES: usize = 16 * 1024;
+const DEFAULT_BYTES: usize = 16 * 1024;
 /// A buffer that grew past this is worth shrinking once its stream is quiet.
-const BLOATED_BYTES: usize = 256 * 1024;
+const SHRINK_THRESHOLD_BYTES: usize = 256 * 1024;
 
 #[derive(Default)]
 pub struct Buffer {
@@ -20,8 +20,8 @@ impl Buffer {
             self.bytes.drain(..self.used);
             self.used = 0;
         }
-        if self.bytes.capacity() - self.bytes.len() < USUAL_BYTES / 4 {
-            self.bytes.reserve(USUAL_BYTES);
+        if self.bytes.capacity() - self.bytes.len() < DEFAULT_BYTES / 4 {
+            self.bytes.reserve(DEFAULT_BYTES);
         }
         &mut self.bytes
     }
@@ -41,24 +41,25 @@ impl Buffer {
         self.len() == 0
     }
 
-    /// Uses up the next `count` bytes, and lends them once more.
+    /// Consumes the next `count` bytes and returns them.
     #[inline]
     pub fn take(&mut self, count: usize) -> &[u8] {
         self.used += count;
         &self.bytes[self.used - count..self.used]
     }
 
-    /// True once after each growth past the usual size: the caller then owes a `shrink`.
+    /// True once after each growth past the usual size: the caller should then schedule a `shrink`.
     #[inline]
     pub fn became_bloated(&mut self) -> bool {
-        self.bytes.capacity() > BLOATED_BYTES && !std::mem::replace(&mut self.shrink_is_due, true)
+        self.bytes.capacity() > SHRINK_THRESHOLD_BYTES
+            && !std::mem::replace(&mut self.shrink_is_due, true)
     }
 
     /// Gives memory back, unless a large message is still in it.
     pub fn shrink(&mut self) {
         self.shrink_is_due = false;
-        if self.len() < USUAL_BYTES {
-            self.tail().shrink_to(USUAL_BYTES * 2);
+        if self.len() < DEFAULT_BYTES {
+            self.tail().shrink_to(DEFAULT_BYTES * 2);
         }
     }
 }

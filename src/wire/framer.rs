@@ -1,36 +1,18 @@
 //! Finds the messages in a server's stdout, whatever else is printed around them.
 //!
 //! Every `{` outside a value opens a candidate, which is scanned once as its bytes arrive. One
-//! that turns out not to be JSON gives way at the point where it failed, so the work is linear.
+//! that turns out not to be JSON is dropped up to the point where it failed, so the work is linear.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use super::field::Field;
+use super::frame::{Frame, Placing, Sink};
 use super::lines::text_of;
 use super::noise::{NoiseLine, ends_a_message};
 use super::overflow::Overflow;
 use super::scan::{Scan, Scanner};
-use super::{Buffer, MAX_MESSAGE_BYTES, Message, Oversized, compact};
-
-#[derive(Debug)]
-pub enum Frame<'a> {
-    Message(&'a Message<'a>, Placing),
-    Noise(&'a str),
-    TooLong(Oversized),
-}
-
-/// How a message stood in the output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placing {
-    /// On a line of its own, as the protocol asks.
-    Line,
-    /// Apart from any text, but in a batch, in terminal escapes or with bytes that are not UTF-8.
-    Apart,
-    MultiLine,
-    /// Beside other text, so it may be only a quotation in a log line.
-    Mixed,
-}
+use super::{Buffer, MAX_MESSAGE_BYTES, Message, compact};
 
 #[derive(Default)]
 pub struct Framer {
@@ -43,10 +25,6 @@ pub struct Framer {
     overflow: Option<Overflow>,
 }
 
-/// Takes a frame. Returning `false` for a `Mixed` message makes it part of the noise.
-pub trait Sink: FnMut(Frame<'_>) -> bool {}
-impl<F: FnMut(Frame<'_>) -> bool> Sink for F {}
-
 impl Framer {
     /// Hands over everything in the buffer that is complete.
     pub fn drain(&mut self, sink: &mut impl Sink) {
@@ -56,7 +34,7 @@ impl Framer {
     /// The output has ended, so whatever is left is noise.
     pub fn end(&mut self, sink: &mut impl Sink) {
         while self.overflow.is_none() && self.candidate.is_some() {
-            self.give_up(self.buffer.len(), sink);
+            self.reject_candidate(self.buffer.len(), sink);
             self.drain(sink);
         }
         self.noise.end_line(sink);
@@ -99,9 +77,11 @@ impl Framer {
                 self.buffer.take(MAX_MESSAGE_BYTES - 1024);
                 (self.candidate, self.line_end) = (None, None);
             }
-            Scan::Done(end) => self.offer(end, sink),
-            Scan::Bad(at) => self.give_up(at, sink),
-            _ if self.swallowed_a_message(reach, scan == Scan::More) => self.give_up(reach, sink),
+            Scan::Done(end) => self.emit(end, sink),
+            Scan::Bad(at) => self.reject_candidate(at, sink),
+            _ if self.has_absorbed_a_message(reach, scan == Scan::More) => {
+                self.reject_candidate(reach, sink)
+            }
             Scan::LineEnd(at) => self.line_end = Some(at),
             Scan::More => return false,
         }
@@ -110,7 +90,7 @@ impl Framer {
 
     /// Whether unfinished noise, such as `{"config": `, has taken the message that ends just
     /// before `at` as its value. A pretty-printer would have spread and indented that object.
-    fn swallowed_a_message(&self, at: usize, input_ran_out: bool) -> bool {
+    fn has_absorbed_a_message(&self, at: usize, input_ran_out: bool) -> bool {
         let Some(scanner) = &self.candidate else {
             return false;
         };
@@ -130,7 +110,7 @@ impl Framer {
     }
 
     /// The candidate is noise up to `at`, but for a message that it ran into.
-    fn give_up(&mut self, at: usize, sink: &mut impl Sink) {
+    fn reject_candidate(&mut self, at: usize, sink: &mut impl Sink) {
         let embedded = self.candidate.take().and_then(|scanner| scanner.embedded);
         self.line_end = None;
         let resume = match embedded {
@@ -142,7 +122,7 @@ impl Framer {
 
     /// Passes on the complete value at the buffer's start, as a message or as noise.
     #[inline]
-    fn offer(&mut self, end: usize, sink: &mut impl Sink) {
+    fn emit(&mut self, end: usize, sink: &mut impl Sink) {
         let (value, after) = self.buffer.unused().split_at(end);
         let text = text_of(value);
         let is_multi_line = self.line_end.take().is_some();
@@ -177,7 +157,7 @@ impl Framer {
     }
 }
 
-/// A message whose newline has not arrived yet is given the benefit of the doubt.
+/// A message whose newline has not arrived yet counts as ending its line.
 fn ends_line(after: &[u8]) -> bool {
     matches!(after, [] | [b'\n' | b'\r', ..])
 }

@@ -95,6 +95,11 @@ impl<'a> Json<'a> {
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
         Parts(self.0.strip_prefix('[').unwrap_or_default())
     }
+
+    /// The values of the array under a key.
+    pub fn items_of(self, key: &str) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        self.get(key).unwrap_or(Json::EMPTY_OBJECT).items()
+    }
 }
 
 impl std::fmt::Display for Json<'_> {

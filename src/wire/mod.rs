@@ -2,6 +2,7 @@
 
 mod buffer;
 mod field;
+mod frame;
 mod framer;
 mod id;
 mod json;
@@ -15,7 +16,8 @@ mod splice;
 mod string;
 
 pub use buffer::Buffer;
-pub use framer::{Frame, Framer, Placing};
+pub use frame::{Frame, Placing};
+pub use framer::Framer;
 pub use id::Id;
 pub use json::{Json, compact, quote};
 pub use lines::{Line, Lines};

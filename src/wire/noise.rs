@@ -1,6 +1,6 @@
-//! Gathers what is not a message into lines, and tells real text from mere decoration.
+//! Gathers what is not a message into lines, and tells text from decoration: blanks and terminal escapes.
 
-use super::framer::{Frame, Sink};
+use super::frame::{Frame, Sink};
 
 /// A longer line is cut, and the rest of it is left out.
 const MAX_LINE_BYTES: usize = 64 * 1024;

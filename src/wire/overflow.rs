@@ -42,7 +42,7 @@ impl Overflow {
         }
     }
 
-    /// Discards up to the line's end. Gives the report as soon as it is as good as it will get,
+    /// Discards up to the line's end. Returns the report once the id is known or the line is over,
     /// and whether the line has ended.
     pub fn skip(&mut self, buffer: &mut Buffer) -> (Option<Oversized>, bool) {
         let Some(end) = memchr::memchr(b'\n', buffer.unused()) else {

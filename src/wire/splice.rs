@@ -93,7 +93,7 @@ impl<'a> Splice<'a> {
         out
     }
 
-    /// Hands over the edited text in pieces. An edit inside a replaced or removed part is void.
+    /// Hands over the edited text in pieces. An edit inside a replaced or removed part is ignored.
     #[inline]
     pub fn write(&self, mut put: impl FnMut(&str)) {
         let mut at = 0;

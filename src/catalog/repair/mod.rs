@@ -27,34 +27,34 @@ pub fn repair(kind: Kind, definition: Json<'_>) -> Result<Repair, String> {
     let mut flaws = Vec::new();
     let too_deep = || format!("it is nested more than {} levels deep", text::MAX_DEPTH);
     let parsable = text::parsable(definition.raw()).ok_or_else(too_deep)?;
-    let mut sound = definition;
+    let mut parsed = definition;
     if parsable != definition.raw() {
         flaws.push("it holds half of a surrogate pair".to_owned());
-        sound = Json::parse(&parsable).ok_or("it is not JSON")?;
+        parsed = Json::parse(&parsable).ok_or("it is not JSON")?;
     }
     let shape = rules::definition(kind);
-    if let Some(flaw) = shape.flaw(sound, "") {
+    if let Some(flaw) = shape.flaw(parsed, "") {
         return Err(flaw);
     }
     // Parsers disagree on which of two counts, so one of them could pass as another server's name.
     for key in ["name", kind.identity()] {
-        if sound.members().filter(|(own, _)| own.is(key)).count() > 1 {
+        if parsed.members().filter(|(own, _)| own.is(key)).count() > 1 {
             return Err(format!("it has `{key}` twice"));
         }
     }
-    let mut splice = Splice::new(sound.raw());
-    shape.prune(sound, "", &mut splice, &mut flaws);
+    let mut splice = Splice::new(parsed.raw());
+    shape.prune(parsed, "", &mut splice, &mut flaws);
     if kind == Kind::Tools {
-        repair_input(sound, &mut splice, &mut flaws)?;
-        repair_output(sound, &mut splice, &mut flaws);
-    } else if !sound.get("name").is_some_and(Json::is_string)
-        && let Some(uri) = sound.get(kind.identity())
+        repair_input(parsed, &mut splice, &mut flaws)?;
+        repair_output(parsed, &mut splice, &mut flaws);
+    } else if !parsed.get("name").is_some_and(Json::is_string)
+        && let Some(uri) = parsed.get(kind.identity())
     {
-        splice.set(sound, "name", uri.raw());
+        splice.set(parsed, "name", uri.raw());
         flaws.push("it has no `name`".to_owned());
     }
-    let mended = (!flaws.is_empty()).then(|| splice.finish());
-    let one_line = compact(mended.as_deref().unwrap_or(definition.raw()));
+    let repaired = (!flaws.is_empty()).then(|| splice.finish());
+    let one_line = compact(repaired.as_deref().unwrap_or(definition.raw()));
     let text = (one_line != definition.raw()).then(|| one_line.into_owned());
     Ok(Repair { text, flaws })
 }
@@ -65,20 +65,18 @@ fn repair_input(
     flaws: &mut Vec<String>,
 ) -> Result<(), String> {
     // PHP writes an empty object as `[]`.
-    let says_nothing = |schema: &Json<'_>| matches!(schema.raw(), "null" | "true" | "[]");
+    let is_empty_schema = |schema: &Json<'_>| matches!(schema.raw(), "null" | "true" | "[]");
     let Some(schema) = tool
         .get("inputSchema")
-        .filter(|schema| !says_nothing(schema))
+        .filter(|schema| !is_empty_schema(schema))
     else {
         splice.set(tool, "inputSchema", ANY_ARGUMENTS);
         flaws.push("`inputSchema` is missing".to_owned());
         return Ok(());
     };
     if !schema.is_object() {
-        return Err(format!(
-            "`inputSchema` is {}, not an object",
-            described(schema)
-        ));
+        let found = described(schema);
+        return Err(format!("`inputSchema` is {found}, not an object"));
     }
     match schema.get("type") {
         Some(of_type) if of_type.is("object") => {}
@@ -115,14 +113,8 @@ fn repair_root(schema: Json<'_>, path: &str, splice: &mut Splice<'_>, flaws: &mu
     rules::SCHEMA_ROOT.prune(schema, path, splice, flaws);
     let properties = schema.get("properties").into_iter().flat_map(Json::members);
     for (name, property) in properties.filter(|(_, property)| !property.is_object()) {
-        splice.replace(
-            property,
-            if property.raw() == "false" {
-                r#"{"not":{}}"#
-            } else {
-                "{}"
-            },
-        );
+        let is_false = property.raw() == "false";
+        splice.replace(property, if is_false { r#"{"not":{}}"# } else { "{}" });
         let name = quoted(&name.as_str().unwrap_or_default());
         flaws.push(format!(
             "property {name} of `{path}` is {}, not an object",

@@ -11,7 +11,7 @@ use crate::catalog::findings::quoted;
 /// Bounds the work of checking one. A schema with a longer pattern is dropped unchecked.
 const MAX_PATTERN_BYTES: usize = 2048;
 
-const HOLD_ONE_SCHEMA: [&str; 9] = [
+const SUBSCHEMA_KEYWORDS: [&str; 9] = [
     "items",
     "additionalProperties",
     "additionalItems",
@@ -40,7 +40,7 @@ fn flaw_in(schema: &Value, targets: &Targets<'_>) -> Option<String> {
         return Some("null in the place of a schema".to_owned());
     }
     schema.as_object()?.iter().find_map(|(keyword, value)| {
-        if !is_sound(keyword, value, schema, targets) {
+        if !is_valid(keyword, value, schema, targets) {
             let value = value
                 .as_str()
                 .map_or_else(|| value.to_string(), str::to_owned);
@@ -52,7 +52,7 @@ fn flaw_in(schema: &Value, targets: &Targets<'_>) -> Option<String> {
     })
 }
 
-fn is_sound(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>) -> bool {
+fn is_valid(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>) -> bool {
     let is_type = |value: &Value| value.as_str().is_some_and(|name| TYPES.contains(&name));
     let is_schema = value.is_object() || value.is_boolean();
     match keyword {
@@ -73,7 +73,7 @@ fn is_sound(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>)
         "required" | "allOf" | "anyOf" | "oneOf" => value.is_array(),
         "properties" | "dependencies" => value.is_object(),
         "items" => is_schema || value.is_array(),
-        _ if HOLD_ONE_SCHEMA.contains(&keyword) => is_schema,
+        _ if SUBSCHEMA_KEYWORDS.contains(&keyword) => is_schema,
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
         | "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"
         | "maxProperties" => value.is_number(),
@@ -90,7 +90,7 @@ fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
             Value::Object(map),
         ) => map.values().collect(),
         ("allOf" | "anyOf" | "oneOf" | "items", Value::Array(list)) => list.iter().collect(),
-        _ if HOLD_ONE_SCHEMA.contains(&keyword) => vec![value],
+        _ if SUBSCHEMA_KEYWORDS.contains(&keyword) => vec![value],
         _ => Vec::new(),
     }
 }
@@ -99,20 +99,20 @@ fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
 struct Targets<'a> {
     root: &'a Value,
     /// By the keyword, `$id` or `$anchor`, and its value.
-    marked: HashMap<(&'a str, &'a str), &'a Value>,
+    anchors: HashMap<(&'a str, &'a str), &'a Value>,
 }
 
 impl<'a> Targets<'a> {
     fn of(root: &'a Value) -> Self {
-        let (mut marked, mut unseen) = (HashMap::new(), vec![root]);
-        while let Some(value) = unseen.pop() {
-            let marks =
+        let (mut anchors, mut unvisited) = (HashMap::new(), vec![root]);
+        while let Some(value) = unvisited.pop() {
+            let keys =
                 ["$id", "$anchor"].map(|keyword| Some((keyword, value.get(keyword)?.as_str()?)));
-            marked.extend(marks.into_iter().flatten().map(|mark| (mark, value)));
-            unseen.extend(value.as_object().into_iter().flat_map(|map| map.values()));
-            unseen.extend(value.as_array().into_iter().flatten());
+            anchors.extend(keys.into_iter().flatten().map(|key| (key, value)));
+            unvisited.extend(value.as_object().into_iter().flat_map(|map| map.values()));
+            unvisited.extend(value.as_array().into_iter().flatten());
         }
-        Self { root, marked }
+        Self { root, anchors }
     }
 
     fn has(&self, target: &str) -> bool {
@@ -120,12 +120,12 @@ impl<'a> Targets<'a> {
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let document = match base {
             "" => Some(self.root),
-            id => self.marked.get(&("$id", id)).copied(),
+            id => self.anchors.get(&("$id", id)).copied(),
         };
         document.is_some_and(|document| {
-            let marks = [("$anchor", &*fragment), ("$id", target)];
+            let keys = [("$anchor", &*fragment), ("$id", target)];
             document.pointer(&fragment).is_some()
-                || marks.iter().any(|mark| self.marked.contains_key(mark))
+                || keys.iter().any(|key| self.anchors.contains_key(key))
         })
     }
 }

@@ -8,21 +8,16 @@ use crate::wire::{Json, Splice};
 /// The faults in the result of calling a tool, getting a prompt or reading a resource.
 pub fn result_faults(kind: Kind, result: Json<'_>, definition: Option<Json<'_>>) -> Vec<String> {
     let mut check = Check(Vec::new());
-    let list = |key| {
-        result
-            .get(key)
-            .into_iter()
-            .flat_map(Json::items)
-            .enumerate()
-    };
+    let list = |key| result.items_of(key).enumerate();
     match kind {
         Kind::Tools => {
             check.shape(rules::TOOL_RESULT, result, "result");
             list("content")
                 .for_each(|(at, block)| check.block(block, &format!("result.content[{at}]")));
-            let promised = definition.is_some_and(|tool| tool.get("outputSchema").is_some());
+            let has_output_schema =
+                definition.is_some_and(|tool| tool.get("outputSchema").is_some());
             let failed = result.get("isError").is_some_and(Json::is_true);
-            if promised && !failed && result.get("structuredContent").is_none() {
+            if has_output_schema && !failed && result.get("structuredContent").is_none() {
                 check.0.push(
                     "`result.structuredContent` is missing, though the tool has an outputSchema"
                         .into(),
@@ -49,15 +44,15 @@ pub fn result_faults(kind: Kind, result: Json<'_>, definition: Option<Json<'_>>)
 struct Check(Vec<String>);
 
 impl Check {
-    /// Whether the value is sound enough to look further into.
+    /// Whether the value is valid enough to look further into.
     fn shape(&mut self, shape: Shape, value: Json<'_>, path: &str) -> bool {
         let flaw = shape.flaw(value, path);
-        let is_sound = flaw.is_none();
+        let is_valid = flaw.is_none();
         self.0.extend(flaw);
-        if is_sound {
+        if is_valid {
             shape.prune(value, path, &mut Splice::new(value.raw()), &mut self.0);
         }
-        is_sound
+        is_valid
     }
 
     fn block(&mut self, block: Json<'_>, path: &str) {
@@ -73,16 +68,12 @@ impl Check {
 
     fn contents(&mut self, part: Json<'_>, path: &str) {
         let is_blob = part.get("blob").is_some() && !part.get("text").is_some_and(Json::is_string);
+        let shape = match is_blob {
+            true => rules::BLOB_CONTENTS,
+            false => rules::TEXT_CONTENTS,
+        };
         if part.is_object() {
-            self.shape(
-                if is_blob {
-                    rules::BLOB_CONTENTS
-                } else {
-                    rules::TEXT_CONTENTS
-                },
-                part,
-                path,
-            );
+            self.shape(shape, part, path);
         }
     }
 }

@@ -1,5 +1,9 @@
 //! A small language for what the official SDKs demand of a JSON value.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::catalog::findings::quoted;
 use crate::wire::{Json, Splice};
 
@@ -15,7 +19,7 @@ pub enum Shape {
     Object,
     OneOf(&'static [&'static str]),
     List(&'static Shape),
-    /// An object with these groups of fields. Any other member is welcome.
+    /// An object with these groups of fields. Any other member is allowed.
     Record(&'static [&'static [Field]]),
 }
 
@@ -42,7 +46,7 @@ pub const fn optional(name: &'static str, shape: Shape) -> Field {
 }
 
 impl Shape {
-    /// Why a value is of no use, even with its bad optional members removed.
+    /// Why a value is invalid, even with its bad optional members removed.
     pub fn flaw(self, value: Json<'_>, path: &str) -> Option<String> {
         let fits = match self {
             Self::Text => value.is_string(),
@@ -150,23 +154,10 @@ fn number(value: Json<'_>) -> Option<f64> {
 
 /// RFC 3339. A date alone, or a time without a zone, fails the TypeScript SDK.
 fn is_timestamp(text: &str) -> bool {
-    let is_offset = |zone: &str| {
-        matches!(
-            zone.as_bytes(),
-            [
-                b'+' | b'-',
-                b'0'..=b'2',
-                b'0'..=b'9',
-                b':',
-                b'0'..=b'5',
-                b'0'..=b'9'
-            ]
-        ) && &zone[1..3] < "24"
-    };
-    let local = text.strip_suffix('Z').or_else(|| {
-        let (local, zone) = text.split_at_checked(text.len().checked_sub(6)?)?;
-        is_offset(zone).then_some(local)
+    static ZONE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$").expect("the pattern is valid")
     });
+    let local = ZONE.find(text).map(|zone| &text[..zone.start()]);
     local.is_some_and(|local| humantime::parse_rfc3339(&format!("{local}Z")).is_ok())
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// serde_json stops at 128 levels, and a list's envelope takes three.
 pub const MAX_DEPTH: usize = 120;
 
-/// The text with each half of a surrogate pair that stands alone replaced, or None if it is too deep.
+/// The text with each lone surrogate replaced, or None if it is too deep.
 pub fn parsable(json: &str) -> Option<Cow<'_, str>> {
     let mut text = Cow::Borrowed(json);
     let (mut at, mut depth, mut in_string) = (0, 0_usize, false);

@@ -9,14 +9,14 @@ use super::query::Concept;
 use super::words::Vocabulary;
 use crate::wire::Json;
 
-/// A server's place in the config, and a tool's place in its list.
-type Address = (usize, usize);
+/// A server's position in the config, and a tool's index among its items.
+pub type Address = (usize, usize);
 
 /// How much a word counts in the name, the server's id, the summary, the rest of the description
 /// and the parameters.
 const FIELD_WEIGHTS: [f32; 5] = [2.5, 0.7, 2.0, 0.5, 0.15];
-const SATURATION: f32 = 1.8;
-const LENGTH_EFFECT: f32 = 0.6;
+const BM25_K1: f32 = 1.8;
+const BM25_B: f32 = 0.6;
 /// The bonus for a tool whose whole name is in the query.
 const NAME_COVERAGE: f32 = 1.0;
 
@@ -31,28 +31,20 @@ pub struct Document {
 impl Document {
     pub fn of(address: Address, name: String, server: String, definition: Json<'_>) -> Self {
         let description = definition.text("description").unwrap_or_default();
-        let ends = [". ", "\n", "。"].map(|end| description.trim_start().find(end));
-        let (summary, details) = description.trim_start().split_at(
-            ends.into_iter()
-                .flatten()
-                .min()
-                .unwrap_or(description.trim_start().len()),
-        );
+        let description = description.trim_start();
+        let ends = [". ", "\n", "。"].map(|end| description.find(end));
+        let first_end = ends.into_iter().flatten().min();
+        let (summary, details) = description.split_at(first_end.unwrap_or(description.len()));
         let title = definition
             .text("title")
             .or_else(|| definition.get("annotations")?.text("title"));
         let summary = format!("{} {summary}", title.unwrap_or_default());
         let mut parameters = String::new();
-        for (name, schema) in definition
-            .at(&["inputSchema", "properties"])
-            .into_iter()
-            .flat_map(Json::members)
-        {
-            let choices = schema.get("enum").into_iter().flat_map(Json::items);
-            for text in [name]
-                .into_iter()
-                .chain(schema.get("description"))
-                .chain(choices)
+        let properties = definition.at(&["inputSchema", "properties"]);
+        for (name, schema) in properties.into_iter().flat_map(Json::members) {
+            let texts = [name].into_iter().chain(schema.get("description"));
+            for text in texts
+                .chain(schema.items_of("enum"))
                 .filter_map(Json::as_str)
             {
                 parameters.extend([&text, " "]);
@@ -77,12 +69,12 @@ pub struct Index {
 impl Index {
     pub fn of(documents: impl Iterator<Item = Document>) -> Self {
         let mut vocabulary = Vocabulary::default();
-        let mut learn =
-            |text: String| vocabulary.learn(&text[..text.floor_char_boundary(MAX_FIELD_BYTES)]);
+        let mut intern =
+            |text: String| vocabulary.intern(&text[..text.floor_char_boundary(MAX_FIELD_BYTES)]);
         let (addresses, tools): (Vec<_>, Vec<_>) = documents
-            .map(|document| (document.address, document.fields.map(&mut learn)))
+            .map(|document| (document.address, document.fields.map(&mut intern)))
             .unzip();
-        let usual_lengths: [f32; 5] = std::array::from_fn(|field| {
+        let average_lengths: [f32; 5] = std::array::from_fn(|field| {
             let lengths = tools
                 .iter()
                 .map(|fields| fields[field].len())
@@ -92,25 +84,25 @@ impl Index {
         let mut postings = vec![Vec::new(); vocabulary.size()];
         let mut frequencies = HashMap::<u32, f32>::default();
         for (tool, fields) in (0..).zip(&tools) {
-            for ((terms, weight), usual) in fields.iter().zip(FIELD_WEIGHTS).zip(usual_lengths) {
-                let weight =
-                    weight / (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * terms.len() as f32 / usual);
+            for ((terms, weight), average) in fields.iter().zip(FIELD_WEIGHTS).zip(average_lengths)
+            {
+                let weight = weight / (1.0 - BM25_B + BM25_B * terms.len() as f32 / average);
                 terms
                     .iter()
                     .for_each(|term| *frequencies.entry(*term).or_default() += weight);
             }
             for (term, frequency) in frequencies.drain() {
-                postings[term as usize].push((tool, frequency / (frequency + SATURATION)));
+                postings[term as usize].push((tool, frequency / (frequency + BM25_K1)));
             }
         }
         let mut name_shares = vec![Vec::new(); vocabulary.size()];
         for (tool, [name, ..]) in (0..).zip(&tools) {
             let terms = BTreeSet::from_iter(name.iter().map(|term| *term as usize));
-            let worth = |term: &usize| rarity(postings[*term].len(), tools.len());
-            let whole: f32 = terms.iter().map(worth).sum();
+            let term_weight = |term: &usize| idf(postings[*term].len(), tools.len());
+            let whole: f32 = terms.iter().map(term_weight).sum();
             terms
                 .iter()
-                .for_each(|term| name_shares[*term].push((tool, worth(term) / whole)));
+                .for_each(|term| name_shares[*term].push((tool, term_weight(term) / whole)));
         }
         Self {
             vocabulary,
@@ -122,19 +114,19 @@ impl Index {
 
     pub fn rank(&self, concepts: &[Concept], limit: usize) -> Vec<Address> {
         let mut scores = vec![0.0_f32; self.addresses.len()];
-        let rarity = |having| rarity(having, self.addresses.len());
+        let idf = |frequency| idf(frequency, self.addresses.len());
         let mut best = scores.clone();
         for concept in concepts {
-            let ways: Vec<_> = concept
+            let phrases: Vec<_> = concept
                 .iter()
-                .map(|(phrase, weight)| (self.having(phrase), weight))
+                .map(|(phrase, weight)| (self.postings_of(phrase), weight))
                 .collect();
-            // A rare synonym of a common word says little more than the common word does.
-            let shared = rarity(ways.iter().map(|(postings, _)| postings.len()).sum());
-            for (postings, weight) in ways {
-                let worth = weight * (0.75 * shared + 0.25 * rarity(postings.len()));
+            // A rare synonym of a common word is weighted almost like the common word.
+            let shared = idf(phrases.iter().map(|(postings, _)| postings.len()).sum());
+            for (postings, weight) in phrases {
+                let term_weight = weight * (0.75 * shared + 0.25 * idf(postings.len()));
                 for (tool, strength) in postings.iter() {
-                    best[*tool as usize] = best[*tool as usize].max(worth * strength);
+                    best[*tool as usize] = best[*tool as usize].max(term_weight * strength);
                 }
             }
             scores
@@ -180,7 +172,7 @@ impl Index {
     }
 
     /// The tools that have every term of a phrase, each as strongly as its weakest.
-    fn having(&self, phrase: &[String]) -> Cow<'_, [(u32, f32)]> {
+    fn postings_of(&self, phrase: &[String]) -> Cow<'_, [(u32, f32)]> {
         let of = |term: &String| {
             self.vocabulary
                 .number(term)
@@ -203,6 +195,7 @@ impl Index {
     }
 }
 
-fn rarity(having: usize, all: usize) -> f32 {
-    (1.0 + all as f32 / having as f32).ln()
+/// Inverse document frequency.
+fn idf(frequency: usize, all: usize) -> f32 {
+    (1.0 + all as f32 / frequency as f32).ln()
 }

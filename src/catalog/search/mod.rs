@@ -5,67 +5,65 @@ mod query;
 mod thesaurus;
 mod words;
 
-pub(super) use index::Index;
+use super::Kind;
+use super::items::Item;
+use super::routes::Routes;
+use super::server_catalog::ServerCatalog;
+use super::servers::Servers;
+use index::{Address, Document, Index};
 
-use super::{Catalog, Kind};
-use index::Document;
+#[derive(Default)]
+pub struct Search {
+    /// Built by the first search after a change.
+    index: Option<Index>,
+}
 
-impl Catalog {
-    /// A JSON array of the best tools' full definitions, best first.
-    pub fn search(&mut self, query: &str, limit: usize) -> String {
-        let index = self.index.take().unwrap_or_else(|| self.build_index());
-        let exact = self.address(query.trim());
-        let ranked = index.rank(&query::concepts(query), limit);
-        let best = exact
-            .into_iter()
-            .chain(ranked.into_iter().filter(|address| Some(*address) != exact));
-        let definitions = best.take(limit).filter_map(|(place, at)| {
-            let shelf = &self.shelves[place];
-            self.exposed(shelf, Kind::Tools, &shelf.items(Kind::Tools)[at], None)
-        });
-        let found = format!("[{}]", definitions.collect::<Vec<_>>().join(","));
-        self.index = Some(index);
-        found
+impl Search {
+    pub fn invalidate(&mut self) {
+        self.index = None;
     }
 
-    /// Where the tool is that a query names exactly.
-    fn address(&self, name: &str) -> Option<(usize, usize)> {
-        let place = *self
-            .places
-            .get(&self.tool(name).filter(|route| !route.listed)?.server)?;
-        let at = self.shelves[place]
-            .items(Kind::Tools)
-            .iter()
-            .position(|item| item.name == name)?;
-        Some((place, at))
+    /// Best first. A tool that the query names exactly comes before the ranked ones.
+    pub fn best<'a>(
+        &mut self,
+        servers: &'a Servers,
+        routes: &Routes,
+        query: &str,
+        limit: usize,
+    ) -> Vec<(&'a ServerCatalog, &'a Item)> {
+        let index = self.index.get_or_insert_with(|| build_index(servers));
+        let exact = exact_match(servers, routes, query.trim());
+        let mut ranked = index.rank(&query::concepts(query), limit);
+        ranked.retain(|address| Some(*address) != exact);
+        let best = exact.into_iter().chain(ranked).take(limit);
+        best.map(|(server, tool)| (&servers[server], &servers[server].items(Kind::Tools)[tool]))
+            .collect()
     }
+}
 
-    fn build_index(&self) -> Index {
-        let searched = self
-            .shelves
-            .iter()
-            .enumerate()
-            .filter(|(_, shelf)| shelf.member.exposure.search);
-        Index::of(searched.flat_map(|(place, shelf)| {
-            let usable = shelf
-                .items(Kind::Tools)
-                .iter()
-                .enumerate()
-                .filter(|(_, item)| item.held.is_none());
-            usable.filter_map(move |(at, item)| {
-                let definition = shelf.definition(Kind::Tools, item)?;
-                let chosen = shelf.member.exposure.rename.get(&item.original);
-                let name = chosen.map_or_else(
-                    || item.original.clone(),
-                    |chosen| format!("{} {chosen}", item.original),
-                );
-                let server = format!(
-                    "{} {}",
-                    shelf.member.id,
-                    shelf.member.prefix.as_deref().unwrap_or_default()
-                );
-                Some(Document::of((place, at), name, server, definition))
-            })
-        }))
-    }
+fn exact_match(servers: &Servers, routes: &Routes, name: &str) -> Option<Address> {
+    let route = routes.get(Kind::Tools, name)?;
+    let position = servers.position(route.server).filter(|_| !route.listed)?;
+    let mut tools = servers[position].items(Kind::Tools).iter();
+    Some((position, tools.position(|tool| tool.name == name)?))
+}
+
+fn build_index(servers: &Servers) -> Index {
+    let searched = (0..)
+        .zip(servers.iter())
+        .filter(|(_, one)| one.uses_search());
+    Index::of(searched.flat_map(|(position, server)| {
+        let tools = server.items(Kind::Tools).iter().enumerate();
+        let usable = tools.filter(|(_, tool)| tool.withheld.is_none());
+        usable.filter_map(move |(at, tool)| {
+            let (member, definition) = (server.member(), server.definition(Kind::Tools, tool)?);
+            let name = match member.exposure.rename.get(&tool.original) {
+                Some(renamed) => format!("{} {renamed}", tool.original),
+                None => tool.original.clone(),
+            };
+            let prefix = member.prefix.as_deref().unwrap_or_default();
+            let server = format!("{} {prefix}", member.id);
+            Some(Document::of((position, at), name, server, definition))
+        })
+    }))
 }

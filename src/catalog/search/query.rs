@@ -1,4 +1,4 @@
-//! Reads a query as a few concepts, each of which a tool may put in several ways.
+//! Reads a query as a few concepts, each with the phrases that a tool may use for it.
 
 use super::thesaurus::{self, LONGEST_PHRASE, Phrase};
 use super::words;
@@ -9,7 +9,7 @@ const SYNONYM: f32 = 0.8;
 /// A translation has no literal match to rank below.
 const TRANSLATION: f32 = 0.9;
 /// For what is only implied, and for single characters of Chinese.
-const HINT: f32 = 0.4;
+const IMPLIED: f32 = 0.4;
 
 const STOP_WORDS: &str = "a about after again am an and any are as at be been being but by can could did do does for from \
     give had has have he help her here him his how i if in instead into is it its just let like me more my need no not of \
@@ -20,7 +20,7 @@ const STOP_WORDS: &str = "a about after again am an and any are as at be been be
 const QUESTION_WORDS: &str = "what which who when where how why is are did does do";
 const CHINESE_QUESTION_WORDS: [&str; 6] = ["哪", "什么", "吗", "有没有", "多少", "谁"];
 
-/// The ways to say one thing, each with how sure it is. A tool scores for the best that it has.
+/// The phrases for one idea, each with its weight. A tool scores for the best that it has.
 pub type Concept = Vec<(Phrase, f32)>;
 
 pub fn concepts(query: &str) -> Vec<Concept> {
@@ -117,10 +117,10 @@ fn read_chinese(text: &str, concepts: &mut Vec<Concept>) {
         let mut concept = with_synonyms(thesaurus::phrase(&rest[..end]));
         if end == first.len_utf8() {
             // One character is often part of some other word.
-            let sureness = if concept.len() > 1 { SYNONYM } else { HINT };
+            let confidence = if concept.len() > 1 { SYNONYM } else { IMPLIED };
             concept
                 .iter_mut()
-                .for_each(|(_, weight)| *weight *= sureness);
+                .for_each(|(_, weight)| *weight *= confidence);
             concepts.extend(
                 ends.get(1)
                     .map(|end| vec![(thesaurus::phrase(&rest[..*end]), 1.0)]),
@@ -149,7 +149,7 @@ fn implied(query: &str, all: &[&str]) -> Vec<Concept> {
             .iter()
             .any(|word| query.contains(word))
     {
-        concepts.push(any_of(&["get", "list", "read", "show"], HINT));
+        concepts.push(any_of(&["get", "list", "read", "show"], IMPLIED));
     }
     for token in query
         .split_whitespace()

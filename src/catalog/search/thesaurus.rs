@@ -39,7 +39,7 @@ pub fn synonyms(phrase: &[String]) -> &'static [Phrase] {
 pub fn phrase(text: &str) -> Phrase {
     let terms =
         |word: &str| match word.starts_with(words::is_ideographic) && word.chars().count() > 1 {
-            true => words::grams(word)
+            true => words::ngrams(word)
                 .filter(|gram| gram.chars().count() == 2)
                 .map(str::to_owned)
                 .collect(),

@@ -8,7 +8,7 @@ pub fn is_ideographic(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Splits at punctuation, underscores and camelCase humps, and around runs of ideographs.
+/// Splits at punctuation, underscores and camelCase boundaries, and around runs of ideographs.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -38,7 +38,7 @@ fn ends_word(last: char, next: char, after: &str) -> bool {
 }
 
 /// Each character of a run of ideographs, and each pair of neighbours.
-pub fn grams(run: &str) -> impl Iterator<Item = &str> {
+pub fn ngrams(run: &str) -> impl Iterator<Item = &str> {
     run.char_indices().flat_map(move |(at, first)| {
         let end = at + first.len_utf8();
         let pair = run[end..]
@@ -71,19 +71,19 @@ impl Vocabulary {
         self.terms.len()
     }
 
-    pub fn learn(&mut self, text: &str) -> Vec<u32> {
+    pub fn intern(&mut self, text: &str) -> Vec<u32> {
         let mut numbers = Vec::new();
         for word in split(text) {
             if word.starts_with(is_ideographic) {
-                numbers.extend(grams(word).map(|gram| self.learn_word(gram)));
+                numbers.extend(ngrams(word).map(|gram| self.intern_word(gram)));
             } else {
-                numbers.push(self.learn_word(word));
+                numbers.push(self.intern_word(word));
             }
         }
         numbers
     }
 
-    fn learn_word(&mut self, word: &str) -> u32 {
+    fn intern_word(&mut self, word: &str) -> u32 {
         if let Some(number) = self.spellings.get(word) {
             return *number;
         }

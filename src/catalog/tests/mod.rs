@@ -1,4 +1,4 @@
-//! The catalog's rules, tried without any process.
+//! The catalog's rules, tested without any process.
 
 mod names;
 mod repair;

@@ -8,7 +8,7 @@ use super::*;
 use crate::catalog::{Changes, glob};
 use crate::files::short_hash;
 
-/// From a small stock, so that names, prefixes and even hashed names meet often.
+/// From few pieces, so that names, prefixes and even hashed names often clash.
 fn word() -> impl Strategy<Value = String> {
     let hashed = ["a.b", "a/b", "b/b", "b"].map(|original| format!("-{}", short_hash(original)));
     let mut pieces = vec![
@@ -111,7 +111,7 @@ proptest! {
     }
 
     #[test]
-    fn a_server_without_rivals_has_its_final_names_at_once(servers in servers(), order in orders()) {
+    fn a_server_that_none_can_rename_has_its_final_names_at_once(servers in servers(), order in orders()) {
         let finished = routes(&merged(&servers, 54, 0..6));
         let early = merged(&servers, 54, order.into_iter().take(3));
         for (name, route) in routes(&early).into_iter().filter(|(_, (key, _))| early.rivals(*key).next().is_none()) {
@@ -148,7 +148,7 @@ fn prefixes_are_reduced_and_kept_apart() {
         "my_server_v2_0",
         "trunkline",
     ]);
-    let prefixes = Vec::from_iter(catalog.shelves.iter().map(|shelf| &*shelf.prefix.text));
+    let prefixes = Vec::from_iter(catalog.members().map(|(key, _)| catalog.prefix(key)));
     let hashed = |stem: &str, id| format!("{stem}{}", short_hash(id));
     let last = [
         hashed("s", "高德"),
@@ -187,8 +187,8 @@ fn each_warning_is_taken_once_and_an_equal_listing_changes_nothing() {
 fn an_unknown_name_gets_the_nearest_as_a_suggestion() {
     let mut catalog = catalog_of(&["gitlab"]);
     catalog.set_listing(ServerKey(0), tools(&["list_issues", "create_issue"]));
-    for slip in ["list_issues", "gitlab_list_isues", "mux_gitlab_list_issues"] {
-        assert_eq!(catalog.suggest(slip).as_deref(), Some("gitlab_list_issues"));
+    for typo in ["list_issues", "gitlab_list_isues", "mux_gitlab_list_issues"] {
+        assert_eq!(catalog.suggest(typo).as_deref(), Some("gitlab_list_issues"));
     }
     assert_eq!(catalog.suggest("weather"), None);
 }

@@ -81,7 +81,7 @@ fn what_cannot_be_repaired_is_withheld() {
 }
 
 #[test]
-fn a_sound_output_schema_is_kept() {
+fn a_valid_output_schema_is_kept() {
     for property in [
         r##"{"$ref":"#/$defs/a%20b"}"##,
         r##"{"$ref":"#"}"##,

@@ -6,7 +6,7 @@ use super::*;
 const A: ServerKey = ServerKey(0);
 const B: ServerKey = ServerKey(1);
 
-fn offering(kind: Kind, uris: &[impl AsRef<str>]) -> Option<Rc<Listing>> {
+fn listing_of_uris(kind: Kind, uris: &[impl AsRef<str>]) -> Option<Rc<Listing>> {
     listing(
         kind,
         uris.iter()
@@ -22,11 +22,11 @@ fn leads_to(key: ServerKey, uri: &str) -> Option<(ServerKey, String)> {
 fn config_order_decides_until_the_host_has_seen_the_uris() {
     for (is_seen, expected) in [(false, ["x://1", "b+x://1"]), (true, ["a+x://1", "x://1"])] {
         let mut catalog = catalog_of(&["a", "B"]);
-        catalog.set_listing(B, offering(Kind::Resources, &["x://1"]));
+        catalog.set_listing(B, listing_of_uris(Kind::Resources, &["x://1"]));
         if is_seen {
             catalog.settle();
         }
-        catalog.set_listing(A, offering(Kind::Resources, &["x://1"]));
+        catalog.set_listing(A, listing_of_uris(Kind::Resources, &["x://1"]));
         assert_eq!(identities(&catalog, Kind::Resources), expected);
         assert_eq!(catalog.resource("a+x://1"), leads_to(A, "x://1"));
         assert!(catalog.set_listing(A, None).resources);
@@ -40,14 +40,14 @@ fn an_unlisted_uri_goes_by_link_then_template_then_scheme() {
     let mut catalog = catalog_of(&["a", "git"]);
     catalog.set_listing(
         A,
-        offering(
+        listing_of_uris(
             Kind::Templates,
             &["x://{path}", "git+ssh://host/{repo}", "ui://git/{page}"],
         ),
     );
     catalog.set_listing(
         B,
-        offering(
+        listing_of_uris(
             Kind::Templates,
             &["x://b/{id}.txt", "y://b/{id}", "y://only"],
         ),
@@ -72,8 +72,8 @@ fn an_unlisted_uri_goes_by_link_then_template_then_scheme() {
 #[test]
 fn templates_clash_whatever_their_variables_are_called() {
     let mut catalog = catalog_of(&["a", "b"]);
-    catalog.set_listing(A, offering(Kind::Templates, &["file:///{path}"]));
-    catalog.set_listing(B, offering(Kind::Templates, &["file:///{name}"]));
+    catalog.set_listing(A, listing_of_uris(Kind::Templates, &["file:///{path}"]));
+    catalog.set_listing(B, listing_of_uris(Kind::Templates, &["file:///{name}"]));
     assert_eq!(
         identities(&catalog, Kind::Templates),
         ["file:///{path}", "b+file:///{name}"]
@@ -121,7 +121,7 @@ proptest! {
         let mut catalog = catalog_of(&["a", "b", "c"]);
         let mut expected = Vec::new();
         for (key, uris) in (0..).zip(&lists) {
-            catalog.set_listing(ServerKey(key), offering(Kind::Resources, &Vec::from_iter(uris)));
+            catalog.set_listing(ServerKey(key), listing_of_uris(Kind::Resources, &Vec::from_iter(uris)));
             expected.extend(uris.iter().map(|uri| leads_to(ServerKey(key), uri)));
         }
         prop_assert_eq!(Vec::from_iter(identities(&catalog, Kind::Resources).iter().map(|uri| catalog.resource(uri))), expected);

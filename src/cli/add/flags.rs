@@ -62,7 +62,10 @@ impl Source {
             found.retain(|(name, _)| name.as_deref() == id);
             if found.is_empty() {
                 let cause = format!("the snippet holds several servers: {}", names.join(", "));
-                return Err(usage(cause, "name one of them, or none to add them all"));
+                return Err(Diagnosis::usage(
+                    cause,
+                    "name one of them, or none to add them all",
+                ));
             }
         }
         let finish = |(name, mut entry): (Option<String>, Value)| {
@@ -70,12 +73,8 @@ impl Source {
                 .map(str::to_owned)
                 .or(name)
                 .filter(|id| !id.trim().is_empty());
-            let id = id.ok_or_else(|| {
-                usage(
-                    "the server has no name",
-                    "give one first: trunkline add NAME …",
-                )
-            })?;
+            let hint = "give one first: trunkline add NAME …";
+            let id = id.ok_or_else(|| Diagnosis::usage("the server has no name", hint))?;
             if entry.is_object() {
                 for pair in &assignments {
                     set_member(&mut entry, "env", *pair);
@@ -97,19 +96,15 @@ impl Source {
             let pair = variable
                 .split_once('=')
                 .or(is_name.then_some((variable, &reference)));
-            let pair = pair.ok_or_else(|| {
-                usage(
-                    "--env needs NAME=VALUE",
-                    "write it like --env API_KEY=abc123",
-                )
-            })?;
+            let hint = "write it like --env API_KEY=abc123";
+            let pair = pair.ok_or_else(|| Diagnosis::usage("--env needs NAME=VALUE", hint))?;
             set_member(entry, "env", pair);
         }
         for header in &self.header {
             let hint = "write it like --header 'Authorization: Bearer ${TOKEN}'";
             let (name, value) = header
                 .split_once([':', '='])
-                .ok_or_else(|| usage("--header needs NAME: VALUE", hint))?;
+                .ok_or_else(|| Diagnosis::usage("--header needs NAME: VALUE", hint))?;
             set_member(entry, "headers", (name.trim(), value.trim()));
         }
         let text = |path: &Path| path.to_string_lossy().into_owned();
@@ -149,7 +144,7 @@ fn snippet(given: &str) -> Result<String, Diagnosis> {
         return Ok(given.to_owned());
     }
     config::read_text(given.as_ref())?.ok_or_else(|| {
-        usage(
+        Diagnosis::usage(
             "the value of --json is neither JSON nor a file",
             "put the name before it (trunkline add NAME --json), and paste the snippet when asked",
         )
@@ -166,7 +161,7 @@ fn pasted() -> Result<String, Diagnosis> {
     let mut text = String::new();
     for line in std::io::Read::take(stdin, config::MAX_FILE_BYTES as u64).lines() {
         let line = line.map_err(|error| {
-            usage(
+            Diagnosis::usage(
                 format!("cannot read the snippet: {error}"),
                 "give it as UTF-8 text",
             )
@@ -179,8 +174,4 @@ fn pasted() -> Result<String, Diagnosis> {
         text += &(line + "\n");
     }
     Ok(text)
-}
-
-fn usage(cause: impl Into<String>, hint: &str) -> Diagnosis {
-    Diagnosis::new("usage", cause, hint)
 }

@@ -1,7 +1,7 @@
-//! `trunkline add`: proves a server, and only then saves it.
+//! `trunkline add`: verifies a server, and only then saves it.
 
 mod flags;
-mod proof;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -55,16 +55,16 @@ pub fn run(args: Args) -> Outcome {
 async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outcome {
     let file = run.sources.edited();
     let mut document = Document::open(file)?;
-    check_room(&run.config, &entries)?;
+    check_server_limit(&run.config, &entries)?;
     for (id, entry) in &mut entries {
-        proof::anchor(entry);
+        verify::make_paths_absolute(entry);
         if document.get(id).is_some_and(|old| old != *entry) && !args.may_replace() {
-            return Err(taken(id, &document).into());
+            return Err(id_taken(id, &document).into());
         }
     }
     for (id, entry) in &mut entries {
         output::note(format_args!("Trying {id}"));
-        match proof::prove(id, entry, run, args.scope.project).await {
+        match verify::verify(id, entry, run, args.scope.project).await {
             Ok(()) => {}
             Err(failure) if args.force && failure.code != "self-launch" => {
                 changes::warn(id, &failure)
@@ -78,7 +78,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
             .iter()
             .try_for_each(|(id, entry)| match document.get(id) {
                 Some(old) if old == *entry => Ok(()),
-                Some(_) if !args.may_replace() => Err(taken(id, document)),
+                Some(_) if !args.may_replace() => Err(id_taken(id, document)),
                 _ => document.set(id, entry, SECTION),
             })
     };
@@ -111,7 +111,7 @@ impl Args {
     }
 }
 
-fn check_room(config: &Config, entries: &[(String, Value)]) -> Result<(), Problem> {
+fn check_server_limit(config: &Config, entries: &[(String, Value)]) -> Result<(), Problem> {
     let stays = |id: &str| id != MEMO_ID && entries.iter().all(|(new, _)| new != id);
     if config.servers().filter(|server| stays(&server.id)).count() + entries.len() > MAX_SERVERS {
         return Err(config::too_many_servers());
@@ -119,7 +119,7 @@ fn check_room(config: &Config, entries: &[(String, Value)]) -> Result<(), Proble
     Ok(())
 }
 
-fn taken(id: &str, document: &Document) -> Problem {
+fn id_taken(id: &str, document: &Document) -> Problem {
     Problem::new(
         "id-taken",
         format!(
@@ -130,8 +130,8 @@ fn taken(id: &str, document: &Document) -> Problem {
     )
 }
 
-fn refuse(id: &str, entry: &Value, mut failure: Diagnosis, document: &Document) -> ExitCode {
-    failure.cause = format!("{id}: {}", failure.cause);
+fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> ExitCode {
+    let mut failure = failure.about(id);
     if failure.code == "login-needed" && entry.get("command").is_none() {
         failure.hint = format!("save it by adding --force, then run `trunkline login {id}`");
     }

@@ -3,7 +3,6 @@
 mod print;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::value_parser;
@@ -12,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::run::{self, Run};
 use super::scope::Scope;
 use super::{Outcome, output};
-use crate::bench::{self, Baseline, Failure, Plan, Report, Setting, ToolOptions};
+use crate::bench::{self, Baseline, Connector, Failure, Plan, Report, ToolOptions};
 use crate::diagnose::Diagnosis;
 use crate::front::stdio;
 use crate::wire::{self, Json};
@@ -23,7 +22,7 @@ const EXAMPLES: &str = r#"Examples:
   trunkline bench time_get_current_time --args '{"timezone": "UTC"}' --rate 50
   trunkline bench --json > before.json
   trunkline bench --baseline before.json --threshold 10"#;
-const STOPPING_TIME: Duration = Duration::from_secs(5);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 const BAR_STEPS: f64 = 100.0;
 
 #[derive(clap::Args)]
@@ -76,18 +75,18 @@ pub fn run(args: Args) -> Outcome {
     let scratch = bench::scratch_folder()?;
     let report = run::block_on(async {
         let run = Run::begin(&args.scope, "bench", false)?;
-        let setting = Setting {
+        let connector = Connector {
             sources: &run.sources,
             config: &run.config,
             context: &run.context,
             scratch: scratch.path(),
         };
         let report = tokio::select! {
-            report = measure_all(&args, &setting, baseline.as_ref()) => report,
+            report = measure_all(&args, &connector, baseline.as_ref()) => report,
             () = stdio::stop_signal() => Err(Diagnosis::new("interrupted", "the benchmark was interrupted", "--calls makes it shorter")),
         };
         // A gateway that is still stopping would write to the scratch folder again.
-        let _ = tokio::time::timeout(STOPPING_TIME, run.context.all_gone()).await;
+        let _ = tokio::time::timeout(STOP_TIMEOUT, run.context.all_gone()).await;
         run.finish();
         report
     })?;
@@ -96,19 +95,15 @@ pub fn run(args: Args) -> Outcome {
     } else {
         print::report(&report, args.threshold);
     }
-    Ok(if report.passed() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(output::exit_code(!report.passed()))
 }
 
 async fn measure_all(
     args: &Args,
-    setting: &Setting<'_>,
+    connector: &Connector<'_>,
     baseline: Option<&Baseline>,
 ) -> Result<Report, Diagnosis> {
-    if let Some(problem) = setting.config.problems.first() {
+    if let Some(problem) = connector.config.problems.first() {
         return Err(problem.clone().into());
     }
     let options = ToolOptions {
@@ -128,30 +123,30 @@ async fn measure_all(
         failures: Vec::new(),
         comparisons: Vec::new(),
     };
-    for (server, subject) in bench::choose(setting, args.target.as_deref(), &options).await? {
+    for (server, target) in
+        bench::select_targets(connector, args.target.as_deref(), &options).await?
+    {
         let measured = async {
-            let subject = subject?;
-            if subject.is_embedded {
+            let target = target?;
+            if target.is_embedded {
                 output::note("No server is configured, so this measures the embedded echo server.");
             }
             let saved = baseline
-                .map(|baseline| baseline.saved(&subject, &plan))
+                .map(|baseline| baseline.saved(&target, &plan))
                 .transpose()?;
             let bar = progress_bar(&server);
             let progress = |share: f64| bar.set_position((share * BAR_STEPS) as u64);
-            let result = bench::measure(setting, &subject, &plan, &progress).await?;
-            report.comparisons.extend(
-                baseline
-                    .zip(saved)
-                    .map(|(baseline, saved)| baseline.compare(saved, &result)),
-            );
+            let result = bench::measure(connector, &target, &plan, &progress).await?;
+            if let Some((baseline, saved)) = baseline.zip(saved) {
+                report.comparisons.push(baseline.compare(saved, &result));
+            }
             Ok::<_, Diagnosis>(result)
         };
         match measured.await {
             Ok(result) => report.results.push(result),
             Err(diagnosis) => report.failures.push(Failure {
                 server,
-                diagnosis: redacted(diagnosis),
+                diagnosis: output::redacted_diagnosis(diagnosis),
             }),
         }
     }
@@ -167,17 +162,6 @@ fn progress_bar(server: &str) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear);
     bar.tick();
     bar
-}
-
-fn redacted(mut diagnosis: Diagnosis) -> Diagnosis {
-    for text in diagnosis
-        .evidence
-        .iter_mut()
-        .chain([&mut diagnosis.cause, &mut diagnosis.hint])
-    {
-        *text = output::redacted(text);
-    }
-    diagnosis
 }
 
 fn json_object(text: &str) -> Result<String, String> {

@@ -23,61 +23,43 @@ pub fn report(report: &Report, threshold_percent: f64) {
     }
     report.results.iter().for_each(summary);
     for comparison in &report.comparisons {
-        verdict(comparison, threshold_percent);
+        show_comparison(comparison, threshold_percent);
     }
     for failure in &report.failures {
         let label = format!("{} was not measured", failure.server);
-        Text::default()
-            .finding("", BAD, &label, &failure.diagnosis)
-            .note();
+        output::report(BAD, &label, &failure.diagnosis);
     }
 }
 
 fn row(server: &str, route: &str, figures: &Figures) -> Vec<String> {
-    let mut cells = vec![server.to_owned(), route.to_owned()];
-    cells.extend(
-        [
-            figures.p50_us,
-            figures.p90_us,
-            figures.p99_us,
-            figures.max_us,
-        ]
-        .map(microseconds),
-    );
     let decimals = usize::from(figures.calls_per_second < 100.0);
-    cells.push(format!("{:.decimals$}", figures.calls_per_second));
-    cells.extend([
+    vec![
+        server.to_owned(),
+        route.to_owned(),
+        microseconds(figures.p50_us),
+        microseconds(figures.p90_us),
+        microseconds(figures.p99_us),
+        microseconds(figures.max_us),
+        format!("{:.decimals$}", figures.calls_per_second),
         figures.errors.to_string(),
         microseconds(figures.startup_ms * 1000.0),
-    ]);
-    cells
+    ]
 }
 
 fn summary(result: &Measurement) {
     let (overhead, margin) = (result.overhead.median_us, result.overhead.margin_us);
+    let interval = [overhead, margin].map(microseconds).join(" ± ");
     let mut text = Text::default();
-    text.push(
-        PLAIN,
-        format_args!("\n{}: the gateway adds ", result.server),
-    )
-    .push(
-        BOLD,
-        format_args!("{} ± {}", microseconds(overhead), microseconds(margin)),
-    )
-    .push(PLAIN, " to the median call (95% confidence)");
+    text.push(PLAIN, format!("\n{}: the gateway adds ", result.server))
+        .push(BOLD, interval)
+        .push(PLAIN, " to the median call (95% confidence)");
     if overhead.abs() <= margin {
         text.push(PLAIN, ", which is within the noise");
     }
-    let Measurement {
-        request,
-        calls,
-        rounds,
-        concurrency,
-        ..
-    } = result;
+    let (request, calls, rounds) = (&result.request, result.calls, result.rounds);
     let load = match result.rate {
         Some(rate) => format!("{rate} a second, timed from when due"),
-        None => format!("calls/s with {concurrency} in flight"),
+        None => format!("calls/s with {} in flight", result.concurrency),
     };
     text.push(
         PLAIN,
@@ -88,13 +70,8 @@ fn summary(result: &Measurement) {
     }
     for (route, figures) in result.routes() {
         if let Some(error) = &figures.first_error {
-            let first_line: String = error
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .take(300)
-                .collect();
+            let first_line = error.lines().next().unwrap_or_default();
+            let first_line: String = first_line.chars().take(300).collect();
             text.push(BAD, format_args!("\n  first {route} error: "))
                 .push(PLAIN, first_line);
         }
@@ -102,28 +79,17 @@ fn summary(result: &Measurement) {
     text.data();
 }
 
-fn verdict(comparison: &Comparison, threshold_percent: f64) {
-    let Comparison {
-        server,
-        change_percent,
-        ..
-    } = comparison;
+fn show_comparison(comparison: &Comparison, threshold_percent: f64) {
+    let (server, change) = (&comparison.server, comparison.change_percent);
     let [now, before] = [comparison.p50_us, comparison.baseline_p50_us].map(microseconds);
     let (style, word) = if comparison.regressed {
         (BAD, "over")
     } else {
         (GOOD, "within")
     };
+    let medians = format!("\n{server}: {now} against the baseline's {before} ({change:+}%), ");
     Text::default()
-        .push(
-            PLAIN,
-            format_args!(
-                "\n{server}: {now} against the baseline's {before} ({change_percent:+}%), "
-            ),
-        )
-        .push(
-            style,
-            format_args!("{word} the {threshold_percent}% threshold"),
-        )
+        .push(PLAIN, medians)
+        .push(style, format!("{word} the {threshold_percent}% threshold"))
         .data();
 }

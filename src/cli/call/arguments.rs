@@ -7,13 +7,13 @@ use crate::wire::{Json, compact, quote};
 const MAX_DEPTH: usize = 6;
 
 /// The arguments as they were given, checked before any server is launched.
-pub enum Given {
+pub enum RawArguments {
     Object(String),
     /// Each key with its values: a key may be repeated to make an array.
     Pairs(Vec<(String, Vec<String>)>),
 }
 
-impl Given {
+impl RawArguments {
     pub fn parse(words: &[String]) -> Result<Self, Diagnosis> {
         match words {
             [only] if only == "-" => {
@@ -60,20 +60,17 @@ impl Given {
             let property = schema
                 .at(&["properties", key])
                 .or(schema.get("additionalProperties"));
-            let options = Options::of(property, schema);
-            let value = options
-                .read_all(values)
-                .ok_or_else(|| match values.as_slice() {
-                    [value] => usage(format!(
-                        "`{key}` takes {}, not {value:?}",
-                        options.described()
-                    )),
-                    _ => usage(format!(
-                        "`{key}` takes {}, but is given {} times",
-                        options.described(),
-                        values.len()
-                    )),
-                })?;
+            let allowed = AllowedTypes::of(property, schema);
+            let Some(value) = allowed.read_all(values) else {
+                let but = match values.as_slice() {
+                    [value] => format!("not {value:?}"),
+                    _ => format!("but is given {} times", values.len()),
+                };
+                return Err(usage(format!(
+                    "`{key}` takes {}, {but}",
+                    allowed.described()
+                )));
+            };
             Ok(format!("{}:{value}", quote(key)))
         });
         Ok(format!(
@@ -85,12 +82,12 @@ impl Given {
 
 fn usage(cause: impl Into<String>) -> Diagnosis {
     let hint = "write key=value (with quotes around a value that has spaces), or one JSON object, or - to read one from stdin";
-    Diagnosis::new("usage", cause, hint)
+    Diagnosis::usage(cause, hint)
 }
 
 /// The schema of a prompt's arguments, which are all strings.
 pub fn schema_of_prompt(prompt: Json<'_>) -> String {
-    let arguments = || prompt.get("arguments").into_iter().flat_map(Json::items);
+    let arguments = || prompt.items_of("arguments");
     let names = |argument: Json<'_>| argument.get("name").map(|name| name.to_string());
     let properties: Vec<_> = arguments()
         .filter_map(names)
@@ -106,46 +103,38 @@ pub fn schema_of_prompt(prompt: Json<'_>) -> String {
     )
 }
 
-/// Missing and unknown keys. They are only doubts, since the server is the judge of its arguments.
-pub fn doubts(arguments: Json<'_>, schema: Json<'_>) -> Option<String> {
+/// Missing and unknown keys. They are only warned of, since the server decides what it accepts.
+pub fn key_warnings(arguments: Json<'_>, schema: Json<'_>) -> Option<String> {
     let properties = schema.get("properties").unwrap_or(Json::EMPTY_OBJECT);
-    let required = || {
-        schema
-            .get("required")
-            .into_iter()
-            .flat_map(Json::items)
-            .filter_map(Json::as_str)
-    };
-    let missing = required()
+    let missing = schema
+        .items_of("required")
+        .filter_map(Json::as_str)
         .filter(|key| arguments.get(key).is_none())
         .map(|key| format!("`{key}` is required"));
-    let given = arguments.members().filter_map(|(key, _)| key.as_str());
-    let unknown = given
+    let keys = arguments.members().filter_map(|(key, _)| key.as_str());
+    let unknown = keys
         .filter(|key| properties.get(key).is_none())
         .map(|key| format!("`{key}` is not a known argument"));
-    let doubts: Vec<_> = missing.chain(unknown).collect();
+    let key_warnings: Vec<_> = missing.chain(unknown).collect();
     let takes = properties.members().filter_map(|(key, property)| {
-        Some(format!(
-            "{} ({})",
-            key.as_str()?,
-            Options::of(Some(property), schema).described()
-        ))
+        let allowed = AllowedTypes::of(Some(property), schema);
+        Some(format!("{} ({})", key.as_str()?, allowed.described()))
     });
     let takes: Vec<_> = takes.collect();
-    (!doubts.is_empty() && !takes.is_empty())
-        .then(|| format!("{}; it takes {}", doubts.join(", "), takes.join(", ")))
+    (!key_warnings.is_empty() && !takes.is_empty())
+        .then(|| format!("{}; it takes {}", key_warnings.join(", "), takes.join(", ")))
 }
 
 /// The types that a value may have. None at all means any.
-struct Options<'a> {
+struct AllowedTypes<'a> {
     types: Vec<String>,
     items: Option<Json<'a>>,
     root: Json<'a>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> AllowedTypes<'a> {
     fn of(schema: Option<Json<'a>>, root: Json<'a>) -> Self {
-        let mut options = Self {
+        let mut allowed = Self {
             types: Vec::new(),
             items: None,
             root,
@@ -155,15 +144,15 @@ impl<'a> Options<'a> {
             level = level
                 .into_iter()
                 .take(64)
-                .flat_map(|schema| options.learn(schema))
+                .flat_map(|schema| allowed.add_schema(schema))
                 .collect();
         }
-        options
+        allowed
     }
 
     /// Returns the schemas that this one defers to.
-    fn learn(&mut self, schema: Json<'a>) -> Vec<Json<'a>> {
-        let each = |key| schema.get(key).into_iter().flat_map(Json::items);
+    fn add_schema(&mut self, schema: Json<'a>) -> Vec<Json<'a>> {
+        let each = |key| schema.items_of(key);
         let named = schema
             .get("type")
             .into_iter()

@@ -5,16 +5,16 @@ mod show;
 
 use std::process::ExitCode;
 
-use super::list::visit::{self, Visit};
+use super::local_gateway::{self, LocalGateway, with_local_gateway};
 use super::run::{Run, block_on};
 use super::scope::Scope;
-use super::{Outcome, output};
-use crate::catalog::{Catalog, Kind, Member, ServerKey, result_faults};
-use crate::config::{Config, Entry};
+use super::{Outcome, lookup, output};
+use crate::catalog::{Catalog, Kind, result_faults};
+use crate::config::Config;
 use crate::diagnose::Diagnosis;
 use crate::downstream::Reply;
 use crate::wire::{Json, quote};
-use arguments::Given;
+use arguments::RawArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -54,13 +54,12 @@ struct Target {
 
 pub fn run(args: Args) -> Outcome {
     if args.names_a_resource() && !args.arguments.is_empty() {
-        return Err(Diagnosis::new(
-            "usage",
+        return Err(Diagnosis::usage(
             "a resource takes no arguments",
             "fill in a template's {variables} in the URI itself",
         ));
     }
-    let given = Given::parse(&args.arguments)?;
+    let raw = RawArguments::parse(&args.arguments)?;
     block_on(async {
         let run = Run::begin(&args.scope, "call", true)?;
         if let Some(file) = run.sources.files.last().filter(|_| args.scope.project) {
@@ -68,15 +67,7 @@ pub fn run(args: Args) -> Outcome {
         }
         let outcome = async {
             let needed = needed_servers(&run.config, &args)?;
-            let is_wanted = |entry: &Entry| {
-                needed
-                    .as_ref()
-                    .is_none_or(|needed| needed.contains(&entry.id))
-            };
-            visit::visit(&run, is_wanted, async |visit| {
-                call(&visit, &args, &given).await
-            })
-            .await
+            with_local_gateway(&run, needed, async |local| call(local, &args, &raw).await).await
         };
         let outcome = outcome.await;
         run.finish();
@@ -89,13 +80,9 @@ fn needed_servers(config: &Config, args: &Args) -> Result<Option<Vec<String>>, D
     if args.names_a_resource() || args.name.starts_with("trunkline_") {
         return Ok(None);
     }
-    let mut catalog = Catalog::new();
-    let members = (0..)
-        .zip(&config.entries)
-        .map(|(key, entry)| Member::of(ServerKey(key), entry));
-    catalog.configure(members.collect(), config.settings.max_name_length);
+    let catalog = Catalog::preview(&config.entries, config.settings.max_name_length, |_| false);
     let Some(owner) = catalog.likely_owner(&args.name) else {
-        let bare = visit::unprefixed(config.entries.iter());
+        let bare = lookup::unprefixed(config.entries.iter());
         // A renamed tool that clashed has no sign of its server in its name.
         let renames = config
             .servers()
@@ -104,14 +91,14 @@ fn needed_servers(config: &Config, args: &Args) -> Result<Option<Vec<String>>, D
     };
     let id = &config.entries[owner.0 as usize].id;
     if catalog.rivals(owner).next().is_none() {
-        visit::usable(config, id)?;
+        lookup::usable(config, id)?;
     }
-    Ok(Some(visit::with_rivals(config, id)))
+    Ok(Some(lookup::with_earlier_unprefixed(config, id)))
 }
 
-async fn call(visit: &Visit, args: &Args, given: &Given) -> Outcome {
-    let Some(target) = find(visit, args) else {
-        return not_found(visit, args);
+async fn call(local: &LocalGateway, args: &Args, raw: &RawArguments) -> Outcome {
+    let Some(target) = find(local, args) else {
+        return not_found(local, args);
     };
     let definition = target.definition.as_deref().and_then(Json::parse);
     let name = quote(&args.name);
@@ -124,26 +111,22 @@ async fn call(visit: &Visit, args: &Args, given: &Given) -> Outcome {
                 _ => ("prompts/get", Json::parse(&of_prompt)),
             };
             let schema = schema.unwrap_or(Json::EMPTY_OBJECT);
-            let typed = given.typed(schema)?;
-            if let Some(doubts) =
-                Json::parse(&typed).and_then(|typed| arguments::doubts(typed, schema))
+            let typed = raw.typed(schema)?;
+            if let Some(key_warnings) =
+                Json::parse(&typed).and_then(|typed| arguments::key_warnings(typed, schema))
             {
-                output::warn(format!("{}: {doubts}", args.name));
+                output::warn(format!("{}: {key_warnings}", args.name));
             }
             (method, format!(r#"{{"name":{name},"arguments":{typed}}}"#))
         }
     };
-    let result = match visit.connection.request(method, &params).await? {
+    let result = match local.connection.request(method, &params).await? {
         Reply::Result(result) => result,
         Reply::Error(error) => {
             let hint = "act on its message; `trunkline transcript list` has this run, with what the server printed";
-            let why = Diagnosis::new(
-                "refused",
-                format!("{} was answered with an error", args.name),
-                hint,
-            );
-            let said = show::error_lines(&error);
-            return Err(visit::about(&target.server, why.with_evidence(said)));
+            let cause = format!("{} was answered with an error", args.name);
+            let why = Diagnosis::new("refused", cause, hint).about(&target.server);
+            return Err(why.with_evidence(show::error_lines(&error)));
         }
     };
     let result = Json::parse(&result).unwrap_or(Json::EMPTY_OBJECT);
@@ -155,10 +138,8 @@ async fn call(visit: &Visit, args: &Args, given: &Given) -> Outcome {
     if !faults.is_empty() {
         let hint = r#"fix the server, or tell its author; plain data belongs in {"type": "text", "text": "…"} or in `structuredContent`"#;
         let why = Diagnosis::new("invalid-result", "hosts will reject this result", hint);
-        return Err(visit::about(
-            &target.server,
-            why.with_evidence(faults.into_iter().take(20)),
-        ));
+        let evidence = faults.into_iter().take(20);
+        return Err(why.about(&target.server).with_evidence(evidence));
     }
     if result.get("isError").is_some_and(Json::is_true) {
         output::note(format!("{} reported a failure.", args.name));
@@ -167,62 +148,43 @@ async fn call(visit: &Visit, args: &Args, given: &Given) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn find(visit: &Visit, args: &Args) -> Option<Target> {
-    let (catalog, name) = (visit.gateway.catalog(), args.name.as_str());
-    let id_of = |key| {
-        catalog
-            .members()
-            .find(|(own, _)| *own == key)
-            .map(|(_, id)| id.to_owned())
+fn find(local: &LocalGateway, args: &Args) -> Option<Target> {
+    let (catalog, name) = (local.gateway.catalog(), args.name.as_str());
+    let target = |kind, server: &str, definition| Target {
+        kind,
+        server: server.to_owned(),
+        definition,
     };
     if args.names_a_resource() {
-        let server = id_of(catalog.resource(name)?.0)?;
-        return Some(Target {
-            kind: Kind::Resources,
-            server,
-            definition: None,
-        });
+        let server = catalog.id_of(catalog.resource(name)?.0)?;
+        return Some(target(Kind::Resources, server, None));
     }
-    let is_it = |definition: &Json<'_>| definition.get("name").is_some_and(|own| own.is(name));
-    let tool = catalog
-        .tool(name)
-        .filter(|_| !args.prompt)
-        .map(|route| (Kind::Tools, route));
-    let Some((kind, route)) = tool.or_else(|| Some((Kind::Prompts, catalog.prompt(name)?))) else {
-        let own = Json::parse(&visit.tools)?
-            .get("tools")?
-            .items()
-            .find(is_it)
-            .filter(|_| !args.prompt)?;
-        return Some(Target {
-            kind: Kind::Tools,
-            server: "trunkline".to_owned(),
-            definition: Some(own.to_string()),
-        });
+    let (kind, route) = match (catalog.tool(name), catalog.prompt(name)) {
+        (Some(route), _) if !args.prompt => (Kind::Tools, route),
+        (_, Some(route)) => (Kind::Prompts, route),
+        _ if args.prompt => return None,
+        _ => {
+            let (_, definition) = local.own_tools().into_iter().find(|(own, _)| own == name)?;
+            return Some(target(Kind::Tools, "trunkline", Some(definition)));
+        }
     };
-    let mut definitions = catalog
-        .shown(route.server, kind)
-        .into_iter()
-        .map(|shown| shown.definition);
-    let definition =
-        definitions.find(|definition| Json::parse(definition).as_ref().is_some_and(is_it))?;
-    Some(Target {
-        kind,
-        server: id_of(route.server)?,
-        definition: Some(definition),
-    })
+    let is_it = |definition: Json<'_>| definition.get("name").is_some_and(|own| own.is(name));
+    let mut all = catalog.shown(route.server, kind).into_iter();
+    let shown = all.find(|shown| Json::parse(&shown.definition).is_some_and(is_it))?;
+    let server = catalog.id_of(route.server)?;
+    Some(target(kind, server, Some(shown.definition)))
 }
 
-/// Says why a name leads nowhere: it is withheld, its server failed, or it is a slip.
-fn not_found(visit: &Visit, args: &Args) -> Outcome {
-    let (catalog, name) = (visit.gateway.catalog(), &args.name);
+/// Says why a name leads nowhere: it is withheld, its server failed, or it is a typo.
+fn not_found(local: &LocalGateway, args: &Args) -> Outcome {
+    let (catalog, name) = (local.gateway.catalog(), &args.name);
     if let Some(why) = catalog.withheld(name) {
-        return Err(visit::about(name, why));
+        return Err(why.about(name));
     }
     let mut code = "usage";
-    for server in visit.gateway.snapshot().servers {
-        if let Some(why) = visit::failure(&server) {
-            visit::report_failure(&server.id, &why);
+    for server in local.gateway.snapshot().servers {
+        if let Some(why) = local_gateway::failure(&server) {
+            output::report(output::BAD, "error", &why.about(&server.id));
             code = "not-found";
         }
     }
@@ -235,9 +197,6 @@ fn not_found(visit: &Visit, args: &Args) -> Outcome {
         (false, true) => "prompt",
         (false, false) => "tool or prompt",
     };
-    Err(Diagnosis::new(
-        code,
-        format!("there is no {what} {name:?}"),
-        hint,
-    ))
+    let cause = format!("there is no {what} {name:?}");
+    Err(Diagnosis::new(code, cause, hint))
 }

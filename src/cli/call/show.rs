@@ -5,7 +5,7 @@ use crate::cli::output;
 use crate::wire::Json;
 
 pub fn result(kind: Kind, result: Json<'_>) {
-    let list = |key| result.get(key).into_iter().flat_map(Json::items);
+    let list = |key| result.items_of(key);
     let mut parts: Vec<String> = match kind {
         Kind::Tools => list("content").map(block).collect(),
         Kind::Prompts => list("messages").map(message).collect(),
@@ -15,7 +15,8 @@ pub fn result(kind: Kind, result: Json<'_>) {
         parts.extend(
             result
                 .get("structuredContent")
-                .map(|content| content.to_string()),
+                .as_ref()
+                .map(Json::to_string),
         );
     }
     if parts.is_empty() {

@@ -65,7 +65,7 @@ pub enum State {
 #[derive(Serialize)]
 pub struct Checked {
     #[serde(skip)]
-    pub place: usize,
+    pub position: usize,
     pub id: String,
     pub state: State,
     #[serde(flatten)]
@@ -73,7 +73,7 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn new(place: usize, entry: &Entry, mut report: Report) -> Self {
+    pub fn new(position: usize, entry: &Entry, mut report: Report) -> Self {
         let warnings = report
             .warnings
             .into_iter()
@@ -91,7 +91,7 @@ impl Checked {
         };
         let id = entry.id.clone();
         Self {
-            place,
+            position,
             id,
             state,
             report,

@@ -4,25 +4,24 @@ mod findings;
 mod hosts;
 mod show;
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout_at};
 
-pub(super) use show::{show_progress, show_warnings};
+pub(super) use show::{show_progress, show_waiting, show_warnings};
 
 use super::run::{Run, block_on};
 use super::scope::Scope;
-use super::{Outcome, output};
+use super::{Outcome, lookup, output};
 use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::Diagnosis;
-use crate::probe::{self, Names, Progress, Report};
+use crate::probe::{self, Names, Report};
 use findings::{Checked, Findings};
 
 /// Results are held this long so that they come in config order. Later ones come as they finish.
-const ORDERLY_WAIT: Duration = Duration::from_secs(8);
+const REORDER_WINDOW: Duration = Duration::from_secs(8);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -42,7 +41,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     block_on(async {
         let run = Run::begin(&args.scope, "doctor", false)?;
-        let findings = examine(&run, &args).await;
+        let findings = run_checks(&run, &args).await;
         run.context.all_gone().await;
         run.finish();
         let findings = findings?;
@@ -51,12 +50,12 @@ pub fn run(args: Args) -> Outcome {
         } else {
             show::summary(&findings);
         }
-        Ok(ExitCode::from(u8::from(findings.has_failure())))
+        Ok(output::exit_code(findings.has_failure()))
     })
 }
 
-async fn examine(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
-    let entries = chosen(&run.config, args.id.as_deref())?;
+async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
+    let entries = selected_entries(&run.config, args.id.as_deref())?;
     let mut findings = Findings::of_config(&run.sources, &run.config);
     if !args.json {
         show::files(&run.sources, &run.config);
@@ -64,28 +63,28 @@ async fn examine(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
     }
 
     let mut names = Names::of(&run.context, &run.config).await;
-    let attempt = async |(place, entry)| (place, attempt(run, entry).await);
-    let mut attempts: FuturesUnordered<_> = entries.iter().enumerate().map(attempt).collect();
-    let deadline = Instant::now() + ORDERLY_WAIT;
-    while let Some(first) = attempts.next().await {
+    let probe_entry = async |(position, entry)| (position, probe_entry(run, entry).await);
+    let mut probes: FuturesUnordered<_> = entries.iter().enumerate().map(probe_entry).collect();
+    let deadline = Instant::now() + REORDER_WINDOW;
+    while let Some(first) = probes.next().await {
         let mut batch = vec![first];
-        while let Ok(Some(next)) = timeout_at(deadline, attempts.next()).await {
+        while let Ok(Some(next)) = timeout_at(deadline, probes.next()).await {
             batch.push(next);
         }
-        batch.sort_by_key(|(place, _)| *place);
-        for (place, report) in &batch {
-            names.update(&entries[*place].id, report);
+        batch.sort_by_key(|(position, _)| *position);
+        for (position, report) in &batch {
+            names.update(&entries[*position].id, report);
         }
-        for (place, mut report) in batch {
-            names.check(&entries[place].id, &mut report);
-            let checked = Checked::new(place, &entries[place], report);
+        for (position, mut report) in batch {
+            names.check(&entries[position].id, &mut report);
+            let checked = Checked::new(position, &entries[position], report);
             if !args.json {
                 show::server(&checked, args.id.is_some());
             }
             findings.servers.push(checked);
         }
     }
-    findings.servers.sort_by_key(|checked| checked.place);
+    findings.servers.sort_by_key(|checked| checked.position);
 
     if args.id.is_none() {
         let (problems, warnings) = hosts::check(&run.sources, names.listed_tools()).await;
@@ -98,7 +97,7 @@ async fn examine(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
     Ok(findings)
 }
 
-fn chosen<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Entry], Diagnosis> {
+fn selected_entries<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Entry], Diagnosis> {
     let Some(id) = id else {
         return Ok(&config.entries);
     };
@@ -107,25 +106,14 @@ fn chosen<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Entry], Diagn
         // It may well be in the file that cannot be read.
         None if !config.problems.is_empty() => Ok(&[]),
         None => {
-            let ids: Vec<_> = config
-                .entries
-                .iter()
-                .map(|entry| entry.id.as_str())
-                .collect();
-            let hint = format!(
-                "the config has {}; for other files, pass --project or --config",
-                ids.join(", ")
-            );
-            Err(Diagnosis::new(
-                "usage",
-                format!("there is no server `{id}`"),
-                hint,
-            ))
+            let known = lookup::known_ids(config);
+            let hint = format!("{known}; for other files, pass --project or --config");
+            Err(Diagnosis::usage(format!("there is no server `{id}`"), hint))
         }
     }
 }
 
-async fn attempt(run: &Run, entry: &Entry) -> Report {
+async fn probe_entry(run: &Run, entry: &Entry) -> Report {
     match &entry.state {
         EntryState::Disabled => Report::default(),
         EntryState::Invalid(problem) => Report {
@@ -133,12 +121,7 @@ async fn attempt(run: &Run, entry: &Entry) -> Report {
             ..Report::default()
         },
         EntryState::Usable(server) => {
-            let on_progress = |progress| {
-                if let Progress::Waiting(likely) = progress {
-                    show::waiting(&format!("still waiting for {}", server.id), &likely);
-                }
-            };
-            probe::run_steps(&run.context, server, &on_progress).await
+            probe::run_steps(&run.context, server, &show_waiting(&server.id)).await
         }
     }
 }

@@ -12,20 +12,23 @@ const INDENT: &str = "  ";
 pub fn show_progress(progress: Progress) {
     match progress {
         Progress::Step(done) => step(&mut Text::default(), &done).note(),
-        Progress::Waiting(likely) => waiting("still waiting", &likely),
+        Progress::Waiting(likely) => output::report(WARNING, "still waiting", &likely),
     }
 }
 
 pub fn show_warnings(report: &Report) {
     for warning in &report.warnings {
-        Text::default()
-            .finding("", WARNING, "warning", warning)
-            .note();
+        output::report(WARNING, "warning", warning);
     }
 }
 
-pub fn waiting(label: &str, likely: &Diagnosis) {
-    Text::default().finding("", WARNING, label, likely).note();
+/// Shows only long waits, for a probe that runs beside others.
+pub fn show_waiting(id: &str) -> impl Fn(Progress) {
+    move |progress| {
+        if let Progress::Waiting(likely) = progress {
+            output::report(WARNING, &format!("still waiting for {id}"), &likely);
+        }
+    }
 }
 
 fn step<'a>(text: &'a mut Text, step: &Step) -> &'a mut Text {
@@ -58,13 +61,10 @@ pub fn files(sources: &Sources, config: &Config) {
 }
 
 pub fn general(problems: &[Diagnosis], warnings: &[Diagnosis]) {
-    for problem in problems {
-        Text::default().finding("", BAD, "error", problem).data();
-    }
-    for warning in warnings {
-        Text::default()
-            .finding("", WARNING, "warning", warning)
-            .data();
+    for (style, label, all) in [(BAD, "error", problems), (WARNING, "warning", warnings)] {
+        for found in all {
+            Text::default().finding("", style, label, found).data();
+        }
     }
 }
 
@@ -83,9 +83,8 @@ pub fn server(checked: &Checked, with_steps: bool) {
         for done in &report.steps {
             step(text.push(PLAIN, "\n"), done);
         }
-    } else if let Some(lists) = report.steps.iter().find(|step| step.name == "lists") {
-        let ms: u64 = report.steps.iter().map(|step| step.ms).sum();
-        text.push(PLAIN, format!(", {}", lists.detail))
+    } else if let Some((lists, ms)) = report.summary() {
+        text.push(PLAIN, format!(", {lists}"))
             .push(DIM, format!(" ({ms} ms)"));
     }
     if let Some(failure) = &report.failure {
@@ -111,17 +110,11 @@ pub fn summary(findings: &Findings) {
         .filter(|(count, _)| *count > 0)
         .map(|(count, words)| format!("{count} {words}"))
         .collect();
-    if findings.servers.len() > 1 {
-        if !findings.problems.is_empty() {
-            parts.push(format!(
-                "and {}",
-                counted(findings.problems.len(), "other error")
-            ));
-        }
-        output::data(format!(
-            "\n{} servers: {}",
-            findings.servers.len(),
-            parts.join(", ")
-        ));
+    let (servers, others) = (findings.servers.len(), findings.problems.len());
+    if others > 0 {
+        parts.push(format!("and {}", counted(others, "other error")));
+    }
+    if servers > 1 {
+        output::data(format!("\n{servers} servers: {}", parts.join(", ")));
     }
 }

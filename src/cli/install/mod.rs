@@ -1,16 +1,16 @@
 //! `trunkline install`: puts the gateway's entry into a host, and moves the host's servers behind it.
 
 mod import;
-mod place;
+mod installation;
 
 use std::process::ExitCode;
 
-pub use self::place::{Consent, Place};
+pub use self::installation::{Consent, Installation};
 use super::scope::Scope;
 use super::{Outcome, changes, output, run};
 use crate::config::{Document, Problem, SECTION};
 use crate::diagnose::Diagnosis;
-use crate::hosts::{GatewayEntry, Host, Ledger, Move};
+use crate::hosts::{GatewayEntry, Host, InstallRecord, Move};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -18,8 +18,7 @@ use crate::hosts::{GatewayEntry, Host, Ledger, Move};
   trunkline install vscode --project
   trunkline install --print         the entry, to paste into any other host")]
 pub struct Args {
-    /// cursor, claude-desktop, vscode or windsurf
-    #[arg(default_value = "cursor")]
+    #[arg(default_value = Host::by_default().name, help = Host::choices())]
     host: String,
     /// Move the host's servers behind the gateway, each once it is proven to work there
     #[arg(long)]
@@ -37,76 +36,76 @@ pub fn run(args: Args) -> Outcome {
     if args.print {
         return print(&args);
     }
-    let mut place = Place::new(&args.host, &args.scope)?;
-    keep_served_configs(&mut place, &args.scope)?;
-    let host = place.file.host;
-    let entry = GatewayEntry::new(host, &place.sources, place.file.project.as_deref())?;
+    let mut install = Installation::new(&args.host, &args.scope)?;
+    keep_served_configs(&mut install, &args.scope)?;
+    let host = install.file.host;
+    let entry = GatewayEntry::new(host, &install.sources, install.file.project.as_deref())?;
     let change_host = |document: &mut Document, moves: &[Move]| {
         moves.iter().try_for_each(|server| server.cut(document))?;
         entry.write(host, document)
     };
 
-    let theirs = place.open()?;
+    let theirs = install.open()?;
     let mut planned = theirs.clone();
     change_host(&mut planned, &[])?;
     let lacks_entry = planned.is_changed();
     let mut moves = Vec::new();
     if args.import {
-        moves = import::plan(&place, &theirs, &args.consent)?;
+        moves = import::plan(&install, &theirs, &args.consent)?;
         planned = theirs.clone();
         change_host(&mut planned, &moves)?;
     }
     if !planned.is_changed() {
         output::note(format_args!(
             "{} already has the gateway; nothing to change.",
-            place.file.path.display()
+            install.file.path.display()
         ));
         return Ok(ExitCode::SUCCESS);
     }
-    place.check_not_shared(&args.consent)?;
+    install.check_not_tracked(&args.consent)?;
     changes::show(&planned);
     let question = match moves.is_empty() {
         true => "Make this change?".to_owned(),
-        false => import::question(&place, &moves),
+        false => import::question(&install, &moves),
     };
     if let Some(refusal) = args.consent.ask(&question)? {
         return Ok(refusal);
     }
 
     if !moves.is_empty() {
-        moves = run::block_on(import::prove(&place, moves))?;
+        moves = run::block_on(import::verify(&install, moves))?;
     }
     if moves.is_empty() && !lacks_entry {
         output::note("No server was moved; nothing was changed.");
         return Ok(ExitCode::SUCCESS);
     }
     // Our side is written first, so that a server is never in neither file.
-    Ledger::record(&place.dirs, &place.file, &moves)?;
-    receive(&place, &theirs, &moves)?;
+    InstallRecord::add(&install.dirs, &install.file, &moves)?;
+    write_our_config(&install, &theirs, &moves)?;
     let done = "Installed the gateway in";
-    changes::save(&place.dirs, &place.file.path, done, |document| {
+    changes::save(&install.dirs, &install.file.path, done, |document| {
         change_host(document, &moves)
     })?;
-    advise(&args, &place, &theirs, &moves);
+    show_next_steps(&args, &install, &theirs, &moves);
     Ok(ExitCode::SUCCESS)
 }
 
 /// Repairing an entry must not take its servers away. One copied from another machine starts afresh.
-fn keep_served_configs(place: &mut Place, scope: &Scope) -> Result<(), Diagnosis> {
-    let mut served = place.served(scope)?;
+fn keep_served_configs(install: &mut Installation, scope: &Scope) -> Result<(), Diagnosis> {
+    let mut served = install.served(scope)?;
     if served.iter().any(|file| file.exists()) {
         // A project whose folder has moved gets a new file, and that one takes the edits.
-        let edited = place.sources.edited().to_owned();
+        let edited = install.sources.edited().to_owned();
         if scope.project && !served.contains(&edited) {
             served.push(edited);
         }
-        place.sources.files = served;
+        install.sources.files = served;
     }
     Ok(())
 }
 
 fn print(args: &Args) -> Outcome {
-    let host = Host::named(&args.host).or_else(|_| Host::named("cursor"))?;
+    let host = Host::named(&args.host).unwrap_or(Host::by_default());
     let sources = args.scope.sources(&run::dirs()?)?;
     let is_fixed = args.scope.project || args.scope.workspace.is_some();
     let workspace = sources.workspace.as_deref().filter(|_| is_fixed);
@@ -114,12 +113,16 @@ fn print(args: &Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn receive(place: &Place, theirs: &Document, moves: &[Move]) -> Result<(), Diagnosis> {
-    let file = place.sources.edited();
+fn write_our_config(
+    install: &Installation,
+    theirs: &Document,
+    moves: &[Move],
+) -> Result<(), Diagnosis> {
+    let file = install.sources.edited();
     if moves.is_empty() {
         // A file that is named with --config has to exist.
         if !file.exists() {
-            Document::edit(&place.dirs, file, |ours| ours.ensure_section(SECTION))?;
+            Document::edit(&install.dirs, file, |ours| ours.ensure_section(SECTION))?;
         }
         output::note(format_args!(
             "The gateway's servers are kept in {}",
@@ -128,39 +131,32 @@ fn receive(place: &Place, theirs: &Document, moves: &[Move]) -> Result<(), Diagn
         return Ok(());
     }
     let ids: Vec<&str> = moves.iter().map(|server| server.id.as_str()).collect();
-    changes::save(
-        &place.dirs,
-        file,
-        format_args!("Moved {} to", ids.join(", ")),
-        |ours| {
-            moves
-                .iter()
-                .try_for_each(|server| match ours.get(&server.id) {
-                    Some(other) if other != server.to => Err(Problem::new(
-                        "id-taken",
-                        format!("{} got another {} meanwhile", file.display(), server.id),
-                        "run this again",
-                    )),
-                    _ => server.copy(theirs, ours, SECTION),
-                })
-        },
-    )
+    let done = format!("Moved {} to", ids.join(", "));
+    changes::save(&install.dirs, file, done, |ours| {
+        for server in moves {
+            if ours.get(&server.id).is_some_and(|other| other != server.to) {
+                let cause = format!("{} got another {} meanwhile", file.display(), server.id);
+                return Err(Problem::new("id-taken", cause, "run this again"));
+            }
+            server.copy(theirs, ours, SECTION)?;
+        }
+        Ok(())
+    })
 }
 
-fn advise(args: &Args, place: &Place, theirs: &Document, moves: &[Move]) {
-    let host = place.file.host;
+fn show_next_steps(args: &Args, install: &Installation, theirs: &Document, moves: &[Move]) {
+    let host = install.file.host;
     let flag = if args.scope.project { " --project" } else { "" };
-    let others = theirs
+    let has_others = theirs
         .entries()
         .iter()
-        .filter(|(id, entry)| !GatewayEntry::is(id, entry))
-        .count();
+        .any(|(id, entry)| !GatewayEntry::is(id, entry));
     if !moves.is_empty() {
         output::note(format_args!(
             "The moved tools have new names, so {} will ask for their approvals again.",
             host.title
         ));
-    } else if others > 0 && !args.import {
+    } else if has_others && !args.import {
         output::note(format_args!(
             "To move its other servers behind the gateway: trunkline install {}{flag} --import",
             host.name

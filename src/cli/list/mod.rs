@@ -1,16 +1,23 @@
 //! `trunkline list`: the merged catalog, and each server's share of the model's context.
 
 mod report;
-pub(super) mod visit;
 
-use std::process::ExitCode;
-
+use super::local_gateway::with_local_gateway;
+use super::output::{self, BAD, WARNING};
 use super::run::{Run, block_on};
 use super::scope::Scope;
-use super::{Outcome, output};
+use super::{Outcome, lookup};
 use crate::wire::Json;
 use report::{Item, Report, Server};
 
+const COLUMNS: [&str; 6] = [
+    "SERVER",
+    "STATE",
+    "TOOLS",
+    "BYTES",
+    "TOKENS (EST.)",
+    "SHARE",
+];
 const SUMMARY_CHARS: usize = 60;
 
 #[derive(clap::Args)]
@@ -41,14 +48,9 @@ pub fn run(args: Args) -> Outcome {
 
 async fn list(run: &Run, args: &Args) -> Outcome {
     let only = args.id.as_deref();
-    let owner = only.map(|id| visit::usable(&run.config, id)).transpose()?;
-    let needed = owner.map(|server| visit::with_rivals(&run.config, &server.id));
-    let is_wanted = |entry: &crate::config::Entry| {
-        needed
-            .as_ref()
-            .is_none_or(|needed| needed.contains(&entry.id))
-    };
-    let report = visit::visit(run, is_wanted, async |visit| Ok(Report::of(&visit, only))).await?;
+    let owner = only.map(|id| lookup::usable(&run.config, id)).transpose()?;
+    let needed = owner.map(|server| lookup::with_earlier_unprefixed(&run.config, &server.id));
+    let report = with_local_gateway(run, needed, async |local| Ok(Report::of(local, only))).await?;
     if args.json {
         output::json(&report);
     } else {
@@ -56,11 +58,7 @@ async fn list(run: &Run, args: &Args) -> Outcome {
     }
     let has_failed = !run.config.problems.is_empty()
         || report.servers.iter().any(|server| server.failure.is_some());
-    Ok(if has_failed {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(output::exit_code(has_failed))
 }
 
 fn print(report: &Report, only_summary: bool) {
@@ -70,15 +68,12 @@ fn print(report: &Report, only_summary: bool) {
         ("RESOURCE", &report.resources),
         ("RESOURCE TEMPLATE", &report.resource_templates),
     ];
-    for (heading, items) in sections
-        .into_iter()
-        .filter(|(_, items)| !only_summary && !items.is_empty())
-    {
-        output::table(
-            &[heading, "DESCRIPTION"],
-            items.iter().map(|item| [item.name.clone(), summary(item)]),
-        );
-        output::data("");
+    for (heading, items) in sections {
+        if !only_summary && !items.is_empty() {
+            let rows = items.iter().map(|item| [item.name.clone(), summary(item)]);
+            output::table(&[heading, "DESCRIPTION"], rows);
+            output::data("");
+        }
     }
     let sum = |of: fn(&Server) -> usize| report.servers.iter().map(of).sum();
     let total = Server {
@@ -104,27 +99,15 @@ fn print(report: &Report, only_summary: bool) {
             share,
         ]
     };
-    output::table(
-        &[
-            "SERVER",
-            "STATE",
-            "TOOLS",
-            "BYTES",
-            "TOKENS (EST.)",
-            "SHARE",
-        ],
-        report.servers.iter().chain([&total]).map(row),
-    );
+    output::table(&COLUMNS, report.servers.iter().chain([&total]).map(row));
     output::note(format!("\nConfig: {}", report.config_files.join(", ")));
     for server in &report.servers {
-        server
-            .warnings
-            .iter()
-            .for_each(|why| visit::report_warning(&server.id, why));
-        server
-            .failure
-            .iter()
-            .for_each(|why| visit::report_failure(&server.id, why));
+        for why in &server.warnings {
+            output::report(WARNING, "warning", &why.clone().about(&server.id));
+        }
+        if let Some(why) = &server.failure {
+            output::report(BAD, "error", &why.clone().about(&server.id));
+        }
     }
 }
 
@@ -133,16 +116,9 @@ fn summary(item: &Item) -> String {
     let description = Json::parse(item.definition.get())
         .and_then(|item| item.text("description").or_else(|| item.text("title")));
     let mark = if item.listed { "" } else { "(behind search) " };
-    let line = format!(
-        "{mark}{}",
-        description
-            .as_deref()
-            .unwrap_or_default()
-            .trim()
-            .lines()
-            .next()
-            .unwrap_or_default()
-    );
+    let description = description.unwrap_or_default();
+    let first_line = description.trim().lines().next().unwrap_or_default();
+    let line = format!("{mark}{first_line}");
     match line.char_indices().nth(SUMMARY_CHARS) {
         Some((end, _)) => format!("{}…", line[..end].trim_end()),
         None => line,

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::visit::{Visit, failure};
 use crate::catalog::{Kind, Shown};
+use crate::cli::local_gateway::{LocalGateway, failure};
 use crate::diagnose::Diagnosis;
 use crate::wire::Json;
 
@@ -46,8 +46,8 @@ pub struct Item {
 }
 
 impl Report {
-    pub fn of(visit: &Visit, only: Option<&str>) -> Self {
-        let (snapshot, catalog) = (visit.gateway.snapshot(), visit.gateway.catalog());
+    pub fn of(local: &LocalGateway, only: Option<&str>) -> Self {
+        let (snapshot, catalog) = (local.gateway.snapshot(), local.gateway.catalog());
         let mut report = Self {
             config_files: snapshot.config_files,
             ..Self::default()
@@ -64,7 +64,7 @@ impl Report {
                 (server.state, server.failure, server.warnings) =
                     (seen.state.clone(), failure(seen), seen.warnings.clone());
             }
-            server.charge(&catalog.instructions_of(key).unwrap_or_default());
+            server.add_cost(&catalog.instructions_of(key).unwrap_or_default());
             for kind in Kind::ALL {
                 for shown in catalog.shown(key, kind) {
                     report.add(&mut server, kind, shown);
@@ -78,22 +78,13 @@ impl Report {
                 state: "ready".to_owned(),
                 ..Server::default()
             };
-            let listed = Json::parse(&visit.tools).and_then(|result| result.get("tools"));
-            for tool in listed.into_iter().flat_map(Json::items) {
-                if let Some(name) = tool
-                    .text("name")
-                    .filter(|name| catalog.tool(name).is_none())
-                {
-                    report.add(
-                        &mut own,
-                        Kind::Tools,
-                        Shown {
-                            original: &name,
-                            definition: tool.to_string(),
-                            listed: true,
-                        },
-                    );
-                }
+            for (name, definition) in local.own_tools() {
+                let shown = Shown {
+                    original: &name,
+                    definition,
+                    listed: true,
+                };
+                report.add(&mut own, Kind::Tools, shown);
             }
             report.servers.push(own);
         }
@@ -101,27 +92,20 @@ impl Report {
     }
 
     fn add(&mut self, server: &mut Server, kind: Kind, shown: Shown<'_>) {
-        let Shown {
-            original,
-            definition,
-            listed,
-        } = shown;
         if kind == Kind::Tools {
             server.tools += 1;
-            server.charge(if listed { &definition } else { "" });
+            server.add_cost(if shown.listed { &shown.definition } else { "" });
         }
-        let name = Json::parse(&definition)
-            .and_then(|item| item.text(kind.identity()))
-            .map(String::from);
-        let item = name
-            .zip(RawValue::from_string(definition).ok())
-            .map(|(name, definition)| Item {
+        let name = Json::parse(&shown.definition).and_then(|item| item.text(kind.identity()));
+        let item = name.map(String::from).and_then(|name| {
+            Some(Item {
                 server: server.id.clone(),
                 name,
-                original: original.to_owned(),
-                listed,
-                definition,
-            });
+                original: shown.original.to_owned(),
+                listed: shown.listed,
+                definition: RawValue::from_string(shown.definition).ok()?,
+            })
+        });
         match kind {
             Kind::Tools => self.tools.extend(item),
             Kind::Prompts => self.prompts.extend(item),
@@ -133,7 +117,7 @@ impl Report {
 
 impl Server {
     /// Tokenizers differ. As a rule of thumb a token is four characters of ASCII, or one of Chinese.
-    fn charge(&mut self, text: &str) {
+    fn add_cost(&mut self, text: &str) {
         let ascii = text.bytes().filter(u8::is_ascii).count();
         self.bytes += text.len();
         self.estimated_tokens += ascii.div_ceil(4) + text.chars().count() - ascii;

@@ -39,25 +39,21 @@ impl Consent {
     }
 }
 
-pub struct Place {
+pub struct Installation {
     pub dirs: Dirs,
     pub sources: Sources,
     pub file: HostFile,
 }
 
-impl Place {
+impl Installation {
     pub fn new(host: &str, scope: &Scope) -> Result<Self, Diagnosis> {
         let dirs = run::dirs()?;
         let sources = scope.sources(&dirs)?;
         let project = sources.workspace.as_deref().filter(|_| scope.project);
         let file = Host::named(host)?.file(project)?;
-        if sources
-            .files
-            .iter()
-            .any(|ours| files::resolve(ours) == files::resolve(&file.path))
-        {
-            return Err(Diagnosis::new(
-                "usage",
+        let is_hosts = |ours: &PathBuf| files::resolve(ours) == files::resolve(&file.path);
+        if sources.files.iter().any(is_hosts) {
+            return Err(Diagnosis::usage(
                 format!(
                     "{} is the host's own file, so it cannot also be the gateway's",
                     file.path.display()
@@ -79,20 +75,14 @@ impl Place {
             return Ok(Vec::new());
         };
         let configs = GatewayEntry::configs(&entry, &self.file);
-        if configs
-            .iter()
-            .any(|file| file.to_string_lossy().contains("${"))
-        {
+        let has_variable = |file: &PathBuf| file.to_string_lossy().contains("${");
+        if configs.iter().any(has_variable) {
             let cause = format!(
                 "the \"{key}\" entry in {} names its config with a variable that only {} can fill in",
                 self.file.path.display(),
                 self.file.host.title
             );
-            return Err(Diagnosis::new(
-                "usage",
-                cause,
-                "name that file with --config",
-            ));
+            return Err(Diagnosis::usage(cause, "name that file with --config"));
         }
         Ok(configs)
     }
@@ -101,12 +91,12 @@ impl Place {
     pub fn open(&self) -> Result<Document, Diagnosis> {
         let document = Document::open(&self.file.path)?;
         let redactor = Redactor::default();
-        self.teach(&redactor);
+        self.register_secrets(&redactor);
         output::redact_with(redactor);
         Ok(document)
     }
 
-    pub fn teach(&self, redactor: &Redactor) {
+    pub fn register_secrets(&self, redactor: &Redactor) {
         redactor.learn_inherited();
         for files in [self.sources.files.clone(), vec![self.file.path.clone()]] {
             let workspace = self.sources.workspace.clone();
@@ -114,7 +104,7 @@ impl Place {
         }
     }
 
-    pub fn check_not_shared(&self, consent: &Consent) -> Result<(), Diagnosis> {
+    pub fn check_not_tracked(&self, consent: &Consent) -> Result<(), Diagnosis> {
         if consent.force || !hosts::is_tracked(&self.file.path) {
             return Ok(());
         }

@@ -12,8 +12,8 @@ use crate::diagnose::Diagnosis;
 use crate::hosts;
 use crate::probe::{self, Progress, Report};
 
-/// Spells out what the entry takes from this terminal, which the host will not have.
-pub fn anchor(entry: &mut Value) {
+/// Makes paths absolute that depend on this terminal's folder or PATH, which the host will not have.
+pub fn make_paths_absolute(entry: &mut Value) {
     let Ok(here) = std::env::current_dir() else {
         return;
     };
@@ -44,7 +44,7 @@ fn in_active_environment(program: &str) -> Option<PathBuf> {
 }
 
 /// Shows each step. The entry gets a `cwd` if it turns out to work only from here.
-pub async fn prove(
+pub async fn verify(
     id: &str,
     entry: &mut Value,
     run: &Run,
@@ -73,7 +73,7 @@ pub async fn prove(
         }
     };
     let prefix = read.prefix.as_deref();
-    let try_it = async |server: &Arc<Server>, on_progress: &dyn Fn(Progress)| -> Report {
+    let probe_as = async |server: &Arc<Server>, on_progress: &dyn Fn(Progress)| -> Report {
         probe::probe(&run.context, server, prefix, &run.config, on_progress).await
     };
 
@@ -85,13 +85,13 @@ pub async fn prove(
     };
     let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
     let moved = elsewhere.and_then(|folder| probe::in_folder(&server, folder).map(Arc::new));
-    let mut report = try_it(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
+    let mut report = probe_as(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
     match (&report.failure, moved, here) {
         // The cache is keyed by the working directory, and some hosts do start the gateway here.
         (None, Some(moved), _) => probe::cache::copy(&run.context, &moved, &server).await,
         // `npm start`, `uv run` and their like need this folder without naming it.
         (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
-            let second = try_it(&server, &|_| {}).await;
+            let second = probe_as(&server, &|_| {}).await;
             if second.failure.is_none() {
                 output::note(
                     "It exited there, in the folder that a host starts it in. From the current folder:",

@@ -4,29 +4,33 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::document::Document;
+use super::document::{Document, MEMO, PROFILE};
 use super::folder::Folder;
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::off_thread;
 
-pub struct Notebook {
-    pub folder: Folder,
+pub struct Store {
+    folder: Folder,
     /// The memo as this connection last read or wrote it.
     known_memo: Option<String>,
 }
 
-impl Notebook {
-    pub fn read(&mut self, document: Document) -> Result<String, Diagnosis> {
+impl Store {
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    pub fn read(&mut self, document: &Document) -> Result<String, Diagnosis> {
         self.folder.prepare(document)?;
         let text = self.folder.read(document)?.plain();
-        if document == Document::Memo {
+        if document == MEMO {
             self.known_memo = Some(text.clone());
         }
         Ok(text)
     }
 
     pub fn check_profile(&self, text: &str) -> Result<(), Diagnosis> {
-        let path = self.folder.path(Document::Profile);
+        let path = self.folder.path(PROFILE);
         let parsed = serde_json::from_str::<serde::de::IgnoredAny>(text);
         parsed.map(drop).map_err(|error| {
             Diagnosis::new(
@@ -45,34 +49,26 @@ impl Notebook {
                 "pass the text of the note as `entry`",
             ));
         }
-        self.folder.prepare(Document::Memo)?;
+        self.folder.prepare(MEMO)?;
         let _lock = self.folder.lock_memo()?;
-        let before = self.folder.read(Document::Memo)?;
+        let before = self.folder.read(MEMO)?;
         let after = before.with_entry(entry);
         self.folder.write_memo(&after)?;
         // Our own append must not hide someone else's change from a later rewrite.
-        if self
-            .known_memo
-            .as_ref()
-            .is_some_and(|known| *known == before.plain())
-        {
+        if self.known_memo == Some(before.plain()) {
             self.known_memo = Some(after.plain());
         }
-        let path = self.folder.path(Document::Memo);
+        let path = self.folder.path(MEMO);
         Ok(format!("Added the entry to {}", path.display()))
     }
 
     /// A connection that has never read the memo may replace it: there is a backup.
     pub fn rewrite(&mut self, text: &str) -> Result<String, Diagnosis> {
-        let path = self.folder.path(Document::Memo);
-        self.folder.prepare(Document::Memo)?;
+        let path = self.folder.path(MEMO);
+        self.folder.prepare(MEMO)?;
         let _lock = self.folder.lock_memo()?;
-        let before = self.folder.read(Document::Memo)?;
-        if self
-            .known_memo
-            .as_ref()
-            .is_some_and(|known| *known != before.plain())
-        {
+        let before = self.folder.read(MEMO)?;
+        if matches!(&self.known_memo, Some(known) if *known != before.plain()) {
             return Err(Diagnosis::new(
                 "memo-changed",
                 format!(
@@ -96,19 +92,34 @@ impl Notebook {
 
 /// Runs a connection's requests off the runtime's thread, one at a time and in their order.
 #[derive(Clone)]
-pub struct SharedNotebook(Arc<Mutex<Notebook>>);
+pub struct SharedStore(Arc<Mutex<Store>>);
 
-impl SharedNotebook {
+impl SharedStore {
     pub fn new(folder: Folder) -> Self {
         let known_memo = None;
-        Self(Arc::new(Mutex::new(Notebook { folder, known_memo })))
+        Self(Arc::new(Mutex::new(Store { folder, known_memo })))
     }
 
     pub async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Notebook) -> Result<T, Diagnosis> + Send + 'static,
+        work: impl FnOnce(&mut Store) -> Result<T, Diagnosis> + Send + 'static,
     ) -> Result<T, Diagnosis> {
-        let mut notebook = self.0.clone().lock_owned().await;
-        off_thread(move || work(&mut notebook)).await
+        let mut store = self.0.clone().lock_owned().await;
+        // rmcp runs each request in a task, where a panic would leave it unanswered.
+        catch_panic(off_thread(move || work(&mut store))).await?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::Dirs;
+
+    #[tokio::test]
+    async fn a_panic_fails_its_request_and_the_next_one_runs() {
+        let store = SharedStore::new(Folder::new("unused".into(), Dirs::under("unused".as_ref())));
+        let failed = store.with::<()>(|_| panic!("a bug")).await;
+        assert_eq!(failed.unwrap_err().code, "internal-error");
+        assert_eq!(store.with(|_| Ok(7)).await, Ok(7));
     }
 }

@@ -6,128 +6,131 @@ use regex::bytes::Regex;
 
 use super::{Output, Retry};
 
-pub(super) struct Sign {
+pub(super) struct KnownError {
     pattern: &'static str,
     pub code: &'static str,
     pub cause: &'static str,
     pub hint: &'static str,
-    pub retry: Retry,
+}
+
+impl KnownError {
+    pub fn retry(&self) -> Retry {
+        match self.code {
+            "port-in-use" | "lock-in-use" => Retry::WhenReleased,
+            _ => Retry::Later,
+        }
+    }
 }
 
 /// The most specific come first. The patterns are ASCII-only, which keeps them quick to compile.
-const SIGNS: &[Sign] = &[
-    Sign {
+const KNOWN_ERRORS: &[KnownError] = &[
+    KnownError {
         pattern: r"EADDRINUSE|(address|port \d+) (is )?already in use|port is already allocated|only one usage of each socket address",
         code: "port-in-use",
         cause: "its port is in use",
         hint: "stop the other copy (another editor window may run one), or give this one another port",
-        retry: Retry::WhenReleased,
     },
-    Sign {
+    KnownError {
         pattern: r"database is locked|(could not|cannot|failed to|unable to) (acquire|obtain|get|set|take) [ -~]*\block|\block(file| file)? [ -~]*(held|in use|exists)|already (running|locked|in use)|another (instance|process) [ -~]*(running|using)|ELOCKED",
         code: "lock-in-use",
         cause: "another process holds a lock that it needs",
         hint: "stop the other copy (another editor window may run one), or give this one its own data folder",
-        retry: Retry::WhenReleased,
     },
-    Sign {
+    KnownError {
         pattern: r"ENOTEMPTY[ -~]*_npx|(cannot find (module|package)|ENOENT)[ -~]*_npx",
         code: "damaged-npx-cache",
         cause: "npx's copy of the package is damaged, as after an interrupted install",
         hint: "delete the folder under `_npx` that the message names, and npx installs it afresh",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"npm (error|ERR!) (code )?(E?404|ETARGET|notarget)|ERR_PNPM_FETCH_404|not found in the package registry|no matching (distribution|version) found|could not determine executable to run|is not provided by package|pull access denied|manifest unknown",
         code: "package-not-found",
         cause: "the package could not be found",
         hint: "compare the package's name and version in \"args\" with the server's README",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"cannot connect to the docker daemon|failed to connect to the docker API|error during connect[ -~]*docker",
         code: "docker-not-running",
         cause: "Docker is not running",
         hint: "start Docker",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"input device is not a TTY|stdin is not a (terminal|tty)",
         code: "needs-terminal",
         cause: "it wants a terminal",
         hint: "a server talks over pipes: with `docker run`, pass `-i` without `-t`",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"can't open file|cannot find module '([/.]|[a-z]:\\)|failed to spawn: ",
         code: "script-not-found",
         cause: "the script that it should run was not found",
         hint: "give the script's full path in \"args\", or set \"cwd\" to its folder",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"no module named|cannot find (module|package)|MODULE_NOT_FOUND",
         code: "module-not-found",
         cause: "a library that it needs is not installed",
         hint: "install its dependencies; for Python, set \"command\" to the python of its virtual environment",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"^(/usr/bin/)?env: .*no such file|command not found|^\S*sh: [ -~]*: not found|is not recognized as an internal or external|python was not found",
         code: "helper-not-found",
         cause: "a program that it runs was not found",
         hint: "install that program, or put its folder on a \"PATH\" in the server's \"env\"",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"(missing|not set|unset|required|must be (set|provided)|please (set|provide)|not (found|defined|provided)|KeyError).*(?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]*(KEY|TOKEN|SECRET|PASSWORD|URL|ID)\b)|(?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b)[ -~]{0,40}(missing|not set|unset|required|must be (set|provided)|not (defined|provided))|(missing|no) (an? |required )?(api[ _-]?key|access token|credentials|environment variable)|(api[ _-]?key|token|environment variable)[ -~]{0,40}(missing|not set|required)",
         code: "missing-key",
         cause: "it needs a key or setting that it was not given",
         hint: "add the variable that it names to the server's \"env\"",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"unsupported engine|requires (node|python)[ -~]{0,30}\d|UnsupportedClassVersionError|SyntaxError: Unexpected token '(\?|\.)",
         code: "runtime-too-old",
         cause: "it seems to need a newer runtime",
         hint: "update Node.js, Python or Java, or give the newer one's full path in \"command\"",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ETIMEDOUT|connection refused|failure in name resolution|certificate verify failed|SELF_SIGNED_CERT|UNABLE_TO_GET_ISSUER_CERT",
         code: "network",
         cause: "it could not reach something on the network",
         hint: "check the connection and the address; behind a proxy, set HTTPS_PROXY in the server's \"env\"",
-        retry: Retry::Later,
     },
-    Sign {
+    KnownError {
         pattern: r"^\s*usage:|(unknown|unrecognized|unexpected|invalid|bad) (option|argument|flag)",
         code: "bad-arguments",
         cause: "it did not accept its arguments",
         hint: "compare \"args\" with the server's README; each word is an item of its own",
-        retry: Retry::Later,
     },
 ];
 
-/// The first sign that `output` shows, and the line that shows it.
-pub(super) fn find(output: &Output) -> Option<(&'static Sign, &str)> {
-    static PATTERNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| SIGNS.iter().map(|sign| ascii(sign.pattern)).collect());
+/// The first known error that `output` shows, and the line that shows it.
+pub(super) fn find(output: &Output) -> Option<(&'static KnownError, &str)> {
+    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        KNOWN_ERRORS
+            .iter()
+            .map(|known| ascii_regex(known.pattern))
+            .collect()
+    });
     output.lines().next()?;
-    SIGNS.iter().zip(&*PATTERNS).find_map(|(sign, pattern)| {
-        let shows = |line: &&str| pattern.is_match(line.as_bytes());
-        Some((sign, output.lines().rev().find(shows)?))
-    })
+    KNOWN_ERRORS
+        .iter()
+        .zip(&*PATTERNS)
+        .find_map(|(known, pattern)| {
+            let shows = |line: &&str| pattern.is_match(line.as_bytes());
+            Some((known, output.lines().rev().find(shows)?))
+        })
 }
 
-pub(super) fn ascii(pattern: &str) -> Regex {
+pub(super) fn ascii_regex(pattern: &str) -> Regex {
     Regex::new(&format!("(?i-u){pattern}")).expect("the pattern is a valid constant")
 }
 
-/// The line most likely to say what went wrong, when no sign is known.
+/// The line most likely to say what went wrong, when no known error matches.
 pub(super) fn error_line(output: &Output) -> Option<&str> {
-    static ERROR: LazyLock<Regex> =
-        LazyLock::new(|| ascii(r"^[a-z.]*(error|exception)[: ]|panicked at|^panic: |\bfatal\b"));
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        ascii_regex(r"^[a-z.]*(error|exception)[: ]|panicked at|^panic: |\bfatal\b")
+    });
     output
         .lines()
         .rev()
@@ -143,7 +146,7 @@ mod tests {
             stderr: vec![line.to_owned()],
             ..Output::default()
         };
-        find(&output).map_or("", |(sign, _)| sign.code)
+        find(&output).map_or("", |(known, _)| known.code)
     }
 
     #[test]

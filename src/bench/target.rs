@@ -3,15 +3,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::connector::{Connector, own_command};
 use super::echo;
-use super::route::{Setting, own_command};
 use super::workload::{ABSENT_URI, Workload};
-use crate::catalog::{Catalog, Kind, Member, ServerKey};
+use crate::catalog::{Catalog, Kind, ServerKey};
 use crate::config::{Entry, EntryState, Launch, Server};
 use crate::diagnose::Diagnosis;
 use crate::wire::Json;
 
-pub struct Subject {
+pub struct Target {
     pub server: Arc<Server>,
     pub(super) workload: Workload,
     /// The embedded echo server, which no config file has.
@@ -25,59 +25,51 @@ pub struct ToolOptions<'a> {
 }
 
 /// Each server's id, with what to measure there or why that cannot be done.
-pub type Choice = Vec<(String, Result<Subject, Diagnosis>)>;
+pub type Selection = Vec<(String, Result<Target, Diagnosis>)>;
 
-pub async fn choose(
-    setting: &Setting<'_>,
+pub async fn select_targets(
+    connector: &Connector<'_>,
     named: Option<&str>,
     options: &ToolOptions<'_>,
-) -> Result<Choice, Diagnosis> {
-    let entries = &setting.config.entries;
-    let is_built_in = |entry: &Entry| {
-        entry
-            .server()
-            .is_some_and(|server| matches!(server.launch, Launch::Memo { .. }))
-    };
-    let wanted = |entry: &&Entry| match named {
+) -> Result<Selection, Diagnosis> {
+    let entries = &connector.config.entries;
+    let is_built_in = |server: &Arc<Server>| matches!(server.launch, Launch::Memo { .. });
+    let is_wanted = |(_, entry): &(u32, &Entry)| match named {
         Some(id) => entry.id == id,
-        None => entry.state != EntryState::Disabled && !is_built_in(entry),
+        None => entry.state != EntryState::Disabled && !entry.server().is_some_and(is_built_in),
     };
-    let servers: Vec<_> = entries
-        .iter()
-        .enumerate()
-        .filter(|(_, entry)| wanted(entry))
-        .collect();
+    let servers: Vec<_> = (0..).zip(entries).filter(is_wanted).collect();
     if servers.is_empty() {
-        let subject = match named {
-            Some(tool) => find_tool(setting, tool, options).await?,
+        let target = match named {
+            Some(tool) => find_tool(connector, tool, options).await?,
             None => embedded(options)?,
         };
-        return Ok(vec![(subject.server.id.clone(), Ok(subject))]);
+        return Ok(vec![(target.server.id.clone(), Ok(target))]);
     }
     if options.arguments.is_some() {
-        return Err(usage(
+        return Err(Diagnosis::usage(
             "--args needs a tool to pass them to",
             "name a tool as `trunkline list` shows it",
         ));
     }
-    let catalog = catalog_of(setting);
-    let probe = |(index, entry): (usize, &Entry)| {
-        let qualified = catalog.qualified_uri(key(index), ABSENT_URI);
-        let workload = Workload::probe(&qualified.unwrap_or_default());
-        let subject = usable(entry).map(|server| Subject {
+    let catalog = catalog_of(connector);
+    let target = |(index, entry): (u32, &Entry)| {
+        let qualified = catalog.qualified_uri(ServerKey(index), ABSENT_URI);
+        let workload = Workload::missing_resource(&qualified.unwrap_or_default());
+        let target = usable(entry).map(|server| Target {
             server,
             workload,
             is_embedded: false,
         });
-        (entry.id.clone(), subject)
+        (entry.id.clone(), target)
     };
-    Ok(servers.into_iter().map(probe).collect())
+    Ok(servers.into_iter().map(target).collect())
 }
 
-fn embedded(options: &ToolOptions<'_>) -> Result<Subject, Diagnosis> {
+fn embedded(options: &ToolOptions<'_>) -> Result<Target, Diagnosis> {
     let command = own_command([echo::NAME.to_owned()])?;
     let arguments = options.arguments.unwrap_or(r#"{"text":"hello"}"#);
-    Ok(Subject {
+    Ok(Target {
         server: Arc::new(Server::new(echo::NAME, Launch::Command(command))),
         workload: Workload::tool("echo_echo", r#""echo""#, arguments),
         is_embedded: true,
@@ -86,47 +78,46 @@ fn embedded(options: &ToolOptions<'_>) -> Result<Subject, Diagnosis> {
 
 /// Launches only the servers whose names could be the tool's.
 async fn find_tool(
-    setting: &Setting<'_>,
+    connector: &Connector<'_>,
     name: &str,
     options: &ToolOptions<'_>,
-) -> Result<Subject, Diagnosis> {
-    let mut catalog = catalog_of(setting);
+) -> Result<Target, Diagnosis> {
+    let mut catalog = catalog_of(connector);
     let mut failure = None;
-    for (index, entry) in setting.config.entries.iter().enumerate() {
-        let prefix = catalog.prefix(key(index));
+    for (key, entry) in (0..).map(ServerKey).zip(&connector.config.entries) {
+        let prefix = catalog.prefix(key);
         let renames = entry
             .server()
             .is_some_and(|server| server.exposure.rename.values().any(|new| new == name));
-        if !(renames || prefix.is_empty() || catalog.likely_owner(name) == Some(key(index))) {
+        if !(renames || prefix.is_empty() || catalog.likely_owner(name) == Some(key)) {
             continue;
         }
         let listed = async {
             let server = usable(entry)?;
-            let connection = setting.connect(&server).await?;
+            let connection = connector.connect(&server).await?;
             let listing = connection.list_all().await;
             connection.close().await;
             Ok::<_, Diagnosis>((server, Rc::new(listing?)))
         };
         let (server, listing) = match listed.await {
             Ok(listed) => listed,
-            Err(mut fault) => {
-                fault.cause = format!("{}: {}", entry.id, fault.cause);
-                failure = Some(fault);
+            Err(fault) => {
+                failure = Some(fault.about(&entry.id));
                 continue;
             }
         };
-        catalog.set_listing(key(index), Some(listing.clone()));
+        catalog.set_listing(key, Some(listing.clone()));
         let Some(route) = catalog.tool(name) else {
             continue;
         };
         if !(options.allow_writes || is_read_only(listing.items(Kind::Tools), &route.original)) {
-            return Err(usage(
+            return Err(Diagnosis::usage(
                 format!("{name} is not marked read-only, and a benchmark would call it many times"),
                 "pass --allow-writes if repeating it does no harm; it runs several times as often as --calls says",
             ));
         }
         let workload = Workload::tool(name, &route.original, options.arguments.unwrap_or("{}"));
-        return Ok(Subject {
+        return Ok(Target {
             server,
             workload,
             is_embedded: false,
@@ -137,37 +128,23 @@ async fn find_tool(
             || "`trunkline list` shows the names".to_owned(),
             |near| format!("did you mean {near}?"),
         );
-        usage(format!("no server or tool is named {name}"), hint)
+        Diagnosis::usage(format!("no server or tool is named {name}"), hint)
     }))
 }
 
 fn is_read_only(definitions: &[String], quoted_name: &str) -> bool {
-    let mut tools = definitions
-        .iter()
-        .filter_map(|definition| Json::parse(definition));
-    let tool = tools.find(|tool| {
-        tool.get("name")
-            .is_some_and(|name| name.raw() == quoted_name)
-    });
-    tool.and_then(|tool| tool.at(&["annotations", "readOnlyHint"]))
+    let is_it = |tool: &Json<'_>| tool.get("name").map(Json::raw) == Some(quoted_name);
+    let mut tools = definitions.iter().filter_map(|text| Json::parse(text));
+    tools
+        .find(is_it)
+        .and_then(|tool| tool.at(&["annotations", "readOnlyHint"]))
         .is_some_and(Json::is_true)
 }
 
 /// The names that the gateway will give. Pins are left to the gateway itself.
-fn catalog_of(setting: &Setting<'_>) -> Catalog {
-    let member = |(index, entry)| {
-        let mut member = Member::of(key(index), entry);
-        member.exposure.pin = false;
-        member
-    };
-    let members = setting.config.entries.iter().enumerate().map(member);
-    let mut catalog = Catalog::new();
-    catalog.configure(members.collect(), setting.config.settings.max_name_length);
-    catalog
-}
-
-fn key(index: usize) -> ServerKey {
-    ServerKey(index as u32)
+fn catalog_of(connector: &Connector<'_>) -> Catalog {
+    let config = connector.config;
+    Catalog::preview(&config.entries, config.settings.max_name_length, |_| false)
 }
 
 fn usable(entry: &Entry) -> Result<Arc<Server>, Diagnosis> {
@@ -180,8 +157,4 @@ fn usable(entry: &Entry) -> Result<Arc<Server>, Diagnosis> {
             format!("run `trunkline enable {}`", entry.id),
         )),
     }
-}
-
-fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Diagnosis {
-    Diagnosis::new("usage", cause, hint)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use super::signs::ascii;
+use super::known_errors::ascii_regex;
 use super::{Diagnosis, Output};
 use crate::wire::Json;
 
@@ -25,7 +25,7 @@ pub fn no_remote_answer(waited: Duration) -> Diagnosis {
     )
 }
 
-/// The server made the handshake and then fell silent.
+/// The server finished the handshake but has not answered a list request.
 pub fn no_list(waited: Duration, output: &Output) -> Diagnosis {
     Diagnosis::new(
         "no-list",
@@ -41,23 +41,23 @@ fn seconds(waited: Duration) -> f64 {
 
 fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
     static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
-        ascii(
+        ascii_regex(
             r"[(\[]y(es)?(/no?)?[)\]]|\?\s*$|(password|passphrase|\benter\b).*:\s*$|press (enter|any key)|^>+\s*$",
         )
     });
     static SIGN_IN: LazyLock<Regex> = LazyLock::new(|| {
-        ascii(
+        ascii_regex(
             r"(authori[sz]|authenticat|log ?in|sign ?in).*(https?://|browser|visiting)|waiting for auth",
         )
     });
     static LISTENING: LazyLock<Regex> = LazyLock::new(|| {
-        ascii(r"(listening|running|serving|started).*\b(on|at) (https?://|port \d|[\w.]*:\d)")
+        ascii_regex(r"(listening|running|serving|started).*\b(on|at) (https?://|port \d|[\w.]*:\d)")
     });
     static INSTALLING: LazyLock<Regex> = LazyLock::new(|| {
-        ascii(r"downloading|installing|will be installed|pulling|building|compiling")
+        ascii_regex(r"downloading|installing|will be installed|pulling|building|compiling")
     });
-    let says = |pattern: &Regex| output.lines().any(|line| pattern.is_match(line.as_bytes()));
-    let asks = |line: &str| PROMPT.is_match(line.as_bytes());
+    let has_line = |pattern: &Regex| output.lines().any(|line| pattern.is_match(line.as_bytes()));
+    let is_prompt = |line: &str| PROMPT.is_match(line.as_bytes());
 
     if output.unfinished.trim_start().starts_with('{') {
         (
@@ -71,27 +71,27 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "its reply lacks \"jsonrpc\": \"2.0\", so it is not JSON-RPC",
             "the server must put that member in every message",
         )
-    } else if output.lines().next_back().is_some_and(asks)
-        || output.stderr.last().is_some_and(|line| asks(line))
+    } else if output.lines().next_back().is_some_and(is_prompt)
+        || output.stderr.last().is_some_and(|line| is_prompt(line))
     {
         (
             "waiting-at-prompt",
             "it seems to be waiting at a prompt",
             "nobody can answer it here: run the command once in a terminal, or pass its flag for yes (often `-y`)",
         )
-    } else if says(&SIGN_IN) {
+    } else if has_line(&SIGN_IN) {
         (
             "waiting-for-sign-in",
             "it seems to be waiting for you to sign in",
             "run the command once in a terminal and finish signing in there",
         )
-    } else if says(&LISTENING) {
+    } else if has_line(&LISTENING) {
         (
             "wrong-transport",
             "it seems to serve HTTP, not stdio",
             "pass its flag for stdio (often `--transport stdio`), or start it yourself and give its \"url\" instead of \"command\"",
         )
-    } else if says(&INSTALLING) {
+    } else if has_line(&INSTALLING) {
         (
             "still-installing",
             "it seems to be installing still",
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_last_words_suggest_the_cause() {
+    fn the_last_output_suggests_the_cause() {
         let cases = [
             ("waiting-at-prompt", "Ok to proceed? (y) "),
             ("waiting-at-prompt", "Enter your API key: "),

@@ -1,26 +1,19 @@
 //! Reaching one server directly, and through a gateway process that runs that server alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::{Map, json};
 use tempfile::TempDir;
 
-use super::Subject;
-use crate::config::{Command, Config, Launch, Protocol, Server, Sources};
+use crate::config::{Command, Config, Entry, Launch, Protocol, Server, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Context, Offer};
 use crate::files::SCRATCH_VARIABLE;
 use crate::protocol::Era;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Route {
-    Direct,
-    Gateway,
-}
-
 /// The user's config, and what connections need.
-pub struct Setting<'a> {
+pub struct Connector<'a> {
     pub sources: &'a Sources,
     pub config: &'a Config,
     pub context: &'a Context,
@@ -28,7 +21,7 @@ pub struct Setting<'a> {
     pub scratch: &'a Path,
 }
 
-impl Setting<'_> {
+impl Connector<'_> {
     /// A built-in server is run as a process too, as a host would have to run it.
     pub(super) async fn connect(&self, server: &Server) -> Result<Rc<Connection>, Diagnosis> {
         let mut server = server.clone();
@@ -41,42 +34,36 @@ impl Setting<'_> {
 
     /// How to launch the gateway. It reads the user's own files, so that no secret is copied,
     /// under one more that disables the other servers.
-    pub(super) fn gateway(&self, subject: &Subject, era: Era) -> Result<Server, Diagnosis> {
-        let others = self
-            .config
-            .entries
-            .iter()
-            .filter(|entry| entry.id != subject.server.id);
+    pub(super) fn gateway(
+        &self,
+        server: &Server,
+        is_embedded: bool,
+        era: Era,
+    ) -> Result<Server, Diagnosis> {
         let mut entries = Map::new();
-        for entry in others {
+        let is_other = |entry: &&Entry| entry.id != server.id;
+        for entry in self.config.entries.iter().filter(is_other) {
             let mut disabled = json!({ "disabled": true });
-            // Its prefix may decide the subject's.
+            // Its prefix may decide the measured server's.
             if let Some(prefix) = &entry.prefix {
                 disabled["prefix"] = json!(prefix);
             }
             entries.insert(entry.id.clone(), disabled);
         }
-        if let (true, Launch::Command(echo)) = (subject.is_embedded, &subject.server.launch) {
+        if let (true, Launch::Command(echo)) = (is_embedded, &server.launch) {
             let entry = json!({ "command": echo.program.replace("${", "$${"), "args": echo.args });
-            entries.insert(subject.server.id.clone(), entry);
+            entries.insert(server.id.clone(), entry);
         }
         let overlay = self.scratch.join("only-one-server.json");
         std::fs::write(&overlay, json!({ "mcpServers": entries }).to_string())
             .map_err(no_scratch)?;
 
-        let files = self
-            .sources
-            .files
-            .iter()
-            .filter(|file| !self.config.absent.contains(file));
+        let is_present = |file: &&PathBuf| !self.config.absent.contains(file);
+        let files = self.sources.files.iter().filter(is_present);
+        let workspace = self.sources.workspace.as_ref();
         let mut arguments = vec!["serve".to_owned()];
         arguments.extend(files.chain([&overlay]).map(|file| option("--config", file)));
-        arguments.extend(
-            self.sources
-                .workspace
-                .iter()
-                .map(|folder| option("--workspace", folder)),
-        );
+        arguments.extend(workspace.map(|folder| option("--workspace", folder)));
         let mut command = own_command(arguments)?;
         command.env.insert(
             SCRATCH_VARIABLE.to_owned(),
@@ -112,13 +99,10 @@ fn option(name: &str, path: &Path) -> String {
 }
 
 fn no_scratch(error: std::io::Error) -> Diagnosis {
+    let cause = format!("could not make a scratch folder: {error}");
     let hint = format!(
         "check that {} can be written",
         std::env::temp_dir().display()
     );
-    Diagnosis::new(
-        "no-scratch-folder",
-        format!("could not make a scratch folder: {error}"),
-        hint,
-    )
+    Diagnosis::new("no-scratch-folder", cause, hint)
 }

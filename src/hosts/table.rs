@@ -1,4 +1,4 @@
-//! What differs from one host to the next, as their documentation has it.
+//! All that is known of each host, from its documentation: one row for each.
 
 use std::path::{Path, PathBuf};
 
@@ -11,21 +11,23 @@ pub struct Host {
     /// As `install` takes it.
     pub name: &'static str,
     pub title: &'static str,
-    pub tool_limit: Option<usize>,
-    /// The key that holds its servers.
-    pub section: &'static str,
     user_file: (Base, &'static str),
     project_file: Option<&'static str>,
-    /// Whether it expands `${env:NAME}`.
-    pub(super) has_variables: bool,
-    /// Whether it starts even the user's own servers in the open folder.
-    pub(super) starts_in_workspace: bool,
+    /// The key that holds its servers.
+    pub section: &'static str,
     /// Whether its entries state their `type`.
     pub(super) needs_type: bool,
     /// Its key for a remote server's address, if its file can hold one.
     pub(super) url_key: Option<&'static str>,
+    /// Our keys inside `auth`, each with the spelling that is written to its file.
+    pub(super) auth_keys: &'static [(&'static str, &'static str)],
     /// The optional keys of ours that it acts on.
-    pub(super) honours: &'static [&'static str],
+    pub(super) supported_keys: &'static [&'static str],
+    pub tool_limit: Option<usize>,
+    /// Whether it expands `${env:NAME}`.
+    pub(super) has_variables: bool,
+    /// Whether it starts even the user's own servers in the open folder.
+    pub(super) starts_in_workspace: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,53 +37,67 @@ enum Base {
     Applications,
 }
 
-const CURSOR: Host = Host {
-    name: "cursor",
-    title: "Cursor",
-    tool_limit: None,
-    section: "mcpServers",
-    user_file: (Base::Home, ".cursor/mcp.json"),
-    project_file: Some(".cursor/mcp.json"),
-    has_variables: true,
-    starts_in_workspace: false,
-    needs_type: false,
-    url_key: Some("url"),
-    honours: &["envFile", "auth"],
-};
+/// Only Cursor documents an `auth` block, so the other hosts get its spelling too.
+const CURSOR_AUTH_KEYS: &[(&str, &str)] =
+    &[("clientId", "CLIENT_ID"), ("clientSecret", "CLIENT_SECRET")];
 
+/// The first is the default.
 static HOSTS: [Host; 4] = [
-    CURSOR,
+    Host {
+        name: "cursor",
+        title: "Cursor",
+        user_file: (Base::Home, ".cursor/mcp.json"),
+        project_file: Some(".cursor/mcp.json"),
+        section: "mcpServers",
+        needs_type: false,
+        url_key: Some("url"),
+        auth_keys: CURSOR_AUTH_KEYS,
+        supported_keys: &["envFile", "auth"],
+        tool_limit: None,
+        has_variables: true,
+        starts_in_workspace: false,
+    },
     Host {
         name: "claude-desktop",
         title: "Claude Desktop",
         user_file: (Base::Applications, "Claude/claude_desktop_config.json"),
         project_file: None,
-        has_variables: false,
+        section: "mcpServers",
+        needs_type: false,
         url_key: None,
-        honours: &[],
-        ..CURSOR
+        auth_keys: CURSOR_AUTH_KEYS,
+        supported_keys: &[],
+        tool_limit: None,
+        has_variables: false,
+        starts_in_workspace: false,
     },
     Host {
         name: "vscode",
         title: "VS Code",
-        tool_limit: Some(128),
-        section: "servers",
         user_file: (Base::Applications, "Code/User/mcp.json"),
         project_file: Some(".vscode/mcp.json"),
-        starts_in_workspace: true,
+        section: "servers",
         needs_type: true,
-        honours: &["envFile", "cwd"],
-        ..CURSOR
+        url_key: Some("url"),
+        auth_keys: CURSOR_AUTH_KEYS,
+        supported_keys: &["envFile", "cwd"],
+        tool_limit: Some(128),
+        has_variables: true,
+        starts_in_workspace: true,
     },
     Host {
         name: "windsurf",
         title: "Windsurf",
-        tool_limit: Some(100),
         user_file: (Base::Home, ".codeium/windsurf/mcp_config.json"),
         project_file: None,
+        section: "mcpServers",
+        needs_type: false,
         url_key: Some("serverUrl"),
-        honours: &["disabledTools", "disabled"],
-        ..CURSOR
+        auth_keys: CURSOR_AUTH_KEYS,
+        supported_keys: &["disabledTools", "disabled"],
+        tool_limit: Some(100),
+        has_variables: true,
+        starts_in_workspace: false,
     },
 ];
 
@@ -98,6 +114,16 @@ impl Host {
         &HOSTS
     }
 
+    pub fn by_default() -> &'static Self {
+        &HOSTS[0]
+    }
+
+    /// `a, b or c`, for a command's help.
+    pub fn choices() -> String {
+        let [others @ .., last] = HOSTS.each_ref().map(|host| host.name);
+        format!("{} or {last}", others.join(", "))
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, Diagnosis> {
         let fold = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
         let host = HOSTS.iter().find(|host| fold(host.name) == fold(name));
@@ -107,7 +133,7 @@ impl Host {
                 "choose from {}; for any other host, `trunkline install --print` gives the entry to paste",
                 names.join(", ")
             );
-            Diagnosis::new("usage", format!("\"{name}\" is not a known host"), hint)
+            Diagnosis::usage(format!("\"{name}\" is not a known host"), hint)
         })
     }
 
@@ -117,7 +143,7 @@ impl Host {
             (None, _) => (self.user_file.0.folder()?, self.user_file.1),
             (Some(_), None) => {
                 let cause = format!("{} has no config file for a project", self.title);
-                return Err(Diagnosis::new("usage", cause, "leave out --project"));
+                return Err(Diagnosis::usage(cause, "leave out --project"));
             }
         };
         Ok(HostFile {

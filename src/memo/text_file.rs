@@ -1,10 +1,10 @@
-//! A text file as its owner's editor saved it. Models see plain text; the file keeps its habits.
+//! A text file as its owner's editor saved it. Models see plain text; the file keeps its BOM and line ends.
 
 const BOM: &str = "\u{feff}";
 
-pub struct Saved(String);
+pub struct TextFile(String);
 
-impl Saved {
+impl TextFile {
     pub fn new(text: String) -> Self {
         Self(text)
     }

@@ -6,22 +6,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::gateway_entry::{Installed, installed};
-use super::known::{Host, HostFile};
+use super::table::{Host, HostFile};
 use crate::config::{Document, Problem};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 
 const VERSION: u32 = 1;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Ledger {
+#[derive(Serialize, Deserialize)]
+pub struct InstallRecord {
     version: u32,
     host: String,
     project: Option<PathBuf>,
-    pub moves: Vec<Move>,
+    moves: Vec<Move>,
 }
 
-/// One server on its way from one file to the other.
+/// One server's entry, as it is in the file that it leaves and in the one that it goes to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Move {
     pub id: String,
@@ -63,7 +63,7 @@ impl Move {
     }
 }
 
-impl Ledger {
+impl InstallRecord {
     /// A missing or damaged one is empty: the servers still go back, by the general rules.
     pub fn load(dirs: &Dirs, file: &HostFile) -> Self {
         Self::read(&path(dirs, file)).unwrap_or_else(|| Self {
@@ -74,32 +74,33 @@ impl Ledger {
         })
     }
 
-    fn read(path: &Path) -> Option<Self> {
-        let ledger: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
-        (ledger.version == VERSION).then_some(ledger)
+    pub fn moves(&self) -> &[Move] {
+        &self.moves
     }
 
-    pub fn record(dirs: &Dirs, file: &HostFile, moves: &[Move]) -> Result<(), Diagnosis> {
+    fn read(path: &Path) -> Option<Self> {
+        let record: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        (record.version == VERSION).then_some(record)
+    }
+
+    pub fn add(dirs: &Dirs, file: &HostFile, moves: &[Move]) -> Result<(), Diagnosis> {
         let path = path(dirs, file);
         let written = files::lock(dirs, &path).and_then(|_lock| {
-            let mut ledger = Self::load(dirs, file);
-            ledger
+            let mut record = Self::load(dirs, file);
+            record
                 .moves
                 .retain(|old| moves.iter().all(|new| new.id != old.id));
-            ledger.moves.extend_from_slice(moves);
-            files::write_atomic(&path, &serde_json::to_vec_pretty(&ledger)?)
+            record.moves.extend_from_slice(moves);
+            files::write_atomic(&path, &serde_json::to_vec_pretty(&record)?)
         });
         written.map_err(|error| {
             let cause = format!("cannot write {}: {error}", path.display());
-            Diagnosis::new(
-                "config-unwritable",
-                cause,
-                "check the folder's permissions, and the room on the disk",
-            )
+            let hint = "check the folder's permissions, and the room on the disk";
+            Diagnosis::new("config-unwritable", cause, hint)
         })
     }
 
-    pub fn forget(dirs: &Dirs, file: &HostFile) {
+    pub fn delete(dirs: &Dirs, file: &HostFile) {
         let _ = std::fs::remove_file(path(dirs, file));
     }
 
@@ -110,18 +111,11 @@ impl Ledger {
         config: &Path,
         workspace: Option<&Path>,
     ) -> Option<PathBuf> {
-        let ledgers = std::fs::read_dir(dirs.installs())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let recorded = ledgers.filter_map(|ledger| {
-            let ledger = Self::read(&ledger.path())?;
-            Installed::at(
-                Host::named(&ledger.host)
-                    .ok()?
-                    .file(ledger.project.as_deref())
-                    .ok()?,
-            )
+        let files = std::fs::read_dir(dirs.installs()).into_iter().flatten();
+        let recorded = files.flatten().filter_map(|file| {
+            let record = Self::read(&file.path())?;
+            let host = Host::named(&record.host).ok()?;
+            Installed::at(host.file(record.project.as_deref()).ok()?)
         });
         let mut all = installed(workspace).into_iter().chain(recorded);
         all.find(|other| other.file != leaving.path && other.serves(config, dirs))

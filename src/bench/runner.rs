@@ -1,0 +1,151 @@
+//! One route to the server: its connection, which may be closed between rounds, and its figures.
+
+use std::time::{Duration, Instant};
+
+use super::connector::Connector;
+use super::load::{Caller, Plan};
+use super::report::Figures;
+use super::samples::Samples;
+use super::target::Target;
+use super::workload::Route;
+use crate::config::Server;
+use crate::diagnose::Diagnosis;
+use crate::downstream::Reply;
+use crate::protocol::Era;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+const WARM_UP_TIME: Duration = Duration::from_millis(500);
+const WARM_UP_CALLS: u64 = 1000;
+
+pub struct Runner<'a> {
+    connector: &'a Connector<'a>,
+    target: &'a Target,
+    route: Route,
+    /// What is launched: the target's server, or a gateway in front of it.
+    server: Server,
+    caller: Option<Caller<'a>>,
+    /// From the first launch that worked to its first reply.
+    startup: Option<Duration>,
+    latency: Samples,
+    burst: Samples,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        connector: &'a Connector<'a>,
+        target: &'a Target,
+        route: Route,
+        server: Server,
+    ) -> Self {
+        Self {
+            connector,
+            target,
+            route,
+            server,
+            caller: None,
+            startup: None,
+            latency: Samples::default(),
+            burst: Samples::default(),
+        }
+    }
+
+    /// Launches, lists as a host would, and makes one call, which has to work.
+    pub async fn open(&mut self, expected: Option<&Reply>) -> Result<(Reply, Era), Diagnosis> {
+        let (began, workload) = (Instant::now(), &self.target.workload);
+        let caller = self.caller.insert(Caller {
+            connection: self.connector.connect(&self.server).await?,
+            route: self.route,
+            workload,
+            timeout: self.target.server.call_timeout.unwrap_or(CALL_TIMEOUT),
+        });
+        caller.connection.list_all().await?;
+        let reply = caller.call().await?;
+        if let Some(fault) = workload.fault(&reply, expected.unwrap_or(&reply)) {
+            let (via, hint) = match self.route {
+                Route::Direct => ("", "pass arguments that the tool accepts, with --args"),
+                Route::Gateway => (" through the gateway", "`trunkline doctor` may say why"),
+            };
+            let cause = format!(
+                "{} failed{via}, so there is nothing to time",
+                workload.label
+            );
+            return Err(Diagnosis::new("call-failed", cause, hint)
+                .with_evidence(fault.lines().map(str::to_owned)));
+        }
+        self.startup.get_or_insert(began.elapsed());
+        Ok((reply, caller.connection.era()))
+    }
+
+    pub fn startup(&self) -> Duration {
+        self.startup.unwrap_or_default()
+    }
+
+    /// Returns the calls a second that it reached.
+    pub async fn warm_up(&self, plan: &Plan, expected: &Reply) -> Result<f64, Diagnosis> {
+        let most = plan.calls.map_or(WARM_UP_CALLS, |calls| calls.div_ceil(10));
+        let mut samples = Samples::default();
+        while let Some(caller) = &self.caller
+            && samples.nanoseconds.len() < most
+            && samples.elapsed < WARM_UP_TIME
+        {
+            caller.run(1, 1, plan.rate, expected, &mut samples).await?;
+        }
+        Ok(samples.per_second())
+    }
+
+    /// Times one round and returns its median. Without a rate, a round is one call at a time and
+    /// then as many again in a burst.
+    pub async fn round(
+        &mut self,
+        plan: &Plan,
+        calls: u64,
+        expected: &Reply,
+    ) -> Result<f64, Diagnosis> {
+        if self.caller.is_none() {
+            self.open(Some(expected)).await?;
+            self.warm_up(plan, expected).await?;
+        }
+        let caller = self.caller.as_ref().expect("it was opened above");
+        let in_flight = plan.rate.map_or(1, |_| plan.concurrency);
+        let mut samples = Samples::default();
+        caller
+            .run(calls, in_flight, plan.rate, expected, &mut samples)
+            .await?;
+        let median = samples.quantile(0.5);
+        self.latency.merge(samples);
+        if plan.rate.is_none() && plan.concurrency > 1 {
+            let calls = calls.max(plan.concurrency as u64);
+            caller
+                .run(calls, plan.concurrency, None, expected, &mut self.burst)
+                .await?;
+        }
+        Ok(median)
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(caller) = self.caller.take() {
+            caller.connection.close().await;
+        }
+    }
+
+    pub fn figures(&self) -> Figures {
+        let (latency, burst) = (&self.latency, &self.burst);
+        let busiest = match burst.nanoseconds.is_empty() {
+            true => latency,
+            false => burst,
+        };
+        let first_error = latency.first_error.as_ref().or(burst.first_error.as_ref());
+        let redactor = &self.connector.context.redactor;
+        Figures {
+            p50_us: latency.quantile(0.5),
+            p90_us: latency.quantile(0.9),
+            p99_us: latency.quantile(0.99),
+            max_us: latency.quantile(1.0),
+            calls_per_second: (busiest.per_second() * 100.0).round() / 100.0,
+            errors: latency.errors + burst.errors,
+            first_error: first_error.map(|text| redactor.text(text).into_owned()),
+            startup_ms: self.startup().as_micros() as f64 / 1000.0,
+            histogram: Some(latency.nanoseconds.clone()),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! From a server's listing to its items: checked, filtered, and given the names that they would
+//! have if the server were alone.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+
+use super::findings::{Fault, Findings, nearest, quoted};
+use super::{Kind, Listing, Pins, glob, names, repair, uri_fields};
+use crate::config::Exposure;
+use crate::wire::Json;
+
+/// A tool, prompt, resource or template that passed the checks and filters.
+pub struct Item {
+    /// The server's name for a tool or prompt; the URI of a resource or template.
+    pub original: String,
+    /// `original` as the JSON string that the server sent.
+    pub original_json: Box<str>,
+    pub preferred_name: String,
+    /// `preferred_name`, unless another item has that.
+    pub name: String,
+    pub priority: NamePriority,
+    /// Why the tool's pin withholds it.
+    pub withheld: Option<&'static str>,
+    /// The item's own URI, and those of its MCP App.
+    pub uris: Vec<String>,
+    pub uses_tasks: bool,
+    pub digest: u64,
+    /// Its index in the listing, and its text if that had to be repaired.
+    pub position: usize,
+    pub repaired: Option<String>,
+}
+
+/// Among one server's items, the first of these gets a name that several want.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NamePriority {
+    Renamed,
+    Exact,
+    Derived,
+}
+
+pub fn digest(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+/// All that a server's items depend on.
+pub struct ItemSource<'a> {
+    pub listing: &'a Listing,
+    pub exposure: &'a Exposure,
+    pub pins: Option<&'a Pins>,
+    pub prefix: &'a str,
+    pub name_limit: usize,
+}
+
+impl ItemSource<'_> {
+    pub fn items(&self, kind: Kind, findings: &mut Findings) -> Vec<Item> {
+        let mut items = self.validate(kind, findings);
+        if kind.is_named() {
+            self.propose_names(kind, &mut items, findings);
+        }
+        items
+    }
+
+    fn validate(&self, kind: Kind, findings: &mut Findings) -> Vec<Item> {
+        let mut first_of = HashMap::default();
+        let mut items = Vec::new();
+        for (position, sent) in self.listing.items(kind).iter().enumerate() {
+            let identified = Json::parse(sent).and_then(|definition| {
+                let identity = definition.get(kind.identity())?;
+                let original = identity.as_str().filter(|name| !name.is_empty())?;
+                Some((definition, identity, original))
+            });
+            let Some((definition, identity, original)) = identified else {
+                let (noun, key) = (kind.noun(), kind.identity());
+                let evidence = format!("{noun} number {}: it has no `{key}`", position + 1);
+                findings.add(Fault::Withheld, evidence);
+                continue;
+            };
+            let mut report = |fault, rest: &str| findings.add_about(fault, kind, &original, rest);
+            if let Some(first) = first_of.get(&original) {
+                if *first != sent {
+                    report(Fault::Repeated, "");
+                }
+                continue;
+            }
+            first_of.insert(original.clone(), sent);
+            if kind == Kind::Tools && !self.allows(&original) {
+                continue;
+            }
+            let repair = match repair::repair(kind, definition) {
+                Ok(repair) => repair,
+                Err(flaw) => {
+                    report(Fault::Withheld, &format!(": {flaw}"));
+                    continue;
+                }
+            };
+            for flaw in repair.flaws {
+                report(Fault::Repaired, &format!(": {flaw}"));
+            }
+            let withheld = match self.pins {
+                _ if kind != Kind::Tools || !self.exposure.pin => None,
+                Some(pins) => pins.mismatch(self.listing, &original, sent),
+                None => Some("cannot be checked against its pin"),
+            };
+            // When pins could not be loaded, the code that loads them reports why.
+            if let Some(reason) = withheld.filter(|_| self.pins.is_some()) {
+                report(Fault::Pinned, &format!(" {reason}"));
+            }
+            let uris = uri_fields::of_definition(kind, definition);
+            items.push(Item {
+                uris: uris.filter_map(Json::as_str).map(Into::into).collect(),
+                original: original.into_owned(),
+                original_json: identity.raw().into(),
+                preferred_name: String::new(),
+                name: String::new(),
+                priority: NamePriority::Exact,
+                withheld,
+                uses_tasks: kind == Kind::Tools && definition.get("execution").is_some(),
+                digest: digest(sent),
+                position,
+                repaired: repair.text,
+            });
+        }
+        // Between its handshake and its first list a server has no tools, so no filter can match.
+        if kind == Kind::Tools && !first_of.is_empty() {
+            let tools: Vec<_> = first_of.keys().map(AsRef::as_ref).collect();
+            self.report_unmatched(&tools, findings);
+        }
+        items
+    }
+
+    fn allows(&self, tool: &str) -> bool {
+        let any =
+            |patterns: &Vec<String>| patterns.iter().any(|pattern| glob::matches(pattern, tool));
+        self.exposure.enabled_tools.as_ref().is_none_or(any) && !any(&self.exposure.disabled_tools)
+    }
+
+    fn report_unmatched(&self, tools: &[&str], findings: &mut Findings) {
+        let evidence = |key: &str, written: &str| {
+            let guess = nearest(written, tools.iter().copied());
+            let guess = guess.map(|tool| format!(" (did you mean {}?)", quoted(tool)));
+            format!("{key}: {}{}", quoted(written), guess.unwrap_or_default())
+        };
+        let enabled = self.exposure.enabled_tools.as_deref().unwrap_or_default();
+        let disabled = &self.exposure.disabled_tools;
+        for (key, patterns) in [("enabledTools", enabled), ("disabledTools", disabled)] {
+            for pattern in patterns {
+                if !tools.iter().any(|tool| glob::matches(pattern, tool)) {
+                    findings.add(Fault::UnmatchedFilter, evidence(key, pattern));
+                }
+            }
+        }
+        for name in self.exposure.rename.keys() {
+            if !tools.contains(&name.as_str()) {
+                findings.add(Fault::UnmatchedRename, evidence("rename", name));
+            }
+        }
+    }
+
+    fn propose_names(&self, kind: Kind, items: &mut [Item], findings: &mut Findings) {
+        let (prefix, limit) = (self.prefix, self.name_limit);
+        let mut wanted_by = HashMap::<String, usize>::default();
+        for item in items.iter_mut() {
+            let rename = self.exposure.rename.get(&item.original);
+            if let Some(rename) = rename.filter(|_| kind == Kind::Tools) {
+                let name = names::renamed(rename, limit);
+                if *rename != name {
+                    let evidence = format!("rename: {} is exposed as {name}", quoted(rename));
+                    findings.add(Fault::Shortened, evidence);
+                }
+                (item.preferred_name, item.priority) = (name, NamePriority::Renamed);
+            } else {
+                let name = names::cleaned(prefix, &item.original);
+                let unprefixed = &name[prefix.len() + usize::from(!prefix.is_empty())..];
+                if unprefixed != item.original || name.len() > limit {
+                    item.priority = NamePriority::Derived;
+                }
+                item.preferred_name = name;
+            }
+            *wanted_by.entry(item.preferred_name.clone()).or_default() += 1;
+        }
+        let is_derived = |item: &&mut Item| item.priority == NamePriority::Derived;
+        for item in items.iter_mut().filter(is_derived) {
+            let name = &mut item.preferred_name;
+            let (too_long, shared) = (name.len() > limit, wanted_by[name] > 1);
+            if too_long || shared {
+                *name = names::with_hash(name, &item.original, limit);
+            }
+            let fault = match (too_long, shared) {
+                (false, true) => Fault::NameClash,
+                (false, false) if item.original.is_ascii() => continue,
+                _ => Fault::Shortened,
+            };
+            let rest = format!(" is exposed as {name}");
+            findings.add_about(fault, kind, &item.original, &rest);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Reading the catalog: routes, merged lists, instructions and warnings.
+
+use super::findings::{Fault, nearest, quoted};
+use super::merge::Catalog;
+use super::{Kind, Route, ServerKey, exposed, uris, warnings};
+use crate::protocol::{Diagnosis, Era};
+
+/// Instructions go into every conversation, so each server's are cut to this.
+const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
+
+/// One item of a server's, for a report.
+pub struct Shown<'a> {
+    /// The server's own name for it, or its own URI.
+    pub original: &'a str,
+    pub definition: String,
+    /// False for a tool that is behind search.
+    pub listed: bool,
+}
+
+impl Catalog {
+    #[inline]
+    pub fn tool(&self, exposed: &str) -> Option<&Route> {
+        self.routes().get(Kind::Tools, exposed)
+    }
+
+    pub fn prompt(&self, exposed: &str) -> Option<&Route> {
+        self.routes().get(Kind::Prompts, exposed)
+    }
+
+    /// The server that a URI or listed template belongs to, and its own spelling of it.
+    pub fn resource(&self, uri: &str) -> Option<(ServerKey, String)> {
+        self.uris().resolve(uri)
+    }
+
+    /// The form of a URI that leads to this server, clash or not.
+    pub fn qualified_uri(&self, key: ServerKey, uri: &str) -> Option<String> {
+        Some(uris::qualified(self.servers().by_key(key)?, uri))
+    }
+
+    /// Why a pinned tool has no route.
+    pub fn withheld(&self, exposed: &str) -> Option<Diagnosis> {
+        let (route, reason) = self.routes().withheld(exposed)?;
+        let evidence = format!("tool {} {reason}", quoted(exposed));
+        let id = self.id_of(route.server)?;
+        Some(Fault::Pinned.diagnosis(id).with_evidence([evidence]))
+    }
+
+    /// The server that has a name, or failing that, the one that the config gives it to.
+    pub fn likely_owner(&self, exposed: &str) -> Option<ServerKey> {
+        let withheld = || Some(self.routes().withheld(exposed)?.0);
+        match self
+            .tool(exposed)
+            .or_else(withheld)
+            .or(self.prompt(exposed))
+        {
+            Some(route) => Some(route.server),
+            None => Some(self.servers()[self.routes().reserved_by(exposed)?].key()),
+        }
+    }
+
+    /// The earlier unprefixed servers with no tools yet, which may still take a name from this one.
+    pub fn rivals(&self, key: ServerKey) -> impl Iterator<Item = ServerKey> {
+        self.servers()
+            .iter()
+            .take_while(move |server| server.key() != key)
+            .filter(|server| {
+                server.prefix().text.is_empty() && server.items(Kind::Tools).is_empty()
+            })
+            .map(|server| server.key())
+    }
+
+    /// The tool or prompt that an unknown name was probably meant to be.
+    pub fn suggest(&self, exposed: &str) -> Option<String> {
+        let others = self.routes().usable_names().filter(|name| *name != exposed);
+        nearest(exposed, others).map(str::to_owned)
+    }
+
+    /// Appends the definitions, with commas between them and no brackets around.
+    pub fn write_list(&self, kind: Kind, host: Era, out: &mut String) {
+        let mut separator = "";
+        for server in self.servers().iter() {
+            let expose = |item| exposed::definition(self.uris(), server, kind, item, Some(host));
+            for definition in server.listed(kind).filter_map(expose) {
+                out.push_str(std::mem::replace(&mut separator, ","));
+                out.push_str(&definition);
+            }
+        }
+    }
+
+    pub fn shown(&self, key: ServerKey, kind: Kind) -> Vec<Shown<'_>> {
+        let Some(server) = self.servers().by_key(key) else {
+            return Vec::new();
+        };
+        let shown = server.usable(kind).filter_map(|item| {
+            Some(Shown {
+                original: &item.original,
+                definition: exposed::definition(self.uris(), server, kind, item, None)?,
+                listed: server.lists(kind),
+            })
+        });
+        shown.collect()
+    }
+
+    /// Each server's instructions, under a heading that says what its names begin with.
+    pub fn instructions(&self) -> String {
+        let sections = self
+            .members()
+            .filter_map(|(key, _)| self.instructions_of(key));
+        sections.collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn instructions_of(&self, key: ServerKey) -> Option<String> {
+        let server = self.servers().by_key(key)?;
+        let text = server.instructions()?.trim();
+        let text = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
+        let heading = match server.prefix().text.as_str() {
+            "" => server.prefix().label.clone(),
+            prefix => format!("{prefix} (its tools and prompts are named {prefix}_<name>)"),
+        };
+        (!text.is_empty()).then(|| format!("## {heading}\n\n{text}"))
+    }
+
+    pub fn warnings(&self, key: ServerKey) -> Vec<Diagnosis> {
+        let server = self.servers().by_key(key);
+        server.map_or_else(Vec::new, |server| warnings::of(self.uris(), server))
+    }
+
+    pub fn prefix(&self, key: ServerKey) -> &str {
+        let server = self.servers().by_key(key);
+        server.map_or("", |server| &server.prefix().text)
+    }
+
+    /// How many of a server's tools can be called.
+    pub fn tool_count(&self, key: ServerKey) -> usize {
+        let server = self.servers().by_key(key);
+        server.map_or(0, |server| server.usable(Kind::Tools).count())
+    }
+
+    /// Every member with its id, in config order.
+    pub fn members(&self) -> impl Iterator<Item = (ServerKey, &str)> {
+        let servers = self.servers().iter();
+        servers.map(|server| (server.key(), &*server.member().id))
+    }
+
+    pub fn id_of(&self, key: ServerKey) -> Option<&str> {
+        Some(&self.servers().by_key(key)?.member().id)
+    }
+
+    /// Depends on the config alone, so that a host that lists once has the search tools.
+    pub fn uses_search(&self) -> bool {
+        self.servers().iter().any(|server| server.uses_search())
+    }
+
+    /// The id of each server that is behind search, with its number of tools.
+    pub fn searchable(&self) -> Vec<(&str, usize)> {
+        self.servers().searchable()
+    }
+}
