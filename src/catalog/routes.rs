@@ -12,10 +12,13 @@ use super::{Kind, Route, names};
 
 pub const NAMED: [Kind; 2] = [Kind::Tools, Kind::Prompts];
 
+/// Each exposed name's route, and why a pin withholds it, if one does.
+type Table = HashMap<Box<str>, (Route, Option<&'static str>)>;
+
 #[derive(Default)]
 pub struct Routes {
-    /// For tools and for prompts: each name's route, and why a pin withholds it.
-    tables: [HashMap<Box<str>, (Route, Option<&'static str>)>; 2],
+    /// For tools and for prompts.
+    tables: [Table; 2],
     /// The position of each prefix's owner, and of the first server to `rename` to each name.
     namespaces: HashMap<String, usize>,
     renamed: HashMap<String, usize>,

@@ -20,6 +20,7 @@ pub fn of_definition(kind: Kind, definition: Json<'_>) -> impl Iterator<Item = J
 }
 
 /// Most results have no URI, and this finds `"uri"` and `resourceUri"` without parsing.
+#[inline]
 pub fn may_be_in(result: Json<'_>) -> bool {
     static URI_KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ri\""));
     URI_KEY.find(result.raw().as_bytes()).is_some()

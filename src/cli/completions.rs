@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    // The generator would offer the hidden commands too.
+    // The generator would include the hidden commands too.
     let all = Cli::command();
     let shown = all
         .get_subcommands()

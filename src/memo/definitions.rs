@@ -1,4 +1,4 @@
-//! What geek-memo offers, in the words that a model reads.
+//! geek-memo's tools, resources and prompt, as a model reads them.
 
 use rmcp::model::{JsonObject, Prompt, Resource, Tool, ToolAnnotations};
 use serde_json::json;

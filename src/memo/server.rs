@@ -204,7 +204,8 @@ impl ServerHandler for MemoServer {
                 }
             }
         };
-        tokio::select! { () = context.cancelled() => Ok(()),
+        tokio::select! {
+            () = context.cancelled() => Ok(()),
             ended = catch_panic(announce) => ended.map_err(internal)?,
         }
     }

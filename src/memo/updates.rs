@@ -7,6 +7,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::watch;
 
 use super::document::Document;
+use super::folder::Folder;
 use super::store::SharedStore;
 use crate::diagnose::Diagnosis;
 
@@ -31,9 +32,6 @@ impl Updates {
         signal: ChangeSignal,
         documents: Vec<&'static Document>,
     ) -> Result<Self, Diagnosis> {
-        for &document in &documents {
-            store.with(|store| store.folder().prepare(document)).await?;
-        }
         let mut updates = Self {
             store,
             signals: signal.subscribe(),
@@ -41,7 +39,8 @@ impl Updates {
             documents: documents.into_iter().map(|one| (one, None)).collect(),
             watcher: None,
         };
-        updates.reread().await?;
+        // In one turn at the store, so that a later edit cannot come before the first read.
+        updates.reread(Folder::prepare).await?;
         Ok(updates)
     }
 
@@ -51,13 +50,19 @@ impl Updates {
         let _ = self.signals.changed().await;
         tokio::time::sleep(DEBOUNCE).await;
         self.signals.mark_unchanged();
-        self.reread().await
+        self.reread(|_, _| Ok(())).await
     }
 
     /// Sets up a new watcher before reading, which follows a folder or link that was replaced.
-    async fn reread(&mut self) -> Result<Vec<&'static Document>, Diagnosis> {
+    async fn reread(
+        &mut self,
+        prepare: fn(&Folder, &Document) -> Result<(), Diagnosis>,
+    ) -> Result<Vec<&'static Document>, Diagnosis> {
         let (signal, mut documents) = (self.signal.clone(), self.documents.clone());
         let read = self.store.with(move |store| {
+            for (document, _) in &documents {
+                prepare(store.folder(), document)?;
+            }
             let files = documents.iter().map(|(one, _)| store.folder().path(one));
             let watcher = watch_files(files, signal).inspect_err(|error| {
                 tracing::warn!("geek-memo cannot announce edits made outside it: {error}");
