@@ -1,4 +1,4 @@
-// The official SDK is the judge of repair: it refuses each of these definitions from the server
+// The official SDK is the oracle for repair: it refuses each of these definitions from the server
 // itself, and takes them all through the gateway.
 
 import assert from "node:assert/strict";

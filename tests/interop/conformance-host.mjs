@@ -39,7 +39,7 @@ function fillIn({ properties = {} }) {
  * @param {import("node:child_process").ChildProcess} gateway
  * @returns {Promise<(method: string, params?: object) => Promise<object>>}
  */
-async function greet(gateway) {
+async function initialize(gateway) {
   const write = (fields) =>
     gateway.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...fields })}\n`);
   const waiting = [];
@@ -64,7 +64,7 @@ async function greet(gateway) {
 /** @returns {Promise<boolean>} whether the gateway asked for a login */
 async function useServer() {
   const gateway = start(["serve"]);
-  const request = await greet(gateway);
+  const request = await initialize(gateway);
   const { tools } = await request("tools/list");
   const calls = tools
     .filter(({ name }) => !name.startsWith("trunkline_"))

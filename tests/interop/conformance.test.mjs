@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { interopDir, node, packagesDir, script, trunkline } from "./lib/paths.mjs";
-import { PATIENCE_MS, Sandbox } from "./lib/sandbox.mjs";
+import { TIMEOUT_MS, Sandbox } from "./lib/sandbox.mjs";
 
 const SUITE = "@modelcontextprotocol/conformance";
 
@@ -41,7 +41,7 @@ for (const [revision, count] of [
       "client",
       '--command="$HOST_NODE" "$HOST_SCRIPT"',
       `--requirements=${revision}`,
-      `--timeout=${PATIENCE_MS}`,
+      `--timeout=${TIMEOUT_MS}`,
       "--verbose",
     ];
     const { code, stdout, stderr } = await new Sandbox().run(node(), args, { env });

@@ -10,7 +10,7 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 import { connect, launchOptions, textOf, watch } from "./lib/client.mjs";
 import { interopDir, python, trunkline } from "./lib/paths.mjs";
-import { PATIENCE_MS, Sandbox } from "./lib/sandbox.mjs";
+import { TIMEOUT_MS, Sandbox } from "./lib/sandbox.mjs";
 import { sdkServer } from "./lib/servers.mjs";
 
 const MODERN = "2026-07-28";
@@ -46,7 +46,7 @@ const hosts = {
     const transport = new StdioClientTransport(launchOptions(sandbox, sandbox.gateway));
     watch(t, client, transport);
     client.setRequestHandler("elicitation/create", answer);
-    await client.connect(transport, { timeout: PATIENCE_MS });
+    await client.connect(transport, { timeout: TIMEOUT_MS });
     assert.equal(client.getNegotiatedProtocolVersion(), MODERN);
     await client.listTools();
     return (name) => client.callTool({ name, arguments: {} });

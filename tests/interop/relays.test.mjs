@@ -1,4 +1,4 @@
-// What flows back from real servers to the TypeScript SDK's client: progress, questions and tasks.
+// What flows back from real servers to the TypeScript SDK's client: progress, server requests and tasks.
 
 import assert from "node:assert/strict";
 import test from "node:test";
@@ -30,7 +30,7 @@ for (const era of ["legacy", "modern"]) {
   });
 }
 
-test("server-everything's questions, progress and updates", async (t) => {
+test("server-everything's server requests, progress and updates", async (t) => {
   const sandbox = new Sandbox();
   sandbox.configure({ everything: realServers(sandbox.root).everything });
   const updates = [];

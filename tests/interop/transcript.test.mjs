@@ -36,7 +36,7 @@ function machineWithFault() {
   return { sandbox, fixed: memory };
 }
 
-async function meetTheFault(client) {
+async function triggerFault(client) {
   const call = (name, args) => client.callTool({ name: `memory_${name}`, arguments: args });
   assert.ok((await client.listTools()).tools.some(({ name }) => name === "memory_read_graph"));
   const entities = [{ name: "Poison", entityType: "plant", observations: [] }];
@@ -50,7 +50,7 @@ async function meetTheFault(client) {
 
 test("a real server's crash is exported, and shows again in both kinds of replay", async (t) => {
   const user = machineWithFault().sandbox;
-  await meetTheFault(await connect(t, user));
+  await triggerFault(await connect(t, user));
   const exporting = ["transcript", "export", "--server", "memory", "--last", "10m"];
   const { stdout: summary } = await user.trunkline([...exporting, "-o", "report.jsonl"]);
   assert.match(summary, /memory-server/);
@@ -78,5 +78,5 @@ test("a real server's crash is exported, and shows again in both kinds of replay
   const stranger = new Sandbox();
   const standIn = { command: trunkline, args: ["transcript", "replay", report, "--serve"] };
   stranger.configure({ memory: standIn });
-  await meetTheFault(await connect(t, stranger));
+  await triggerFault(await connect(t, stranger));
 });

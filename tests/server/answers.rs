@@ -1,4 +1,4 @@
-//! The usual reply to each method: what a well-behaved server would say.
+//! The default reply to each method: what a well-behaved server would say.
 
 use serde_json::{Value, json};
 
@@ -18,8 +18,8 @@ pub fn error(code: i32, message: impl Into<String>) -> Answer {
     Answer::Error(json!({"code": code, "message": message.into()}))
 }
 
-/// `answers` are what the client said to this request's questions.
-pub fn usual(server: &Server, request: &Request, answers: &[Value]) -> Answer {
+/// `answers` are the client's replies to the sampling, elicitation or roots requests made for this one.
+pub fn default_answer(server: &Server, request: &Request, answers: &[Value]) -> Answer {
     let (spec, params) = (server.spec(), &request.params);
     let modern = server.is_modern();
     if let Some(refusal) = refuse_other_era(modern, request) {
@@ -27,7 +27,7 @@ pub fn usual(server: &Server, request: &Request, answers: &[Value]) -> Answer {
     }
     let (name, uri) = (server.name(), params["uri"].as_str().unwrap_or_default());
     let result = match (request.method.as_str(), modern) {
-        ("initialize", false) | ("server/discover", true) => greeting(server, params),
+        ("initialize", false) | ("server/discover", true) => initialize_result(server, params),
         ("tools/list", _) => return page(server, "tools", &spec.tools, params),
         ("prompts/list", _) => return page(server, "prompts", &spec.prompts, params),
         ("resources/list", _) => return page(server, "resources", &spec.resources, params),
@@ -76,12 +76,12 @@ pub fn usual(server: &Server, request: &Request, answers: &[Value]) -> Answer {
 }
 
 pub fn complete(server: &Server, mut result: Value) -> Answer {
-    stamp(server, &mut result, "complete");
+    add_result_fields(server, &mut result, "complete");
     Answer::Result(result.to_string())
 }
 
 /// Adds the fields that every modern result has.
-pub fn stamp(server: &Server, result: &mut Value, result_type: &str) {
+pub fn add_result_fields(server: &Server, result: &mut Value, result_type: &str) {
     if server.is_modern() {
         result["resultType"] = result_type.into();
         result["_meta"][meta::SERVER_INFO] = identity(server);
@@ -106,7 +106,7 @@ pub fn tool_result(server: &Server, params: &Value, answers: &[Value]) -> Value 
 fn refuse_other_era(modern: bool, request: &Request) -> Option<Answer> {
     let fields = &request.params["_meta"];
     if !modern {
-        // Real legacy servers choke on these keys too.
+        // Real legacy servers fail on these keys too.
         let leaked = [meta::VERSION, meta::CAPABILITIES, meta::LOG_LEVEL];
         let leaked = leaked.into_iter().find(|key| fields.get(key).is_some())?;
         let unknown = request.method == "server/discover";
@@ -129,22 +129,22 @@ fn identity(server: &Server) -> Value {
     json!({"name": server.name(), "version": "1.0.0"})
 }
 
-fn greeting(server: &Server, params: &Value) -> Value {
+fn initialize_result(server: &Server, params: &Value) -> Value {
     let spec = server.spec();
-    let mut greeting = json!({"capabilities": capabilities(&spec)});
+    let mut initialize_result = json!({"capabilities": capabilities(&spec)});
     if server.is_modern() {
-        greeting["supportedVersions"] = json!([MODERN]);
-        add_cache_hints(server, &mut greeting);
+        initialize_result["supportedVersions"] = json!([MODERN]);
+        add_cache_hints(server, &mut initialize_result);
     } else {
         let asked = params["protocolVersion"].as_str().filter(|v| *v < MODERN);
         let version = spec.version.as_deref().or(asked).unwrap_or(LATEST_LEGACY);
-        greeting["protocolVersion"] = version.into();
-        greeting["serverInfo"] = identity(server);
+        initialize_result["protocolVersion"] = version.into();
+        initialize_result["serverInfo"] = identity(server);
     }
     if let Some(instructions) = &spec.instructions {
-        greeting["instructions"] = instructions.as_str().into();
+        initialize_result["instructions"] = instructions.as_str().into();
     }
-    greeting
+    initialize_result
 }
 
 fn capabilities(spec: &Spec) -> Value {
@@ -178,7 +178,7 @@ fn page(server: &Server, field: &str, items: &[String], params: &Value) -> Answe
         result["nextCursor"] = start.to_string().into();
     }
     add_cache_hints(server, &mut result);
-    stamp(server, &mut result, "complete");
+    add_result_fields(server, &mut result, "complete");
     let items = format!("[{}]", items[start..end].join(","));
     Answer::Result(result.to_string().replacen("\"$ITEMS\"", &items, 1))
 }

@@ -44,7 +44,7 @@ pub fn start_grandchild(server: &Server) {
     std::thread::spawn(move || child.wait());
 }
 
-pub fn live_as_grandchild(server: &Arc<Server>) {
+pub fn run_as_grandchild(server: &Arc<Server>) {
     ignore_signals(server);
     let pid = std::process::id();
     server.journal(&Event::Grandchild { pid });

@@ -38,7 +38,7 @@ fn main() {
     let server = Arc::new(Server::new(path.into()));
     let args: Vec<String> = args.collect();
     if args == [faults::GRANDCHILD_FLAG] {
-        faults::live_as_grandchild(&server);
+        faults::run_as_grandchild(&server);
     }
     let pid = std::process::id();
     let cwd = std::env::current_dir().unwrap_or_default();

@@ -27,7 +27,7 @@ pub struct Session {
     pub listeners: Vec<(Value, Value)>,
     pub tasks: BTreeMap<String, Task>,
     /// Indexed by request id. Every server counts from 0, so ids clash at the gateway.
-    questions: Vec<Sender<Value>>,
+    server_requests: Vec<Sender<Value>>,
 }
 
 pub struct Server {
@@ -87,9 +87,9 @@ impl Server {
     pub fn ask(&self, method: &str, params: &Value) -> Receiver<Value> {
         let (sender, answer) = channel();
         let id = {
-            let questions = &mut self.session().questions;
-            questions.push(sender);
-            questions.len() - 1
+            let server_requests = &mut self.session().server_requests;
+            server_requests.push(sender);
+            server_requests.len() - 1
         };
         send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
         answer
@@ -98,7 +98,7 @@ impl Server {
     pub fn deliver_answer(&self, id: &Value, answer: Value) {
         let session = self.session();
         let index = id.as_u64().map(|id| id as usize);
-        if let Some(sender) = index.and_then(|index| session.questions.get(index)) {
+        if let Some(sender) = index.and_then(|index| session.server_requests.get(index)) {
             sender.send(answer).ok();
         }
     }
@@ -141,7 +141,7 @@ fn read_spec(path: &std::path::Path) -> Option<Spec> {
     Some(serde_json::from_str(&text).expect("the spec file is valid"))
 }
 
-/// A closed stdout is no reason to stop: some tests need a server that outstays its client.
+/// A closed stdout is no reason to stop: some tests need a server that outlives its client.
 pub fn write(bytes: &[u8]) {
     let mut stdout = std::io::stdout().lock();
     stdout.write_all(bytes).and_then(|()| stdout.flush()).ok();

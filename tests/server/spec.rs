@@ -1,4 +1,4 @@
-//! What a test server offers and how it misbehaves. The server and the harness both compile this file.
+//! What a test server lists and how it misbehaves. The server and the harness both compile this file.
 
 use std::collections::BTreeMap;
 
@@ -84,19 +84,19 @@ pub fn plain_tool(name: &str) -> String {
         .to_string()
 }
 
-/// One thing that a server does. When a request's steps have not replied, the usual reply follows.
+/// One thing that a server does. When a request's steps have not replied, the default reply follows.
 ///
 /// In `Stdout`, `Flood`, `Result` and `Error`, `$ID` stands for the request's id, `$TOKEN` for its
-/// progress token and `$REPLY` for the usual reply, without a newline.
+/// progress token and `$REPLY` for the default reply, without a newline.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
-    /// Sends the usual reply now. Twice sends it twice.
+    /// Sends the default reply now. Twice sends it twice.
     Reply,
     /// Replies with this JSON text as the result.
     Result(String),
     /// Replies with this JSON text as the error.
     Error(String),
-    /// Leaves out the usual reply.
+    /// Leaves out the default reply.
     NoReply,
     /// Replies with one text of this many bytes, and with the id last.
     LargeReply(usize),
@@ -123,7 +123,7 @@ pub enum Step {
     /// Sends a notification of this method and params.
     Notify(String, Value),
     /// Asks the client these methods and params, the way the era does. The results (or errors) are
-    /// appended to `answers` in the usual reply.
+    /// appended to `answers` in the default reply.
     Ask(Vec<(String, Value)>),
 
     /// Milliseconds. Other requests are served meanwhile.

@@ -53,8 +53,8 @@ impl Run {
         let first = self.resume();
         for (index, step) in steps.iter().enumerate().skip(first) {
             match step {
-                Step::Ask(questions) if self.server.is_modern() => {
-                    return self.require_input(questions, index + 1);
+                Step::Ask(server_requests) if self.server.is_modern() => {
+                    return self.require_input(server_requests, index + 1);
                 }
                 step => self.perform(step),
             }
@@ -71,7 +71,7 @@ impl Run {
         let server = self.server.clone();
         match step {
             Step::Reply => {
-                if let Some(reply) = self.usual_reply() {
+                if let Some(reply) = self.default_reply() {
                     write(format!("{reply}\n").as_bytes());
                 }
             }
@@ -96,9 +96,9 @@ impl Run {
             Step::Updated(uri) => server.report_update(uri),
             Step::ListChanged(kind) => server.report_list_change(kind),
             Step::Notify(method, params) => notify(method, params),
-            Step::Ask(questions) => {
+            Step::Ask(server_requests) => {
                 let ask = |(method, params): &(String, Value)| server.ask(method, params);
-                let asked: Vec<_> = questions.iter().map(ask).collect();
+                let asked: Vec<_> = server_requests.iter().map(ask).collect();
                 self.answers
                     .extend(asked.iter().flat_map(|open| open.recv()));
             }
@@ -118,10 +118,10 @@ impl Run {
         }
     }
 
-    fn usual_reply(&mut self) -> Option<String> {
+    fn default_reply(&mut self) -> Option<String> {
         self.request.id.as_ref()?;
         self.replied = true;
-        match answers::usual(&self.server, &self.request, &self.answers) {
+        match answers::default_answer(&self.server, &self.request, &self.answers) {
             Answer::Result(result) => self.envelope("result", &result),
             Answer::Error(error) => self.envelope("error", &error.to_string()),
             Answer::Silence => None,
@@ -161,7 +161,7 @@ impl Run {
         if !text.contains("$REPLY") {
             return text;
         }
-        text.replace("$REPLY", &self.usual_reply().unwrap_or_default())
+        text.replace("$REPLY", &self.default_reply().unwrap_or_default())
     }
 
     fn report_progress(&self, total: u32) {
@@ -193,20 +193,21 @@ impl Run {
     }
 
     /// All that the retry needs travels in `requestState`, as the modern era intends.
-    fn require_input(&mut self, questions: &[(String, Value)], next_step: usize) {
+    fn require_input(&mut self, server_requests: &[(String, Value)], next_step: usize) {
         let mut requests = Map::new();
-        for (index, (method, params)) in questions.iter().enumerate() {
+        for (index, (method, params)) in server_requests.iter().enumerate() {
             requests.insert(
                 format!("q{index}"),
                 json!({"method": method, "params": params}),
             );
         }
-        let state = json!({"next": next_step, "asked": questions.len(), "answers": self.answers});
+        let state =
+            json!({"next": next_step, "asked": server_requests.len(), "answers": self.answers});
         let mut result = json!({"requestState": state.to_string()});
         if !requests.is_empty() {
             result["inputRequests"] = requests.into();
         }
-        answers::stamp(&self.server, &mut result, "input_required");
+        answers::add_result_fields(&self.server, &mut result, "input_required");
         self.reply("result", &result.to_string());
     }
 

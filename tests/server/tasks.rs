@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::answers::{Answer, complete, error, stamp};
+use crate::answers::{Answer, add_result_fields, complete, error};
 use crate::server::{Request, Server, notify, write};
 
 const TIME: &str = "2026-01-01T00:00:00Z";
@@ -25,7 +25,7 @@ pub fn begin(server: &Server, id: &str) -> Value {
     let mut handle = describe(server, id, &task);
     server.session().tasks.insert(id.to_owned(), task);
     if server.is_modern() {
-        stamp(server, &mut handle, "task");
+        add_result_fields(server, &mut handle, "task");
         handle
     } else {
         json!({"task": handle})

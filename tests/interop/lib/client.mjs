@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 
-import { PATIENCE_MS } from "./sandbox.mjs";
+import { TIMEOUT_MS } from "./sandbox.mjs";
 
 /**
  * Launches `entry` (by default the gateway) in the sandbox and connects to it. `prepare` is given
@@ -21,7 +21,7 @@ export async function connect(
   const transport = new StdioClientTransport(launchOptions(sandbox, entry));
   watch(t, client, transport);
   prepare?.(client, transport);
-  await client.connect(transport, { timeout: PATIENCE_MS });
+  await client.connect(transport, { timeout: TIMEOUT_MS });
   return client;
 }
 

@@ -1,4 +1,4 @@
-// A scratch folder that stands in for a user's machine.
+// A scratch folder that simulates a user's machine.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { searchPath, trunkline } from "./paths.mjs";
 
 /** How long anything may take. It is long so that a loaded machine passes. */
-export const PATIENCE_MS = 90_000;
+export const TIMEOUT_MS = 90_000;
 
 const folders = [];
 process.on("exit", () => {
@@ -50,13 +50,13 @@ export class Sandbox {
   }
 
   configure(mcpServers, settings = {}) {
-    const config = { mcpServers, trunkline: { startupWaitMs: PATIENCE_MS, ...settings } };
+    const config = { mcpServers, trunkline: { startupWaitMs: TIMEOUT_MS, ...settings } };
     this.write("trunkline/config.json", JSON.stringify(config, null, 2));
   }
 
   /** Runs a program to its end, and gives `{code, stdout, stderr}`. */
   async run(program, args, { input = "", env = {} } = {}) {
-    const options = { cwd: this.path("work"), env: { ...this.env, ...env }, timeout: PATIENCE_MS };
+    const options = { cwd: this.path("work"), env: { ...this.env, ...env }, timeout: TIMEOUT_MS };
     const child = spawn(program, args, options);
     // A program may exit without reading its input.
     child.stdin.on("error", () => {}).end(input);
@@ -75,7 +75,7 @@ export class Sandbox {
 
 /** Tries until `attempt` gives something truthy, and returns that. */
 export async function waitFor(what, attempt) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     const found = await attempt();
     if (found) return found;

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
-const GREETING = {
+const INITIALIZE_RESULT = {
   protocolVersion: "2025-11-25",
   capabilities: { tools: {}, prompts: {}, resources: {} },
   serverInfo: { name: "fixed-lists", version: "1" },
@@ -20,7 +20,7 @@ const FIELDS = {
 function resultOf(method) {
   const field = FIELDS[method];
   if (field) return { [field]: JSON.parse(readFileSync(process.argv[2], "utf8"))[field] ?? [] };
-  return method === "initialize" ? GREETING : {};
+  return method === "initialize" ? INITIALIZE_RESULT : {};
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn the_threshold_sets_the_exit_code() {
     let sandbox = Sandbox::new();
-    sandbox.add("a", looker([Step::Sleep(2)]));
+    sandbox.add("a", read_only_server([Step::Sleep(2)]));
     let mut saved = bench(&sandbox, &["a_look", "--json"]).exits(0).json();
     saved["results"][0]["gateway"]["p50Us"] = json!(1000);
     sandbox.write("work/before.json", format!("\u{feff}{saved}\r\n"));

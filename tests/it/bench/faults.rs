@@ -36,7 +36,7 @@ fn a_call_that_fails_or_hangs_is_not_timed_and_shows_no_secret() {
     let refusal = json!({ "isError": true, "content": [{ "type": "text", "text": "bad key hunter2-hunter2" }] });
     sandbox.add_with(
         "a",
-        looker([Step::result(refusal)]),
+        read_only_server([Step::result(refusal)]),
         json!({ "env": { "API_KEY": "hunter2-hunter2" } }),
     );
     let failure = bench(&sandbox, &["a_look", "--json"]).exits(1).json()["failures"][0].to_string();
@@ -46,7 +46,7 @@ fn a_call_that_fails_or_hangs_is_not_timed_and_shows_no_secret() {
     );
     sandbox.add_with(
         "mute",
-        looker([Step::NoReply]),
+        read_only_server([Step::NoReply]),
         json!({ "callTimeoutMs": 50 }),
     );
     assert!(
@@ -61,7 +61,7 @@ fn a_call_that_fails_or_hangs_is_not_timed_and_shows_no_secret() {
 #[test]
 fn an_interrupted_run_leaves_no_process_or_folder() {
     let sandbox = Sandbox::new();
-    let server = sandbox.add("a", looker([]));
+    let server = sandbox.add("a", read_only_server([]));
     let mut command = sandbox.trunkline(&["bench", "a", "--rate", "50", "--calls", "100000"]);
     command
         .env("TMPDIR", sandbox.path("work"))
@@ -83,7 +83,7 @@ fn an_interrupted_run_leaves_no_process_or_folder() {
 #[test]
 fn wrong_usage_is_explained() {
     let sandbox = Sandbox::new();
-    sandbox.add("a", looker([]));
+    sandbox.add("a", read_only_server([]));
     for (args, explanation) in [
         (&["a_lok"][..], "did you mean a_look"),
         (&["nobody"], "no server or tool is named nobody"),

@@ -13,7 +13,7 @@ fn bench(sandbox: &Sandbox, args: &[&str]) -> Ran {
 }
 
 /// A server whose tool `look` is read-only and carries out these steps.
-fn looker(steps: impl Into<Vec<Step>>) -> Spec {
+fn read_only_server(steps: impl Into<Vec<Step>>) -> Spec {
     let look = json!({ "name": "look", "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": true } });
     Spec::default().with_tool(look).on("look", steps)
 }
@@ -88,7 +88,7 @@ fn a_tool_is_called_alike_on_both_routes_and_no_other_server_starts() {
     let sandbox = Sandbox::new();
     let server = sandbox.add_with(
         "My Server",
-        looker([Step::Sleep(5)]),
+        read_only_server([Step::Sleep(5)]),
         json!({ "prefix": "p" }),
     );
     let other = sandbox.add("other", Spec::default());
@@ -181,8 +181,16 @@ fn a_tool_that_may_write_is_repeated_only_when_told() {
 #[test]
 fn renamed_searched_and_built_in_tools_are_found() {
     let sandbox = Sandbox::new();
-    sandbox.add_with("a", looker([]), json!({ "rename": { "look": "peek" } }));
-    sandbox.add_with("b", looker([]), json!({ "expose": "search", "pin": true }));
+    sandbox.add_with(
+        "a",
+        read_only_server([]),
+        json!({ "rename": { "look": "peek" } }),
+    );
+    sandbox.add_with(
+        "b",
+        read_only_server([]),
+        json!({ "expose": "search", "pin": true }),
+    );
     for tool in ["peek", "b_look", "geek-memo_read_memo"] {
         assert_eq!(
             bench(&sandbox, &[tool, "--json"]).exits(0).json()["results"][0]["request"],
@@ -194,7 +202,10 @@ fn renamed_searched_and_built_in_tools_are_found() {
 #[test]
 fn a_server_that_cannot_run_twice_is_measured_one_copy_at_a_time() {
     let sandbox = Sandbox::new();
-    sandbox.add("db", looker([]).on_start([Step::HoldLock("db".into())]));
+    sandbox.add(
+        "db",
+        read_only_server([]).on_start([Step::HoldLock("db".into())]),
+    );
     for args in [
         &["db", "--json"][..],
         &["db_look", "--json"],
@@ -210,7 +221,7 @@ fn a_server_that_cannot_run_twice_is_measured_one_copy_at_a_time() {
 #[test]
 fn a_paced_call_is_timed_from_when_it_was_due() {
     let sandbox = Sandbox::new();
-    sandbox.add("slow", looker([Step::Sleep(30)]));
+    sandbox.add("slow", read_only_server([Step::Sleep(30)]));
     let report = bench(
         &sandbox,
         &[

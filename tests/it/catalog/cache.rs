@@ -63,8 +63,8 @@ fn a_damaged_cache_is_ignored() {
 fn a_secret_in_a_definition_reaches_neither_the_cache_nor_the_pins() {
     const SECRET: &str = "c0rrect-h0rse-battery";
     let sandbox = Sandbox::new();
-    let spec =
-        offering([described("query", &format!("Queries with {SECRET}"))]).with_instructions(SECRET);
+    let spec = with_definitions([described("query", &format!("Queries with {SECRET}"))])
+        .with_instructions(SECRET);
     let server = sandbox.add_with(
         "a",
         spec,

@@ -10,7 +10,7 @@ fn typed_tool() -> Spec {
         "where": {"type": "object"},
     });
     let schema = json!({"type": "object", "properties": properties, "required": ["text"], "$defs": {"size": {"type": "number"}}});
-    offering([json!({"name": "t", "inputSchema": schema})])
+    with_definitions([json!({"name": "t", "inputSchema": schema})])
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn values_are_typed_by_the_tools_schema() {
         .exits(0);
     assert_eq!((&*ran.stdout, &*ran.stderr), ("007\n", ""));
     let sent = r#"{"text":"007","id":12345678901234567890123,"force":true,"tags":["1","a=b"],"sizes":[1.10],"where":{"x": 1}}"#;
-    assert_says(&server.wait_for("tools/call", 1).raw, &[sent]);
+    assert_mentions(&server.wait_for("tools/call", 1).raw, &[sent]);
 }
 
 #[test]
@@ -64,18 +64,18 @@ fn bad_arguments_are_explained_and_nothing_is_called() {
         ("hello", "not key=value"),
         ("{text:1}", "not valid JSON"),
     ] {
-        assert_says(
+        assert_mentions(
             &sandbox.run(&["call", "a_t", word]).exits(2).stderr,
             &[cause],
         );
     }
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["call", "a_tt"]).exits(2).stderr,
         &["did you mean a_t"],
     );
     assert!(server.received("tools/call").is_empty());
     let doubted = sandbox.run(&["call", "a_t", "txt=hi"]).exits(0);
-    assert_says(
+    assert_mentions(
         &doubted.stderr,
         &[
             "`text` is required",
@@ -111,11 +111,11 @@ fn a_resource_is_read_and_a_prompt_is_got() {
     sandbox
         .run(&["call", "geek-memo_append_memo", "entry=learn Rust"])
         .exits(0);
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["call", "memo://memo"]).exits(0).stdout,
         &["- learn Rust"],
     );
-    assert_says(
+    assert_mentions(
         &sandbox
             .run(&["call", "geek-memo_daily_review"])
             .exits(0)
@@ -151,15 +151,15 @@ fn failures_exit_with_one_and_say_why() {
         "{:?}",
         ran.stdout
     );
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["call", "a_refuses"]).exits(1).stderr,
         &["4242", "not today"],
     );
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["call", "b_echo"]).exits(1).stderr,
         &["b: ", "API_KEY is not set"],
     );
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["call", "c_echo"]).exits(1).stderr,
         &["trunkline enable c"],
     );
@@ -175,11 +175,11 @@ fn a_result_that_hosts_reject_is_pointed_out() {
     );
     sandbox.add(
         "a",
-        offering([tool]).on("odd", [Step::result(json!({"content": content}))]),
+        with_definitions([tool]).on("odd", [Step::result(json!({"content": content}))]),
     );
     let ran = sandbox.run(&["call", "a_odd"]).exits(1);
-    assert_says(&ran.stdout, &[r#"{"n":1}"#]);
-    assert_says(
+    assert_mentions(&ran.stdout, &[r#"{"n":1}"#]);
+    assert_mentions(
         &ran.stderr,
         &[
             "hosts will reject",
@@ -195,5 +195,5 @@ fn a_servers_error_is_shown_as_text() {
     let sandbox = Sandbox::new();
     sandbox.write("trunkline/memo/memo.md", b"\xd5\xc5");
     let said = sandbox.run(&["call", "memo://memo"]).exits(1).stderr;
-    assert_says(&said, &["error -32603: ", "| hint: open it in an editor"]);
+    assert_mentions(&said, &["error -32603: ", "| hint: open it in an editor"]);
 }

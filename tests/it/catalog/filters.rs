@@ -32,7 +32,7 @@ fn a_hidden_tool_cannot_be_reached_by_any_route() {
 }
 
 #[test]
-fn rename_gives_the_whole_name_and_retires_the_old_one() {
+fn rename_gives_the_whole_name_and_removes_the_old_one() {
     let sandbox = Sandbox::new();
     sandbox.add_with(
         "a",
@@ -57,7 +57,7 @@ fn a_filter_or_rename_that_matches_nothing_gets_a_warning() {
     host.list("tools");
     host.finish();
     let filter = r#"disabledTools: "a_delete_issue" (did you mean "delete_issue"?)"#;
-    assert_says(
+    assert_mentions(
         &host.stderr(),
         &[filter, r#"rename: "get_isue" (did you mean "get_issue"?)"#],
     );

@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn list_shows_what_a_host_is_shown_and_what_it_costs() {
     let sandbox = Sandbox::new();
-    let spec = offering([described("a.b", "Does\nthings")])
+    let spec = with_definitions([described("a.b", "Does\nthings")])
         .with_prompt("p")
         .with_resource("r", "x://1")
         .with_template("t", "x://t/{id}");
@@ -47,7 +47,7 @@ fn list_shows_what_a_host_is_shown_and_what_it_costs() {
     assert_eq!([&of("b")["bytes"], &of("b")["tools"]], [0, 1]);
 
     let text = sandbox.run(&["list"]).exits(0).stdout;
-    assert_says(
+    assert_mentions(
         &text,
         &[
             "a_a_b",
@@ -71,8 +71,8 @@ fn a_failed_server_is_reported_beside_the_rest() {
         Spec::default().on_start([Step::stderr("API_KEY is not set"), Step::Exit(1)]),
     );
     let ran = sandbox.run(&["list"]).exits(1);
-    assert_says(&ran.stdout, &["good_echo", "failed"]);
-    assert_says(&ran.stderr, &["bad: ", "API_KEY is not set"]);
+    assert_mentions(&ran.stdout, &["good_echo", "failed"]);
+    assert_mentions(&ran.stderr, &["bad: ", "API_KEY is not set"]);
     let report = sandbox.run(&["list", "--json"]).exits(1).json();
     let bad = report["servers"]
         .as_array()
@@ -80,7 +80,7 @@ fn a_failed_server_is_reported_beside_the_rest() {
         .iter()
         .find(|server| server["id"] == "bad")
         .unwrap();
-    assert_says(&bad["failure"].to_string(), &["API_KEY is not set"]);
+    assert_mentions(&bad["failure"].to_string(), &["API_KEY is not set"]);
 }
 
 #[test]
@@ -94,21 +94,21 @@ fn one_server_can_be_listed_alone() {
         "{text}"
     );
     assert!(other.launches().is_empty());
-    assert_says(&sandbox.run(&["list", "c"]).exits(2).stderr, &["no server"]);
+    assert_mentions(&sandbox.run(&["list", "c"]).exits(2).stderr, &["no server"]);
 }
 
 #[test]
 fn a_config_that_does_not_parse_is_a_failure() {
     let sandbox = Sandbox::new();
     sandbox.write("trunkline/config.json", "{\"mcpServers\": {\n  oops");
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["list"]).exits(1).stderr,
         &["config.json", "line 2"],
     );
 }
 
 #[test]
-fn list_offers_servers_what_the_last_host_did() {
+fn list_sends_servers_the_last_hosts_capabilities() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);

@@ -18,7 +18,7 @@ fn described(name: &str, description: &str) -> Value {
     json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
 }
 
-fn offering(tools: impl IntoIterator<Item: ToString>) -> Spec {
+fn with_definitions(tools: impl IntoIterator<Item: ToString>) -> Spec {
     Spec {
         tools: tools.into_iter().map(|tool| tool.to_string()).collect(),
         ..Spec::default()
@@ -58,12 +58,6 @@ fn found(host: &mut Host, query: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_says(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-}
-
 /// Runs a gateway until every server's lists are in the cache.
 fn warm_up(sandbox: &Sandbox) {
     let mut host = sandbox.host();

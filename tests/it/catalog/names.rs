@@ -62,7 +62,7 @@ fn the_earlier_entry_keeps_a_name_whoever_answers_first() {
 }
 
 #[test]
-fn no_server_can_pose_as_an_earlier_one_or_as_the_gateway() {
+fn no_server_can_use_the_names_of_an_earlier_one_or_of_the_gateway() {
     let sandbox = Sandbox::new();
     sandbox.add("a", named(&["echo"]));
     sandbox.add_with(
@@ -111,9 +111,9 @@ fn instructions_stand_under_their_prefixes() {
     sandbox.add("quiet", Spec::default());
     // The handshake waits only briefly for servers, so the cache is filled first.
     warm_up(&sandbox);
-    let greeting = sandbox.serve(Era::Legacy).initialize(LATEST_LEGACY);
-    let instructions = greeting.result()["instructions"].as_str().unwrap();
-    assert_says(
+    let initialize_result = sandbox.serve(Era::Legacy).initialize(LATEST_LEGACY);
+    let instructions = initialize_result.result()["instructions"].as_str().unwrap();
+    assert_mentions(
         instructions,
         &["## gl (its tools and prompts are named gl_<name>)\n\nSearch first."],
     );
@@ -121,7 +121,7 @@ fn instructions_stand_under_their_prefixes() {
 }
 
 #[test]
-fn an_early_call_waits_for_the_server_with_the_better_claim() {
+fn an_early_call_waits_for_the_server_that_may_take_its_name() {
     let sandbox = Sandbox::new();
     sandbox.add_with(
         "a",

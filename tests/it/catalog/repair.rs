@@ -1,16 +1,16 @@
 use super::*;
 
 #[test]
-fn a_sound_definition_keeps_every_byte_but_its_name() {
+fn a_valid_definition_keeps_every_byte_but_its_name() {
     let sandbox = Sandbox::new();
     let rest = r#", "z": 12345678901234567890123,"inputSchema":{"type":"object","maximum":1.10,"title":"\u00e9\/"}}"#;
     sandbox.add(
         "a",
-        offering([format!(r#"{{"later":[1E3],"name":"t"{rest}"#)]),
+        with_definitions([format!(r#"{{"later":[1E3],"name":"t"{rest}"#)]),
     );
     let mut host = sandbox.host();
     let list = host.request("tools/list", json!({}));
-    assert_says(
+    assert_mentions(
         &list.raw,
         &[&format!(r#"{{"later":[1E3],"name":"a_t"{rest}"#)],
     );
@@ -29,7 +29,7 @@ fn a_bad_tool_is_repaired_or_withheld_alone() {
         described("good", "the first"),
         described("good", "the second"),
     ];
-    sandbox.add("a", offering(tools));
+    sandbox.add("a", with_definitions(tools));
     let mut host = sandbox.host();
     let repaired = |name| json!({"name": name, "inputSchema": {"type": "object"}});
     let mut listed = host.list("tools");
@@ -45,7 +45,7 @@ fn a_bad_tool_is_repaired_or_withheld_alone() {
     assert_eq!(reached(&mut host, "a_nulls"), "a/nulls");
     assert_eq!(host.call("a_scalar", json!({})).error_code(), -32602);
     host.finish();
-    assert_says(
+    assert_mentions(
         &host.stderr(),
         &[
             r#"tool "nulls": `inputSchema.required` is null"#,

@@ -4,8 +4,8 @@ fn searched() -> Value {
     json!({"expose": "search"})
 }
 
-fn toolbox() -> Spec {
-    offering([
+fn searchable_tools() -> Spec {
+    with_definitions([
         described("sendEmail", "Delivers it"),
         described("remove_directory", "Removes a directory"),
         described("list_directory", "Lists a directory"),
@@ -44,7 +44,7 @@ fn the_search_tools_exist_only_while_a_server_needs_them() {
 #[test]
 fn search_reads_names_synonyms_and_chinese() {
     let sandbox = Sandbox::new();
-    sandbox.add_with("a", toolbox(), searched());
+    sandbox.add_with("a", searchable_tools(), searched());
     let mut host = sandbox.host();
     for (query, best) in [
         ("emails", "a_sendEmail"),
@@ -87,7 +87,7 @@ fn search_follows_a_servers_changes() {
 }
 
 #[test]
-fn a_call_through_search_keeps_progress_questions_and_the_results_bytes() {
+fn a_call_through_search_keeps_progress_server_requests_and_the_results_bytes() {
     let sandbox = Sandbox::new();
     let server = sandbox.add_with("a", Spec::default(), searched());
     let mut host = sandbox.host();
@@ -106,9 +106,9 @@ fn a_call_through_search_keeps_progress_questions_and_the_results_bytes() {
         host.expect("notifications/progress")["params"]["progressToken"],
         "p"
     );
-    let question = host.expect("elicitation/create");
-    host.answer(&question, json!({"action": "decline"}));
-    assert_says(&host.reply(id).raw, &[result]);
+    let server_request = host.expect("elicitation/create");
+    host.answer(&server_request, json!({"action": "decline"}));
+    assert_mentions(&host.reply(id).raw, &[result]);
     assert_eq!(server.wait_for("tools/call", 1)["params"]["name"], "run");
 }
 

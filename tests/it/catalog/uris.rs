@@ -1,6 +1,6 @@
 use super::*;
 
-fn twins(sandbox: &Sandbox, spec: Spec) -> [TestServer; 2] {
+fn two_servers_with(sandbox: &Sandbox, spec: Spec) -> [TestServer; 2] {
     sandbox.set_entry("geek-memo", json!({"disabled": true}));
     ["a", "B"].map(|id| sandbox.add(id, spec.clone()))
 }
@@ -8,7 +8,7 @@ fn twins(sandbox: &Sandbox, spec: Spec) -> [TestServer; 2] {
 #[test]
 fn a_clashing_uri_is_qualified_wherever_it_appears() {
     let sandbox = Sandbox::new();
-    let [a, b] = twins(&sandbox, Spec::default().with_resource("r", "x://same"));
+    let [a, b] = two_servers_with(&sandbox, Spec::default().with_resource("r", "x://same"));
     let mut host = sandbox.host();
     let listed = [
         json!({"name": "a_r", "uri": "x://same"}),
@@ -42,7 +42,7 @@ fn a_clashing_app_stays_an_app_even_when_it_is_not_listed() {
         described("show", ""),
         json!({"_meta": {"ui": {"resourceUri": "ui://app/main"}}}),
     );
-    let [_, b] = twins(&sandbox, offering([tool]));
+    let [_, b] = two_servers_with(&sandbox, with_definitions([tool]));
     let mut host = sandbox.host();
     let tools = host.list("tools");
     let apps = Vec::from_iter(
@@ -61,7 +61,7 @@ fn a_clashing_app_stays_an_app_even_when_it_is_not_listed() {
 #[test]
 fn a_uri_that_could_be_either_servers_is_sent_to_neither() {
     let sandbox = Sandbox::new();
-    let servers = twins(&sandbox, Spec::default().with_resource("r", "x://same"));
+    let servers = two_servers_with(&sandbox, Spec::default().with_resource("r", "x://same"));
     let mut host = sandbox.host();
     assert!(is_refused(&host.read("x://other")));
     assert!(

@@ -58,7 +58,7 @@ fn an_id_launches_that_server_alone() {
 }
 
 #[test]
-fn a_servers_words_are_masked_and_cannot_drive_the_terminal() {
+fn a_servers_output_is_masked_and_cannot_control_the_terminal() {
     let sandbox = Sandbox::new();
     let steps = [
         Step::stderr("bad key hunter2hunter2 \x1b]0;title\x07\u{9b}2J"),

@@ -10,7 +10,7 @@ mod config;
 #[cfg(unix)]
 mod lists;
 #[cfg(unix)]
-mod printed;
+mod normalized_output;
 #[cfg(unix)]
 mod program;
 #[cfg(unix)]
@@ -19,4 +19,4 @@ mod remote;
 mod startup;
 
 #[cfg(unix)]
-pub use printed::script;
+pub use normalized_output::script;

@@ -6,7 +6,7 @@ use std::net::{Shutdown, TcpListener};
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::printed::*;
+use super::normalized_output::*;
 use crate::support::*;
 
 /// The address of a server that gives every request this answer.

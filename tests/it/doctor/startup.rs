@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::printed::*;
+use super::normalized_output::*;
 use crate::support::*;
 
 fn exiting(lines: &[&str], code: i32) -> Spec {

@@ -18,8 +18,8 @@ fn first_methods(server: &TestServer) -> Vec<String> {
 
 #[test]
 fn a_legacy_server_is_never_probed() {
-    let dies_of_a_probe = Spec::default().on("server/discover", [Step::Exit(1)]);
-    let (_sandbox, server, mut host) = one_server(Era::Modern, dies_of_a_probe);
+    let exits_on_discover = Spec::default().on("server/discover", [Step::Exit(1)]);
+    let (_sandbox, server, mut host) = one_server(Era::Modern, exits_on_discover);
     assert_eq!(host.echo("a_echo", "hi").text(), "hi");
     assert_eq!(first_methods(&server), ["initialize"]);
 }
@@ -104,7 +104,7 @@ fn a_stale_list_is_fetched_again_when_someone_asks_without_making_them_wait() {
             .with_tools(["new"])
             .on("tools/list", [Step::wait_for("go")]),
     );
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     assert_eq!(server.received("tools/list").len(), 1, "it was polled");
     wait_for("the list to be asked for again", || {
         assert_eq!(host.names("tools"), ["a_echo", "a_run"]);

@@ -1,4 +1,4 @@
-//! A modern server's `input_required`, put to a host of either era.
+//! A modern server's `input_required`, relayed to a host of either era.
 
 use serde_json::json;
 
@@ -25,8 +25,8 @@ fn it_becomes_requests_to_a_legacy_host_and_the_retries_are_made_for_it() {
     ];
     let call = host.start_with("a_run", steps, json!({"_meta": {"progressToken": "t"}}));
     for method in [together[1], together[0], ELICIT] {
-        let question = host.expect(method);
-        host.answer(&question, json!({"to": method}));
+        let server_request = host.expect(method);
+        host.answer(&server_request, json!({"to": method}));
     }
     let answers = [together[0], together[1], ELICIT].map(|method| json!({"to": method}));
     assert_eq!(host.reply(call).structured()["answers"], json!(answers));
@@ -52,9 +52,9 @@ fn a_prompt_may_ask_too() {
         .on("prompts/get", [Step::elicit("Who?")]);
     let (_sandbox, _, mut host) = one_server(Era::Legacy, spec);
     let request = host.send("prompts/get", json!({"name": "a_p"}));
-    let question = host.expect(ELICIT);
-    assert_eq!(question["params"]["message"], "Who?");
-    host.answer(&question, json!({"action": "decline"}));
+    let server_request = host.expect(ELICIT);
+    assert_eq!(server_request["params"]["message"], "Who?");
+    host.answer(&server_request, json!({"action": "decline"}));
     assert_eq!(
         host.reply(request).result()["answers"],
         json!([{"action": "decline"}])
@@ -74,12 +74,12 @@ fn state_alone_is_retried_without_asking() {
 #[test]
 fn a_server_that_asks_for_ever_fails_its_call() {
     let (_sandbox, _, mut host) = legacy_host();
-    let questions = json!({"roots": {"method": "roots/list"}});
-    let again = json!({"resultType": "input_required", "inputRequests": questions});
+    let server_requests = json!({"roots": {"method": "roots/list"}});
+    let again = json!({"resultType": "input_required", "inputRequests": server_requests});
     let call = host.start("a_run", [Step::result(again)]);
     wait_for("the gateway to give up", || {
-        while let Some(question) = host.take("roots/list").pop() {
-            host.answer(&question, json!({"roots": []}));
+        while let Some(server_request) = host.take("roots/list").pop() {
+            host.answer(&server_request, json!({"roots": []}));
             host.echo("a_echo", "the retry has been made");
         }
         host.has_reply(call)
@@ -88,7 +88,7 @@ fn a_server_that_asks_for_ever_fails_its_call() {
 }
 
 #[test]
-fn the_hosts_error_fails_the_call_and_withdraws_the_other_questions() {
+fn the_hosts_error_fails_the_call_and_withdraws_the_other_input_requests() {
     let (_sandbox, server, mut host) = legacy_host();
     let both = Step::Ask(vec![
         ("roots/list".into(), json!({})),
@@ -110,7 +110,7 @@ fn the_hosts_error_fails_the_call_and_withdraws_the_other_questions() {
 }
 
 #[test]
-fn a_question_that_the_host_cannot_answer_fails_the_call() {
+fn a_server_request_that_the_host_cannot_answer_fails_the_call() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::of(Era::Modern));
     let mut host = sandbox.serve(Era::Legacy);
@@ -124,16 +124,16 @@ fn a_question_that_the_host_cannot_answer_fails_the_call() {
 }
 
 #[test]
-fn cancelling_the_call_withdraws_its_question_and_makes_no_retry() {
+fn cancelling_the_call_withdraws_its_server_request_and_makes_no_retry() {
     let (_sandbox, server, mut host) = legacy_host();
     let call = host.start("a_run", [Step::elicit("Who?")]);
-    let question = host.expect(ELICIT);
+    let server_request = host.expect(ELICIT);
     host.cancel(call);
     assert_eq!(
         host.expect("notifications/cancelled")["params"]["requestId"],
-        question["id"]
+        server_request["id"]
     );
-    host.answer(&question, json!({"action": "accept"}));
+    host.answer(&server_request, json!({"action": "accept"}));
     host.echo("a_echo", "last");
     assert_eq!(server.received("tools/call").len(), 2);
     host.finish();

@@ -3,8 +3,8 @@
 mod detection;
 mod input_required;
 mod modern_host;
-mod parked_questions;
 mod subscriptions;
+mod suspended_calls;
 mod tasks;
 mod translation;
 

@@ -19,13 +19,13 @@ fn discover_is_answered_at_once_and_starts_no_server() {
     assert!(result["ttlMs"].is_u64() && result["cacheScope"].is_string());
     assert_eq!(result["capabilities"]["tools"]["listChanged"], true);
     assert_eq!(result["_meta"][meta::SERVER_INFO]["name"], "trunkline");
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     host.finish();
     assert!(server.launches().is_empty());
 }
 
 #[test]
-fn a_host_may_probe_and_then_shake_hands() {
+fn a_host_may_probe_and_then_initialize() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);

@@ -10,7 +10,7 @@ const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
 /// Has the server report an update until one arrives, since its own subscription may lag.
 #[track_caller]
-fn provoke_update(host: &mut Host, uri: &str) -> Vec<Message> {
+fn trigger_update(host: &mut Host, uri: &str) -> Vec<Message> {
     wait_for_some("an update", || {
         host.run("a_run", [Step::updated(uri)]).text();
         Some(host.take(UPDATED)).filter(|updates| !updates.is_empty())
@@ -18,7 +18,7 @@ fn provoke_update(host: &mut Host, uri: &str) -> Vec<Message> {
 }
 
 #[test]
-fn a_modern_host_hears_only_the_list_changes_that_it_listens_for() {
+fn a_modern_host_gets_only_the_list_changes_that_it_listens_for() {
     for era in [Era::Legacy, Era::Modern] {
         let (_sandbox, server, mut host) = one_server(Era::Modern, Spec::of(era));
         host.list("tools");
@@ -57,8 +57,8 @@ fn an_update_goes_to_each_subscription_that_names_its_uri() {
             json!(["x://one", "x://two"])
         );
         let (single, _) = listen(&mut host, json!({"resourceSubscriptions": ["x://one"]}));
-        let hearers = |host: &mut Host, uri: &str| {
-            let updates = provoke_update(host, uri);
+        let recipients = |host: &mut Host, uri: &str| {
+            let updates = trigger_update(host, uri);
             assert!(updates.iter().all(|update| update["params"]["uri"] == uri));
             let mut ids: Vec<_> = updates
                 .iter()
@@ -67,10 +67,10 @@ fn an_update_goes_to_each_subscription_that_names_its_uri() {
             ids.sort();
             ids
         };
-        assert_eq!(hearers(&mut host, "x://one"), [both, single], "{era:?}");
-        assert_eq!(hearers(&mut host, "x://two"), [both], "{era:?}");
+        assert_eq!(recipients(&mut host, "x://one"), [both, single], "{era:?}");
+        assert_eq!(recipients(&mut host, "x://two"), [both], "{era:?}");
         host.cancel(both);
-        assert_eq!(hearers(&mut host, "x://one"), [single], "{era:?}");
+        assert_eq!(recipients(&mut host, "x://one"), [single], "{era:?}");
     }
 }
 
@@ -107,7 +107,7 @@ fn a_legacy_hosts_subscription_becomes_a_listen_and_survives_a_restart() {
         &json!({})
     );
     for _before_and_after_a_crash in 0..2 {
-        let updates = provoke_update(&mut host, "x://r");
+        let updates = trigger_update(&mut host, "x://r");
         assert_eq!(updates.len(), 1);
         assert_eq!(updates[0]["params"]["uri"], "x://r");
         assert!(subscription_of(&updates[0]).is_null(), "{updates:?}");

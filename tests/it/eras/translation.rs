@@ -88,7 +88,7 @@ fn within_the_modern_era_payloads_pass_untouched() {
 }
 
 #[test]
-fn a_legacy_host_is_spared_what_only_the_modern_era_allows() {
+fn a_legacy_host_is_not_sent_what_only_the_modern_era_allows() {
     let tool = json!({"name": "sum", "inputSchema": {"type": "object"}, "outputSchema": {"type": "number"}});
     let (_sandbox, _, mut host) = one_server(Era::Legacy, Spec::of(Era::Modern).with_tool(tool));
     let tools = host.list("tools");

@@ -32,7 +32,7 @@ fn everything_that_can_be_routed_is_advertised_with_no_server_at_all() {
 }
 
 #[test]
-fn a_server_is_offered_only_what_the_host_has() {
+fn a_server_is_sent_only_the_hosts_capabilities() {
     let sandbox = Sandbox::new();
     let server = sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);
@@ -168,7 +168,7 @@ fn ping_is_answered_on_both_sides() {
     let mut host = sandbox.serve(Era::Legacy);
     assert_eq!(host.request("ping", json!({})).result(), &json!({}));
     let mut host = host.greeted();
-    host.behave(|host| host.answers_pings = false);
+    host.configure(|host| host.answers_pings = false);
     let reply = host.run("a_run", [Step::ask("ping", json!({}))]);
     assert_eq!(reply.structured()["answers"], json!([{}]));
     assert!(host.take("ping").is_empty());

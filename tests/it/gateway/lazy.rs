@@ -37,7 +37,7 @@ fn a_lazy_server_is_listed_from_the_cache_and_started_once_by_its_first_calls() 
         .result();
     host.notify("notifications/roots/list_changed", json!({}));
     host.status().text();
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     assert_eq!(server.launches().len(), 1);
 
     let calls: Vec<_> = (0..20).map(|_| host.start("a_run", [])).collect();
@@ -88,7 +88,7 @@ fn a_server_with_an_open_call_is_not_idle() {
     let (sandbox, server, mut host) = stops_when_idle(Spec::default());
     let call = host.start("a_run", [Step::wait_for("go")]);
     server.wait_for("tools/call", 1);
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     sandbox.open_gate("go");
     assert_eq!(host.reply(call).text(), "done");
     wait_for("the idle stop", || !is_running(server.pid()));
@@ -100,7 +100,7 @@ fn a_server_with_a_subscription_is_not_idle() {
     host.request("resources/subscribe", json!({"uri": "x://r"}))
         .result();
     let pid = server.pid();
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     assert!(is_running(pid));
     host.request("resources/unsubscribe", json!({"uri": "x://r"}))
         .result();

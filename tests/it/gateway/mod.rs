@@ -8,23 +8,23 @@
 //! TRUNKLINE_BIN=target/release/trunkline SOAK_CALLS=60000 cargo test --test it gateway:: -- --ignored
 //! ```
 
+mod backpressure;
 mod cancellation;
-mod containment;
 mod handshake;
 mod host_input;
+mod isolation;
 mod lazy;
 mod limits;
 mod noise;
 mod notifications;
 mod passthrough;
-mod pressure;
 mod progress;
-mod questions;
 mod routing;
+mod server_requests;
+mod shutdown;
 #[cfg(target_os = "linux")]
 mod soak;
 mod status;
-mod stopping;
 mod supervision;
 mod timeouts;
 

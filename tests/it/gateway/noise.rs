@@ -63,7 +63,7 @@ fn noise_and_stderr_go_to_our_stderr_under_the_servers_id() {
 }
 
 #[test]
-fn a_reply_is_recovered_from_whatever_it_is_glued_to() {
+fn a_reply_is_recovered_from_whatever_it_is_joined_to() {
     let (_sandbox, _, mut host) = plain();
     for glued in [
         "Loading... $REPLY\n",
@@ -138,12 +138,12 @@ fn a_reply_in_pieces_or_in_another_code_page_is_recovered() {
 fn a_log_line_that_quotes_a_message_is_noise() {
     let (_sandbox, _, mut host) = plain();
     let request = r#"{"jsonrpc":"2.0","id":$ID,"method":"tools/call","params":{"name":"run"}}"#;
-    let question = r#"{"jsonrpc":"2.0","id":0,"method":"roots/list"}"#;
+    let server_request = r#"{"jsonrpc":"2.0","id":0,"method":"roots/list"}"#;
     let old_reply = r#"{"jsonrpc":"2.0","id":987654,"result":{}}"#;
     let this_reply = r#"{"jsonrpc":"2.0","id":$ID,"result":{"content":[]}}"#;
     let quotations = [
         format!("DEBUG received {request}\n"),
-        format!("DEBUG will send {question}\n"),
+        format!("DEBUG will send {server_request}\n"),
         format!("DEBUG sent earlier {old_reply}\n"),
         format!("DEBUG example {}\n", progress_line("\"other\"")),
         format!("{{\"level\":\"debug\",\"sending\":{this_reply}}}\n"),
@@ -192,7 +192,7 @@ fn a_malformed_reply_never_reaches_the_host_as_it_is() {
         r#"{"jsonrpc":"2.0","id":$ID,"result":{"content":[]},"error":null}"#,
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}"#,
     ] {
-        // The host's ledger does the checking. The reply may be this one, mended, or the next.
+        // The host's protocol checker does the checking. The reply may be this one, repaired, or the next.
         host.run("a_run", [Step::Stdout(format!("{malformed}\n"))]);
     }
     host.finish();

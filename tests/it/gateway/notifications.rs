@@ -89,7 +89,7 @@ fn a_refused_subscription_is_refused_to_the_host() {
 }
 
 #[test]
-fn the_host_hears_of_a_list_change_once_the_new_list_is_there() {
+fn the_host_is_notified_of_a_list_change_once_the_new_list_is_there() {
     let (_sandbox, server, mut host) = plain();
     for kind in ["tools", "prompts", "resources"] {
         host.list(kind);
@@ -129,7 +129,7 @@ fn a_list_change_that_changes_nothing_is_not_passed_on() {
     host.list("tools");
     host.run("a_run", [Step::list_changed("tools")]);
     server.wait_for("tools/list", 2);
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     assert!(host.take("notifications/tools/list_changed").is_empty());
 }
 

@@ -53,7 +53,7 @@ fn a_server_cannot_report_on_another_servers_call() {
 fn a_result_waits_until_the_host_has_handled_its_progress() {
     let (_sandbox, _, mut host) = plain();
     host.list("tools");
-    host.behave(|host| host.answers_pings = false);
+    host.configure(|host| host.answers_pings = false);
     let together = Step::Stdout(progress_line("$TOKEN") + "\n$REPLY\n");
     // On a loaded machine the barrier's short timeout can win a round.
     wait_for("a result to be held", || {
@@ -75,7 +75,7 @@ fn a_result_waits_until_the_host_has_handled_its_progress() {
 #[test]
 fn a_host_that_ignores_pings_still_gets_its_result() {
     let (_sandbox, _, mut host) = plain();
-    host.behave(|host| host.answers_pings = false);
+    host.configure(|host| host.answers_pings = false);
     let call = host.start_with("a_run", [Step::Progress(1)], with_token("t"));
     assert_eq!(host.reply(call).text(), "done");
 }
@@ -83,7 +83,7 @@ fn a_host_that_ignores_pings_still_gets_its_result() {
 #[test]
 fn a_call_without_progress_meets_no_barrier() {
     let (_sandbox, _, mut host) = plain();
-    host.behave(|host| host.answers_pings = false);
+    host.configure(|host| host.answers_pings = false);
     let call = host.start_with("a_run", [], with_token("unused"));
     host.reply(call).text();
     assert!(host.take("ping").is_empty());
@@ -92,7 +92,7 @@ fn a_call_without_progress_meets_no_barrier() {
 #[test]
 fn a_result_behind_the_barrier_can_still_be_cancelled() {
     let (_sandbox, _, mut host) = plain();
-    host.behave(|host| host.answers_pings = false);
+    host.configure(|host| host.answers_pings = false);
     let call = host.start_with("a_run", [Step::Progress(1)], with_token("t"));
     let ping = host.expect("ping");
     host.cancel(call);

@@ -65,7 +65,7 @@ fn paging_stops_at_a_repeated_cursor() {
 }
 
 #[test]
-fn a_list_that_fails_or_is_rubbish_costs_only_that_list() {
+fn a_list_that_fails_or_is_invalid_costs_only_that_list() {
     let sandbox = Sandbox::new();
     let partly = Spec::default()
         .on("prompts/list", [Step::error(-32603, "no prompts today")])

@@ -6,7 +6,7 @@ use super::plain;
 use crate::support::*;
 
 #[test]
-fn a_crash_fails_that_servers_open_calls_with_its_status_and_last_words() {
+fn a_crash_fails_that_servers_open_calls_with_its_status_and_last_output() {
     let sandbox = Sandbox::new();
     let spec = Spec::default()
         .with_resource("r", "x://r")
@@ -15,7 +15,7 @@ fn a_crash_fails_that_servers_open_calls_with_its_status_and_last_words() {
     sandbox.add("other", Spec::default());
     let mut host = sandbox.host();
     host.list("tools");
-    let bystander = host.start("other_run", [Step::wait_for("go")]);
+    let unaffected = host.start("other_run", [Step::wait_for("go")]);
     let open = host.start("fragile_run", [Step::NoReply]);
     let read = host.send("resources/read", json!({"uri": "x://r"}));
     let fatal = host.start(
@@ -33,7 +33,7 @@ fn a_crash_fails_that_servers_open_calls_with_its_status_and_last_words() {
         &["fragile", "37"],
     );
     sandbox.open_gate("go");
-    assert_eq!(host.reply(bystander).text(), "done");
+    assert_eq!(host.reply(unaffected).text(), "done");
 
     host.echo("fragile_echo", "after the restart").text();
     assert_eq!(

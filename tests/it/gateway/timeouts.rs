@@ -37,16 +37,16 @@ fn a_call_that_times_out_fails_is_cancelled_and_its_late_reply_is_dropped() {
 }
 
 #[test]
-fn progress_and_an_open_question_hold_the_timeout_off_while_they_last() {
+fn progress_and_an_open_server_request_hold_the_timeout_off_while_they_last() {
     let (sandbox, _, mut host) = with_timeout(1000);
     let asking = host.start("slow_run", [Step::elicit("Who?"), Step::NoReply]);
-    let question = host.expect("elicitation/create");
+    let server_request = host.expect("elicitation/create");
     sandbox.add_with("busy", Spec::default(), json!({"callTimeoutMs": 1000}));
     host.wait_for_tool("busy_run");
     let beats = std::iter::repeat_n([Step::Progress(1), Step::Sleep(50)], 26).flatten();
     let working = host.start_with("busy_run", beats.collect::<Vec<_>>(), with_token("t"));
     assert_eq!(host.reply(working).text(), "done");
     assert!(!host.has_reply(asking));
-    host.answer(&question, json!({"action": "decline"}));
+    host.answer(&server_request, json!({"action": "decline"}));
     assert_mentions(&host.reply(asking).failure(), &["callTimeoutMs"]);
 }

@@ -28,7 +28,7 @@ fn a_repaired_entry_keeps_its_configs_and_workspace() {
     sandbox.run(&["install", "--yes"]).exits(0);
     assert_eq!(launch(&sandbox, &file).echo("a_echo", "hi").text(), "hi");
     assert_eq!(servers(&file)["mux"]["args"][4], "${workspaceFolder}");
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["install"]).exits(0).stderr,
         &["nothing to change"],
     );
@@ -36,7 +36,7 @@ fn a_repaired_entry_keeps_its_configs_and_workspace() {
         .run(&["add", "b", "--", TRUNKLINE, "echo"])
         .exits(0)
         .stderr;
-    assert_says(&said, &["will not see it"]);
+    assert_mentions(&said, &["will not see it"]);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn uninstalling_gives_back_the_servers_of_every_config() {
         &sandbox,
         json!(["serve", "--config", "${workspaceFolder}/x.json"]),
     );
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["uninstall", "--yes"]).exits(2).stderr,
         &["--config"],
     );

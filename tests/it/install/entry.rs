@@ -17,11 +17,11 @@ fn each_host_gets_an_entry_that_works_and_a_second_run_changes_nothing() {
         let file = sandbox.path(file);
         sandbox.run(&["install", host, "--yes"]).exits(0);
         let written = read(&file);
-        assert_says(&written, &[section]);
+        assert_mentions(&written, &[section]);
         assert!(Path::new(servers(&file)["mux"]["command"].as_str().unwrap()).is_absolute());
         let memo = launch(&sandbox, &file).call("geek-memo_read_memo", json!({}));
         assert!(!memo.is_tool_error() && sandbox.path("trunkline/memo/memo.md").exists());
-        assert_says(
+        assert_mentions(
             &sandbox.run(&["install", host]).exits(0).stderr,
             &["nothing to change"],
         );
@@ -34,7 +34,7 @@ fn print_writes_nothing_and_takes_any_host() {
     let sandbox = Sandbox::new();
     let printed = sandbox.run(&["install", "zed", "--print"]).exits(0).json();
     assert_eq!(printed["mcpServers"]["mux"]["args"][0], "serve");
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["install", "zed"]).exits(2).stderr,
         &["--print"],
     );
@@ -42,7 +42,7 @@ fn print_writes_nothing_and_takes_any_host() {
 }
 
 #[test]
-fn an_entry_whose_binary_moved_is_repaired_and_a_strangers_is_left() {
+fn an_entry_whose_binary_moved_is_repaired_and_an_unrelated_one_is_left() {
     let sandbox = Sandbox::new();
     let old = json!({"command": "/gone/trunkline", "args": ["serve"], "env": {"MINE": "1"}});
     let file = write_servers(&sandbox, CURSOR, json!({"mux": old}));
@@ -51,7 +51,7 @@ fn an_entry_whose_binary_moved_is_repaired_and_a_strangers_is_left() {
     launch(&sandbox, &file).finish();
 
     write_servers(&sandbox, CURSOR, json!({"mux": {"command": "video-api"}}));
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["install", "--yes"]).exits(1).stderr,
         &["another server named"],
     );
@@ -59,7 +59,7 @@ fn an_entry_whose_binary_moved_is_repaired_and_a_strangers_is_left() {
 }
 
 #[test]
-fn a_projects_servers_lie_over_the_users() {
+fn a_projects_servers_override_the_users() {
     let sandbox = Sandbox::new();
     sandbox.add("mine", Spec::default());
     let server = sandbox.server("ours", Spec::default());

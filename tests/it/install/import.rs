@@ -20,7 +20,7 @@ fn working_servers_move_with_their_comments_and_the_others_stay() {
     let file = sandbox.write(CURSOR, text);
     sandbox.add("clash", Spec::default());
     let said = sandbox.run(&IMPORT).exits(0).stderr;
-    assert_says(
+    assert_mentions(
         &said,
         &[
             "good works",
@@ -33,7 +33,7 @@ fn working_servers_move_with_their_comments_and_the_others_stay() {
     );
     assert!(!said.contains("h0rse"), "{said}");
     assert_eq!(ids(&file), ["gone", "asks", "off", "clash", "mux"]);
-    assert_says(
+    assert_mentions(
         &read(sandbox.config_file()),
         &[&format!(
             "// The good one.\n    \"good\": {entry} // Really."
@@ -61,11 +61,11 @@ fn nothing_is_launched_or_written_without_consent() {
     let file = write_servers(&sandbox, CURSOR, json!({"a": server.entry()}));
     let (text, files) = (read(&file), sandbox.files(""));
     let answer = |input| run_to_end(&mut sandbox.trunkline(&["install", "--import"]), input);
-    assert_says(
+    assert_mentions(
         &answer("n\n").exits(1).stderr,
         &["-     \"a\": {", "+     \"mux\": {"],
     );
-    assert_says(&answer("").exits(2).stderr, &["--yes"]);
+    assert_mentions(&answer("").exits(2).stderr, &["--yes"]);
     sandbox.run(&["install", "--import", "--dry-run"]).exits(0);
     assert!(server.launches().is_empty());
     assert_eq!((read(&file), sandbox.files("")), (text, files));
@@ -124,8 +124,8 @@ fn the_node_geek_memo_becomes_the_built_in_on_the_same_folder() {
     let entries = json!({"geek-memo": {"command": "node", "args": [script]}});
     let file = write_servers(&sandbox, CURSOR, entries.clone());
     let ran = run_to_end(&mut sandbox.trunkline(&["install", "--import"]), "y\ny\n").exits(0);
-    assert_says(&ran.stderr, &["is built in"]);
-    assert_says(
+    assert_mentions(&ran.stderr, &["is built in"]);
+    assert_mentions(
         &launch(&sandbox, &file)
             .call("geek-memo_read_memo", json!({}))
             .text(),

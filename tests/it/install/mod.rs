@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::config::{assert_says, read, servers};
+use crate::config::{read, servers};
 use crate::support::*;
 
 const CURSOR: &str = "home/.cursor/mcp.json";

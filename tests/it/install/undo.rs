@@ -14,7 +14,7 @@ fn uninstalling_gives_back_the_file_as_it_was() {
     sandbox.run(&["uninstall", "--yes"]).exits(0);
     assert_eq!(read(&file), text);
     assert_eq!(servers(sandbox.config_file()), json!({}));
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["uninstall"]).exits(0).stderr,
         &["nothing to change"],
     );
@@ -33,7 +33,7 @@ fn later_servers_are_put_in_the_hosts_own_terms() {
     });
     write_servers(&sandbox, "trunkline/config.json", ours.clone());
     let said = sandbox.run(&["uninstall", "--yes"]).exits(0).stderr;
-    assert_says(
+    assert_mentions(
         &said,
         &[
             "a: Cursor cannot keep \"disabledTools\"",
@@ -56,7 +56,7 @@ fn a_config_that_another_host_uses_keeps_its_servers() {
     let file = write_servers(&sandbox, CURSOR, entries.clone());
     sandbox.run(&IMPORT).exits(0);
     sandbox.run(&["install", "windsurf", "--yes"]).exits(0);
-    assert_says(
+    assert_mentions(
         &sandbox.run(&["uninstall", "--yes"]).exits(0).stderr,
         &["still uses it"],
     );

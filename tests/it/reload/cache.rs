@@ -134,7 +134,7 @@ fn a_server_that_failed_last_time_is_not_waited_for() {
     assert!(host.names("tools").is_empty());
     host.finish();
     server.set(Spec::default().on("initialize", [Step::wait_for("go")]));
-    // Longer than the harness's patience, so that waiting would fail the test.
+    // Longer than the harness's timeout, so that waiting would fail the test.
     sandbox.set_setting("startupWaitMs", 100_000);
     let mut host = sandbox.host();
     assert!(host.names("tools").is_empty());

@@ -43,8 +43,8 @@ fn a_removed_or_disabled_server_finishes_its_calls_first() {
         let refused = host.echo("a_echo", "too late");
         assert!(refused.is_tool_error() || refused.error_code() == -32602);
         sandbox.open_gate("go");
-        let question = host.expect("elicitation/create");
-        host.answer(&question, json!({"action": "accept"}));
+        let server_request = host.expect("elicitation/create");
+        host.answer(&server_request, json!({"action": "accept"}));
         assert_eq!(host.reply(open).text(), "done");
         wait_for("its end", || !is_running(server.pid()));
 

@@ -2,8 +2,8 @@
 
 mod cache;
 mod edits;
+mod hand_over;
 mod saves;
-mod takeover;
 
 use crate::support::{Era, Host, Sandbox, Spec, TestServer, one_server};
 

@@ -1,4 +1,4 @@
-//! A host of either era, driven line by line. Any test fails when the ledger finds a breach.
+//! A host of either era, driven line by line. Any test fails when the protocol checker finds a violation.
 
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::evidence::{assert_no_breach, evidence};
+use super::failure_report::{assert_no_violation, failure_report};
 use super::pipes::{Pipes, Traffic};
 use super::{Era, MODERN, Message, PATIENCE, Running, meta, wait_for_some};
 
 pub struct Host {
     pub era: Era,
-    /// What it offers. Change this before the handshake.
+    /// Its client capabilities. Change this before the handshake.
     pub capabilities: Value,
     pub(super) pipes: Arc<Pipes>,
     process: Running,
@@ -71,13 +71,13 @@ impl Host {
 
     /// Sends any bytes and a newline. An error without an id may answer them: see `reply("null")`.
     pub fn send_raw(&mut self, line: impl AsRef<[u8]>) {
-        self.pipes.lock().ledger.odd_lines += 1;
+        self.pipes.lock().checker.malformed_lines += 1;
         self.send_line(line.as_ref());
     }
 
     fn send_line(&mut self, line: &[u8]) {
         let mut traffic = self.pipes.lock();
-        traffic.ledger.note_sent(&String::from_utf8_lossy(line));
+        traffic.checker.note_sent(&String::from_utf8_lossy(line));
         traffic.write([line, b"\n"].concat());
     }
 
@@ -173,7 +173,7 @@ impl Host {
     }
 
     /// Changes how the host behaves: `reads_stdout`, `reads_stderr`, `answers_pings`, `history`.
-    pub fn behave(&self, change: impl FnOnce(&mut Traffic)) {
+    pub fn configure(&self, change: impl FnOnce(&mut Traffic)) {
         self.pipes.update(change);
     }
 
@@ -185,7 +185,7 @@ impl Host {
     /// Waits until the process has exited and its output has been read.
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        self.behave(|traffic| (traffic.reads_stdout, traffic.reads_stderr) = (true, true));
+        self.configure(|traffic| (traffic.reads_stdout, traffic.reads_stderr) = (true, true));
         self.wait("the end of the output", |traffic| {
             (traffic.stdout_ended && traffic.stderr_ended).then_some(())
         });
@@ -198,12 +198,12 @@ impl Host {
         self.close_stdin();
         let status = self.wait_for_exit();
         let traffic = self.pipes.lock();
-        assert!(status.success(), "{status}\n{}", evidence(&traffic));
-        let unanswered = traffic.ledger.unanswered();
+        assert!(status.success(), "{status}\n{}", failure_report(&traffic));
+        let unanswered = traffic.checker.unanswered();
         assert!(
             unanswered.is_empty(),
             "no reply to {unanswered:?}\n{}",
-            evidence(&traffic)
+            failure_report(&traffic)
         );
     }
 
@@ -212,14 +212,14 @@ impl Host {
         let mut found = None;
         self.pipes.wait(PATIENCE, |traffic| {
             found = find(traffic);
-            let hopeless = traffic.stdout_ended && traffic.stderr_ended;
-            found.is_some() || hopeless || !traffic.ledger.breaches.is_empty()
+            let has_ended = traffic.stdout_ended && traffic.stderr_ended;
+            found.is_some() || has_ended || !traffic.checker.violations.is_empty()
         });
         let traffic = self.pipes.lock();
-        assert_no_breach(&traffic);
+        assert_no_violation(&traffic);
         match found {
             Some(found) => found,
-            None => panic!("waited in vain for {what}\n{}", evidence(&traffic)),
+            None => panic!("waited in vain for {what}\n{}", failure_report(&traffic)),
         }
     }
 }
@@ -227,12 +227,12 @@ impl Host {
 /// Lets the gateway stop by itself if it can do so at once, so that late lines are checked too.
 impl Drop for Host {
     fn drop(&mut self) {
-        self.behave(|traffic| (traffic.reads_stdout, traffic.reads_stderr) = (true, true));
+        self.configure(|traffic| (traffic.reads_stdout, traffic.reads_stderr) = (true, true));
         self.close_stdin();
         if !std::thread::panicking() {
             self.pipes
                 .wait(Duration::from_millis(100), |traffic| traffic.stdout_ended);
-            assert_no_breach(&self.pipes.lock());
+            assert_no_violation(&self.pipes.lock());
         }
     }
 }

@@ -12,12 +12,12 @@
 
 mod builders;
 mod calls;
-mod evidence;
+mod failure_report;
 mod host;
-mod ledger;
 mod message;
 mod pipes;
 mod process;
+mod protocol_checker;
 mod sandbox;
 mod server;
 #[path = "../../server/spec.rs"]

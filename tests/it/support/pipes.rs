@@ -6,11 +6,11 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::ledger::{Heard, Ledger};
+use super::protocol_checker::{ProtocolChecker, Received};
 use super::{Era, Message};
 
 pub struct Traffic {
-    pub ledger: Ledger,
+    pub checker: ProtocolChecker,
     /// Replies that no test has taken yet, by the JSON text of their id.
     pub replies: HashMap<String, VecDeque<Message>>,
     /// Requests and notifications that no test has taken yet.
@@ -41,7 +41,7 @@ impl Pipes {
     ) -> Arc<Self> {
         let (sender, queued) = channel::<Vec<u8>>();
         let traffic = Mutex::new(Traffic {
-            ledger: Ledger::new(era),
+            checker: ProtocolChecker::new(era),
             replies: HashMap::new(),
             others: Vec::new(),
             history: Some(Vec::new()),
@@ -122,7 +122,7 @@ impl Traffic {
     fn take_stderr(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
         if line.contains(" panicked at ") {
-            self.ledger.breaches.push(line.to_string());
+            self.checker.violations.push(line.to_string());
         }
         self.stderr.push_str(&line);
     }
@@ -134,23 +134,23 @@ impl Traffic {
         else {
             let line = Message::new(String::from_utf8_lossy(bytes).into_owned());
             return self
-                .ledger
-                .breaches
+                .checker
+                .violations
                 .push(format!("not a whole line of UTF-8: {line:?}"));
         };
         if let Some(history) = &mut self.history {
             history.push(line.to_owned());
         }
-        for (text, heard) in self.ledger.note_read(line) {
+        for (text, received) in self.checker.note_read(line) {
             let message = Message::new(text.to_owned());
-            match heard {
-                Heard::Reply { id } => self.replies.entry(id).or_default().push_back(message),
-                Heard::Ping { id } if self.answers_pings => {
+            match received {
+                Received::Reply { id } => self.replies.entry(id).or_default().push_back(message),
+                Received::Ping { id } if self.answers_pings => {
                     self.write(
                         format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{{}}}}\n").into(),
                     );
                 }
-                Heard::Ping { .. } | Heard::Other => self.others.push(message),
+                Received::Ping { .. } | Received::Other => self.others.push(message),
             }
         }
     }

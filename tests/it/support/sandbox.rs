@@ -1,4 +1,4 @@
-//! A scratch folder that stands in for a user's machine.
+//! A scratch folder that simulates a user's machine.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -219,7 +219,7 @@ pub fn merged(mut base: Value, extra: Value) -> Value {
     base
 }
 
-/// The commonest scene: one test server, `a`, behind a gateway whose host has greeted it.
+/// The most common setup: one test server, `a`, behind a gateway, after the handshake.
 #[track_caller]
 pub fn one_server(host: Era, spec: Spec) -> (Sandbox, TestServer, Host) {
     let sandbox = Sandbox::new();

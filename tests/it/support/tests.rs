@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::ledger::Ledger;
+use super::protocol_checker::ProtocolChecker;
 use super::{Era, Host, Sandbox, Spec, Step};
 
 const CALL: &str = r#"{"id":1,"method":"tools/call","params":{"_meta":{"progressToken":"t"}}}"#;
@@ -10,11 +10,11 @@ const REPLY: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
 const PROGRESS: &str =
     r#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"t"}}"#;
 
-fn breaches(sent: &[&str], read: &[&str]) -> usize {
-    let mut ledger = Ledger::new(Era::Legacy);
-    sent.iter().for_each(|line| ledger.note_sent(line));
-    read.iter().for_each(|line| drop(ledger.note_read(line)));
-    ledger.breaches.len()
+fn violations(sent: &[&str], read: &[&str]) -> usize {
+    let mut checker = ProtocolChecker::new(Era::Legacy);
+    sent.iter().for_each(|line| checker.note_sent(line));
+    read.iter().for_each(|line| drop(checker.note_read(line)));
+    checker.violations.len()
 }
 
 fn direct(sandbox: &Sandbox, spec: Spec) -> Host {
@@ -24,13 +24,13 @@ fn direct(sandbox: &Sandbox, spec: Spec) -> Host {
 }
 
 #[test]
-fn the_ledger_finds_each_kind_of_breach() {
-    assert_eq!(breaches(&[CALL], &[PROGRESS, REPLY]), 0);
-    assert_eq!(breaches(&[CALL], &[REPLY, PROGRESS]), 1);
-    assert_eq!(breaches(&[CALL], &[REPLY, REPLY]), 1);
-    assert_eq!(breaches(&[CALL], &[&REPLY.replace('1', "1.0")]), 1);
+fn the_checker_finds_each_kind_of_violation() {
+    assert_eq!(violations(&[CALL], &[PROGRESS, REPLY]), 0);
+    assert_eq!(violations(&[CALL], &[REPLY, PROGRESS]), 1);
+    assert_eq!(violations(&[CALL], &[REPLY, REPLY]), 1);
+    assert_eq!(violations(&[CALL], &[&REPLY.replace('1', "1.0")]), 1);
     assert_eq!(
-        breaches(&[], &["", "banner", "[]", r#"{"level":"info"}"#]),
+        violations(&[], &["", "banner", "[]", r#"{"level":"info"}"#]),
         4
     );
 }
@@ -40,8 +40,8 @@ fn a_cancellation_counts_once_the_gateway_has_read_it() {
     let cancel = r#"{"method":"notifications/cancelled","params":{"requestId":1}}"#;
     let sent = [CALL, cancel, r#"{"id":2,"method":"ping"}"#];
     let pong = REPLY.replace('1', "2");
-    assert_eq!(breaches(&sent, &[REPLY, &pong]), 0);
-    assert_eq!(breaches(&sent, &[&pong, PROGRESS, REPLY]), 2);
+    assert_eq!(violations(&sent, &[REPLY, &pong]), 0);
+    assert_eq!(violations(&sent, &[&pong, PROGRESS, REPLY]), 2);
 }
 
 #[test]
@@ -58,8 +58,8 @@ fn the_test_server_asks_the_way_its_era_does() {
 
     let mut host = direct(&sandbox, Spec::default());
     let call = host.start("run", [Step::elicit("Who?")]);
-    let question = host.expect("elicitation/create");
-    host.answer(&question, answer.clone());
+    let server_request = host.expect("elicitation/create");
+    host.answer(&server_request, answer.clone());
     assert_eq!(host.reply(call).structured()["answers"], json!([answer]));
     host.finish();
 

@@ -26,6 +26,6 @@ pub fn wait_for_some<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T
 
 /// Gives something that must not happen the time to happen. A slow machine can only make a test
 /// that uses this pass.
-pub fn leave_time_for_a_mistake() {
+pub fn allow_time_for_unwanted_events() {
     std::thread::sleep(Duration::from_millis(300));
 }

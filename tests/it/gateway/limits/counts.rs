@@ -56,7 +56,7 @@ fn a_list_may_have_10000_items() {
 }
 
 #[test]
-fn a_storm_of_list_changes_is_coalesced() {
+fn a_burst_of_list_changes_is_coalesced() {
     let (_sandbox, server, mut host) = capped(Spec::default());
     server.set(Spec::default().with_tools(["run", "new"]));
     let change = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n";

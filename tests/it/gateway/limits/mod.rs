@@ -14,7 +14,7 @@ fn host_under(sandbox: &Sandbox, limits: &str) -> Host {
     }
     let mut shell = sandbox.serve_after(limits);
     let host = Host::spawn(&mut shell, Era::Legacy).greeted();
-    host.behave(|host| host.history = None);
+    host.configure(|host| host.history = None);
     host
 }
 

@@ -10,7 +10,7 @@ const IN_FLIGHT: usize = 64;
 const LARGEST_BYTES: usize = 100_000;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Counts {
     sent: usize,
     answered: usize,
     failed: usize,
@@ -20,7 +20,7 @@ pub struct Tally {
     pub memo_entries: Vec<String>,
 }
 
-impl std::fmt::Display for Tally {
+impl std::fmt::Display for Counts {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self {
             sent,
@@ -47,7 +47,7 @@ struct Call {
 pub struct Driver {
     pub host: Host,
     pub random: fastrand::Rng,
-    pub tally: Tally,
+    pub counts: Counts,
     /// Only these servers' calls may fail.
     pub killed: BTreeSet<String>,
     servers: usize,
@@ -56,7 +56,7 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(mut host: Host, servers: usize, seed: u64) -> Self {
-        host.behave(|host| host.history = None);
+        host.configure(|host| host.history = None);
         // Otherwise a modern host would first be asked for its roots.
         host.capabilities = json!({});
         host.list("tools");
@@ -68,7 +68,7 @@ impl Driver {
         Self {
             host,
             random: fastrand::Rng::with_seed(seed),
-            tally: Tally::default(),
+            counts: Counts::default(),
             killed: BTreeSet::new(),
             servers,
             open: VecDeque::new(),
@@ -82,7 +82,7 @@ impl Driver {
     /// Sends calls, waiting for earlier ones to make room.
     pub fn call(&mut self, count: usize) {
         for _ in 0..count {
-            self.settle_down_to(IN_FLIGHT - 1);
+            self.wait_until_open_at_most(IN_FLIGHT - 1);
             self.send(1);
         }
     }
@@ -91,8 +91,8 @@ impl Driver {
     pub fn send(&mut self, count: usize) {
         for _ in 0..count {
             let server = self.any_server();
-            self.tally.sent += 1;
-            let mut text = format!("call {} of {}", self.tally.sent, self.host.pid());
+            self.counts.sent += 1;
+            let mut text = format!("call {} of {}", self.counts.sent, self.host.pid());
             let steps = match self.random.usize(..200) {
                 0 => vec![Step::Progress(2)],
                 1 => vec![Step::stdout("noise {\"unclosed\": \n")],
@@ -105,7 +105,7 @@ impl Driver {
                 text.push_str(&"x".repeat(self.random.usize(..LARGEST_BYTES)));
             }
             let arguments = json!({"text": text, "steps": steps});
-            let fields = json!({"progressToken": self.tally.sent});
+            let fields = json!({"progressToken": self.counts.sent});
             let params =
                 json!({"name": format!("{server}_echo"), "arguments": arguments, "_meta": fields});
             let id = self.host.send("tools/call", params);
@@ -116,25 +116,25 @@ impl Driver {
     pub fn cancel_newest(&mut self) {
         if let Some(call) = self.open.pop_back() {
             self.host.cancel(call.id);
-            self.tally.cancelled += 1;
+            self.counts.cancelled += 1;
         }
     }
 
     /// It may fail while the disk is full, but what it confirms must be there.
     pub fn append_to_memo(&mut self) {
-        let entry = format!("{} after {} calls", self.host.pid(), self.tally.sent);
+        let entry = format!("{} after {} calls", self.host.pid(), self.counts.sent);
         let reply = self
             .host
             .call("geek-memo_append_memo", json!({"entry": entry}));
         if !reply.is_tool_error() {
             reply.text();
-            self.tally.memo_entries.push(entry);
+            self.counts.memo_entries.push(entry);
         }
     }
 
     /// Takes every reply, and waits until every server answers again.
     pub fn recover(&mut self) {
-        self.settle_down_to(0);
+        self.wait_until_open_at_most(0);
         for server in std::mem::take(&mut self.killed) {
             wait_for(&format!("{server} to be back"), || {
                 !self
@@ -146,13 +146,13 @@ impl Driver {
         self.host.take("notifications/progress");
     }
 
-    fn settle_down_to(&mut self, open: usize) {
+    fn wait_until_open_at_most(&mut self, open: usize) {
         while self.open.len() > open {
             let call = self.open.pop_front().unwrap();
             let reply = self.host.reply(call.id);
             if reply.is_tool_error() && self.killed.contains(&call.server) {
                 assert_mentions(&reply.failure(), &[&call.server]);
-                self.tally.failed += 1;
+                self.counts.failed += 1;
             } else {
                 assert!(
                     reply.text() == call.text,
@@ -160,7 +160,7 @@ impl Driver {
                     call.text
                 );
                 assert_eq!(reply.structured()["server"], call.server);
-                self.tally.answered += 1;
+                self.counts.answered += 1;
             }
         }
     }

@@ -37,7 +37,11 @@ pub fn run_with_faults(driver: &mut Driver, calls: usize) {
     for _ in 0..cycles {
         driver.random.shuffle(&mut faults);
         for fault in faults {
-            *driver.tally.faults.entry(format!("{fault:?}")).or_default() += 1;
+            *driver
+                .counts
+                .faults
+                .entry(format!("{fault:?}"))
+                .or_default() += 1;
             round(driver, fault, per_round);
         }
         driver.recover();
@@ -49,7 +53,7 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
     let rest = calls - burst;
     match fault {
         Fault::ServerKilled => {
-            let (server, pid) = victim(driver);
+            let (server, pid) = pick_server(driver);
             driver.send(burst);
             driver.killed.insert(server);
             send_signal(pid, Signal::KILL);
@@ -57,7 +61,7 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
             driver.recover();
         }
         Fault::ServerPaused => {
-            let (_, pid) = victim(driver);
+            let (_, pid) = pick_server(driver);
             send_signal(pid, Signal::STOP);
             driver.send(burst);
             std::thread::sleep(STALL);
@@ -65,20 +69,20 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
             driver.call(rest);
         }
         Fault::StdoutUnread => {
-            driver.host.behave(|host| host.reads_stdout = false);
+            driver.host.configure(|host| host.reads_stdout = false);
             driver.send(calls);
             std::thread::sleep(STALL);
-            driver.host.behave(|host| host.reads_stdout = true);
+            driver.host.configure(|host| host.reads_stdout = true);
         }
         Fault::StderrUnread => {
-            driver.host.behave(|host| host.reads_stderr = false);
+            driver.host.configure(|host| host.reads_stderr = false);
             let tool = format!("{}_run", driver.any_server());
             let enough_to_fill_the_pipe = Step::FloodStderr("x".repeat(2000) + "\n", 100);
             driver.host.run(&tool, [enough_to_fill_the_pipe]).text();
             driver.call(calls);
             driver
                 .host
-                .behave(|host| (host.reads_stderr, host.stderr) = (true, String::new()));
+                .configure(|host| (host.reads_stderr, host.stderr) = (true, String::new()));
         }
         Fault::DiskFull => {
             let usual = getrlimit(Resource::Fsize);
@@ -106,7 +110,7 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
 }
 
 /// The process id comes from a reply of this moment, so it cannot be another process's.
-fn victim(driver: &mut Driver) -> (String, u32) {
+fn pick_server(driver: &mut Driver) -> (String, u32) {
     let server = driver.any_server();
     let pid = driver.host.pid_behind(&format!("{server}_echo"));
     (server, pid)

@@ -16,7 +16,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use crate::support::*;
-use driver::{Driver, Tally};
+use driver::{Counts, Driver};
 use usage::Usage;
 
 /// Each stage meets every fault. In the first half, buffers grow to their working size.
@@ -27,7 +27,7 @@ fn setting(name: &str, default: usize) -> usize {
 }
 
 struct Report {
-    tally: Tally,
+    counts: Counts,
     /// After each stage.
     usage: [Usage; STAGES],
 }
@@ -50,7 +50,7 @@ fn soak_one_gateway(sandbox: &Sandbox, number: usize, servers: usize, calls: usi
     });
     driver.host.finish();
     Report {
-        tally: driver.tally,
+        counts: driver.counts,
         usage,
     }
 }
@@ -94,14 +94,14 @@ fn soak() {
         start.elapsed()
     )
     .ok();
-    for Report { tally, usage } in &reports {
-        writeln!(out, "{tally}\n  by stage: {usage:?}").ok();
+    for Report { counts, usage } in &reports {
+        writeln!(out, "{counts}\n  by stage: {usage:?}").ok();
     }
     let memo = std::fs::read_to_string(sandbox.path("trunkline/memo/memo.md")).unwrap();
-    for Report { tally, usage } in &reports {
+    for Report { counts, usage } in &reports {
         usage[STAGES - 1].assert_flat_since(&usage[STAGES / 2 - 1]);
-        assert!(!tally.memo_entries.is_empty());
-        for entry in &tally.memo_entries {
+        assert!(!counts.memo_entries.is_empty());
+        for entry in &counts.memo_entries {
             assert_eq!(memo.matches(&format!("- {entry}\n")).count(), 1, "{entry}");
         }
     }

@@ -14,14 +14,14 @@ fn replace(sandbox: &Sandbox, name: &str, spec: Spec) -> TestServer {
 
 /// Calls without pause until `name` answers. Every call on the way must succeed.
 #[track_caller]
-fn wait_for_takeover(host: &mut Host, name: &str) {
-    wait_for("the takeover", || {
+fn wait_for_replacement(host: &mut Host, name: &str) {
+    wait_for("the new process to answer", || {
         host.echo("a_echo", "who?").structured()["server"] == name
     });
 }
 
 #[track_caller]
-fn wait_for_hand_over(host: &mut Host) {
+fn wait_for_hand_over_to_begin(host: &mut Host) {
     wait_for("the hand-over", || {
         host.status().text().contains("the change waits")
     });
@@ -39,7 +39,7 @@ fn the_old_one_serves_until_the_new_one_is_ready_and_then_finishes_its_calls() {
     assert_eq!(host.names("tools"), ["a_echo", "a_run"]);
 
     sandbox.open_gate("ready");
-    wait_for_takeover(&mut host, "new");
+    wait_for_replacement(&mut host, "new");
     host.expect(TOOLS_CHANGED);
     assert_eq!(host.names("tools"), ["a_echo", "a_new"]);
     assert!(is_running(old.pid()));
@@ -54,7 +54,7 @@ fn a_call_left_on_the_old_one_can_still_be_cancelled() {
     let (sandbox, old, mut host) = running(Spec::default());
     let open = host.start("a_run", [Step::NoReply]);
     let new = replace(&sandbox, "new", Spec::default());
-    wait_for_takeover(&mut host, "new");
+    wait_for_replacement(&mut host, "new");
     host.cancel(open);
     old.wait_for("notifications/cancelled", 1);
     wait_for("the old one's end", || !is_running(old.pid()));
@@ -73,7 +73,7 @@ fn the_new_one_gets_the_subscriptions_and_the_log_level_even_in_another_era() {
         "new",
         Spec::of(Era::Modern).with_resource("r", "x://r"),
     );
-    wait_for_takeover(&mut host, "new");
+    wait_for_replacement(&mut host, "new");
     wait_for("an update", || {
         host.run(
             "a_run",
@@ -105,7 +105,7 @@ fn if_the_new_one_fails_the_old_one_stays_and_the_failure_is_reported() {
     assert_eq!(host.pid_behind("a_echo"), old.launches()[0].pid);
 
     replace(&sandbox, "mended", Spec::default());
-    wait_for_takeover(&mut host, "mended");
+    wait_for_replacement(&mut host, "mended");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn a_later_edit_supersedes_one_that_is_still_starting() {
     )
     .pid();
     replace(&sandbox, "newest", Spec::default());
-    wait_for_takeover(&mut host, "newest");
+    wait_for_replacement(&mut host, "newest");
     wait_for("the stuck one's end", || !is_running(stuck));
 }
 
@@ -150,7 +150,7 @@ fn for_a_port_or_lock_in_use_the_old_one_finishes_its_calls_and_goes_first() {
         wait_for("the first try's end", || !is_running(blocked));
         sandbox.open_gate("finish");
         assert_eq!(host.reply(open).structured()["server"], "a");
-        wait_for_takeover(&mut host, "new");
+        wait_for_replacement(&mut host, "new");
         assert!(!is_running(old.pid()));
     }
 }
@@ -175,10 +175,10 @@ fn a_call_that_keeps_the_old_one_on_its_port_does_not_block_other_calls() {
     let (sandbox, _, mut host) = running(spec.clone());
     let hung = host.start("a_run", [Step::NoReply]);
     replace(&sandbox, "new", spec);
-    wait_for_hand_over(&mut host);
+    wait_for_hand_over_to_begin(&mut host);
     assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
     host.cancel(hung);
-    wait_for_takeover(&mut host, "new");
+    wait_for_replacement(&mut host, "new");
 }
 
 #[test]
@@ -187,14 +187,14 @@ fn an_edit_during_a_hand_over_waits_for_the_port_too() {
     let (sandbox, old, mut host) = running(spec.clone());
     let hung = host.start("a_run", [Step::NoReply]);
     replace(&sandbox, "new", spec.clone());
-    wait_for_hand_over(&mut host);
+    wait_for_hand_over_to_begin(&mut host);
     let newest = sandbox.server("newest", spec);
     sandbox.set_entry("a", newest.entry_with(json!({"disabledTools": ["run"]})));
     wait_for("the edit", || host.names("tools") == ["a_echo"]);
     assert_eq!(host.pid_behind("a_echo"), old.pid());
     assert!(newest.launches().is_empty());
     host.cancel(hung);
-    wait_for_takeover(&mut host, "newest");
+    wait_for_replacement(&mut host, "newest");
 }
 
 #[test]

@@ -4,17 +4,17 @@ use super::message::shortened;
 use super::pipes::Traffic;
 
 #[track_caller]
-pub fn assert_no_breach(traffic: &Traffic) {
-    let breaches = &traffic.ledger.breaches;
-    let first = &breaches[..breaches.len().min(5)];
+pub fn assert_no_violation(traffic: &Traffic) {
+    let violations = &traffic.checker.violations;
+    let first = &violations[..violations.len().min(5)];
     assert!(
         first.is_empty(),
         "a promise was broken: {first:#?}\n{}",
-        evidence(traffic)
+        failure_report(traffic)
     );
 }
 
-pub fn evidence(traffic: &Traffic) -> String {
+pub fn failure_report(traffic: &Traffic) -> String {
     let tail = |lines: Vec<&str>| {
         let last = &lines[lines.len().saturating_sub(12)..];
         last.iter()

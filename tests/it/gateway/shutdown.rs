@@ -18,7 +18,7 @@ fn at_the_end_of_stdin_open_calls_are_answered_before_servers_are_closed() {
     let call = host.start("a_run", [Step::wait_for("go")]);
     server.wait_for("tools/call", 1);
     host.close_stdin();
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
     assert!(!saw_end_of_input(&server));
     sandbox.open_gate("go");
     assert_eq!(host.reply(call).text(), "done");
@@ -59,7 +59,7 @@ fn with_no_input_at_all_no_server_is_started() {
 }
 
 #[test]
-fn a_question_that_nobody_can_answer_any_more_is_refused() {
+fn a_server_request_that_nobody_can_answer_any_more_is_refused() {
     let (_sandbox, _, mut host) = plain();
     let call = host.start("a_run", [Step::elicit("before"), Step::elicit("after")]);
     host.expect("elicitation/create");

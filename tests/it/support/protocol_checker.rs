@@ -11,7 +11,7 @@ use super::{Era, meta};
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 /// What a line from the gateway holds. Ids are the JSON text.
-pub enum Heard {
+pub enum Received {
     Reply { id: String },
     Ping { id: String },
     Other,
@@ -26,7 +26,7 @@ struct Open {
     asks_for_task: bool,
 }
 
-pub struct Ledger {
+pub struct ProtocolChecker {
     era: Era,
     sent: u64,
     /// The gateway has provably read up to here, because it answered that request.
@@ -34,12 +34,12 @@ pub struct Ledger {
     open: HashMap<String, Open>,
     /// Progress tokens, with the id of their request. None for a task's.
     tokens: HashMap<String, Option<String>>,
-    /// Each line that is not plain JSON-RPC may earn one error without an id.
-    pub odd_lines: usize,
-    pub breaches: Vec<String>,
+    /// Each line that is not plain JSON-RPC may get one error without an id.
+    pub malformed_lines: usize,
+    pub violations: Vec<String>,
 }
 
-impl Ledger {
+impl ProtocolChecker {
     pub fn new(era: Era) -> Self {
         Self {
             era,
@@ -47,8 +47,8 @@ impl Ledger {
             read_up_to: 0,
             open: HashMap::new(),
             tokens: HashMap::new(),
-            odd_lines: 0,
-            breaches: Vec::new(),
+            malformed_lines: 0,
+            violations: Vec::new(),
         }
     }
 
@@ -87,20 +87,20 @@ impl Ledger {
     }
 
     /// Returns each message of the line, which has several if it is a batch.
-    pub fn note_read<'a>(&mut self, line: &'a str) -> Vec<(&'a str, Heard)> {
+    pub fn note_read<'a>(&mut self, line: &'a str) -> Vec<(&'a str, Received)> {
         let mut messages = Vec::new();
         for text in split_batch(line) {
             match self.check(text) {
-                Ok(heard) => messages.push((text, heard)),
-                Err(breach) => self
-                    .breaches
-                    .push(format!("{breach}: {:?}", shortened(text))),
+                Ok(received) => messages.push((text, received)),
+                Err(violation) => self
+                    .violations
+                    .push(format!("{violation}: {:?}", shortened(text))),
             }
         }
         messages
     }
 
-    fn check(&mut self, text: &str) -> Result<Heard, &'static str> {
+    fn check(&mut self, text: &str) -> Result<Received, &'static str> {
         let message = members(Some(text));
         if raw(&message, "jsonrpc") != Some(r#""2.0""#) || text.contains('\r') {
             return Err("not one line of JSON-RPC");
@@ -110,13 +110,13 @@ impl Ledger {
         match (raw(&message, "method"), id) {
             (Some(_), _) if result.or(error).is_some() => Err("both a request and a reply"),
             (Some(_), Some(_)) if self.era == Era::Modern => Err("a request to a modern host"),
-            (Some(r#""ping""#), Some(id)) => Ok(Heard::Ping { id: id.to_owned() }),
-            (Some(method), _) => self.check_notice(method, &members(raw(&message, "params"))),
+            (Some(r#""ping""#), Some(id)) => Ok(Received::Ping { id: id.to_owned() }),
+            (Some(method), _) => self.check_notification(method, &members(raw(&message, "params"))),
             _ if result.is_some() == error.is_some() => Err("not exactly one of result and error"),
             (None, Some(id)) => self.check_reply(id),
-            (None, None) if error.is_some() && self.odd_lines > 0 => {
-                self.odd_lines -= 1;
-                Ok(Heard::Reply {
+            (None, None) if error.is_some() && self.malformed_lines > 0 => {
+                self.malformed_lines -= 1;
+                Ok(Received::Reply {
                     id: "null".to_owned(),
                 })
             }
@@ -124,7 +124,7 @@ impl Ledger {
         }
     }
 
-    fn check_reply(&mut self, id: &str) -> Result<Heard, &'static str> {
+    fn check_reply(&mut self, id: &str) -> Result<Received, &'static str> {
         if self.open.contains_key(id) && !self.is_live(id) {
             return Err("a reply to a cancelled request");
         }
@@ -138,10 +138,10 @@ impl Ledger {
             Some(token) => self.tokens.remove(&token),
             None => None,
         };
-        Ok(Heard::Reply { id: id.to_owned() })
+        Ok(Received::Reply { id: id.to_owned() })
     }
 
-    fn check_notice(&self, method: &str, params: &Members) -> Result<Heard, &'static str> {
+    fn check_notification(&self, method: &str, params: &Members) -> Result<Received, &'static str> {
         if method == r#""notifications/progress""# {
             match raw(params, "progressToken").and_then(|token| self.tokens.get(token)) {
                 Some(Some(id)) if !self.is_live(id) => return Err("progress for a cancelled call"),
@@ -154,7 +154,7 @@ impl Ledger {
         match subscription {
             Some(id) if !self.is_live(id) => Err("a notification for no open subscription"),
             None if is_change && self.era == Era::Modern => Err("a change nobody listens for"),
-            _ => Ok(Heard::Other),
+            _ => Ok(Received::Other),
         }
     }
 

@@ -8,14 +8,14 @@ use crate::support::*;
 const ELICIT: &str = "elicitation/create";
 
 #[test]
-fn each_kind_of_question_is_relayed_and_answered_unchanged() {
+fn each_kind_of_server_request_is_relayed_and_answered_unchanged() {
     let (_sandbox, _, mut host) = plain();
     for method in ["roots/list", "sampling/createMessage", ELICIT] {
         let params = json!({"message": "hm", "unknown": [1]});
         let call = host.start("a_run", [Step::ask(method, params.clone())]);
-        let question = host.expect(method);
-        assert_eq!(question["params"], params);
-        host.answer(&question, json!({"to": method}));
+        let server_request = host.expect(method);
+        assert_eq!(server_request["params"], params);
+        host.answer(&server_request, json!({"to": method}));
         assert_eq!(
             host.reply(call).structured()["answers"],
             json!([{"to": method}])
@@ -29,10 +29,13 @@ fn two_servers_that_use_the_same_id_get_their_own_answers() {
     let _servers = ["a", "b"].map(|id| sandbox.add(id, Spec::default()));
     let mut host = sandbox.host();
     let calls = ["a", "b"].map(|id| (id, host.start(&format!("{id}_run"), [Step::elicit(id)])));
-    let questions = [host.expect(ELICIT), host.expect(ELICIT)];
-    assert_ne!(questions[0]["id"], questions[1]["id"]);
-    for question in questions.iter().rev() {
-        host.answer(question, json!({"for": question["params"]["message"]}));
+    let server_requests = [host.expect(ELICIT), host.expect(ELICIT)];
+    assert_ne!(server_requests[0]["id"], server_requests[1]["id"]);
+    for server_request in server_requests.iter().rev() {
+        host.answer(
+            server_request,
+            json!({"for": server_request["params"]["message"]}),
+        );
     }
     for (id, call) in calls {
         assert_eq!(
@@ -45,8 +48,8 @@ fn two_servers_that_use_the_same_id_get_their_own_answers() {
 #[test]
 fn a_servers_string_id_and_the_hosts_error_both_come_back() {
     let (_sandbox, server, mut host) = plain();
-    let question = "{\"jsonrpc\":\"2.0\",\"id\":\"q\\u0031\",\"method\":\"roots/list\"}\n";
-    host.run("a_run", [Step::stdout(question)]);
+    let server_request = "{\"jsonrpc\":\"2.0\",\"id\":\"q\\u0031\",\"method\":\"roots/list\"}\n";
+    host.run("a_run", [Step::stdout(server_request)]);
     let id = host.expect("roots/list")["id"].clone();
     let error = r#"{"code":-1,"message":"The user said no","data":1.0}"#;
     for _twice in 0..2 {
@@ -63,7 +66,7 @@ fn a_servers_string_id_and_the_hosts_error_both_come_back() {
 }
 
 #[test]
-fn a_question_that_the_host_cannot_answer_is_refused_for_it() {
+fn a_server_request_that_the_host_cannot_answer_is_refused_for_it() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);
@@ -82,20 +85,23 @@ fn a_question_that_the_host_cannot_answer_is_refused_for_it() {
 }
 
 #[test]
-fn a_server_can_withdraw_its_question() {
+fn a_server_can_withdraw_its_server_request() {
     let (_sandbox, _, mut host) = plain();
     host.start("a_run", [Step::elicit("Who?")]);
-    let question = host.expect(ELICIT);
+    let server_request = host.expect(ELICIT);
     let withdraw =
         |id: u64| Step::Notify("notifications/cancelled".into(), json!({"requestId": id}));
     host.run("a_run", [withdraw(41), withdraw(0)]);
-    let notices = host.take("notifications/cancelled");
-    assert_eq!(notices.len(), 1);
-    assert_eq!(notices[0]["params"]["requestId"], question["id"]);
+    let notifications = host.take("notifications/cancelled");
+    assert_eq!(notifications.len(), 1);
+    assert_eq!(
+        notifications[0]["params"]["requestId"],
+        server_request["id"]
+    );
 }
 
 #[test]
-fn a_crash_withdraws_the_question_and_its_answer_never_reaches_the_next_process() {
+fn a_crash_withdraws_the_server_request_and_its_answer_never_reaches_the_next_process() {
     let (_sandbox, _, mut host) = plain();
     let lost = host.start("a_run", [Step::elicit("old")]);
     let old = host.expect(ELICIT);
@@ -117,7 +123,7 @@ fn a_crash_withdraws_the_question_and_its_answer_never_reaches_the_next_process(
 }
 
 #[test]
-fn an_early_question_is_held_until_the_host_finishes_its_handshake_or_moves_on() {
+fn an_early_server_request_is_held_until_the_host_finishes_its_handshake_or_sends_a_request() {
     for finishes in [true, false] {
         let sandbox = Sandbox::new();
         let early =
@@ -157,8 +163,8 @@ fn a_change_of_roots_reaches_a_server_that_asked_and_is_still_listing() {
     let steps = [Step::ask("roots/list", json!({})), Step::wait_for("listed")];
     let server = sandbox.add("a", Spec::default().on("tools/list", steps));
     let mut host = sandbox.host();
-    let question = host.expect("roots/list");
-    host.answer(&question, json!({"roots": []}));
+    let server_request = host.expect("roots/list");
+    host.answer(&server_request, json!({"roots": []}));
     host.notify("notifications/roots/list_changed", json!({}));
     server.wait_for("notifications/roots/list_changed", 1);
 }

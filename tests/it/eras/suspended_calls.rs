@@ -1,4 +1,4 @@
-//! A legacy server's requests, put to a modern host as `input_required`.
+//! A legacy server's requests, relayed to a modern host as `input_required`.
 
 use serde_json::{Map, Value, json};
 
@@ -9,29 +9,29 @@ fn modern_host() -> (Sandbox, TestServer, Host) {
 }
 
 #[track_caller]
-fn questions(reply: &Message) -> &Map<String, Value> {
+fn input_requests(reply: &Message) -> &Map<String, Value> {
     assert_eq!(reply.result()["resultType"], "input_required", "{reply:?}");
     reply.result()["inputRequests"]
         .as_object()
         .expect("inputRequests")
 }
 
-/// The params of a retry that answers each question with `answer(question)`.
+/// The params of a retry that answers each input request with `answer(question)`.
 #[track_caller]
 fn retry(reply: &Message, answer: impl Fn(&Value) -> Value) -> Value {
-    let answers = questions(reply)
+    let answers = input_requests(reply)
         .iter()
-        .map(|(key, question)| (key.clone(), answer(question)));
+        .map(|(key, input_request)| (key.clone(), answer(input_request)));
     json!({"requestState": reply.result()["requestState"], "inputResponses": answers.collect::<Map<_, _>>()})
 }
 
-fn by_message(question: &Value) -> Value {
-    json!({"action": "accept", "content": {"name": question["params"]["message"]}})
+fn by_message(input_request: &Value) -> Value {
+    json!({"action": "accept", "content": {"name": input_request["params"]["message"]}})
 }
 
 /// Calls a tool, and retries until it is complete.
 #[track_caller]
-fn converse(
+fn call_until_complete(
     host: &mut Host,
     tool: &str,
     steps: &[Step],
@@ -53,11 +53,11 @@ fn the_call_runs_once_however_many_rounds_it_takes() {
             .map(|method| (method.into(), json!({})))
             .into(),
     );
-    let reply = converse(
+    let reply = call_until_complete(
         &mut host,
         "a_run",
         &[Step::elicit("Who?"), at_once],
-        |question| json!({"to": question["method"]}),
+        |input_request| json!({"to": input_request["method"]}),
     );
     let answers = ["elicitation/create", "roots/list", "sampling/createMessage"]
         .map(|method| json!({"to": method}));
@@ -128,7 +128,7 @@ fn a_retry_without_the_answer_is_asked_again() {
 }
 
 #[test]
-fn a_question_goes_to_the_oldest_open_call_that_can_take_it() {
+fn a_server_request_goes_to_the_oldest_open_call_that_can_take_it() {
     let spec = Spec::default()
         .with_prompt("p")
         .on("completion/complete", [Step::NoReply]);
@@ -159,7 +159,7 @@ fn a_question_goes_to_the_oldest_open_call_that_can_take_it() {
 }
 
 #[test]
-fn a_result_that_comes_while_the_call_is_parked_is_kept_for_the_retry() {
+fn a_result_that_comes_while_the_call_is_suspended_is_kept_for_the_retry() {
     let (_sandbox, _, mut host) = modern_host();
     let steps = [Step::stdout(
         "{\"jsonrpc\":\"2.0\",\"id\":\"q\",\"method\":\"sampling/createMessage\",\"params\":{}}\n",
@@ -183,14 +183,14 @@ fn a_retry_after_a_crash_is_told_so_and_does_not_run_the_call_again() {
 }
 
 #[test]
-fn a_parked_call_does_not_hold_up_the_exit() {
+fn a_suspended_call_does_not_hold_up_the_exit() {
     let (_sandbox, _, mut host) = modern_host();
-    questions(&host.run("a_run", [Step::elicit("Who?"), Step::NoReply]));
+    input_requests(&host.run("a_run", [Step::elicit("Who?"), Step::NoReply]));
     host.finish();
 }
 
 #[test]
-fn a_question_with_no_call_to_carry_it_is_refused() {
+fn a_server_request_with_no_call_to_carry_it_is_refused() {
     let (_sandbox, server, mut host) = modern_host();
     host.run("a_run", [Step::Reply, Step::elicit("Too late")])
         .text();
@@ -228,7 +228,7 @@ fn roots_asked_with_no_call_open_are_none_at_first_and_then_the_last_known() {
 
     let roots = json!([{"uri": "file:///project"}]);
     assert_eq!(
-        converse(&mut host, "a_run", &[], |_| json!({"roots": roots})).text(),
+        call_until_complete(&mut host, "a_run", &[], |_| json!({"roots": roots})).text(),
         "done"
     );
     server.wait_for("notifications/roots/list_changed", 1);

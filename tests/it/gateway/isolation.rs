@@ -1,4 +1,4 @@
-//! One thing that a server does must not be taken for another, or stand in another's way.
+//! One server's output must not be mistaken for something else, or block other work.
 
 use serde_json::json;
 
@@ -21,8 +21,8 @@ fn a_logged_answer_of_ours_is_not_the_reply_to_a_call_with_the_same_id() {
             Step::stdout("got {\"result\": {\"a\": 1}, \"id\": $ID, \"jsonrpc\": \"2.0\"}\n"),
         ],
     );
-    let question = host.expect("x/ask");
-    host.answer(&question, json!({"a": 1}));
+    let server_request = host.expect("x/ask");
+    host.answer(&server_request, json!({"a": 1}));
     host.sync();
     sandbox.open_gate("answered");
     assert_eq!(host.reply(call).text(), "done");

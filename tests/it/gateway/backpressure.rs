@@ -79,7 +79,7 @@ fn a_flood_of_noise_or_stderr_starves_no_other_server() {
 #[test]
 fn a_flood_of_messages_starves_no_other_server() {
     let (_sandbox, _, mut host) = bad_and_good();
-    host.behave(|host| host.history = None);
+    host.configure(|host| host.history = None);
     host.start(
         "bad_run",
         [Step::Flood(log_line(&"x".repeat(10_000)) + "\n", 1 << 40)],
@@ -95,16 +95,16 @@ fn a_flood_of_messages_starves_no_other_server() {
 #[ignore = "too slow in a debug build; see the comment in gateway/mod.rs"]
 fn a_host_that_stops_reading_pauses_the_servers_and_loses_nothing() {
     let (sandbox, _, mut host) = bad_and_good();
-    host.behave(|host| (host.reads_stdout, host.history) = (false, None));
+    host.configure(|host| (host.reads_stdout, host.history) = (false, None));
     let flood = Step::Flood(log_line(&"x".repeat(MIB / 4)) + "\n", 96);
     let call = host.start("bad_run", [flood, Step::open("all written")]);
-    leave_time_for_a_mistake();
-    leave_time_for_a_mistake();
+    allow_time_for_unwanted_events();
+    allow_time_for_unwanted_events();
     assert!(
         !sandbox.is_open("all written"),
         "24 MiB were read for a host that took none"
     );
-    host.behave(|host| host.reads_stdout = true);
+    host.configure(|host| host.reads_stdout = true);
     assert_eq!(host.reply(call).text(), "done");
     assert_eq!(host.take("notifications/message").len(), 96);
 }
@@ -112,7 +112,7 @@ fn a_host_that_stops_reading_pauses_the_servers_and_loses_nothing() {
 #[test]
 fn unread_stderr_blocks_neither_traffic_nor_the_exit() {
     let (_sandbox, server, mut host) = plain();
-    host.behave(|host| host.reads_stderr = false);
+    host.configure(|host| host.reads_stderr = false);
     let flood = Step::FloodStderr(format!("{}\n", "x".repeat(999)), 1000);
     assert_eq!(host.run("a_run", [flood]).text(), "done");
     assert_eq!(host.echo("a_echo", "fine").text(), "fine");
