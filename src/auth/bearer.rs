@@ -12,7 +12,7 @@ use super::settings::Settings;
 use super::store::{Login, Store};
 use crate::config::Remote;
 use crate::diagnose::{Diagnosis, catch_panic};
-use crate::files::{Dirs, off_thread, off_thread_in_turn};
+use crate::files::{Dirs, run_blocking, run_blocking_limited};
 use crate::redact::Redactor;
 
 /// A server's `WWW-Authenticate` header.
@@ -102,7 +102,7 @@ impl Bearer {
     /// Stores the server's challenge, so that the next `login` can answer it.
     pub async fn save_challenge(&self, challenge: &Challenge) {
         let (store, header) = (self.store.clone(), challenge.header.clone());
-        off_thread(move || store.save_challenge(header)).await;
+        run_blocking(move || store.save_challenge(header)).await;
     }
 
     /// Waits for the refreshes under way.
@@ -112,7 +112,7 @@ impl Bearer {
 
     async fn load(&self) -> Option<Login> {
         let store = self.store.clone();
-        off_thread_in_turn(move || store.load()).await
+        run_blocking_limited(move || store.load()).await
     }
 
     fn set_current(&self, login: Option<&Login>) -> Option<Rc<str>> {

@@ -13,7 +13,7 @@ use super::settings::Settings;
 use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
-use crate::files::{Dirs, off_thread, short_hash};
+use crate::files::{Dirs, run_blocking, short_hash};
 use crate::redact::Redactor;
 
 /// A sign-in that waits for the user to visit `url`.
@@ -124,14 +124,14 @@ impl PendingLogin {
     }
 
     /// Whether this is where the authorization server sent the browser at the end of this sign-in.
-    pub fn is_answer(&self, url: &Url) -> bool {
+    pub fn is_redirect(&self, url: &Url) -> bool {
         parameter(url, "state").is_some_and(|state| Some(state) == parameter(&self.url, "state"))
     }
 
     /// Waits for the browser to come back, or for the user to paste its address.
     pub async fn finish(&self, pasted: impl Future<Output = Url>) -> Result<(), Diagnosis> {
         let request = tokio::select! {
-            request = self.callback.accept(|url| self.is_answer(url)) => request,
+            request = self.callback.accept(|url| self.is_redirect(url)) => request,
             url = pasted => return self.exchange_code(&url).await,
         };
         let outcome = self.exchange_code(&request.url).await;
@@ -167,7 +167,7 @@ impl PendingLogin {
         };
         login.register_secrets(&self.redactor);
         let store = self.store.clone();
-        off_thread(move || {
+        run_blocking(move || {
             let _lock = store.lock()?;
             store.save(&login).inspect(|()| store.remove_challenge())
         })

@@ -7,7 +7,7 @@ use url::{Host, Url};
 
 use super::settings::Settings;
 use crate::diagnose::Diagnosis;
-use crate::files::off_thread;
+use crate::files::run_blocking;
 
 const MAX_ERROR_CHARS: usize = 400;
 
@@ -45,7 +45,7 @@ pub async fn manager(base: Url, settings: &Settings) -> Result<AuthorizationMana
     let allow_private = settings.allow_private_addresses;
     let runtime = tokio::runtime::Handle::current();
     // Building one reads the trust store from disk.
-    let mut manager = off_thread(move || {
+    let mut manager = run_blocking(move || {
         prepare_tls();
         match allow_private {
             true => runtime.block_on(AuthorizationManager::new_allowing_private_addresses(base)),

@@ -12,4 +12,4 @@ mod store;
 pub use bearer::{Bearer, Challenge};
 pub use login::{PendingLogin, logout};
 pub use manager::{error_chain, is_loopback, prepare_tls};
-pub use store::login_stamp;
+pub use store::login_id;

@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::store::{Login, Store, Tokens};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
-use crate::files::off_thread;
+use crate::files::run_blocking;
 
 /// A login whose access token is not `stale`, or None if only signing in again can give one.
 ///
@@ -21,7 +21,7 @@ pub async fn refresh_login(
     stale: &str,
 ) -> Result<Option<Login>, Diagnosis> {
     let locked = store.clone();
-    let (lock, login) = off_thread(move || (locked.lock(), locked.load())).await;
+    let (lock, login) = run_blocking(move || (locked.lock(), locked.load())).await;
     let (lock, Some(mut login)) = (lock?, login) else {
         return Ok(None);
     };
@@ -44,7 +44,7 @@ pub async fn refresh_login(
             .with_evidence([excerpt(&error)]));
         }
     }
-    off_thread(move || {
+    run_blocking(move || {
         store.save(&login)?;
         drop(lock);
         Ok(login.tokens.refresh_token().is_some().then_some(login))

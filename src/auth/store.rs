@@ -178,7 +178,7 @@ impl Store {
 }
 
 /// Identifies the stored login. It is not secret, and a refresh leaves it as it is.
-pub fn login_stamp(dirs: &Dirs, remote: &Remote) -> Option<String> {
+pub fn login_id(dirs: &Dirs, remote: &Remote) -> Option<String> {
     Store::of(dirs, remote).load().map(|login| login.stamp)
 }
 

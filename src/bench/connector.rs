@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::config::{Command, Config, Entry, Launch, Protocol, Server, Sources};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Connection, Context, Offer};
+use crate::downstream::{self, ClientHello, Connection, Context};
 use crate::files::SCRATCH_VARIABLE;
 use crate::protocol::Era;
 
@@ -29,7 +29,7 @@ impl Connector<'_> {
             server.launch =
                 Launch::Command(own_command(["memo".to_owned(), option("--dir", dir)])?);
         }
-        Connection::open(self.context, &server, &Offer::new("{}"), &|_| {}).await
+        downstream::connect(self.context, &server, &ClientHello::new("{}"), &|_| {}).await
     }
 
     /// How to launch the gateway. It reads the user's own files, so that no secret is copied,

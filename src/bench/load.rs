@@ -10,7 +10,7 @@ use super::samples::Samples;
 use super::workload::{Route, Workload};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Reply};
-use crate::files::off_thread;
+use crate::files::run_blocking;
 
 /// tokio's timers are a millisecond coarse, which would hide the overhead. So a thread sleeps
 /// until this long before a call is due, and the rest is spent polling.
@@ -92,7 +92,7 @@ async fn wait_until(due: Instant) {
     // Short sleeps, so that none holds up the exit after Ctrl-C.
     while let Some(rest) = due.checked_duration_since(Instant::now() + SPIN_TIME) {
         let slice = rest.min(Duration::from_millis(100));
-        off_thread(move || std::thread::sleep(slice)).await;
+        run_blocking(move || std::thread::sleep(slice)).await;
     }
     while Instant::now() < due {
         tokio::task::yield_now().await;

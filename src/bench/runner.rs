@@ -10,7 +10,7 @@ use super::target::Target;
 use super::workload::Route;
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
-use crate::downstream::Reply;
+use crate::downstream::{self, Reply};
 use crate::protocol::Era;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -58,7 +58,7 @@ impl<'a> Runner<'a> {
             workload,
             timeout: self.target.server.call_timeout.unwrap_or(CALL_TIMEOUT),
         });
-        caller.connection.list_all().await?;
+        downstream::list_all(&caller.connection).await?;
         let reply = caller.call().await?;
         if let Some(fault) = workload.fault(&reply, expected.unwrap_or(&reply)) {
             let (via, hint) = match self.route {

@@ -9,6 +9,7 @@ use super::workload::{ABSENT_URI, Workload};
 use crate::catalog::{Catalog, Kind, ServerKey};
 use crate::config::{Entry, EntryState, Launch, Server};
 use crate::diagnose::Diagnosis;
+use crate::downstream;
 use crate::wire::Json;
 
 pub struct Target {
@@ -95,7 +96,7 @@ async fn find_tool(
         let listed = async {
             let server = usable(entry)?;
             let connection = connector.connect(&server).await?;
-            let listing = connection.list_all().await;
+            let listing = downstream::list_all(&connection).await;
             connection.close().await;
             Ok::<_, Diagnosis>((server, Rc::new(listing?)))
         };

@@ -86,7 +86,7 @@ impl Catalog {
     }
 
     /// The host has been shown URIs: from now on the owner of one keeps it.
-    pub fn settle(&mut self) {
+    pub fn freeze_uri_owners(&mut self) {
         self.uri_owners.freeze();
     }
 

@@ -59,7 +59,7 @@ impl Catalog {
     }
 
     /// The earlier unprefixed servers with no tools yet, which may still take a name from this one.
-    pub fn rivals(&self, key: ServerKey) -> impl Iterator<Item = ServerKey> {
+    pub fn earlier_unprefixed(&self, key: ServerKey) -> impl Iterator<Item = ServerKey> {
         self.servers()
             .iter()
             .take_while(move |server| server.key() != key)

@@ -10,7 +10,7 @@ use super::{Outcome, changes};
 use crate::catalog::{Difference, Listing, Pins};
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Connection, Context, Offer};
+use crate::downstream::{self, ClientHello, Context};
 use crate::probe::counted;
 
 #[derive(clap::Args)]
@@ -74,10 +74,11 @@ fn pinned<'a>(run: &'a Run, id: &str) -> Result<&'a Server, Diagnosis> {
 
 /// Servers list different tools to different hosts, so this sends the last host's capabilities.
 async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Diagnosis> {
-    let hello = Offer::usual(&context.dirs).await;
+    let hello = ClientHello::last_used(&context.dirs).await;
     let listing = async {
-        let connection = Connection::open(context, server, &hello, &|_| {}).await?;
-        let listing = tokio::time::timeout(server.start_timeout, connection.list_all()).await;
+        let connection = downstream::connect(context, server, &hello, &|_| {}).await?;
+        let listing =
+            tokio::time::timeout(server.start_timeout, downstream::list_all(&connection)).await;
         let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
         connection.close().await;
         listing.unwrap_or(Err(no_answer))

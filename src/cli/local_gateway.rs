@@ -9,8 +9,8 @@ use crate::catalog::Kind;
 use crate::config::EntryState;
 use crate::diagnose::Diagnosis;
 use crate::downstream::Connection;
-use crate::gateway::{self, Handle, ServerSnapshot};
 use crate::front::stdio::stop_signal;
+use crate::gateway::{self, Handle, ServerSnapshot};
 use crate::wire::Json;
 
 pub struct LocalGateway {

@@ -148,7 +148,7 @@ async fn read_pasted(pending: &PendingLogin) -> Option<Url> {
     });
     loop {
         match Url::parse(lines.recv().await?.trim()) {
-            Ok(url) if pending.is_answer(&url) => return Some(url),
+            Ok(url) if pending.is_redirect(&url) => return Some(url),
             _ => output::warn("that is not this sign-in's answer; paste the whole address"),
         }
     }

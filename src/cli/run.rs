@@ -56,7 +56,7 @@ impl Run {
         let config = config::load(&sources, &dirs);
         let redactor = Redactor::default();
         redactor.learn_inherited();
-        config.teach(&redactor);
+        config.register_secrets(&redactor);
         output::redact_with(redactor.clone());
         let _logs = logging::start(&dirs, &redactor, command == "serve");
         let run = transcript::Run {

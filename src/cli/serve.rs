@@ -34,15 +34,9 @@ pub fn run(args: Args) -> Outcome {
                 hint,
             )
         })?;
-        gateway::serve(
-            streams,
-            &run.sources,
-            run.config.clone(),
-            &run.context,
-            stdio::stop_signal(),
-        )
-        .await;
+        let (config, stop) = (run.config.clone(), stdio::stop_signal());
+        let outcome = gateway::serve(streams, &run.sources, config, &run.context, stop).await;
         run.finish();
-        Ok(ExitCode::SUCCESS)
+        outcome.map(|()| ExitCode::SUCCESS)
     })
 }

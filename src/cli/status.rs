@@ -62,7 +62,8 @@ fn show(gateway: &Snapshot) {
     output::data(format!("Workspace:  {workspace}"));
     output::data(format!("Config:     {}", gateway.config_files.join(", ")));
     output::data(format!("Transcript: {transcript}\n"));
-    output::table(&COLUMNS, gateway.servers.iter().map(row));
+    let servers = gateway.servers.iter().chain(&gateway.draining);
+    output::table(&COLUMNS, servers.map(row));
 
     let show_finding = |style, label: &str, found| {
         let mut text = Text::default();

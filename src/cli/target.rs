@@ -37,7 +37,7 @@ impl Target {
         let mut documents = opened.collect::<Result<Vec<_>, _>>()?;
         let entries = documents.iter().flat_map(Document::entries);
         let ids: Vec<String> = entries.map(|(id, _)| id).collect();
-        let file = sources.edited().to_owned();
+        let file = sources.edit_target().to_owned();
         if id != config::MEMO_ID && ids.iter().all(|known| known != id) {
             let distance = |known: &&String| strsim::osa_distance(known, id);
             let hint = match ids.iter().min_by_key(distance) {

@@ -86,7 +86,7 @@ pub fn run(args: Args) -> Outcome {
 fn configs(install: &Installation) -> Result<Vec<Document>, Problem> {
     let goes_back = |file: &&PathBuf| {
         install.file.project.is_none()
-            || *file == install.sources.edited()
+            || *file == install.sources.edit_target()
             || file.starts_with(install.dirs.projects())
     };
     let files = install.sources.files.iter().filter(goes_back);

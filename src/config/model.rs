@@ -31,7 +31,7 @@ impl Config {
     }
 
     /// Registers the secrets of every entry, and the user's patterns.
-    pub fn teach(&self, redactor: &Redactor) {
+    pub fn register_secrets(&self, redactor: &Redactor) {
         self.secrets.register(redactor);
         for pattern in &self.settings.redact_patterns {
             // Loading has already dropped those that do not compile.

@@ -14,7 +14,7 @@ pub struct Sources {
 
 impl Sources {
     /// The file that takes the edits.
-    pub fn edited(&self) -> &Path {
+    pub fn edit_target(&self) -> &Path {
         self.files.last().map_or(Path::new(""), PathBuf::as_path)
     }
 }
@@ -40,5 +40,6 @@ pub fn find_workspace(named: Option<&Path>) -> Option<PathBuf> {
 
 /// Where a project's own servers are kept: with us, so that a cloned repository cannot add any.
 pub fn project_file(dirs: &Dirs, workspace: &Path) -> PathBuf {
-    dirs.projects().join(files::label(workspace) + ".json")
+    dirs.projects()
+        .join(files::unique_file_name(workspace) + ".json")
 }

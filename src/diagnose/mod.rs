@@ -6,8 +6,8 @@ mod no_answer;
 mod output;
 mod panic;
 mod plain_text;
-mod pollution;
 mod refusal;
+mod stdout_faults;
 
 pub use crate::protocol::{Diagnosis, Retry};
 pub use exit::exited;
@@ -15,8 +15,8 @@ pub use no_answer::{no_answer, no_list, no_remote_answer};
 pub use output::{Output, whole_words};
 pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;
-pub use pollution::pollution;
 pub use refusal::refused;
+pub use stdout_faults::stdout_faults;
 
 impl Diagnosis {
     /// A mistake on the command line, for which a command exits with 2.

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use crate::config::{self, Launch};
-use crate::diagnose::Diagnosis;
-use crate::files::Dirs;
+use crate::diagnose::{Diagnosis, catch_panic};
+use crate::files::{Dirs, run_blocking_limited};
 use crate::memo;
 use crate::redact::Redactor;
 use crate::transcript::{Event, Recorder};
@@ -18,13 +18,15 @@ pub struct Context {
     pub dirs: Dirs,
     pub redactor: Redactor,
     pub recorder: Recorder,
-    pub launcher: Rc<dyn Launcher>,
+    pub system: Rc<dyn System>,
     /// Has a receiver for each server that is not yet wholly gone.
-    pub(super) running: Rc<watch::Sender<()>>,
+    running: Rc<watch::Sender<()>>,
 }
 
-/// Makes the link to a server. The simulation has its own.
-pub trait Launcher {
+/// Processes, the network and the blocking pool. The simulation has its own.
+pub trait System {
+    fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) -> LocalBoxFuture<'static, ()>;
+
     fn launch<'a>(
         &'a self,
         context: &'a Context,
@@ -38,9 +40,30 @@ impl Context {
             dirs,
             redactor,
             recorder,
-            launcher: Rc::new(Transports),
+            system: Rc::new(RealSystem),
             running: Rc::default(),
         }
+    }
+
+    /// Reads or writes our own files, off the thread that carries traffic.
+    pub async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Dirs, &Redactor) -> T + Send + 'static,
+    ) -> T {
+        let (dirs, redactor) = (self.dirs.clone(), self.redactor.clone());
+        let (sender, outcome) = oneshot::channel();
+        let work = move || drop(sender.send(work(&dirs, &redactor)));
+        self.system.run_blocking(Box::new(work)).await;
+        outcome.await.expect("the work has run")
+    }
+
+    /// `all_gone` waits until this is dropped.
+    pub(super) fn track_server(&self) -> watch::Receiver<()> {
+        self.running.subscribe()
+    }
+
+    pub fn record(&self, id: &str, event: Event) {
+        self.recorder.event(self.recorder.peer(id), event);
     }
 
     /// Waits until every server that was told to stop is gone.
@@ -52,21 +75,23 @@ impl Context {
     pub fn report(&self, id: &str, why: &Diagnosis) {
         tracing::warn!("{id}: {why}");
         let record = serde_json::to_value(why).unwrap_or_default();
-        self.recorder
-            .event(self.recorder.peer(id), Event::Failure(record));
+        self.record(id, Event::Failure(record));
     }
 
     /// The same for a fault that leaves the server working.
     pub fn warn(&self, id: &str, why: &Diagnosis) {
         tracing::warn!("{id}: {why}");
-        self.recorder
-            .event(self.recorder.peer(id), Event::Warning(why.to_string()));
+        self.record(id, Event::Warning(why.to_string()));
     }
 }
 
-struct Transports;
+struct RealSystem;
 
-impl Launcher for Transports {
+impl System for RealSystem {
+    fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) -> LocalBoxFuture<'static, ()> {
+        Box::pin(run_blocking_limited(work))
+    }
+
     fn launch<'a>(
         &'a self,
         context: &'a Context,
@@ -88,7 +113,8 @@ impl Launcher for Transports {
 fn built_in_memo(folder: std::path::PathBuf, dirs: Dirs) -> Link {
     let (link, end) = Link::in_process();
     tokio::task::spawn_local(async move {
-        if let Err(why) = memo::serve(folder, dirs, end.reader, end.writer).await {
+        let serving = catch_panic(memo::serve(folder, dirs, end.reader, end.writer));
+        if let Err(why) = serving.await.flatten() {
             let _ = end.events.send(LinkEvent::Ended(Ending::Lost(why))).await;
         }
     });

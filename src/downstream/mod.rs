@@ -1,29 +1,20 @@
 //! One server's life: connect, list, pending calls, restart.
 
-mod chatter;
+mod client_state;
 mod connection;
 mod context;
-mod echoes;
-mod handshake;
-mod incoming;
-mod lifetime;
-mod lists;
-mod memory;
-mod opening;
-mod request;
-mod server;
-mod subscriptions;
-mod supervise;
-mod task;
-mod upkeep;
+mod listener;
+mod supervisor;
+#[cfg(test)]
+pub mod testing;
 
-pub use connection::{Connection, Listener};
+pub use client_state::{ClientState, Topic};
+pub use connection::connect::{Step, connect, connect_over};
+pub use connection::handshake::ClientHello;
+pub use connection::lists::{list_all, read_pages};
+pub use connection::{Connection, HOST_BACKLOG_BYTES, InitializeResult, Reply};
 pub use context::Context;
 #[cfg(test)]
-pub use context::Launcher;
-pub use handshake::{Greeting, Offer};
-pub use opening::Step;
-pub use request::Reply;
-pub use server::{Owner, Server, Start, State};
-pub use subscriptions::Topic;
-pub use task::Task;
+pub use context::System;
+pub use listener::{Delivery, Listener, ListenerRef};
+pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard};

@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 const MAX_CONCURRENT_JOBS: usize = 4;
 
 /// Runs disk, lock or certificate work.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(outcome) => outcome,
         Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
@@ -16,8 +16,10 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 }
 
 /// For short work on our own files that every server has, so that 500 servers need no 500 threads.
-pub async fn off_thread_in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn run_blocking_limited<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
     static PERMITS: Semaphore = Semaphore::const_new(MAX_CONCURRENT_JOBS);
     let _permit = PERMITS.acquire().await;
-    off_thread(work).await
+    run_blocking(work).await
 }

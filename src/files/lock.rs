@@ -16,7 +16,7 @@ pub struct Lock(File);
 /// The lock is a file of ours, because an atomic write replaces the target itself, and because
 /// the target's folder may be the user's.
 pub fn lock(dirs: &Dirs, target: &Path) -> io::Result<Lock> {
-    let file = open_private(&dirs.locks().join(paths::label(target) + ".lock"))?;
+    let file = open_private(&dirs.locks().join(paths::unique_file_name(target) + ".lock"))?;
     file.lock()?;
     Ok(Lock(file))
 }

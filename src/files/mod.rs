@@ -8,8 +8,8 @@ mod paths;
 mod write;
 
 pub use backup::backup;
-pub use blocking::{off_thread, off_thread_in_turn};
+pub use blocking::{run_blocking, run_blocking_limited};
 pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
 pub use lock::{Lock, lock};
-pub use paths::{expand_home, label, resolve, short_hash};
+pub use paths::{expand_home, resolve, short_hash, unique_file_name};
 pub use write::{create_private_dir, open_private, write_atomic};

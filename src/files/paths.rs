@@ -31,7 +31,7 @@ pub fn resolve(path: &Path) -> PathBuf {
 }
 
 /// A file name that stands for `path` in a folder of ours: readable, and unique to it.
-pub fn label(path: &Path) -> String {
+pub fn unique_file_name(path: &Path) -> String {
     let real = resolve(path);
     let name = real.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().take(40).collect();

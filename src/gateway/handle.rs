@@ -1,59 +1,52 @@
-//! The way into the gateway for tasks and timers: each borrows it for one step.
+//! The way into the gateway for background tasks: each borrows it for one step.
 
-use std::cell::{Ref, RefCell};
-use std::rc::Rc;
-use std::time::Duration;
+use std::cell::{OnceCell, Ref, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::{Rc, Weak};
 
-use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
-use super::host::Host;
+use super::events::{Event, Scheduler};
 use super::{Gateway, Snapshot};
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::diagnose::Diagnosis;
-use crate::downstream::{Connection, Context, Listener, Owner, Server, Start, Task};
+use crate::diagnose::{Diagnosis, panicked};
+use crate::downstream::{Connection, Context, Delivery, Listener, ListenerRef, Start};
+use crate::protocol::ids::CallId;
 use crate::transport::{Outbox, Writer};
-use crate::wire::Message;
+use crate::wire::{Message, Placement};
 
+/// The gateway has no reference to this, only a `Scheduler` and a `ListenerRef`, neither of which
+/// lets it call back.
 pub struct Handle {
     gateway: RefCell<Gateway>,
-    pub(super) outbox: Rc<Outbox>,
-    /// Told when the last request is answered, once the host's input has ended.
-    pub(super) answered_all: Notify,
+    outbox: Rc<Outbox>,
+    panic: OnceCell<Diagnosis>,
+    has_panicked: CancellationToken,
 }
 
 impl Handle {
     pub(super) fn new(writer: Writer, config: Config, context: &Context, start: Start) -> Rc<Self> {
         let outbox = Outbox::start(writer);
-        Rc::new_cyclic(|handle| Self {
-            gateway: RefCell::new(Gateway {
-                handle: handle.clone(),
-                context: context.clone(),
-                config_problems: config
-                    .problems
-                    .iter()
-                    .cloned()
-                    .map(Diagnosis::from)
-                    .collect(),
-                config,
-                start,
-                offer: None,
-                startup: Default::default(),
-                host: Host::new(Rc::clone(&outbox), context.recorder.clone()),
-                catalog: Catalog::new(),
-                roster: Default::default(),
-                requests: Default::default(),
-                waiting: Default::default(),
-                calls: Default::default(),
-                questions: Default::default(),
-                parking: Default::default(),
-                roots: Default::default(),
-                subscriptions: Default::default(),
-                tasks: Default::default(),
-                presence: Default::default(),
-            }),
-            outbox,
-            answered_all: Notify::new(),
+        Rc::new_cyclic(|handle: &Weak<Self>| {
+            let (listener, handle) = (ListenerRef::new(handle.clone()), handle.clone());
+            let scheduler = Scheduler::new(move |event| {
+                if let Some(handle) = handle.upgrade() {
+                    handle.on_event(event);
+                }
+            });
+            Self {
+                gateway: RefCell::new(Gateway::new(
+                    &outbox,
+                    config,
+                    context,
+                    start,
+                    (scheduler, listener),
+                )),
+                outbox,
+                panic: OnceCell::new(),
+                has_panicked: CancellationToken::new(),
+            }
         })
     }
 
@@ -62,60 +55,73 @@ impl Handle {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.gateway.borrow().full_snapshot()
+        self.gateway.borrow().snapshot_with_statistics()
     }
 
+    /// A panic may leave the tables half changed, so it stops the gateway.
     #[inline]
-    pub(super) fn step<T>(&self, step: impl FnOnce(&mut Gateway) -> T) -> T {
-        step(&mut self.gateway.borrow_mut())
-    }
-}
-
-impl Gateway {
-    /// Takes a step once `work` is done, unless the returned task has been dropped by then.
-    pub(super) fn when<T>(
-        &self,
-        work: impl Future<Output = T> + 'static,
-        step: impl FnOnce(&mut Self, T) + 'static,
-    ) -> Task {
-        let handle = self.handle.clone();
-        Task::spawn(async move {
-            let outcome = work.await;
-            if let Some(handle) = handle.upgrade() {
-                handle.step(|gateway| step(gateway, outcome));
-            }
+    pub(super) fn step<T: Default>(&self, step: impl FnOnce(&mut Gateway) -> T) -> T {
+        let step = AssertUnwindSafe(|| step(&mut self.gateway.borrow_mut()));
+        catch_unwind(step).unwrap_or_else(|payload| {
+            self.note_panic(panicked(&*payload));
+            T::default()
         })
     }
 
-    pub(super) fn after(&self, delay: Duration, step: impl FnOnce(&mut Self) + 'static) -> Task {
-        self.when(tokio::time::sleep(delay), |gateway, ()| step(gateway))
+    pub(super) fn note_panic(&self, why: Diagnosis) {
+        self.panic.get_or_init(|| why);
+        self.has_panicked.cancel();
+    }
+
+    pub(super) async fn panicked(&self) -> Diagnosis {
+        self.has_panicked.cancelled().await;
+        self.panic.get().expect("set before the token").clone()
+    }
+
+    fn on_event(&self, event: Event) {
+        match event {
+            Event::Panicked(why) => self.note_panic(why),
+            event => self.step(|gateway| gateway.on_event(event)),
+        }
     }
 }
 
 impl Listener for Handle {
-    fn answered(&self, call: u64, outcome: Result<&Message<'_>, &Diagnosis>) {
-        self.step(|gateway| gateway.answered(call, outcome));
+    fn on_reply(&self, call: CallId, outcome: Result<&Message<'_>, &Diagnosis>) {
+        self.step(|gateway| gateway.on_reply(call, outcome));
     }
 
-    fn asked(&self, from: &Rc<Connection>, request: &Message<'_>) {
-        self.step(|gateway| gateway.asked(from, request));
+    fn on_request(&self, from: &Rc<Connection>, request: &Message<'_>) {
+        self.step(|gateway| gateway.on_server_request(from, request));
     }
 
-    fn notified(&self, from: &Rc<Connection>, notification: &Message<'_>, is_mixed: bool) -> bool {
-        self.step(|gateway| gateway.notified(from, notification, is_mixed))
+    fn on_notification(
+        &self,
+        from: &Rc<Connection>,
+        message: &Message<'_>,
+        placement: Placement,
+    ) -> Delivery {
+        self.step(|gateway| {
+            gateway
+                .on_server_notification(from, message, placement)
+                .unwrap_or_default()
+        })
     }
 
-    fn ended(&self, from: &Rc<Connection>, why: &Diagnosis) {
-        self.step(|gateway| gateway.connection_ended(from, why));
+    fn on_end(&self, from: &Rc<Connection>, why: &Diagnosis) {
+        self.step(|gateway| gateway.on_connection_end(from, why));
+    }
+
+    fn on_change(&self, server_id: &str) {
+        self.step(|gateway| {
+            gateway
+                .servers
+                .key(server_id)
+                .map(|key| gateway.on_server_change(key))
+        });
     }
 
     fn outbox(&self) -> &Rc<Outbox> {
         &self.outbox
-    }
-}
-
-impl Owner for Handle {
-    fn changed(&self, server: &Rc<Server>) {
-        self.step(|gateway| gateway.server_changed(server));
     }
 }

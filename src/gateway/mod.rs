@@ -1,69 +1,231 @@
-//! One host's connection: routing, relays, subscriptions, a new config, and our own tools.
+//! One host's connection. `Gateway` owns the parts, and only its methods use more than a few of
+//! them: here, in `from_host`, `dispatch` and `from_servers`.
 //!
-//! All of it is one value, changed by short synchronous steps: a line from the host, a message
-//! from a server, a change in a server's state, a timer.
+//! It changes in short synchronous steps: a line from the host, a message from a server, a change
+//! in a server's state, an `Event`.
 
-mod calls;
-mod greeting;
+mod bridge;
+mod builtin;
+mod dispatch;
+mod events;
+mod from_host;
+mod from_servers;
 mod handle;
-mod host;
-mod input;
-mod intake;
-mod own_tools;
-mod parking;
-mod presence;
-mod question_table;
-mod questions;
-mod relay;
-mod reload;
-mod replace;
-mod replies;
-mod requests;
-mod roots;
-mod roster;
-mod route;
+mod routing;
 mod serve;
+mod servers;
+mod session;
 #[cfg(test)]
 mod simulation;
-mod snapshot;
-mod subscriptions;
-mod task_table;
-mod tasks;
-mod updates;
-mod waiting;
+mod status;
+#[cfg(test)]
+mod testing;
 
-use std::rc::Weak;
+use std::path::PathBuf;
+use std::rc::Rc;
 
 pub use handle::Handle;
-pub use presence::running;
 pub use serve::{connect, serve};
-pub use snapshot::{ServerSnapshot, Snapshot};
+pub use status::{ServerSnapshot, Snapshot, running};
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Changes, ServerKey};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Context, Offer, Start};
+use crate::downstream::{ClientHello, Context, ListenerRef, Start};
+use crate::transport::Outbox;
+use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
+use events::{Event, Scheduler};
+use routing::{Calls, ServerRequests, Tasks, WaitQueue, updates};
+use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
+use session::{Answer, Roots, Session, Stage, Subscriptions};
+use status::StatusPublisher;
 
 struct Gateway {
-    handle: Weak<Handle>,
     context: Context,
-    config: Config,
-    /// Why the config files, as they are now, are not the ones in use.
-    config_problems: Vec<Diagnosis>,
-    start: Start,
-    /// Set by the request that launches the servers.
-    offer: Option<Offer>,
-    startup: greeting::Startup,
-    host: host::Host,
+    scheduler: Scheduler,
     catalog: Catalog,
-    roster: roster::Roster,
-    requests: requests::Requests,
-    waiting: waiting::Waiting,
-    calls: calls::Calls,
-    questions: question_table::Questions,
-    parking: parking::Parking,
-    roots: roots::Roots,
-    subscriptions: subscriptions::Subscriptions,
-    tasks: task_table::Tasks,
-    presence: presence::Presence,
+
+    session: Session,
+    subscriptions: Subscriptions,
+    roots: Roots,
+
+    config: ActiveConfig,
+    servers: ServerRegistry,
+    startup: Startup,
+
+    waiting: WaitQueue,
+    calls: Calls,
+    server_requests: ServerRequests,
+    tasks: Tasks,
+
+    translator: RequestTranslator,
+    retries: InputRetries,
+    suspended: SuspendedCalls,
+
+    status: StatusPublisher,
+}
+
+impl Gateway {
+    fn new(
+        outbox: &Rc<Outbox>,
+        config: Config,
+        context: &Context,
+        start: Start,
+        (scheduler, listener): (Scheduler, ListenerRef),
+    ) -> Self {
+        Self {
+            context: context.clone(),
+            catalog: Catalog::new(),
+            session: Session::new(outbox, context, &scheduler),
+            subscriptions: Subscriptions::default(),
+            roots: Roots::new(&scheduler),
+            config: ActiveConfig::new(config),
+            servers: ServerRegistry::new(listener, start, &scheduler),
+            startup: Startup::Over,
+            waiting: WaitQueue::new(&scheduler),
+            calls: Calls::new(outbox, &scheduler),
+            server_requests: ServerRequests::default(),
+            tasks: Tasks::new(&scheduler),
+            translator: RequestTranslator::new(ClientHello::new("{}")),
+            retries: InputRetries::new(&scheduler),
+            suspended: SuspendedCalls::new(&scheduler),
+            status: StatusPublisher::new(&scheduler),
+            scheduler,
+        }
+    }
+
+    fn on_event(&mut self, event: Event) {
+        match event {
+            Event::InstructionsWaitOver => {
+                self.startup.stop_awaiting_instructions();
+                self.retry_waiting(None);
+            }
+            Event::StartupWaitOver => {
+                self.startup = Startup::Over;
+                self.retry_waiting(None);
+            }
+            Event::RequestWaitOver(request) => {
+                self.waiting.time_out(request);
+                self.retry(request);
+            }
+            Event::BarrierOver(request) => self.session.release_held(request),
+            Event::CallTimedOut(call) => self.on_call_timeout(call),
+            Event::RetryDue(call) => self.retry_with_input(call),
+            Event::SuspensionExpired(call) => self.cancel_call(call, "the host never came back"),
+            Event::RootsWaitOver(connection) => {
+                self.roots.forget(connection);
+                self.retry_waiting(None);
+            }
+            Event::TaskExpired(task) => self.tasks.release(&task),
+            Event::HandOverDue(server) => self.on_server_change(server),
+            Event::Subscribed {
+                request,
+                uri,
+                server,
+                outcome,
+            } => self.on_subscribed(request, &uri, server, outcome),
+            Event::TasksListed(request, lists) => {
+                let result = self.tasks.merge_lists(&lists);
+                self.session.answer(request, Answer::Result(result));
+            }
+            Event::StatusDue => self.status.write(self.snapshot(), &self.context.redactor),
+            Event::StatusWritten => self.status.on_written(),
+            Event::Panicked(_) => unreachable!("the handle stops the gateway instead"),
+        }
+    }
+
+    /// Starts the servers, on the first request that tells the host's capabilities.
+    fn launch(&mut self, hello: ClientHello) {
+        self.translator = RequestTranslator::new(hello.clone());
+        self.servers.launch(hello, &self.context);
+        self.startup = Startup::begin(self.config.get().settings.startup_wait, &self.scheduler);
+        self.apply_config();
+    }
+
+    /// Returns the files of the pins that are now in use.
+    fn reload(&mut self, config: Config, trigger: Trigger) -> Vec<PathBuf> {
+        if self.config.update(config, trigger, &self.context) == Reload::Applied {
+            self.apply_config();
+        }
+        self.status.mark_stale();
+        self.config.pin_files(&self.context.dirs)
+    }
+
+    fn apply_config(&mut self) {
+        let changes = self.servers.apply(self.config.get(), &mut self.catalog);
+        self.on_catalog_change(changes);
+        self.retry_waiting(None);
+    }
+
+    fn on_server_change(&mut self, server: ServerKey) {
+        let changes = self.servers.on_change(server, &mut self.catalog);
+        self.on_catalog_change(changes);
+        self.retry_waiting(Some(server));
+    }
+
+    fn on_catalog_change(&mut self, changes: Changes) {
+        // During start-up no list has been served, and the first will be whole.
+        if self.startup.is_over() {
+            updates::send_list_changed(changes, &self.subscriptions, &self.session);
+        }
+        for (server, warning) in self.catalog.take_warnings() {
+            self.context.warn(self.servers.slot(server).id(), &warning);
+        }
+        self.startup.update(self.servers.current());
+        self.status.mark_stale();
+    }
+
+    /// All but the statistics of calls, which any thread can add.
+    fn snapshot(&self) -> Snapshot {
+        let sources = status::Sources {
+            config: &self.config,
+            servers: &self.servers,
+            catalog: &self.catalog,
+            calls: &self.calls,
+        };
+        sources.describe(self.status.identity(), &self.context.recorder)
+    }
+
+    fn snapshot_with_statistics(&self) -> Snapshot {
+        self.status.statistics().added_to(self.snapshot())
+    }
+
+    /// The host's input has ended, so nothing that waits for the host can go on.
+    fn end_input(&mut self) {
+        self.session.end_input();
+        for id in self.server_requests.ids() {
+            self.fail_server_request(id, "the host has gone");
+        }
+        for call in self.suspended.ids() {
+            self.cancel_call(call, "the host has gone");
+        }
+        self.close_listeners();
+    }
+
+    /// Answers whatever is still open, and stops the servers.
+    fn shut_down(&mut self) {
+        self.end_input();
+        self.session.stop_holding_replies();
+        let why = Diagnosis::new(
+            "stopped",
+            "the gateway stopped before it answered; the call may have run",
+            "check whether it took effect before you try again",
+        );
+        for request in self.session.open_requests() {
+            if let Some(&Stage::Forwarded(call)) = self.session.stage(request) {
+                self.calls.cancel_on_server(call, "the gateway is stopping");
+                self.on_reply(call, Err(&why));
+                // Still open only if a panic has separated it from its call.
+                self.session
+                    .answer(request, Answer::Failure(why.to_string()));
+            } else {
+                let text = "The gateway stopped before this request could be sent.";
+                self.waiting.remove(request);
+                self.session.answer(request, Answer::failure(text));
+            }
+        }
+        self.startup = Startup::Over;
+        self.servers.stop();
+        self.status.stop();
+    }
 }

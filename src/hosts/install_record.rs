@@ -124,5 +124,5 @@ impl InstallRecord {
 }
 
 fn path(dirs: &Dirs, file: &HostFile) -> PathBuf {
-    dirs.installs().join(files::label(&file.path))
+    dirs.installs().join(files::unique_file_name(&file.path))
 }

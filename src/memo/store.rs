@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use super::document::{Document, MEMO, PROFILE};
 use super::folder::Folder;
 use crate::diagnose::{Diagnosis, catch_panic};
-use crate::files::off_thread;
+use crate::files::run_blocking;
 
 pub struct Store {
     folder: Folder,
@@ -106,7 +106,7 @@ impl SharedStore {
     ) -> Result<T, Diagnosis> {
         let mut store = self.0.clone().lock_owned().await;
         // rmcp runs each request in a task, where a panic would leave it unanswered.
-        catch_panic(off_thread(move || work(&mut store))).await?
+        catch_panic(run_blocking(move || work(&mut store))).await?
     }
 }
 

@@ -3,8 +3,8 @@
 use std::io::Cursor;
 use std::ops::ControlFlow;
 
-use crate::report::item::Item;
 use crate::report::timeline::Timeline;
+use crate::report::timeline::item::Item;
 use crate::transcript::Reader;
 
 const HEADER: &str = r#"{"time":"2026-01-01T00:00:00Z","type":"run","version":1}"#;
@@ -19,7 +19,7 @@ pub fn check(bytes: &[u8]) {
     let mut show = |item: Item<'_>| assert!(is_json(&item.to_json()));
     let read = reader.read(|record| {
         assert!(is_json(record.line()));
-        record.moment();
+        record.system_time();
         timeline.push(record, &mut show);
         record.line().clone_into(&mut last);
         ControlFlow::Continue(())

@@ -1,6 +1,5 @@
 //! Launches one server alone and takes it through each step that the gateway would.
 
-pub mod cache;
 mod names;
 mod report;
 mod steps;
@@ -9,7 +8,7 @@ use std::sync::Arc;
 
 pub use names::Names;
 pub use report::{Progress, Report, Step, counted};
-pub use steps::{in_folder, run_steps};
+pub use steps::{copy_cache, in_folder, run_steps};
 
 use crate::config::{Config, Server};
 use crate::downstream::Context;

@@ -5,13 +5,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::cache;
 use super::report::{Report, Step};
 use crate::catalog::{Catalog, Pins, ServerKey};
 use crate::config::{Config, Entry, EntryState, Server};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Context, Offer};
-use crate::files::off_thread_in_turn;
+use crate::downstream::{CachedState, ClientHello, Context};
+use crate::files::run_blocking_limited;
 
 /// How many tools the gateway has of its own.
 const STATUS_TOOLS: usize = 1;
@@ -51,7 +50,7 @@ impl Names {
     }
 
     async fn load(context: &Context, entries: &[Entry], max_name_length: usize) -> Self {
-        let hello = Offer::usual(&context.dirs).await;
+        let hello = ClientHello::last_used(&context.dirs).await;
         let (mut stored, mut damaged_pins) = (BTreeMap::new(), BTreeMap::new());
         for (index, entry) in entries.iter().enumerate() {
             if let Some(server) = entry.server() {
@@ -59,8 +58,8 @@ impl Names {
                     damaged_pins.insert(entry.id.clone(), damage);
                     None
                 });
-                let (_, cached) = cache::load(context, server, &hello).await;
-                stored.insert(index, (pins, cached.listing));
+                let cached = CachedState::load(context, server, &hello).await;
+                stored.insert(index, (pins, cached.get().listing.clone()));
             }
         }
         let is_pinned = |index| matches!(stored.get(&index), Some((Some(_), _)));
@@ -116,5 +115,5 @@ async fn pins_of(context: &Context, server: &Server) -> Result<Option<Pins>, Dia
         return Ok(None);
     }
     let (dirs, id) = (context.dirs.clone(), server.id.clone());
-    off_thread_in_turn(move || Pins::load(&dirs, &id)).await
+    run_blocking_limited(move || Pins::load(&dirs, &id)).await
 }

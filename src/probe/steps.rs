@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::cache;
 use super::report::{Progress, Report, counted};
 use crate::catalog::cache::Cached;
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
 use crate::diagnose::{self, Diagnosis};
-use crate::downstream::{self, Connection, Context, Greeting, Offer};
+use crate::downstream::{self, CachedState, ClientHello, Connection, Context, InitializeResult};
 use crate::transport::child;
 use crate::wire::Json;
 
@@ -27,7 +26,7 @@ pub async fn run_steps(
     server: &Server,
     on_progress: &dyn Fn(Progress),
 ) -> Report {
-    let hello = Offer::usual(&context.dirs).await;
+    let hello = ClientHello::last_used(&context.dirs).await;
     let steps = Steps {
         context,
         server,
@@ -52,7 +51,7 @@ pub async fn run_steps(
 struct Steps<'a> {
     context: &'a Context,
     server: &'a Server,
-    hello: Offer,
+    hello: ClientHello,
     on_progress: &'a dyn Fn(Progress),
     report: RefCell<Report>,
     connection: RefCell<Option<Rc<Connection>>>,
@@ -67,16 +66,20 @@ impl Steps<'_> {
         }
 
         let on_step = |step| self.on_opening_step(step);
-        let opening = Connection::open(self.context, self.server, &self.hello, &on_step);
+        let opening = downstream::connect(self.context, self.server, &self.hello, &on_step);
         let connection = self
             .explain_if_slow(opening, |waited| self.no_handshake(waited))
             .await?;
-        let initialized = connection.greeting();
+        let initialized = connection.initialize_result();
         self.complete("handshake", identity(initialized), Vec::new());
 
         let no_lists = |waited| diagnose::no_list(waited, &connection.output());
         let limit = self.server.start_timeout;
-        let listing = timeout(limit, self.explain_if_slow(connection.list_all(), no_lists)).await;
+        let listing = timeout(
+            limit,
+            self.explain_if_slow(downstream::list_all(&connection), no_lists),
+        )
+        .await;
         let listing = listing.map_err(|_| no_lists(limit))??;
         let warnings = missing_tools_warning(initialized, &listing)
             .into_iter()
@@ -84,7 +87,7 @@ impl Steps<'_> {
         self.complete("lists", contents(&listing), warnings);
 
         if connection.pid().is_some() {
-            let warnings = diagnose::pollution(&connection.output());
+            let warnings = diagnose::stdout_faults(&connection.output());
             self.complete("stdout clean", String::new(), warnings);
         }
         self.store_in_cache(&connection, &listing).await;
@@ -142,17 +145,25 @@ impl Steps<'_> {
             era: Some(connection.era()),
             failed: false,
         };
-        let (key, cached) = cache::load(self.context, self.server, &self.hello).await;
-        if cached != fresh {
-            cache::store(self.context, key, fresh.clone()).await;
-        }
+        let mut own = CachedState::load(self.context, self.server, &self.hello).await;
+        own.update(self.context, |cached| cached.clone_from(&fresh))
+            .await;
         if let Some(at_home) = std::env::home_dir().and_then(|home| in_folder(self.server, home))
-            && let (key, cached) = cache::load(self.context, &at_home, &self.hello).await
-            && cached.listing.is_none()
+            && let mut other = CachedState::load(self.context, &at_home, &self.hello).await
+            && other.get().listing.is_none()
         {
-            cache::store(self.context, key, fresh).await;
+            other.update(self.context, |cached| *cached = fresh).await;
         }
     }
+}
+
+/// Lets `to` start from what `from` listed.
+pub async fn copy_cache(context: &Context, from: &Server, to: &Server) {
+    let hello = ClientHello::last_used(&context.dirs).await;
+    let listed = CachedState::load(context, from, &hello).await;
+    let mut copy = CachedState::load(context, to, &hello).await;
+    copy.update(context, |cached| cached.clone_from(listed.get()))
+        .await;
 }
 
 /// The server as it runs from `folder`. None if that makes no difference, or the entry has a `cwd`.
@@ -166,7 +177,7 @@ pub fn in_folder(server: &Server, folder: PathBuf) -> Option<Server> {
 }
 
 /// `weather 1.2.0, protocol 2025-11-25`.
-fn identity(initialized: &Greeting) -> String {
+fn identity(initialized: &InitializeResult) -> String {
     let info = Json::parse(&initialized.server_info);
     let words: Vec<_> = ["name", "version"]
         .iter()
@@ -186,7 +197,7 @@ fn contents(listing: &Listing) -> String {
     shown.collect::<Vec<_>>().join(", ")
 }
 
-fn missing_tools_warning(initialized: &Greeting, listing: &Listing) -> Option<Diagnosis> {
+fn missing_tools_warning(initialized: &InitializeResult, listing: &Listing) -> Option<Diagnosis> {
     let undeclared = |hint: &str| {
         let cause = "the server does not declare the `tools` capability";
         let evidence = format!("capabilities: {}", initialized.capabilities);

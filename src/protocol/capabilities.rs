@@ -1,4 +1,4 @@
-//! What we advertise to a host, and what of a host's abilities a server is offered.
+//! What we advertise to a host, and which of a host's capabilities a server is offered.
 
 use super::Era;
 use crate::wire::{Json, Splice};
@@ -36,16 +36,16 @@ pub fn offered(capabilities: Json<'_>, host: Era, server: Era) -> String {
     edits.finish()
 }
 
-/// The kinds of question that a host can answer.
+/// The kinds of server request that a host can answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Abilities {
+pub struct ClientCapabilities {
     pub roots: bool,
     sampling: bool,
     form_elicitation: bool,
     url_elicitation: bool,
 }
 
-impl Abilities {
+impl ClientCapabilities {
     pub fn of(capabilities: Json<'_>) -> Self {
         let declared = |name: &str| capabilities.get(name).filter(|value| value.is_object());
         let elicitation = declared("elicitation");
@@ -76,17 +76,20 @@ impl Abilities {
 
 /// A modern host repeats its capabilities in every request, so they are read only when they differ.
 #[derive(Default)]
-pub struct LatestCapabilities {
+pub struct CapabilitiesCache {
     text: String,
-    abilities: Abilities,
+    parsed: ClientCapabilities,
 }
 
-impl LatestCapabilities {
+impl CapabilitiesCache {
     #[inline]
-    pub fn abilities_of(&mut self, capabilities: Json<'_>) -> Abilities {
+    pub fn parse(&mut self, capabilities: Json<'_>) -> ClientCapabilities {
         if self.text != capabilities.raw() {
-            (self.text, self.abilities) = (capabilities.to_string(), Abilities::of(capabilities));
+            (self.text, self.parsed) = (
+                capabilities.to_string(),
+                ClientCapabilities::of(capabilities),
+            );
         }
-        self.abilities
+        self.parsed
     }
 }

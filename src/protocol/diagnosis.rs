@@ -1,4 +1,4 @@
-//! The one form in which a failure is told, to a host or to a person.
+//! The one form in which a failure is reported, to a host or to a person.
 
 use serde::{Deserialize, Serialize};
 

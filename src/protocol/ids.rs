@@ -9,6 +9,7 @@ macro_rules! id_types {
         impl $name {
             /// Counts up, and returns the new id. The first is 1.
             #[inline]
+            #[allow(dead_code, reason = "not every kind has a counter of its own")]
             pub fn advance(&mut self) -> Self {
                 self.0 += 1;
                 *self
@@ -24,6 +25,17 @@ macro_rules! id_types {
 }
 
 id_types! {
+    /// One of the host's requests, in order of arrival. The host's own id is a `wire::Id`.
+    RequestKey,
+    /// A request that has been forwarded. It has the number of the `RequestKey` that began it,
+    /// which is `call` in a transcript.
+    CallId,
     /// The JSON-RPC id of a request that we send to a server.
     OutgoingId,
+    /// The JSON-RPC id of a request that we send to the host.
+    ServerRequestId,
+    /// One of the host's JSON-RPC batches.
+    BatchId,
+    /// One generation of one server.
+    ConnectionId,
 }

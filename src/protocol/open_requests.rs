@@ -30,10 +30,6 @@ impl<T> OpenRequests<T> {
         self.count >= MAX_OPEN_REQUESTS || self.bytes > MAX_MESSAGE_BYTES
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-
     /// `bytes` is the memory that the caller holds for the request, beside its id.
     pub fn insert(&mut self, id: Id, value: T, bytes: usize) {
         let bytes = bytes + id.raw().len();
@@ -76,7 +72,7 @@ mod tests {
         assert_eq!(open.remove(&id("1"), |_| true), Some('b'));
         assert_eq!(open.remove(&id("1"), |value| *value == 'b'), None);
         assert_eq!(open.remove(&id("1"), |_| true), Some('a'));
-        assert!(open.is_empty());
+        assert_eq!(open.into_entries().count(), 0);
     }
 
     #[test]

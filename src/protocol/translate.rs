@@ -1,9 +1,10 @@
 //! The edits that carry one message from one era to the other.
 
+use super::ids::ServerRequestId;
 use super::{Era, LEGACY_VERSIONS, LogLevel, MODERN, code, meta};
 use crate::wire::{Json, Message, Splice};
 
-/// For results that we cannot vouch for beyond this moment or this user.
+/// Marks a result that must not be cached or shared between users.
 pub const NO_CACHING: &str = r#""ttlMs":0,"cacheScope":"private""#;
 pub const COMPLETE: &str = r#""resultType":"complete""#;
 
@@ -89,7 +90,7 @@ fn is_per_hop(key: &str) -> bool {
     )
 }
 
-/// Removes the `_meta` members that belong to a modern hop. Legacy peers choke on them.
+/// Removes the `_meta` members that belong to a modern hop. Some legacy peers reject them.
 pub fn strip_hop_meta(message: &Message<'_>, edits: &mut Splice<'_>) {
     for (key, value) in message.meta.into_iter().flat_map(Json::members) {
         if key.as_str().is_some_and(|key| is_per_hop(&key)) {
@@ -100,7 +101,7 @@ pub fn strip_hop_meta(message: &Message<'_>, edits: &mut Splice<'_>) {
 
 /// A reply under another id.
 #[inline]
-pub fn readdressed<'a>(reply: &Message<'a>, id: &'a str) -> Splice<'a> {
+pub fn with_id<'a>(reply: &Message<'a>, id: &'a str) -> Splice<'a> {
     let mut edits = Splice::new(reply.text);
     if let Some(old) = reply.id {
         edits.replace(old, id);
@@ -153,7 +154,7 @@ pub fn request_to_modern<'a>(
 pub fn reply_to_modern(reply: &Message<'_>, is_cacheable: bool, edits: &mut Splice<'_>) {
     if let Some(result) = reply.result {
         match reply.result_type {
-            Some(stray) => edits.replace(stray, "\"complete\""),
+            Some(other) => edits.replace(other, "\"complete\""),
             None => edits.append(result, COMPLETE),
         }
         if is_cacheable {
@@ -198,8 +199,8 @@ fn recode(reply: &Message<'_>, edits: &mut Splice<'_>, new_code: impl Fn(i64) ->
     }
 }
 
-/// A legacy server's question, as an entry of `inputRequests`.
-pub fn question_to_modern(method: &str, params: Json<'_>) -> String {
+/// A legacy server's request, as an entry of `inputRequests`.
+pub fn to_input_request(method: &str, params: Json<'_>) -> String {
     let mut edits = Splice::new(params.raw());
     edits.remove(params, &["elicitationId", "task"]);
     if let Some(meta) = params.get("_meta") {
@@ -209,10 +210,10 @@ pub fn question_to_modern(method: &str, params: Json<'_>) -> String {
 }
 
 /// The params of an entry of `inputRequests`, for a request to a legacy host.
-pub fn question_to_legacy(params: Json<'_>, number: u64) -> String {
+pub fn from_input_request(params: Json<'_>, id: ServerRequestId) -> String {
     let mut edits = Splice::new(params.raw());
     if params.get("mode").is_some_and(|mode| mode.is("url")) {
-        edits.set(params, "elicitationId", format!("\"trunkline-{number}\""));
+        edits.set(params, "elicitationId", format!("\"trunkline-{id}\""));
     }
     edits.finish()
 }

@@ -6,6 +6,3 @@ pub mod replay;
 pub mod runs;
 pub mod show;
 pub mod timeline;
-
-#[cfg(any(test, feature = "fuzzing"))]
-pub use timeline::item;

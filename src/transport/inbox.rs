@@ -23,7 +23,7 @@ pub async fn read_into<D: 'static>(
     let read = poll_fn(|context| {
         let mut borrowed = decoder.borrow_mut();
         let buffer = buffer_of(&mut borrowed);
-        if buffer.became_bloated() {
+        if buffer.needs_shrink() {
             shrink_later(decoder, buffer_of);
         }
         pin!(reader.read_buf(buffer.tail())).poll(context)

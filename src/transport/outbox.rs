@@ -111,7 +111,7 @@ impl Outbox {
         let mut queue = self.queue.borrow_mut();
         let was_backed_up = queue.len() > BACKED_UP_BYTES;
         while !queue.is_empty() {
-            match ready!(Pin::new(&mut *writer).poll_write(context, queue.unused()))? {
+            match ready!(Pin::new(&mut *writer).poll_write(context, queue.unread()))? {
                 0 => return Poll::Ready(Err(std::io::ErrorKind::WriteZero.into())),
                 written => queue.take(written),
             };
@@ -119,7 +119,7 @@ impl Outbox {
                 self.progress.notify_waiters();
             }
         }
-        if queue.became_bloated() {
+        if queue.needs_shrink() {
             shrink_later(&self.queue, |queue| queue);
         }
         // Set before the flush, which may be slow: a line queued meanwhile must wake us.

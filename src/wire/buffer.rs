@@ -27,7 +27,7 @@ impl Buffer {
     }
 
     #[inline]
-    pub fn unused(&self) -> &[u8] {
+    pub fn unread(&self) -> &[u8] {
         &self.bytes[self.used..]
     }
 
@@ -50,7 +50,7 @@ impl Buffer {
 
     /// True once after each growth past the usual size: the caller should then schedule a `shrink`.
     #[inline]
-    pub fn became_bloated(&mut self) -> bool {
+    pub fn needs_shrink(&mut self) -> bool {
         self.bytes.capacity() > SHRINK_THRESHOLD_BYTES
             && !std::mem::replace(&mut self.shrink_is_due, true)
     }

@@ -5,14 +5,14 @@ use super::overflow::Oversized;
 
 #[derive(Debug)]
 pub enum Frame<'a> {
-    Message(&'a Message<'a>, Placing),
+    Message(&'a Message<'a>, Placement),
     Noise(&'a str),
     TooLong(Oversized),
 }
 
 /// Where a message was in the output, relative to other text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placing {
+pub enum Placement {
     /// On a line of its own, as the protocol asks.
     Line,
     /// Apart from any text, but in a batch, in terminal escapes or with bytes that are not UTF-8.

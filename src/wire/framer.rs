@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::field::Field;
-use super::frame::{Frame, Placing, Sink};
+use super::frame::{Frame, Placement, Sink};
 use super::lines::text_of;
 use super::noise::{NoiseLine, ends_a_message};
 use super::overflow::Overflow;
@@ -42,7 +42,7 @@ impl Framer {
 
     /// The start of what has been printed but not finished, such as a prompt.
     pub fn unfinished(&self) -> String {
-        let bytes = self.noise.bytes().iter().chain(self.buffer.unused());
+        let bytes = self.noise.bytes().iter().chain(self.buffer.unread());
         String::from_utf8_lossy(&bytes.take(8192).copied().collect::<Vec<u8>>()).into_owned()
     }
 
@@ -59,7 +59,7 @@ impl Framer {
             }
             return ended;
         }
-        let bytes = self.buffer.unused();
+        let bytes = self.buffer.unread();
         if self.candidate.is_none() && bytes[0] != b'{' {
             let length = memchr::memchr(b'{', bytes).unwrap_or(bytes.len());
             self.noise.push(self.buffer.take(length), sink);
@@ -97,7 +97,7 @@ impl Framer {
         let Some(inner) = &scanner.embedded else {
             return false;
         };
-        let bytes = self.buffer.unused();
+        let bytes = self.buffer.unread();
         if !matches!(&bytes[inner.end..at], b"" | b"\r") {
             return false;
         }
@@ -115,7 +115,7 @@ impl Framer {
         self.line_end = None;
         let resume = match embedded {
             Some(Range { start, .. }) => start,
-            None => opening_before(self.buffer.unused(), at),
+            None => opening_before(self.buffer.unread(), at),
         };
         self.noise.push(self.buffer.take(resume), sink);
     }
@@ -123,19 +123,19 @@ impl Framer {
     /// Passes on the complete value at the buffer's start, as a message or as noise.
     #[inline]
     fn emit(&mut self, end: usize, sink: &mut impl Sink) {
-        let (value, after) = self.buffer.unused().split_at(end);
+        let (value, after) = self.buffer.unread().split_at(end);
         let text = text_of(value);
         let is_multi_line = self.line_end.take().is_some();
         let is_intact = !is_multi_line && matches!(text, Cow::Borrowed(_));
         let has_newline = after.first() == Some(&b'\n');
-        let placing = if is_intact && self.noise.is_at_line_start() && ends_line(after) {
-            Placing::Line
+        let placement = if is_intact && self.noise.is_at_line_start() && ends_line(after) {
+            Placement::Line
         } else if !self.noise.is_decoration() || !ends_a_message(after) {
-            Placing::Mixed
+            Placement::Mixed
         } else if is_multi_line {
-            Placing::MultiLine
+            Placement::MultiLine
         } else {
-            Placing::Apart
+            Placement::Apart
         };
         let one_line;
         let parsed = match &self.candidate {
@@ -146,7 +146,7 @@ impl Framer {
                 Message::parse(&one_line)
             }
         };
-        let taken = parsed.is_ok_and(|message| sink(Frame::Message(&message, placing)));
+        let taken = parsed.is_ok_and(|message| sink(Frame::Message(&message, placement)));
         self.candidate = None;
         if !taken {
             self.noise.push(self.buffer.take(end), sink);

@@ -34,7 +34,7 @@ impl Lines {
                     return report.map(Line::TooLong);
                 }
             }
-            let unused = self.buffer.unused();
+            let unused = self.buffer.unread();
             let end = memchr::memchr(b'\n', &unused[self.searched..]).map(|at| self.searched + at);
             let line = &unused[..end.unwrap_or(unused.len())];
             let length = line.len() - usize::from(line.ends_with(b"\r"));

@@ -90,7 +90,7 @@ impl<'a> Message<'a> {
 
     /// Whether a host's parser would take it as a reply.
     #[inline]
-    pub fn is_sound_reply(&self) -> bool {
+    pub fn is_valid_reply(&self) -> bool {
         let is_error = |error: Json<'_>| {
             error.get("code").and_then(Json::as_i64).is_some()
                 && error.get("message").is_some_and(Json::is_string)

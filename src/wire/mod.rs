@@ -16,7 +16,7 @@ mod splice;
 mod string;
 
 pub use buffer::Buffer;
-pub use frame::{Frame, Placing};
+pub use frame::{Frame, Placement};
 pub use framer::Framer;
 pub use id::Id;
 pub use json::{Json, compact, quote};

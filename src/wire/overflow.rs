@@ -45,7 +45,7 @@ impl Overflow {
     /// Discards up to the line's end. Returns the report once the id is known or the line is over,
     /// and whether the line has ended.
     pub fn skip(&mut self, buffer: &mut Buffer) -> (Option<Oversized>, bool) {
-        let Some(end) = memchr::memchr(b'\n', buffer.unused()) else {
+        let Some(end) = memchr::memchr(b'\n', buffer.unread()) else {
             buffer.take(buffer.len().saturating_sub(TAIL_BYTES));
             return (self.unreported.take_if(|known| known.id.is_some()), false);
         };

@@ -114,7 +114,7 @@ proptest! {
     fn a_server_that_none_can_rename_has_its_final_names_at_once(servers in servers(), order in orders()) {
         let finished = routes(&merged(&servers, 54, 0..6));
         let early = merged(&servers, 54, order.into_iter().take(3));
-        for (name, route) in routes(&early).into_iter().filter(|(_, (key, _))| early.rivals(*key).next().is_none()) {
+        for (name, route) in routes(&early).into_iter().filter(|(_, (key, _))| early.earlier_unprefixed(*key).next().is_none()) {
             prop_assert_eq!(finished.get(&name), Some(&route));
         }
     }

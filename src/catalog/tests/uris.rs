@@ -24,7 +24,7 @@ fn config_order_decides_until_the_host_has_seen_the_uris() {
         let mut catalog = catalog_of(&["a", "B"]);
         catalog.set_listing(B, listing_of_uris(Kind::Resources, &["x://1"]));
         if is_seen {
-            catalog.settle();
+            catalog.freeze_uri_owners();
         }
         catalog.set_listing(A, listing_of_uris(Kind::Resources, &["x://1"]));
         assert_eq!(identities(&catalog, Kind::Resources), expected);

@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Outcome {
 }
 
 async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outcome {
-    let file = run.sources.edited();
+    let file = run.sources.edit_target();
     let mut document = Document::open(file)?;
     check_server_limit(&run.config, &entries)?;
     for (id, entry) in &mut entries {
@@ -145,7 +145,8 @@ fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> E
 
 fn next_step(args: &Args, run: &Run) -> &'static str {
     let installed = hosts::installed(run.sources.workspace.as_deref());
-    let serves_it = |host: &hosts::Installed| host.serves(run.sources.edited(), &run.context.dirs);
+    let serves_it =
+        |host: &hosts::Installed| host.serves(run.sources.edit_target(), &run.context.dirs);
     if args.scope.project && !installed.iter().any(|entry| entry.is_project) {
         "No host uses this project's servers yet: run `trunkline install --project`."
     } else if installed.is_empty() && args.scope.config.is_empty() {

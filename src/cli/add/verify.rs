@@ -53,12 +53,12 @@ pub async fn verify(
     let mut alone = Config::default();
     let workspace = run.sources.workspace.as_deref();
     let origin = Origin {
-        file: run.sources.edited(),
+        file: run.sources.edit_target(),
         workspace,
         dirs: &run.context.dirs,
     };
     let read = alone.add(id, entry.clone(), origin).clone();
-    alone.teach(&run.context.redactor);
+    alone.register_secrets(&run.context.redactor);
     alone.warnings.iter().for_each(output::warn);
     let server = match read.state {
         EntryState::Usable(server) => server,
@@ -88,7 +88,7 @@ pub async fn verify(
     let mut report = probe_as(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
     match (&report.failure, moved, here) {
         // The cache is keyed by the working directory, and some hosts do start the gateway here.
-        (None, Some(moved), _) => probe::cache::copy(&run.context, &moved, &server).await,
+        (None, Some(moved), _) => probe::copy_cache(&run.context, &moved, &server).await,
         // `npm start`, `uv run` and their like need this folder without naming it.
         (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
             let second = probe_as(&server, &|_| {}).await;

@@ -90,7 +90,7 @@ fn needed_servers(config: &Config, args: &Args) -> Result<Option<Vec<String>>, D
         return Ok((!bare.is_empty() && !renames).then_some(bare));
     };
     let id = &config.entries[owner.0 as usize].id;
-    if catalog.rivals(owner).next().is_none() {
+    if catalog.earlier_unprefixed(owner).next().is_none() {
         lookup::usable(config, id)?;
     }
     Ok(Some(lookup::with_earlier_unprefixed(config, id)))

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
-use crate::files::{self, off_thread};
+use crate::files::{self, run_blocking};
 use crate::hosts::{self, Host, Installed};
 
 /// The problems and the warnings.
@@ -20,7 +20,7 @@ pub async fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, V
         let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
         (problems, Vec::from_iter(warning))
     };
-    off_thread(check).await
+    run_blocking(check).await
 }
 
 fn moved_binary(entry: &Installed) -> Option<Diagnosis> {

@@ -26,7 +26,7 @@ pub fn plan(
     theirs: &Document,
     consent: &Consent,
 ) -> Result<Vec<Move>, Diagnosis> {
-    let ours = Document::open(install.sources.edited())?;
+    let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
     let import = Import {
         file: &install.file,
@@ -90,7 +90,7 @@ pub fn question(install: &Installation, moves: &[Move]) -> String {
     let ids: Vec<&str> = moves.iter().map(|server| server.id.as_str()).collect();
     output::note(format_args!(
         "To move to {}: {}\nEach is launched once first, and one that fails stays where it is. {} will ask for its per-tool approvals again.",
-        install.sources.edited().display(),
+        install.sources.edit_target().display(),
         ids.join(", "),
         install.file.host.title
     ));
@@ -113,7 +113,7 @@ pub async fn verify(install: &Installation, moves: Vec<Move>) -> Result<Vec<Move
         .iter()
         .map(|server| read(install, server, &mut moved))
         .collect();
-    moved.teach(&run.context.redactor);
+    moved.register_secrets(&run.context.redactor);
     moved.warnings.iter().for_each(output::warn);
 
     let verified = futures::stream::iter(moves.into_iter().zip(&entries))
@@ -169,7 +169,7 @@ fn read(install: &Installation, server: &Move, into: &mut Config) -> Entry {
         .clone()
         .unwrap_or_else(|| start_folder(install));
     let origin = Origin {
-        file: install.sources.edited(),
+        file: install.sources.edit_target(),
         workspace: Some(&workspace),
         dirs: &install.dirs,
     };

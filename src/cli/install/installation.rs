@@ -100,7 +100,7 @@ impl Installation {
         redactor.learn_inherited();
         for files in [self.sources.files.clone(), vec![self.file.path.clone()]] {
             let workspace = self.sources.workspace.clone();
-            config::load(&Sources { files, workspace }, &self.dirs).teach(redactor);
+            config::load(&Sources { files, workspace }, &self.dirs).register_secrets(redactor);
         }
     }
 

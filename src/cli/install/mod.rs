@@ -95,7 +95,7 @@ fn keep_served_configs(install: &mut Installation, scope: &Scope) -> Result<(), 
     let mut served = install.served(scope)?;
     if served.iter().any(|file| file.exists()) {
         // A project whose folder has moved gets a new file, and that one takes the edits.
-        let edited = install.sources.edited().to_owned();
+        let edited = install.sources.edit_target().to_owned();
         if scope.project && !served.contains(&edited) {
             served.push(edited);
         }
@@ -118,7 +118,7 @@ fn write_our_config(
     theirs: &Document,
     moves: &[Move],
 ) -> Result<(), Diagnosis> {
-    let file = install.sources.edited();
+    let file = install.sources.edit_target();
     if moves.is_empty() {
         // A file that is named with --config has to exist.
         if !file.exists() {

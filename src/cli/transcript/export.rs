@@ -52,7 +52,7 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
     let config = config::load(&args.scope.sources(dirs)?, dirs);
     let redactor = Redactor::default();
     redactor.learn_inherited();
-    config.teach(&redactor);
+    config.register_secrets(&redactor);
     for problem in &config.problems {
         output::warn(format!(
             "{}; secrets and patterns added since the run are not masked",

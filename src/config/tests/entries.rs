@@ -223,7 +223,7 @@ fn secrets_are_registered_from_entries_that_never_start() {
     let redactor = Redactor::default();
     folder
         .read(json!({"mcpServers": entries}).to_string())
-        .teach(&redactor);
+        .register_secrets(&redactor);
     for word in [
         "first", "second", "third", "fourth", "fifth", "sixth", "seventh",
     ] {

@@ -17,8 +17,9 @@ use std::time::Duration;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::time::{sleep, timeout};
 
+use super::servers::{Slot, Trigger};
 use super::{Gateway, Handle, serve};
-use crate::downstream::{Context, Start};
+use crate::downstream::{Context, Server, Start};
 use crate::files::Dirs;
 use crate::redact::Redactor;
 use crate::transcript::Recorder;
@@ -69,31 +70,32 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
         .start_paused(true)
         .build_local(LocalOptions::default());
     runtime.unwrap().block_on(async {
-        let world = World::new(seed, is_traced);
+        let (world, home) = (World::new(seed, is_traced), tempfile::tempdir().unwrap());
         let mut context = Context::new(
-            Dirs::under("unused".as_ref()),
+            Dirs::under(home.path()),
             Redactor::default(),
             Recorder::off(),
         );
-        context.launcher = Rc::new(Rc::clone(&world));
+        context.system = Rc::new(Rc::clone(&world));
         let (link, end) = crate::transport::Link::in_process();
-        let handle = Handle::new(end.writer, world.config(), &context, Start::Diskless);
+        let handle = Handle::new(end.writer, world.config(), &context, Start::Cached);
         let served = Rc::clone(&handle);
         let gateway = tokio::task::spawn_local(async move {
-            serve::attend(&served, end.reader, std::future::pending()).await
+            serve::run(&served, end.reader, std::future::pending()).await
         });
         let host = Host::start(&world, link.reader, link.writer);
 
+        let reload = |config| drop(handle.step(|gateway| gateway.reload(config, Trigger::Saved)));
         for _ in 0..STEPS {
             match world.below(12) {
-                0 => handle.step(|gateway| gateway.take_config(world.edit_config(), true)),
+                0 => reload(world.edit_config()),
                 _ => host.act(),
             }
             world.pause().await;
         }
 
         world.stop_faults();
-        handle.step(|gateway| gateway.take_config(world.config(), true));
+        reload(world.config());
         sleep(RECOVERY).await;
         let last_calls: Vec<u64> = SERVERS.iter().map(|server| host.call(server)).collect();
         sleep(RECOVERY).await;
@@ -101,7 +103,7 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
         sleep(RECOVERY).await;
         world.ledger.borrow().assert_settled(&last_calls);
         assert_eq!(
-            handle.step(|gateway| gateway.leftovers()),
+            handle.step(|gateway| leftovers(gateway)),
             Vec::<&str>::new()
         );
 
@@ -109,7 +111,8 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
         timeout(RECOVERY, gateway)
             .await
             .expect("the gateway ends")
-            .unwrap();
+            .unwrap()
+            .expect("no step panics");
         timeout(RECOVERY, context.all_gone())
             .await
             .expect("every server is stopped");
@@ -117,29 +120,27 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
     })
 }
 
-impl Gateway {
-    /// The tables that still hold something.
-    fn leftovers(&self) -> Vec<&'static str> {
-        let is_unused = |server: &Rc<crate::downstream::Server>| {
-            server.uses() == 0
-                && server.topics().is_empty()
+/// The tables that still hold something.
+fn leftovers(gateway: &Gateway) -> Vec<&'static str> {
+    let is_unused = |slot: &Slot| {
+        let is_idle = |server: &Rc<Server>| {
+            !server.usage().is_busy()
                 && server
                     .connection()
-                    .is_none_or(|link| link.open_calls() == 0)
+                    .is_none_or(|open| open.open_calls() == 0)
         };
-        let tables = [
-            ("requests", self.requests.is_empty()),
-            ("waiting", self.waiting.is_empty()),
-            ("calls", self.calls.open.is_empty()),
-            ("progress tokens", self.calls.by_progress_token.is_empty()),
-            ("questions", self.questions.is_empty()),
-            ("parking", self.parking.is_empty()),
-            ("servers", self.roster.servers().all(is_unused)),
-        ];
-        tables
-            .into_iter()
-            .filter(|(_, is_empty)| !is_empty)
-            .map(|(name, _)| name)
-            .collect()
-    }
+        slot.draining().is_empty()
+            && !slot.client_state().has_topics()
+            && slot.servers().all(is_idle)
+    };
+    let tables = [
+        ("requests", gateway.session.open_requests().is_empty()),
+        ("waiting", gateway.waiting.is_empty()),
+        ("calls", gateway.calls.is_empty()),
+        ("server requests", gateway.server_requests.ids().is_empty()),
+        ("suspended calls", gateway.suspended.ids().is_empty()),
+        ("servers", gateway.servers.slots().iter().all(is_unused)),
+    ];
+    let left = tables.into_iter().filter(|(_, is_empty)| !is_empty);
+    left.map(|(name, _)| name).collect()
 }

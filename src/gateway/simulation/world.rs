@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep};
 use super::ledger::{Ledger, Totals};
 use crate::config::{self, Command, Config, Entry, EntryState, Launch, Problem};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Context, Launcher};
+use crate::downstream::{Context, System};
 use crate::transport::{Link, Writer};
 
 pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
@@ -180,7 +180,19 @@ impl World {
     }
 }
 
-impl Launcher for Rc<World> {
+impl System for Rc<World> {
+    /// Real files, but on this thread, so that a seed replays exactly.
+    fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) -> LocalBoxFuture<'static, ()> {
+        let world = Rc::clone(self);
+        Box::pin(async move {
+            tokio::task::yield_now().await;
+            if world.fault(10) {
+                world.pause().await;
+            }
+            work();
+        })
+    }
+
     fn launch<'a>(
         &'a self,
         _: &'a Context,

@@ -43,7 +43,7 @@ impl RunIndex {
 
     fn add(&mut self, record: &Record) {
         self.records += 1;
-        self.end = self.end.max(record.moment());
+        self.end = self.end.max(record.system_time());
         if let Some(server) = record.server.as_deref()
             && !self.servers.contains(server)
         {

@@ -44,7 +44,7 @@ impl TimeWindow {
 
     pub fn push(&mut self, record: &Record, keep: &mut impl FnMut(&Record)) {
         match self.start {
-            Some(start) if record.moment().is_none_or(|time| time < start) => {
+            Some(start) if record.system_time().is_none_or(|time| time < start) => {
                 return self.hold(record);
             }
             Some(_) => self.release(keep),

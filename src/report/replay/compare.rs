@@ -52,7 +52,7 @@ pub struct Comparer<'a> {
 
 impl Comparer<'_> {
     pub fn compare(&self, exchange: &Exchange, live: &LiveOutcome, verdict: &mut Verdict) {
-        let is_invalid = |body: &Body| body.message().is_some_and(|reply| !reply.is_sound_reply());
+        let is_invalid = |body: &Body| body.message().is_some_and(|reply| !reply.is_valid_reply());
         verdict.result = Comparison::Same;
         let (recorded, now) = match (exchange.reply(), live) {
             (Some(recorded), LiveOutcome::Replied(reply)) => {

@@ -10,7 +10,7 @@ use super::policy::ReplayPolicy;
 use super::recorded::{Exchange, RecordedServer, Step};
 use crate::config::{Entry, Server};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Connection, Context, Offer};
+use crate::downstream::{self, ClientHello, Connection, Context};
 use crate::protocol::meta;
 use crate::redact::placeholders;
 use crate::report::home::Home;
@@ -35,7 +35,7 @@ impl Replay<'_> {
         emit: &mut impl FnMut(Verdict),
     ) -> Result<(), Diagnosis> {
         let hello = recorded_hello(recording);
-        let open = async || Connection::open(self.context, self.server, &hello, &|_| {}).await;
+        let open = async || downstream::connect(self.context, self.server, &hello, &|_| {}).await;
         let mut connection = match (open().await, recording.was_ready) {
             (Ok(connection), true) => connection,
             (Err(why), true) => return Err(why),
@@ -51,7 +51,7 @@ impl Replay<'_> {
                 return Ok(());
             }
         };
-        let listing = timeout(self.timeout, connection.list_all()).await;
+        let listing = timeout(self.timeout, downstream::list_all(&connection)).await;
         let listing = listing.ok().and_then(Result::ok);
         let policy = ReplayPolicy::new(self.entry, listing.unwrap_or_default(), self.allow_writes);
         let (home, mut noise_lines) = (Home::of_user(), 0);
@@ -142,13 +142,13 @@ impl Replay<'_> {
 }
 
 /// A tool list can depend on the client capabilities, so the recorded ones are sent.
-fn recorded_hello(recording: &RecordedServer) -> Offer {
+fn recorded_hello(recording: &RecordedServer) -> ClientHello {
     let capabilities = recording.exchanges.iter().find_map(|exchange| {
         let request = exchange.request.message()?;
         let in_meta = || request.meta?.get(meta::CLIENT_CAPABILITIES);
         request.param("capabilities").or_else(in_meta)
     });
-    Offer::new(capabilities.map_or("{}", |capabilities| capabilities.raw()))
+    ClientHello::new(capabilities.map_or("{}", |capabilities| capabilities.raw()))
 }
 
 /// Leaves out the handshake and streams, which the connection handles, and repeated lists.

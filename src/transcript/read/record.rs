@@ -86,7 +86,7 @@ impl<'a> Record<'a> {
         Json::parse(self.line).unwrap_or(Json::EMPTY_OBJECT)
     }
 
-    pub fn moment(&self) -> Option<SystemTime> {
+    pub fn system_time(&self) -> Option<SystemTime> {
         parse_time(&self.time)
     }
 

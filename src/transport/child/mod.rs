@@ -30,7 +30,7 @@ use tokio::sync::Semaphore;
 use super::Link;
 use crate::config;
 use crate::diagnose::Diagnosis;
-use crate::files::off_thread;
+use crate::files::run_blocking;
 use resolve::Invocation;
 
 /// A launch that takes longer, as from a stalled network drive, no longer holds up the others.
@@ -62,7 +62,7 @@ async fn locate(command: &config::Command) -> Result<Invocation, Diagnosis> {
     if let Some(invocation) = run_serially(move || resolve::on_path(&copy)).await {
         return Ok(invocation);
     }
-    off_thread(move || {
+    run_blocking(move || {
         resolve::with_login_shell(&command).map_err(|why| launch_errors::unresolved(&command, why))
     })
     .await
@@ -73,7 +73,7 @@ async fn locate(command: &config::Command) -> Result<Invocation, Diagnosis> {
 async fn run_serially<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     static LOCK: Semaphore = Semaphore::const_new(1);
     let permit = LOCK.acquire().await;
-    let mut job = std::pin::pin!(off_thread(work));
+    let mut job = std::pin::pin!(run_blocking(work));
     let in_time = tokio::time::timeout(MAX_LOCK_TIME, &mut job).await;
     drop(permit);
     match in_time {

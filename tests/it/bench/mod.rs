@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn bench(sandbox: &Sandbox, args: &[&str]) -> Ran {
+fn bench(sandbox: &Sandbox, args: &[&str]) -> CommandOutput {
     sandbox.run(&[&["bench", "--calls", "6", "--rounds", "2"], args].concat())
 }
 
@@ -75,7 +75,7 @@ fn with_no_config_it_measures_the_echo_server_and_leaves_no_trace() {
 #[test]
 fn the_echo_server_returns_its_text() {
     let sandbox = Sandbox::new();
-    let mut host = Host::spawn(&mut sandbox.trunkline(&["echo"]), Era::Legacy).greeted();
+    let mut host = Host::spawn(&mut sandbox.trunkline(&["echo"]), Era::Legacy).initialized();
     assert_eq!(
         host.echo("echo", "a \"quoted\"\n你好").text(),
         "a \"quoted\"\n你好"

@@ -32,12 +32,13 @@ fn the_entry_the_folder_and_the_hosts_capabilities_each_have_their_own_cache() {
     assert_eq!(sandbox.host().names("tools"), ["b_first"]);
 
     let mut elsewhere = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(elsewhere.current_dir(sandbox.path("home")), Era::Legacy).greeted();
+    let mut host =
+        Host::spawn(elsewhere.current_dir(sandbox.path("home")), Era::Legacy).initialized();
     assert_eq!(host.names("tools"), ["b_second"]);
 
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({"sampling": {}});
-    assert_eq!(host.greeted().names("tools"), ["b_second"]);
+    assert_eq!(host.initialized().names("tools"), ["b_second"]);
 
     sandbox.set_entry(
         "a",

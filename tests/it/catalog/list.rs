@@ -113,7 +113,7 @@ fn list_sends_servers_the_last_hosts_capabilities() {
     let server = sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({"sampling": {}});
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     host.list("tools");
     host.finish();
     sandbox.run(&["list"]).exits(0);

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{assert_says, read, servers};
 use crate::support::*;
 
-fn add(sandbox: &Sandbox, flags: &[&str], server: &TestServer) -> Ran {
+fn add(sandbox: &Sandbox, flags: &[&str], server: &TestServer) -> CommandOutput {
     let [program, spec] = server.command_line();
     sandbox.run(&[&["add"], flags, &["--", &program, &spec]].concat())
 }

@@ -94,7 +94,7 @@ fn a_project_can_hide_a_users_server_but_not_remove_it() {
     sandbox.add("a", Spec::default());
     let before = read(sandbox.config_file());
     let has_it = |args: &[&str]| {
-        let mut host = Host::spawn(&mut sandbox.trunkline(args), Era::Legacy).greeted();
+        let mut host = Host::spawn(&mut sandbox.trunkline(args), Era::Legacy).initialized();
         host.names("tools").contains(&"a_echo".to_owned())
     };
     assert_says(

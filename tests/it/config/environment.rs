@@ -5,7 +5,7 @@ use crate::support::*;
 /// What a server gets for `${workspaceFolder}` from a gateway started by this command.
 fn workspace_seen(server: &TestServer, command: &mut std::process::Command) -> String {
     Host::spawn(command, Era::Legacy)
-        .greeted()
+        .initialized()
         .echo("a_echo", "hi")
         .text();
     server.launches().pop().unwrap().env["W"].clone()
@@ -94,7 +94,7 @@ fn saving_an_env_file_restarts_its_server() {
 fn a_config_is_noticed_in_folders_that_are_made_later() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.trunkline(&["serve", "--config", "~/a/b/c.json"]);
-    let mut host = Host::spawn(&mut command, Era::Legacy).greeted();
+    let mut host = Host::spawn(&mut command, Era::Legacy).initialized();
     for id in ["first", "second"] {
         std::fs::remove_dir_all(sandbox.path("home/a")).ok();
         let config = json!({"mcpServers": {id: sandbox.server(id, Spec::default()).entry()}});

@@ -89,6 +89,7 @@ fn the_lists_are_cached_for_a_gateway_in_the_home_folder() {
 
     server.set(Spec::default().on_start([Step::Hang]));
     let mut gateway = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(gateway.current_dir(sandbox.path("home")), Era::Legacy).greeted();
+    let mut host =
+        Host::spawn(gateway.current_dir(sandbox.path("home")), Era::Legacy).initialized();
     assert_eq!(host.names("tools"), ["a_seen_by_doctor"]);
 }

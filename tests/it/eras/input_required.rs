@@ -115,7 +115,7 @@ fn a_server_request_that_the_host_cannot_answer_fails_the_call() {
     sandbox.add("a", Spec::of(Era::Modern));
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({});
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     assert_mentions(
         &host.run("a_run", [Step::elicit("Who?")]).failure(),
         &["elicitation"],
@@ -145,7 +145,7 @@ fn an_elicitation_by_url_gets_the_id_that_the_legacy_era_requires() {
     sandbox.add("a", Spec::of(Era::Modern));
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({"elicitation": {"url": {}}});
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     let params = json!({"mode": "url", "message": "Sign in", "url": "https://example.com/"});
     host.start("a_run", [Step::ask(ELICIT, params)]);
     assert!(host.expect(ELICIT)["params"]["elicitationId"].is_string());

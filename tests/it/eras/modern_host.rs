@@ -32,7 +32,7 @@ fn a_host_may_probe_and_then_initialize() {
     let fields = json!({meta::VERSION: MODERN, meta::CAPABILITIES: {}});
     host.request("server/discover", json!({"_meta": fields}))
         .result();
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     assert!(
         host.echo("a_echo", "hi")
             .result()

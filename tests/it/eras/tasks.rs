@@ -22,7 +22,7 @@ fn task_capabilities(era: Era) -> Value {
 fn host_with_tasks(sandbox: &Sandbox, era: Era) -> Host {
     let mut host = sandbox.serve(era);
     host.capabilities = task_capabilities(era);
-    host.greeted()
+    host.initialized()
 }
 
 fn two_servers(era: Era) -> (Sandbox, Host) {

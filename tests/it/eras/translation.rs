@@ -182,7 +182,7 @@ fn an_app_passes_through_every_pair() {
         );
         let mut host = sandbox.serve(host_era);
         host.capabilities = json!({"extensions": apps});
-        let mut host = host.greeted();
+        let mut host = host.initialized();
         let tools = host.list("tools");
         assert_eq!(
             tools.iter().find(|tool| tool["name"] == "chart").unwrap()["_meta"],

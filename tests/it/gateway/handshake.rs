@@ -38,7 +38,7 @@ fn a_server_is_sent_only_the_hosts_capabilities() {
     let mut host = sandbox.serve(Era::Legacy);
     let capabilities = json!({"elicitation": {"url": {}}, "experimental": {"x": {}}});
     host.capabilities = capabilities.clone();
-    host.greeted().list("tools");
+    host.initialized().list("tools");
     let lines = server.lines();
     assert_eq!(lines[0]["method"], "initialize");
     assert_eq!(lines[0]["params"]["capabilities"], capabilities);
@@ -167,7 +167,7 @@ fn ping_is_answered_on_both_sides() {
     sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);
     assert_eq!(host.request("ping", json!({})).result(), &json!({}));
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     host.configure(|host| host.answers_pings = false);
     let reply = host.run("a_run", [Step::ask("ping", json!({}))]);
     assert_eq!(reply.structured()["answers"], json!([{}]));

@@ -235,7 +235,7 @@ fn with_no_config_geek_memo_is_served_alone() {
 fn stdio_may_be_sockets() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::default());
-    let mut host = Host::spawn_on_sockets(sandbox.trunkline(&["serve"]), Era::Legacy).greeted();
+    let mut host = Host::spawn_on_sockets(sandbox.trunkline(&["serve"]), Era::Legacy).initialized();
     let large = "é".repeat(300_000);
     assert!(host.echo("a_echo", &large).text() == large);
     host.finish();

@@ -71,7 +71,7 @@ fn a_server_request_that_the_host_cannot_answer_is_refused_for_it() {
     sandbox.add("a", Spec::default());
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({});
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     let reply = host.run(
         "a_run",
         [

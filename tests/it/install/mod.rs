@@ -39,7 +39,7 @@ fn launch(sandbox: &Sandbox, file: &Path) -> Host {
                 .map(|(name, value)| (name, text(value))),
         )
         .current_dir(sandbox.path("home"));
-    Host::spawn(&mut command, Era::Legacy).greeted()
+    Host::spawn(&mut command, Era::Legacy).initialized()
 }
 
 fn claude_desktop() -> String {

@@ -150,7 +150,7 @@ fn the_folder_may_be_left_out_or_begin_with_a_tilde() {
         (&["memo", "--dir", "~/notes"], "home/notes/memo.md"),
         (&["memo", "--dir", "notes"], "work/notes/memo.md"),
     ] {
-        let mut host = Host::spawn(&mut sandbox.trunkline(args), Era::Legacy).greeted();
+        let mut host = Host::spawn(&mut sandbox.trunkline(args), Era::Legacy).initialized();
         append(&mut host, "here").text();
         assert!(
             std::fs::read_to_string(sandbox.path(file))

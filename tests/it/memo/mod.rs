@@ -47,7 +47,7 @@ impl Notes {
     }
 
     fn host(&self) -> Host {
-        Host::spawn(&mut self.command(), Era::Legacy).greeted()
+        Host::spawn(&mut self.command(), Era::Legacy).initialized()
     }
 }
 

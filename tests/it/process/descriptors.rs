@@ -17,7 +17,7 @@ fn gateway_under(limit: &str, servers: usize, sandbox: &Sandbox) -> Host {
         &format!("ulimit {limit} && exec \"$0\" serve"),
         TRUNKLINE,
     ]);
-    Host::spawn(&mut shell, Era::Legacy).greeted()
+    Host::spawn(&mut shell, Era::Legacy).initialized()
 }
 
 #[test]

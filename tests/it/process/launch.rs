@@ -10,7 +10,7 @@ use crate::support::*;
 /// How the server `a` was started by a gateway with a GUI's short PATH.
 fn launch(sandbox: &Sandbox, server: &TestServer) -> Launch {
     let mut gateway = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(gateway.env("PATH", "/usr/bin:/bin"), Era::Legacy).greeted();
+    let mut host = Host::spawn(gateway.env("PATH", "/usr/bin:/bin"), Era::Legacy).initialized();
     assert_eq!(host.echo("a_echo", "hi").text(), "hi");
     server.launches().pop().unwrap()
 }

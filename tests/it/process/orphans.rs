@@ -41,7 +41,7 @@ fn assert_servers_are_killed(end: Ending) {
     let sandbox = Sandbox::new();
     let servers = ["a", "b"].map(|id| sandbox.add(id, unstoppable()));
     let mut gateway = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(gateway.process_group(0), Era::Legacy).greeted();
+    let mut host = Host::spawn(gateway.process_group(0), Era::Legacy).initialized();
     host.wait_for_tool("a_echo");
     host.wait_for_tool("b_echo");
     let pids = servers.each_ref().map(server_and_grandchild).concat();

@@ -59,7 +59,7 @@ mod unix {
                 .spawn()
                 .unwrap(),
         );
-        host.set_read_timeout(Some(PATIENCE)).unwrap();
+        host.set_read_timeout(Some(TIMEOUT)).unwrap();
         host.write_all(PING.as_bytes()).unwrap();
         let reply = BufReader::new(&host).lines().next().unwrap().unwrap();
         assert_eq!(Message::new(reply)["id"], 1);
@@ -70,7 +70,8 @@ mod unix {
     fn sockets_carry_small_and_large_messages() {
         let sandbox = Sandbox::new();
         sandbox.add("a", Spec::default());
-        let mut host = Host::spawn_on_sockets(sandbox.trunkline(&["serve"]), Era::Legacy).greeted();
+        let mut host =
+            Host::spawn_on_sockets(sandbox.trunkline(&["serve"]), Era::Legacy).initialized();
         for size in [1, 2_000_000, 1] {
             let text = "x".repeat(size);
             assert!(host.echo("a_echo", &text).text() == text);

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::remote::mock::{Authority, Mock, Style};
+use crate::remote::mock::{AuthorizationServer, Mock, Style};
 use crate::support::*;
 
 const RUN: &str = "20261226-123305-dd4203";
@@ -40,7 +40,7 @@ fn host_with_path(sandbox: &Sandbox, folder: &Path) -> Host {
     let mut host = Host::spawn(command.env("PATH", folder), Era::Legacy);
     // As when the files were written: client capabilities are part of the cache key.
     host.capabilities = json!({});
-    host.greeted()
+    host.initialized()
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn the_expired_login_is_refreshed_and_used() {
         &token_file(&origin),
         login.replace(RECORDED_ORIGIN, &origin),
     );
-    let authority = Authority::guard(&mock);
+    let authority = AuthorizationServer::guard(&mock);
     authority.grants().refresh = Some("fake-refresh-token".into());
     fs::remove_file(sandbox.config_file()).unwrap();
     sandbox.set_entry("remote", json!({"url": mock.url()}));

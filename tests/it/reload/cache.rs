@@ -88,7 +88,7 @@ fn another_working_directory_is_another_server() {
     let (sandbox, _) = warm(live());
     let mut command = sandbox.trunkline(&["serve"]);
     let host = Host::spawn(command.current_dir(sandbox.path("servers")), Era::Legacy);
-    assert_cold(&sandbox, host.greeted());
+    assert_cold(&sandbox, host.initialized());
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_host_with_other_capabilities_may_be_offered_other_tools() {
     let (sandbox, _) = warm(live());
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({});
-    assert_cold(&sandbox, host.greeted());
+    assert_cold(&sandbox, host.initialized());
 }
 
 #[test]

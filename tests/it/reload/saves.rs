@@ -60,7 +60,7 @@ fn each_of_several_config_files_is_watched() {
         .arg("--config")
         .arg(&user)
         .args(["--config", "project.json"]);
-    let mut host = Host::spawn(&mut command, Era::Legacy).greeted();
+    let mut host = Host::spawn(&mut command, Era::Legacy).initialized();
     host.wait_for_tool("b_echo");
     save_by_rename(&project, config_of(&sandbox, &["b", "c"]));
     host.wait_for_tool("c_echo");

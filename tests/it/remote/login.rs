@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::mock::{Authority, Mock, SigningIn, Style, browse};
+use super::mock::{AuthorizationServer, LoginProcess, Mock, Style, browse};
 use crate::support::*;
 
 /// A mock behind OAuth as the server `r`, with this `auth` block.
-pub fn behind_oauth(style: Style, auth: Value) -> (Sandbox, Mock, Authority) {
+pub fn behind_oauth(style: Style, auth: Value) -> (Sandbox, Mock, AuthorizationServer) {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(style));
-    let authority = Authority::guard(&mock);
+    let authority = AuthorizationServer::guard(&mock);
     sandbox.set_entry("r", json!({"url": mock.url(), "auth": auth}));
     (sandbox, mock, authority)
 }
@@ -26,7 +26,7 @@ fn a_running_gateway_asks_for_a_login_picks_it_up_and_obeys_a_logout() {
                 .all(|request| request.url.path() == "/mcp")
         );
 
-        SigningIn::complete(&sandbox, "r");
+        LoginProcess::complete(&sandbox, "r");
         host.wait_for_tool("r_echo");
         assert_eq!(host.echo("r_echo", "in").text(), "in");
 
@@ -40,7 +40,7 @@ fn a_running_gateway_asks_for_a_login_picks_it_up_and_obeys_a_logout() {
             &["trunkline login r", "did not run"],
         );
 
-        SigningIn::complete(&sandbox, "r");
+        LoginProcess::complete(&sandbox, "r");
         assert_eq!(host.echo("r_echo", "again").text(), "again");
     }
 }
@@ -52,7 +52,7 @@ fn cursors_auth_block_is_used_and_its_secret_is_not_copied() {
         "CLIENT_ID": "mine", "CLIENT_SECRET": "my-secret", "scopes": ["a", "b"], "redirectUri": redirect,
     });
     let (sandbox, mock, authority) = behind_oauth(Style::Json, auth);
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     let asked = ["client_id", "scope", "redirect_uri"]
         .map(|name| authority.authorization().parameter(name).unwrap());
     assert_eq!(asked, ["mine", "a b", &redirect]);
@@ -75,13 +75,13 @@ fn cursors_auth_block_is_used_and_its_secret_is_not_copied() {
 fn a_missing_scope_is_added_by_the_next_login() {
     let (sandbox, _mock, authority) = behind_oauth(Style::Json, json!({}));
     authority.grants().call_scope = Some("write");
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     let mut host = sandbox.host();
     assert_mentions(
         &host.echo("r_echo", "").failure(),
         &["permission: write", "trunkline login r"],
     );
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     assert_eq!(
         authority.authorization().parameter("scope").unwrap(),
         "read write"
@@ -92,7 +92,7 @@ fn a_missing_scope_is_added_by_the_next_login() {
 #[test]
 fn stray_requests_do_not_end_the_wait_and_an_answer_can_be_pasted() {
     let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
-    let mut signing_in = SigningIn::start(&sandbox, "r");
+    let mut signing_in = LoginProcess::start(&sandbox, "r");
     let answer = signing_in.approve();
     let _idle = std::net::TcpStream::connect(url::Url::parse(&answer).unwrap().authority());
     assert_mentions(
@@ -111,7 +111,7 @@ fn stray_requests_do_not_end_the_wait_and_an_answer_can_be_pasted() {
 fn a_refusal_is_shown_only_if_it_comes_from_the_right_issuer() {
     let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
     for (issuer, is_shown) in [("iss=", true), ("iss=other", false)] {
-        let signing_in = SigningIn::start(&sandbox, "r");
+        let signing_in = LoginProcess::start(&sandbox, "r");
         let answer = signing_in
             .approve()
             .replace("code=the-code", "error=access_denied");
@@ -125,7 +125,7 @@ fn a_refusal_is_shown_only_if_it_comes_from_the_right_issuer() {
 fn a_login_belongs_to_the_url_and_the_account() {
     let (sandbox, mock, _authority) = behind_oauth(Style::Json, json!({"account": "work"}));
     let other = Mock::start(Style::Json);
-    SigningIn::complete(&sandbox, &(mock.url() + "?key=private"));
+    LoginProcess::complete(&sandbox, &(mock.url() + "?key=private"));
     sandbox.set_entry("new", json!({"url": mock.url() + "?key=private"}));
     sandbox.set_entry(
         "work",

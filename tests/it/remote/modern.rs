@@ -98,7 +98,7 @@ fn a_call_is_cancelled_by_closing_its_stream() {
     let id = host.send("tools/call", json!({"name": "r_echo"}));
     mock.wait_for("tools/call", 1);
     host.cancel(id);
-    closed.recv_timeout(PATIENCE).unwrap();
+    closed.recv_timeout(TIMEOUT).unwrap();
     host.finish();
     assert!(mock.received("notifications/cancelled").is_empty());
 }

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::login::behind_oauth;
-use super::mock::{Mock, SigningIn, Style, assert_not_written};
+use super::mock::{LoginProcess, Mock, Style, assert_not_written};
 use crate::support::*;
 
 #[test]
 fn gateways_that_share_a_login_refresh_it_once() {
     let (sandbox, _mock, authority) = behind_oauth(Style::Modern, json!({}));
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     let mut hosts = [(); 3].map(|()| sandbox.host());
     for host in &mut hosts {
         host.echo("r_echo", "first").text();
@@ -32,7 +32,7 @@ fn a_token_is_refreshed_before_it_expires_for_the_resource_as_the_server_spelled
     let (sandbox, mock, authority) = behind_oauth(Style::Json, json!({}));
     authority.grants().resource = mock.origin();
     authority.grants().expires_in = 0;
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     authority.grants().expires_in = 3600;
     let expired = format!("Bearer {}", authority.grants().access.clone().unwrap());
     assert_eq!(sandbox.host().echo("r_echo", "hi").text(), "hi");
@@ -47,7 +47,7 @@ fn a_token_is_refreshed_before_it_expires_for_the_resource_as_the_server_spelled
 #[test]
 fn an_outage_of_the_authorization_server_keeps_the_login_and_a_revocation_ends_it() {
     let (sandbox, mock, authority) = behind_oauth(Style::Json, json!({}));
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     let mut host = sandbox.host();
     host.echo("r_echo", "first").text();
 
@@ -70,7 +70,7 @@ fn an_outage_of_the_authorization_server_keeps_the_login_and_a_revocation_ends_i
 #[test]
 fn tokens_are_owner_only_and_masked_where_a_server_repeats_them() {
     let (sandbox, mock, authority) = behind_oauth(Style::Json, json!({}));
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     #[cfg(unix)]
     for path in [
         sandbox.path("trunkline/tokens"),
@@ -103,12 +103,12 @@ fn tokens_are_owner_only_and_masked_where_a_server_repeats_them() {
 #[test]
 fn a_damaged_token_file_is_replaced_by_the_next_login() {
     let (sandbox, _mock, _authority) = behind_oauth(Style::Json, json!({}));
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     std::fs::write(&sandbox.files("trunkline/tokens")[0], "{\"version\":1,").unwrap();
     assert_mentions(
         &sandbox.run(&["doctor", "r"]).exits(1).stdout,
         &["trunkline login r"],
     );
-    SigningIn::complete(&sandbox, "r");
+    LoginProcess::complete(&sandbox, "r");
     sandbox.run(&["doctor", "r"]).exits(0);
 }

@@ -195,7 +195,8 @@ fn the_proxy_variable_is_used_except_for_this_machine() {
     sandbox.set_entry("far", json!({"url": "http://far.invalid/mcp"}));
     sandbox.set_entry("near", json!({"url": local.url()}));
     let mut command = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(command.env("HTTP_PROXY", proxy.origin()), Era::Legacy).greeted();
+    let mut host =
+        Host::spawn(command.env("HTTP_PROXY", proxy.origin()), Era::Legacy).initialized();
     assert_eq!(host.names("tools"), ["far_echo", "near_echo"]);
     assert!(
         proxy

@@ -7,7 +7,7 @@ use super::{Era, Host, LATEST_LEGACY, Message, Step, wait_for};
 impl Host {
     /// Makes the handshake, if the era has one.
     #[track_caller]
-    pub fn greeted(mut self) -> Self {
+    pub fn initialized(mut self) -> Self {
         if self.era == Era::Legacy {
             self.initialize(LATEST_LEGACY).result();
             self.notify("notifications/initialized", json!({}));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::failure_report::{assert_no_violation, failure_report};
 use super::pipes::{Pipes, Traffic};
-use super::{Era, MODERN, Message, PATIENCE, Running, meta, wait_for_some};
+use super::{Era, MODERN, Message, Running, TIMEOUT, meta, wait_for_some};
 
 pub struct Host {
     pub era: Era,
@@ -210,7 +210,7 @@ impl Host {
     #[track_caller]
     fn wait<T>(&self, what: &str, mut find: impl FnMut(&mut Traffic) -> Option<T>) -> T {
         let mut found = None;
-        self.pipes.wait(PATIENCE, |traffic| {
+        self.pipes.wait(TIMEOUT, |traffic| {
             found = find(traffic);
             let has_ended = traffic.stdout_ended && traffic.stderr_ended;
             found.is_some() || has_ended || !traffic.checker.violations.is_empty()

@@ -9,13 +9,13 @@ use super::wait_for_some;
 
 /// What a finished command left.
 #[derive(Debug)]
-pub struct Ran {
+pub struct CommandOutput {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ran {
+impl CommandOutput {
     /// Asserts the exit code.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
@@ -50,7 +50,7 @@ impl Drop for Running {
 
 /// Runs a command with this input. One that hangs fails the test.
 #[track_caller]
-pub fn run_to_end(command: &mut Command, input: &str) -> Ran {
+pub fn run_to_end(command: &mut Command, input: &str) -> CommandOutput {
     let piped = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -64,7 +64,7 @@ pub fn run_to_end(command: &mut Command, input: &str) -> Ran {
         let drained = stdout.is_finished() && stderr.is_finished();
         running.0.try_wait().unwrap().filter(|_| drained)
     });
-    Ran {
+    CommandOutput {
         code: status.code(),
         stdout: stdout.join().unwrap(),
         stderr: stderr.join().unwrap(),

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Era, Host, Ran, Spec, TestServer, run_to_end, wait_for};
+use super::{CommandOutput, Era, Host, Spec, TestServer, run_to_end, wait_for};
 
 pub const TRUNKLINE: &str = env!("CARGO_BIN_EXE_trunkline");
 
@@ -182,7 +182,7 @@ impl Sandbox {
 
     /// Runs the real binary to its end, with no input.
     #[track_caller]
-    pub fn run(&self, args: &[&str]) -> Ran {
+    pub fn run(&self, args: &[&str]) -> CommandOutput {
         run_to_end(&mut self.trunkline(args), "")
     }
 
@@ -194,7 +194,7 @@ impl Sandbox {
     /// A gateway with a host of this era, after the handshake if there is one.
     #[track_caller]
     pub fn host_of(&self, era: Era) -> Host {
-        self.serve(era).greeted()
+        self.serve(era).initialized()
     }
 
     /// A gateway with a legacy host, after the handshake.

@@ -20,7 +20,7 @@ fn violations(sent: &[&str], read: &[&str]) -> usize {
 fn direct(sandbox: &Sandbox, spec: Spec) -> Host {
     let era = spec.era;
     let [program, argument] = sandbox.server("direct", spec).command_line();
-    Host::spawn(sandbox.command(program).arg(argument), era).greeted()
+    Host::spawn(sandbox.command(program).arg(argument), era).initialized()
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn a_full_disk_leaves_whole_lines_and_a_gap_that_counts_the_rest() {
         "trap '' XFSZ; ulimit -S -f 100; exec \"$0\" serve",
         TRUNKLINE,
     ]);
-    let mut host = Host::spawn(&mut shell, Era::Legacy).greeted();
+    let mut host = Host::spawn(&mut shell, Era::Legacy).initialized();
     host.echo("a_echo", "the first");
     host.list("tools");
     wait_for_record(&sandbox, "trunkline_status");

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn transcript(sandbox: &Sandbox, args: &[&str]) -> Ran {
+fn transcript(sandbox: &Sandbox, args: &[&str]) -> CommandOutput {
     sandbox.run(&[&["transcript"], args].concat())
 }
 

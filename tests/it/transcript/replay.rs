@@ -8,7 +8,7 @@ use super::*;
 fn report(sandbox: &Sandbox, use_it: impl FnOnce(&mut Host)) {
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({"elicitation": {}});
-    let mut host = host.greeted();
+    let mut host = host.initialized();
     host.list("tools");
     use_it(&mut host);
     host.finish();
@@ -50,7 +50,7 @@ fn mock_server(sandbox: &Sandbox, era: Era) -> Host {
         &mut sandbox.trunkline(&["transcript", "replay", "report.jsonl", "--serve"]),
         era,
     )
-    .greeted()
+    .initialized()
 }
 
 #[test]

@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use super::*;
-use crate::remote::mock::{Authority, Mock, SigningIn, Style};
+use crate::remote::mock::{AuthorizationServer, LoginProcess, Mock, Style};
 
 const BODY_BYTES: usize = 1024;
 const ODD_CHARACTERS: &str = "\"\\/+%& <é好😀";
@@ -120,9 +120,9 @@ fn configure(sandbox: &Sandbox, secrets: &mut SecretGenerator) -> [(&'static str
 fn sign_in(sandbox: &Sandbox, secrets: &mut SecretGenerator) -> Mock {
     let mock = Mock::start(Style::Json);
     let tokens = [secrets.secret("+/~"), secrets.secret(ODD_CHARACTERS)];
-    Authority::guard(&mock).grants().next_tokens = Some(tokens);
+    AuthorizationServer::guard(&mock).grants().next_tokens = Some(tokens);
     sandbox.set_entry("guarded", json!({"url": mock.url()}));
-    SigningIn::complete(sandbox, "guarded");
+    LoginProcess::complete(sandbox, "guarded");
     mock
 }
 
@@ -152,7 +152,7 @@ fn no_planted_secret_reaches_anything_that_we_write() {
         let _guarded = sign_in(&sandbox, &mut secrets);
         let inherited = configure(&sandbox, &mut secrets);
         let mut host =
-            Host::spawn(sandbox.trunkline(&["serve"]).envs(inherited), Era::Legacy).greeted();
+            Host::spawn(sandbox.trunkline(&["serve"]).envs(inherited), Era::Legacy).initialized();
         host.wait_for_tool("guarded_echo");
         for secret in secrets.known.clone() {
             let forms = forms(&secret);

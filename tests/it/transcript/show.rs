@@ -93,7 +93,7 @@ fn the_default_is_this_workspaces_latest_serve_run() {
     sandbox.host().finish();
     let mut serve_elsewhere = sandbox.trunkline(&["serve", "--workspace", "../elsewhere"]);
     Host::spawn(&mut serve_elsewhere, Era::Legacy)
-        .greeted()
+        .initialized()
         .finish();
     sandbox.run(&["call", "trunkline_status"]).exits(0);
 

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::auth::{error_chain, is_loopback, prepare_tls};
 use crate::diagnose::Diagnosis;
-use crate::files::off_thread;
+use crate::files::run_blocking;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Under the 60 s after which most load balancers drop an idle connection.
@@ -64,7 +64,7 @@ async fn build(url: Url) -> Result<Client, Diagnosis> {
             builder
         }
     };
-    let built = off_thread(move || {
+    let built = run_blocking(move || {
         prepare_tls();
         let without_trust_store = || builder().tls_certs_only([]).build();
         if is_local && url.scheme() == "http" {

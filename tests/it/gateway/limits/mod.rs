@@ -13,7 +13,7 @@ fn host_under(sandbox: &Sandbox, limits: &str) -> Host {
         return sandbox.host();
     }
     let mut shell = sandbox.serve_after(limits);
-    let host = Host::spawn(&mut shell, Era::Legacy).greeted();
+    let host = Host::spawn(&mut shell, Era::Legacy).initialized();
     host.configure(|host| host.history = None);
     host
 }

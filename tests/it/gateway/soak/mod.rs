@@ -40,7 +40,7 @@ fn soak_one_gateway(sandbox: &Sandbox, number: usize, servers: usize, calls: usi
     } else {
         Era::Legacy
     };
-    let host = Host::spawn(&mut shell, era).greeted();
+    let host = Host::spawn(&mut shell, era).initialized();
     let seed = setting("SOAK_SEED", 1) * 1000 + number;
     let mut driver = Driver::new(host, servers, seed as u64);
     let usage = [calls.div_ceil(STAGES); STAGES].map(|calls| {

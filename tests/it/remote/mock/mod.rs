@@ -6,7 +6,7 @@ mod oauth;
 
 pub use http::{Request, Response, browse};
 pub use mcp::{Mock, Style};
-pub use oauth::{Authority, SigningIn};
+pub use oauth::{AuthorizationServer, LoginProcess};
 use serde_json::json;
 
 use crate::support::{Host, Sandbox};

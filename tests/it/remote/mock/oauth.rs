@@ -28,9 +28,9 @@ pub struct Grants {
     authorization: Option<Request>,
 }
 
-pub struct Authority(Arc<Mutex<Grants>>);
+pub struct AuthorizationServer(Arc<Mutex<Grants>>);
 
-impl Authority {
+impl AuthorizationServer {
     pub fn guard(mock: &Mock) -> Self {
         let grants = Arc::new(Mutex::new(Grants {
             resource: mock.url(),
@@ -151,12 +151,12 @@ impl Grants {
 }
 
 /// A `trunkline login` that waits for the browser.
-pub struct SigningIn {
+pub struct LoginProcess {
     pub url: String,
     process: Running,
 }
 
-impl SigningIn {
+impl LoginProcess {
     pub fn start(sandbox: &Sandbox, server: &str) -> Self {
         let mut command = sandbox.trunkline(&["login", server, "--no-browser"]);
         command

@@ -1,0 +1,126 @@
+//! From an entry to a connection: the launch, and finding the server's era.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::handshake::{ClientHello, HandshakeError, initialize};
+use super::lifetime::{self, Client};
+use super::state::{Connection, StopOnDrop};
+use crate::config::{self, Launch, Protocol, RemoteKind};
+use crate::diagnose::{self, Diagnosis};
+use crate::downstream::Context;
+use crate::protocol::Era;
+use crate::transcript::Event;
+use crate::transport::Link;
+
+/// A legacy server may never answer `server/discover`, so a guess gets only this long, beyond
+/// the time that the server is known to need.
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub enum Step {
+    /// Comes again if the server is relaunched for the other era.
+    Started(Rc<Connection>),
+    Initialized,
+}
+
+/// Launches a server on its own, with no host behind it.
+pub async fn connect(
+    context: &Context,
+    server: &config::Server,
+    hello: &ClientHello,
+    on_step: &dyn Fn(Step),
+) -> Result<Rc<Connection>, Diagnosis> {
+    let (client, generation) = (Client::default(), 1);
+    let connector = Connector {
+        context,
+        server,
+        hello,
+        on_step,
+        client,
+        generation,
+    };
+    connector.connect(None).await
+}
+
+/// Does the handshake with whatever is at the other end of a link.
+pub async fn connect_over(
+    link: Link,
+    name: &str,
+    context: &Context,
+    hello: &ClientHello,
+    era: Era,
+) -> Result<Rc<Connection>, Diagnosis> {
+    let fields = (era == Era::Modern).then(|| hello.protocol_fields(None));
+    let connection = lifetime::start(link, name, context, fields, Client::default());
+    let guard = StopOnDrop::new(&connection);
+    initialize(&connection, hello).await?;
+    guard.disarm();
+    Ok(connection)
+}
+
+pub struct Connector<'a> {
+    pub context: &'a Context,
+    pub server: &'a config::Server,
+    pub hello: &'a ClientHello,
+    pub on_step: &'a dyn Fn(Step),
+    pub client: Client,
+    pub generation: u32,
+}
+
+impl Connector<'_> {
+    pub async fn connect(&self, cached_era: Option<Era>) -> Result<Rc<Connection>, Diagnosis> {
+        let began = Instant::now();
+        let deadline = began + self.server.start_timeout;
+        let (is_remote, is_sse) = match &self.server.launch {
+            Launch::Remote(remote) => (true, remote.kind == Some(RemoteKind::Sse)),
+            _ => (false, false),
+        };
+        let (first, limit) = match (self.server.protocol, cached_era) {
+            (Some(Protocol::Modern), _) => return Ok(self.attempt(Era::Modern, deadline).await?),
+            (Some(Protocol::Legacy), _) => return Ok(self.attempt(Era::Legacy, deadline).await?),
+            _ if is_sse => return Ok(self.attempt(Era::Legacy, deadline).await?),
+            (None, Some(era)) => (era, deadline),
+            (None, None) if is_remote => (Era::Modern, deadline.min(began + DISCOVER_TIMEOUT)),
+            // The specification would probe first over stdio too, but the probe kills real servers.
+            (None, None) => (Era::Legacy, deadline),
+        };
+        match (first, self.attempt(first, limit).await) {
+            (_, Ok(connection)) => Ok(connection),
+            (Era::Legacy, Err(HandshakeError::Refused(why))) => {
+                let limit = deadline.min(Instant::now() + began.elapsed() + DISCOVER_TIMEOUT);
+                self.attempt(Era::Modern, limit).await.map_err(|_| why)
+            }
+            (Era::Legacy, Err(error)) | (_, Err(error @ HandshakeError::Unreachable(_))) => {
+                Err(error.into())
+            }
+            (Era::Modern, Err(error)) if Instant::now() >= deadline => Err(error.into()),
+            (Era::Modern, Err(_)) => Ok(self.attempt(Era::Legacy, deadline).await?),
+        }
+    }
+
+    async fn attempt(&self, era: Era, deadline: Instant) -> Result<Rc<Connection>, HandshakeError> {
+        let (began, context) = (Instant::now(), self.context);
+        let launching = context.system.launch(context, self.server);
+        let link = launching.await.map_err(HandshakeError::Unreachable)?;
+        let fields = (era == Era::Modern).then(|| self.hello.protocol_fields(None));
+        let connection =
+            lifetime::start(link, &self.server.id, context, fields, self.client.clone());
+        let guard = StopOnDrop::new(&connection);
+        let (generation, pid) = (self.generation, connection.pid());
+        connection.record(Event::Start { generation, pid });
+        (self.on_step)(Step::Started(Rc::clone(&connection)));
+        let outcome = timeout_at(deadline, initialize(&connection, self.hello)).await;
+        let no_answer = || diagnose::no_answer(began.elapsed(), &connection.output());
+        let outcome = outcome.map_err(|_| HandshakeError::Silent(no_answer()))?;
+        // The relaunch may need the port or lock that this process holds.
+        if let Err(HandshakeError::Refused(_)) = outcome {
+            connection.close().await;
+        }
+        outcome?;
+        guard.disarm();
+        (self.on_step)(Step::Initialized);
+        Ok(connection)
+    }
+}

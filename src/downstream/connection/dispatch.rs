@@ -1,0 +1,175 @@
+//! Sorts what a server prints: replies, requests, notifications and noise.
+
+use std::rc::Rc;
+
+use super::pending::{Reply, Waiter, parse_id};
+use super::state::Connection;
+use super::subscriptions;
+use super::throttled_log::excerpt;
+use crate::diagnose::Diagnosis;
+use crate::downstream::{Delivery, Listener};
+use crate::protocol::ids::OutgoingId;
+use crate::protocol::{code, compose};
+use crate::transcript::{Direction, Event};
+use crate::wire::{Frame, Json, Message, Oversized, Placement};
+
+/// Held by a connection's background tasks alone.
+#[derive(Clone)]
+pub struct Dispatcher {
+    pub connection: Rc<Connection>,
+    pub listener: Option<Rc<dyn Listener>>,
+}
+
+impl Dispatcher {
+    /// The framer reports an unexpected message again, as noise.
+    #[inline]
+    pub fn on_frame(&self, frame: Frame<'_>) -> Delivery {
+        let connection = &self.connection;
+        match frame {
+            Frame::Message(message, placement) => {
+                let delivery = self.on_message(message, placement);
+                if delivery == Delivery::Accepted && placement != Placement::Line {
+                    connection.output_log().count_recovered(placement);
+                }
+                return delivery;
+            }
+            Frame::Noise(line) => {
+                connection.context().recorder.noise(connection.peer(), line);
+                connection.output_log().noise(line);
+            }
+            Frame::TooLong(oversized) => self.on_oversized(oversized),
+        }
+        Delivery::Accepted
+    }
+
+    pub fn fail(&self, id: OutgoingId, why: &Diagnosis) {
+        let waiter = self.connection.pending().remove(id);
+        if let Some(waiter) = waiter {
+            self.deliver(waiter, Err(why));
+        }
+    }
+
+    #[inline]
+    fn deliver(&self, waiter: Waiter, outcome: Result<&Message<'_>, &Diagnosis>) {
+        match (waiter, &self.listener) {
+            (Waiter::Call(call), Some(listener)) => listener.on_reply(call, outcome),
+            (Waiter::Call(_), None) => {}
+            (Waiter::Own(sender), _) => {
+                drop(sender.send(outcome.map(Reply::of).map_err(Diagnosis::clone)))
+            }
+        }
+    }
+
+    /// A message beside other text may be only a quotation in a log line.
+    #[inline]
+    fn on_message(&self, message: &Message<'_>, placement: Placement) -> Delivery {
+        let (connection, is_mixed) = (&self.connection, placement == Placement::Mixed);
+        if is_mixed && (message.is_bare() || connection.is_echo(message)) {
+            return Delivery::Unexpected;
+        }
+        let record = || connection.record_message(Direction::In, message.text, None);
+        match (message.method, message.id) {
+            (None, _) => return self.on_reply(message, placement),
+            (Some(_), Some(_)) if is_mixed => return Delivery::Unexpected,
+            (Some(_), Some(id)) => {
+                record();
+                self.on_request(id, message);
+            }
+            (Some(_), None) if is_mixed => match self.on_notification(message, placement) {
+                Delivery::Accepted => record(),
+                Delivery::Unexpected => return Delivery::Unexpected,
+            },
+            (Some(_), None) => {
+                record();
+                if self.on_notification(message, placement) == Delivery::Unexpected {
+                    let reason = "nobody expects this notification";
+                    connection.record(Event::Dropped { reason });
+                }
+            }
+        }
+        Delivery::Accepted
+    }
+
+    #[inline]
+    fn on_reply(&self, reply: &Message<'_>, placement: Placement) -> Delivery {
+        let connection = &self.connection;
+        let id = reply.id.and_then(parse_id);
+        let Some(waiter) = id.and_then(|id| connection.pending().remove(id)) else {
+            // An error without an id is about something that we sent, so it is shown as noise.
+            if placement == Placement::Mixed || reply.id.is_none() {
+                return Delivery::Unexpected;
+            }
+            connection.record_message(Direction::In, reply.text, None);
+            let reason = "no request is waiting for this reply";
+            connection.record(Event::Dropped { reason });
+            return Delivery::Accepted;
+        };
+        let call = match waiter {
+            Waiter::Call(call) => Some(call),
+            Waiter::Own(_) => None,
+        };
+        connection.record_message(Direction::In, reply.text, call);
+        match reply.is_valid_reply() {
+            true => self.deliver(waiter, Ok(reply)),
+            false => self.deliver(waiter, Err(&self.invalid_reply(reply))),
+        }
+        Delivery::Accepted
+    }
+
+    fn on_request(&self, id: Json<'_>, request: &Message<'_>) {
+        let connection = &self.connection;
+        connection.send(&match (&*request.method_name(), &self.listener) {
+            ("ping", _) => compose::result(id, "{}"),
+            (_, Some(listener)) if connection.is_open() => {
+                return listener.on_request(connection, request);
+            }
+            ("roots/list", _) => compose::result(id, r#"{"roots":[]}"#),
+            ("elicitation/create", _) => compose::result(id, r#"{"action":"cancel"}"#),
+            _ => compose::refusal(
+                id,
+                code::METHOD_NOT_FOUND,
+                "no host is connected that could answer",
+            ),
+        });
+    }
+
+    fn on_notification(&self, notification: &Message<'_>, placement: Placement) -> Delivery {
+        if !self.connection.is_open() {
+            return Delivery::Unexpected;
+        }
+        subscriptions::on_notification(&self.connection, notification)
+            .or_else(|| {
+                Some(self.listener.as_ref()?.on_notification(
+                    &self.connection,
+                    notification,
+                    placement,
+                ))
+            })
+            .unwrap_or_default()
+    }
+
+    fn on_oversized(&self, oversized: Oversized) {
+        let connection = &self.connection;
+        let cause = "it sent a message of more than 64 MiB, which was dropped";
+        let why = Diagnosis::new("too-large", cause, "ask for less at a time");
+        connection.context().report(connection.server_id(), &why);
+        match oversized.id {
+            Some(id) if oversized.is_reply => {
+                let id = Json::parse(id.raw()).and_then(parse_id);
+                id.into_iter().for_each(|id| self.fail(id, &why));
+            }
+            Some(id) => {
+                let why = "a message may be at most 64 MiB";
+                connection.send(&compose::refusal(id, code::INVALID_REQUEST, why));
+            }
+            None => {}
+        }
+    }
+
+    fn invalid_reply(&self, reply: &Message<'_>) -> Diagnosis {
+        let cause = "its reply is not valid MCP, so a host would reject it; the call may have run";
+        let hint = "report it to the server's author, with `trunkline transcript export`";
+        let quoted = excerpt(reply.text, &self.connection.context().redactor);
+        Diagnosis::new("invalid-reply", cause, hint).with_evidence([quoted])
+    }
+}

@@ -1,0 +1,19 @@
+//! One generation of a server: its link, and the requests that it has yet to answer.
+
+pub mod connect;
+mod dispatch;
+mod echo_filter;
+pub mod handshake;
+mod lifetime;
+mod list_changes;
+mod listen_streams;
+pub mod lists;
+mod output;
+mod pending;
+mod state;
+pub mod subscriptions;
+mod throttled_log;
+
+pub use lifetime::{Client, HOST_BACKLOG_BYTES};
+pub use pending::Reply;
+pub use state::{Connection, InitializeResult, StopOnDrop};

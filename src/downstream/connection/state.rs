@@ -1,0 +1,356 @@
+//! The `Connection`: what its users and its background tasks share, and all writing to the server.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::echo_filter::EchoFilter;
+use super::list_changes::ListChanges;
+use super::listen_streams::ListenStreams;
+use super::output::OutputLog;
+use super::pending::{Outcome, PendingRequests, Waiter};
+use crate::diagnose::{Diagnosis, Output};
+use crate::downstream::Context;
+use crate::protocol::ids::{CallId, ConnectionId, OutgoingId};
+use crate::protocol::{Era, compose, translate};
+use crate::transcript::{Direction, Event, Note, Peer};
+use crate::transport::{Outbox, Writer};
+use crate::wire::{Framer, Json, Message, Splice, compact};
+
+/// A call is refused while more than this is waiting for the server to read it.
+const MAX_QUEUED_BYTES: usize = 64 * 1024 * 1024;
+/// Replies and notifications are dropped past this: the server has long stopped reading.
+const MAX_QUEUED_BYTES_WITH_REPLIES: usize = MAX_QUEUED_BYTES + 16 * 1024 * 1024;
+
+/// From `initialize` or `server/discover`. `capabilities` and `server_info` are JSON objects.
+#[derive(Clone, Debug, Default)]
+pub struct InitializeResult {
+    pub version: String,
+    pub capabilities: String,
+    pub server_info: String,
+    pub instructions: Option<String>,
+}
+
+impl InitializeResult {
+    pub fn declares(&self, path: &[&str]) -> bool {
+        let value = Json::parse(&self.capabilities).and_then(|all| all.at(path));
+        value.is_some_and(|value| value.is_object() || value.is_true())
+    }
+}
+
+pub struct Connection {
+    id: ConnectionId,
+    server_id: String,
+    context: Context,
+    peer: Peer,
+    pid: Option<u32>,
+    /// What our own requests carry in `_meta`. Only a modern server gets any.
+    protocol_fields: Option<String>,
+    initialize_result: OnceCell<InitializeResult>,
+    outbox: Rc<Outbox>,
+    framer: Rc<RefCell<Framer>>,
+    pending: RefCell<PendingRequests>,
+    streams: ListenStreams,
+    list_changes: ListChanges,
+    output: Rc<OutputLog>,
+    echoes: RefCell<EchoFilter>,
+    keep_alive: Cell<Option<oneshot::Sender<()>>>,
+    /// Why no more replies will come.
+    end: OnceCell<Diagnosis>,
+    ended: CancellationToken,
+    /// Cancelled when nothing of the server is left.
+    gone: CancellationToken,
+}
+
+impl Connection {
+    pub(super) fn new(
+        server_id: &str,
+        context: &Context,
+        (writer, keep_alive, pid): (Writer, oneshot::Sender<()>, Option<u32>),
+        protocol_fields: Option<String>,
+        gone: CancellationToken,
+    ) -> Rc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Rc::new(Self {
+            id: ConnectionId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            server_id: server_id.to_owned(),
+            context: context.clone(),
+            peer: context.recorder.peer(server_id),
+            pid,
+            protocol_fields,
+            initialize_result: OnceCell::new(),
+            outbox: Outbox::start(writer),
+            framer: Rc::default(),
+            pending: RefCell::default(),
+            streams: ListenStreams::default(),
+            list_changes: ListChanges::default(),
+            output: OutputLog::new(server_id, &context.redactor),
+            echoes: RefCell::default(),
+            keep_alive: Cell::new(Some(keep_alive)),
+            end: OnceCell::new(),
+            ended: CancellationToken::new(),
+            gone,
+        })
+    }
+
+    #[inline]
+    pub fn id(&self) -> ConnectionId {
+        self.id
+    }
+
+    pub fn server_id(&self) -> &str {
+        &self.server_id
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
+    #[inline]
+    pub fn era(&self) -> Era {
+        match self.protocol_fields {
+            Some(_) => Era::Modern,
+            None => Era::Legacy,
+        }
+    }
+
+    /// Empty until the handshake is over.
+    pub fn initialize_result(&self) -> &InitializeResult {
+        static EMPTY: LazyLock<InitializeResult> = LazyLock::new(InitializeResult::default);
+        self.initialize_result.get().unwrap_or(&EMPTY)
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.end.get().is_none()
+    }
+
+    /// The id of the latest request. Ids only rise.
+    pub fn last_sent(&self) -> OutgoingId {
+        self.pending.borrow().last_id()
+    }
+
+    pub fn list_changes(&self) -> &ListChanges {
+        &self.list_changes
+    }
+
+    /// What the server has printed beside its messages.
+    pub fn output(&self) -> Output {
+        let unfinished = self.framer.try_borrow().map(|framer| framer.unfinished());
+        self.output.evidence(&unfinished.unwrap_or_default())
+    }
+
+    pub fn stdout_faults(&self) -> Vec<Diagnosis> {
+        self.output.stdout_faults()
+    }
+
+    /// Sends a host's request under an id of ours, which it returns. The listener gets the reply.
+    #[inline]
+    pub fn forward(
+        &self,
+        call: CallId,
+        request: &Message<'_>,
+        edits: &mut Splice<'_>,
+    ) -> Result<OutgoingId, Diagnosis> {
+        let id = self.register(Waiter::Call(call))?;
+        if let Some(host_id) = request.id {
+            edits.replace_with_number(host_id, id.0);
+        }
+        self.write(edits, Some(call));
+        Ok(id)
+    }
+
+    /// Sends a request of our own at once. Dropping the future cancels it.
+    pub fn request(
+        self: &Rc<Self>,
+        method: &str,
+        params: &str,
+    ) -> impl Future<Output = Outcome> + use<> {
+        let (sender, reply) = oneshot::channel();
+        let sent = self.register(Waiter::Own(sender)).map(|id| {
+            let line = compose::request(id, method, compact(params));
+            let mut edits = Splice::new(&line);
+            if let Some(fields) = &self.protocol_fields
+                && let Ok(message) = Message::parse(&line)
+            {
+                translate::strip_hop_meta(&message, &mut edits);
+                translate::add_meta(&message, fields, &mut edits);
+            }
+            self.write(&edits, None);
+            // The specification forbids cancelling the handshake.
+            self.is_initialized()
+                .then(|| CancelOnDrop(Rc::clone(self), id))
+        });
+        async move {
+            let _cancel = sent?;
+            let cancelled =
+                |_| Diagnosis::new("cancelled", "it cancelled the request", "try again");
+            reply.await.map_err(cancelled)?
+        }
+    }
+
+    /// Takes a request out of the table and tells the server, unless it has been answered.
+    pub fn cancel(&self, id: OutgoingId, reason: &str) {
+        if self.pending.borrow_mut().remove(id).is_some() {
+            self.send(&compose::cancellation(id, reason));
+        }
+    }
+
+    /// Sends a reply or notification.
+    pub fn send(&self, line: &str) {
+        if self.outbox.queued_bytes() <= MAX_QUEUED_BYTES_WITH_REPLIES {
+            self.echoes.borrow_mut().record(line);
+            self.write(&Splice::new(line), None);
+        } else {
+            let reason = "the server is not reading its input";
+            self.record(Event::Dropped { reason });
+        }
+    }
+
+    /// Begins to stop the server. Its open requests fail soon after.
+    pub fn stop(&self) {
+        let hint = "check whether the call took effect, then try again";
+        self.end_with(Diagnosis::new(
+            "stopped",
+            "it was stopped before it answered",
+            hint,
+        ));
+    }
+
+    /// Stops the server and waits until it is gone.
+    pub async fn close(&self) {
+        self.stop();
+        self.gone.cancelled().await;
+    }
+
+    /// Waits until no more replies will come, and says why.
+    pub async fn ended(&self) -> Diagnosis {
+        self.ended.cancelled().await;
+        self.end.get().expect("set before the token").clone()
+    }
+
+    /// As `stop`, with the reason that open requests are given. The first reason stands.
+    pub fn end_with(&self, why: Diagnosis) {
+        if self.end.set(why).is_ok() {
+            self.outbox.close();
+            self.keep_alive.take();
+            self.ended.cancel();
+        }
+    }
+
+    #[inline]
+    fn register(&self, waiter: Waiter) -> Result<OutgoingId, Diagnosis> {
+        if let Some(why) = self.end.get() {
+            return Err(why.clone());
+        }
+        if self.outbox.queued_bytes() > MAX_QUEUED_BYTES {
+            return Err(Diagnosis::new(
+                "not-reading",
+                "it has stopped reading its input, and 64 MiB are waiting; this call was not sent",
+                "the server is stuck or busy: wait, or restart it with `trunkline disable` and `enable`",
+            ));
+        }
+        Ok(self.pending.borrow_mut().insert(waiter))
+    }
+
+    #[inline]
+    fn write(&self, line: &Splice<'_>, call: Option<CallId>) {
+        self.outbox
+            .push(line, |text| self.record_message(Direction::Out, text, call));
+    }
+}
+
+/// For the handshake and the background tasks.
+impl Connection {
+    pub(super) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(super) fn peer(&self) -> Peer {
+        self.peer
+    }
+
+    pub(super) fn framer(&self) -> &Rc<RefCell<Framer>> {
+        &self.framer
+    }
+
+    #[inline]
+    pub(super) fn pending(&self) -> std::cell::RefMut<'_, PendingRequests> {
+        self.pending.borrow_mut()
+    }
+
+    pub(super) fn streams(&self) -> &ListenStreams {
+        &self.streams
+    }
+
+    pub(super) fn output_log(&self) -> &Rc<OutputLog> {
+        &self.output
+    }
+
+    pub(super) fn is_echo(&self, message: &Message<'_>) -> bool {
+        self.echoes.borrow().is_echo(message)
+    }
+
+    pub(super) fn is_initialized(&self) -> bool {
+        self.initialize_result.get().is_some()
+    }
+
+    pub(super) fn set_initialized(&self, result: InitializeResult) {
+        let protocol = self
+            .initialize_result
+            .get_or_init(|| result)
+            .version
+            .clone();
+        self.record(Event::Ready { protocol });
+    }
+
+    pub(super) async fn input_closed(&self) {
+        self.outbox.finished().await;
+    }
+
+    pub(super) fn record(&self, event: Event) {
+        self.context.recorder.event(self.peer, event);
+    }
+
+    #[inline]
+    pub(super) fn record_message(&self, direction: Direction, text: &str, call: Option<CallId>) {
+        let note = Note {
+            call: call.map(|call| call.0),
+            took: None,
+        };
+        self.context
+            .recorder
+            .message(self.peer, direction, text, note);
+    }
+}
+
+struct CancelOnDrop(Rc<Connection>, OutgoingId);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel(self.1, "no longer needed");
+    }
+}
+
+/// Stops a server whose start fails or is abandoned.
+pub struct StopOnDrop(Option<Rc<Connection>>);
+
+impl StopOnDrop {
+    pub fn new(connection: &Rc<Connection>) -> Self {
+        Self(Some(Rc::clone(connection)))
+    }
+
+    pub fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|connection| connection.stop());
+    }
+}

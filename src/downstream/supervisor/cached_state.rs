@@ -1,0 +1,59 @@
+//! What the cache keeps of a server between runs: its lists, its era, and whether it failed.
+
+use crate::auth;
+use crate::catalog::cache::{self, Cached};
+use crate::config::{self, Launch};
+use crate::downstream::{ClientHello, Context};
+
+#[derive(Default)]
+pub struct CachedState {
+    /// `None` for a server that is not cached.
+    key: Option<String>,
+    login: Option<String>,
+    cached: Cached,
+}
+
+impl CachedState {
+    pub async fn load(context: &Context, server: &config::Server, hello: &ClientHello) -> Self {
+        let login = login_of(context, server).await;
+        let key = cache::key(server, login.as_deref(), hello.capabilities());
+        let name = key.clone();
+        let cached = context
+            .on_disk(move |dirs, _| cache::load(dirs, &name))
+            .await;
+        Self {
+            key: Some(key),
+            login,
+            cached,
+        }
+    }
+
+    pub fn get(&self) -> &Cached {
+        &self.cached
+    }
+
+    pub async fn update(&mut self, context: &Context, change: impl FnOnce(&mut Cached)) {
+        let before = self.cached.clone();
+        change(&mut self.cached);
+        if let Some(key) = self.key.clone().filter(|_| self.cached != before) {
+            let cached = self.cached.clone();
+            context
+                .on_disk(move |dirs, redactor| cache::store(dirs, &key, &cached, redactor))
+                .await;
+        }
+    }
+
+    /// Whether the user has signed in or out since this was loaded.
+    pub async fn login_has_changed(&self, context: &Context, server: &config::Server) -> bool {
+        login_of(context, server).await != self.login
+    }
+}
+
+async fn login_of(context: &Context, server: &config::Server) -> Option<String> {
+    let Launch::Remote(remote) = server.launch.clone() else {
+        return None;
+    };
+    context
+        .on_disk(move |dirs, _| auth::login_id(dirs, &remote))
+        .await
+}

@@ -1,0 +1,396 @@
+//! Keeps one server running: start, stop when idle, restart after a crash, and drain at the end.
+
+mod backoff;
+mod cached_state;
+mod refresh;
+mod server;
+mod usage;
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+
+pub use cached_state::CachedState;
+pub use server::{Server, State};
+pub use usage::TaskGuard;
+
+use super::connection::connect::Connector;
+use super::connection::lists::{empty_listing, first_lists};
+use super::connection::subscriptions::{detach, replay, subscribe};
+use super::connection::{Client, StopOnDrop};
+use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, Topic};
+use crate::config::{self, Launch};
+use crate::diagnose::{self, Diagnosis, Retry, catch_panic};
+use crate::transcript::Event;
+use backoff::{Backoff, Failure, PAUSE, Restart};
+use refresh::Publisher;
+use usage::Drain;
+
+/// How long a removed or replaced server may go without progress on its calls and tasks.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
+/// A generation that lasts this long resets the backoff.
+const HEALTHY_AFTER: Duration = Duration::from_secs(10);
+/// A start that takes this long is reported, though it may still succeed.
+const SLOW_START: Duration = Duration::from_secs(10);
+/// How long a lazy server runs that was started only to learn its lists.
+const UNUSED_LAZY_LIFE: Duration = Duration::from_secs(2);
+const LOGIN_POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Listed from the cache where possible, and left asleep if it is lazy.
+    Cached,
+    /// Launched now, and only its live lists count. They refresh the cache.
+    Live,
+}
+
+/// Starts the servers of one host.
+pub struct Spawner {
+    pub context: Context,
+    pub hello: ClientHello,
+    pub listener: ListenerRef,
+}
+
+impl Spawner {
+    pub fn spawn(
+        &self,
+        config: Arc<config::Server>,
+        state: &Rc<ClientState>,
+        start: Start,
+    ) -> Rc<Server> {
+        let server = Server::new(config, Rc::clone(state));
+        let supervisor = Supervisor {
+            server: Rc::clone(&server),
+            publisher: Publisher {
+                server: Rc::clone(&server),
+                context: self.context.clone(),
+                listener: self.listener.upgrade(),
+            },
+            hello: self.hello.clone(),
+            cache: CachedState::default(),
+            backoff: Backoff::default(),
+            generation: 0,
+        };
+        tokio::task::spawn_local(supervisor.run(start));
+        server
+    }
+}
+
+struct Supervisor {
+    server: Rc<Server>,
+    publisher: Publisher,
+    hello: ClientHello,
+    cache: CachedState,
+    backoff: Backoff,
+    generation: u32,
+}
+
+impl Supervisor {
+    async fn run(mut self, mut start: Start) {
+        let server = Rc::clone(&self.server);
+        let supervising = async {
+            loop {
+                // After a panic the server counts as failed, and the next call starts it afresh.
+                let Err(why) = catch_panic(self.supervise(start)).await;
+                server
+                    .connection()
+                    .inspect(|connection| connection.end_with(why.clone()));
+                self.fail(why, Failure::Start, State::Failed);
+                while !server.take_start_request() {
+                    server.woken().await;
+                }
+                start = Start::Live;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = server.retired() => {}
+            () = supervising => {}
+        }
+        if let State::Draining(connection) = server.state() {
+            self.drain(&connection).await;
+        }
+        self.publisher.enter(State::Stopped);
+    }
+
+    async fn supervise(&mut self, start: Start) -> std::convert::Infallible {
+        self.load_cache(start).await;
+        let is_listed = self.server.status().listing.is_some();
+        if self.server.config().lazy
+            && is_listed
+            && start == Start::Cached
+            && !self.server.client_state().has_topics()
+        {
+            self.wait_in(State::Asleep, None).await;
+        }
+        loop {
+            match self.launch().await {
+                Err(why) => self.restart(why, Failure::Start).await,
+                Ok(connection) => match self.serve(&connection).await {
+                    Err(why) => self.restart(why, Failure::Crash).await,
+                    Ok(()) => {
+                        self.publisher.enter(State::Asleep);
+                        connection.close().await;
+                        self.wait_in(State::Asleep, None).await;
+                    }
+                },
+            }
+        }
+    }
+
+    async fn load_cache(&mut self, start: Start) {
+        let config = self.server.config();
+        // The built-in answers faster than the disk.
+        if matches!(config.launch, Launch::Memo { .. }) {
+            return;
+        }
+        self.cache = CachedState::load(&self.publisher.context, &config, &self.hello).await;
+        let cached = self.cache.get();
+        self.server.update(|status| status.era = cached.era);
+        if start == Start::Cached {
+            if let Some(listing) = cached.listing.clone() {
+                self.publisher.set_listing(listing).await;
+            }
+            self.server
+                .update(|status| status.is_known = cached.listing.is_some() || cached.failed);
+            self.publisher.notify();
+        }
+    }
+
+    async fn launch(&mut self) -> Result<Rc<Connection>, Diagnosis> {
+        self.generation += 1;
+        let (server, began) = (&self.server, Instant::now());
+        let deadline = began + server.config().start_timeout;
+        let connection = self.connect().await?;
+        let guard = StopOnDrop::new(&connection);
+        server.update(|status| status.era = Some(connection.era()));
+        let (mut listing, last) = (empty_listing(&connection), server.status().listing.clone());
+        if last.is_none() {
+            // The host's `initialize` wants the instructions, and the lists may take longer.
+            server.update(|status| status.listing = Some(Rc::new(listing.clone())));
+            self.publisher.notify();
+        }
+        detach(subscribe(&connection, &Topic::ListChanges));
+        let lists = timeout_at(deadline, first_lists(&connection)).await;
+        for (kind, list) in
+            lists.map_err(|_| diagnose::no_answer(began.elapsed(), &connection.output()))??
+        {
+            if let Some(list) = list {
+                connection.list_changes().end_reading(kind, list.expires);
+                listing.set(kind, list.items);
+            } else {
+                // The last known list is used until this one comes.
+                last.iter()
+                    .for_each(|last| listing.set(kind, last.items(kind).to_vec()));
+                connection.list_changes().mark_stale(&[kind]);
+            }
+        }
+        self.publisher.set_listing(listing).await;
+        replay(&connection, server.client_state());
+        server.update(|status| {
+            status.is_known = true;
+            (status.last_failure)
+                .take_if(|why| self.generation == 1 || why.retry == Retry::AfterLogin);
+        });
+        if !server.is_retired() {
+            guard.disarm();
+        }
+        self.publisher.enter(State::Ready(Rc::clone(&connection)));
+        Ok(connection)
+    }
+
+    async fn connect(&self) -> Result<Rc<Connection>, Diagnosis> {
+        let (started, era) = (Cell::new(None), self.server.status().era);
+        let connector = Connector {
+            context: &self.publisher.context,
+            server: &self.server.config(),
+            hello: &self.hello,
+            on_step: &|step| {
+                if let Step::Started(connection) = step {
+                    started.set(Some(connection));
+                }
+            },
+            client: Client {
+                listener: self.publisher.listener.clone(),
+                state: Rc::clone(self.server.client_state()),
+            },
+            generation: self.generation,
+        };
+        let (mut connecting, began) = (std::pin::pin!(connector.connect(era)), Instant::now());
+        if let Ok(outcome) = timeout(SLOW_START, &mut connecting).await {
+            return outcome;
+        }
+        let output = started.take().map(|connection| connection.output());
+        self.note_failure(diagnose::no_answer(
+            began.elapsed(),
+            &output.unwrap_or_default(),
+        ));
+        self.publisher.notify();
+        connecting.await
+    }
+
+    /// Returns when the server has been idle long enough, or with the reason why it ended.
+    async fn serve(&mut self, connection: &Rc<Connection>) -> Result<(), Diagnosis> {
+        let (server, publisher, began) = (&self.server, &self.publisher, Instant::now());
+        let idle = async {
+            loop {
+                let deadline = idle_deadline(server, began);
+                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return;
+                }
+                tokio::select! {
+                    biased;
+                    () = server.woken() => if server.take_stale_pins() {
+                        publisher.reload_pins().await;
+                    },
+                    () = until(deadline) => {}
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            why = connection.ended() => Err(why),
+            never = publisher.follow_lists(connection, &mut self.cache) => never,
+            () = idle => Ok(()),
+        };
+        server.take_start_request();
+        if outcome.is_ok() || began.elapsed() >= HEALTHY_AFTER {
+            self.backoff.reset();
+        }
+        outcome
+    }
+
+    /// Reports a failure, and returns when it is time to launch the server again.
+    async fn restart(&mut self, mut why: Diagnosis, failure: Failure) {
+        let (config, context) = (self.server.config(), self.publisher.context.clone());
+        let is_remote = matches!(config.launch, Launch::Remote(_));
+        let down = match failure {
+            Failure::Start => State::Failed,
+            Failure::Crash => State::Restarting,
+        };
+        let (state, delay) = match self.backoff.next(failure, why.retry, is_remote) {
+            Restart::After(delay) => (down, Some(delay)),
+            Restart::OnDemand => (down, None),
+            Restart::CrashLoop => {
+                let count = self.backoff.failures_in_a_row();
+                why.cause += &format!("; it failed {count} times in a row, so restarts are paused");
+                why.hint += "; a call tries it again after 30 s, and a change to its entry at once";
+                (
+                    State::Paused {
+                        until: Instant::now() + PAUSE,
+                    },
+                    None,
+                )
+            }
+        };
+        let needs_login = why.retry == Retry::AfterLogin;
+        self.fail(why, failure, state.clone());
+        if failure == Failure::Start {
+            self.server.update(|status| status.era = None);
+            self.cache
+                .update(&context, |cached| {
+                    (cached.era, cached.failed) = (None, true)
+                })
+                .await;
+        }
+        delay.inspect(|&after| context.record(&config.id, Event::Restart { after }));
+        let login = async {
+            while !self.cache.login_has_changed(&context, &config).await {
+                sleep(LOGIN_POLL).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.wait_in(state, delay) => {}
+            () = login, if needs_login => self.publisher.enter(State::Restarting),
+        }
+        if needs_login {
+            self.cache = CachedState::load(&context, &config, &self.hello).await;
+        }
+        self.server.update(|status| status.restarts += 1);
+    }
+
+    /// Stays in a state until the delay is over, or until a call needs the server.
+    async fn wait_in(&self, state: State, delay: Option<Duration>) {
+        self.publisher.enter(state.clone());
+        let deadline = delay.map(|delay| Instant::now() + delay);
+        // A call may be what crashes the server, so it does not shorten a brief backoff.
+        let is_fixed =
+            matches!(state, State::Restarting) && delay.is_some_and(|delay| delay < HEALTHY_AFTER);
+        while is_fixed || !self.server.take_start_request() {
+            tokio::select! {
+                biased;
+                () = until(deadline) => break,
+                // Without a real listing, pins would be recorded from an empty one.
+                () = self.server.woken() => if self.server.take_stale_pins() && self.cache.get().listing.is_some() {
+                    self.publisher.reload_pins().await;
+                },
+            }
+        }
+        self.publisher.enter(match state {
+            State::Asleep => State::Starting,
+            _ => State::Restarting,
+        });
+    }
+
+    async fn drain(&self, connection: &Connection) {
+        let outcome = tokio::select! {
+            biased;
+            _ = connection.ended() => Drain::Finished,
+            outcome = self.server.usage().drain(DRAIN_TIMEOUT) => outcome,
+        };
+        if outcome == Drain::TimedOut {
+            let why = Diagnosis::new(
+                "drain-timeout",
+                "its entry was changed or removed, and its old process was stopped after ten minutes with no progress; what was open may have run",
+                "check whether it took effect before you try again",
+            );
+            self.publisher.context.warn(connection.server_id(), &why);
+            connection.end_with(why);
+        }
+        connection.close().await;
+    }
+
+    fn fail(&self, why: Diagnosis, failure: Failure, state: State) {
+        self.note_failure(why);
+        self.server.take_start_request();
+        self.server.update(|status| {
+            status.is_known = true;
+            status.failed_starts += u32::from(failure == Failure::Start);
+        });
+        self.publisher.enter(state);
+    }
+
+    /// The same failure is logged once, however often it repeats.
+    fn note_failure(&self, why: Diagnosis) {
+        let is_same =
+            (self.server.status().last_failure.iter()).any(|last| last.cause == why.cause);
+        match is_same && self.backoff.failures_in_a_row() > 1 {
+            true => self.server.update(|status| status.last_failure = Some(why)),
+            false => self.publisher.report_failure(why),
+        }
+    }
+}
+
+/// When the server stops unless it is used. For a busy one, when to look again.
+fn idle_deadline(server: &Server, ready_since: Instant) -> Option<Instant> {
+    let (config, last_used) = (server.config(), server.usage().last_progress());
+    let unused_limit = (config.lazy && last_used.is_none()).then_some(UNUSED_LAZY_LIFE);
+    let limit = unused_limit.into_iter().chain(config.idle_stop).min()?;
+    Some(
+        match server.usage().is_busy() || server.client_state().has_topics() {
+            true => Instant::now() + limit.max(Duration::from_millis(10)),
+            false => last_used.map_or(ready_since, |used| used.max(ready_since)) + limit,
+        },
+    )
+}
+
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}

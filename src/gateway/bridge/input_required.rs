@@ -1,0 +1,224 @@
+//! A modern server's `input_required` for a legacy host. Each input request (sampling, elicitation
+//! or roots) becomes a request to the host, and the call is retried with the answers.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::diagnose::Diagnosis;
+use crate::gateway::events::{Event, Scheduled, Scheduler};
+use crate::gateway::routing::{Call, Origin, ServerRequest, ServerRequests};
+use crate::gateway::session::Session;
+use crate::protocol::ids::{CallId, ServerRequestId};
+use crate::protocol::{Era, MAX_OPEN_REQUESTS, compose, translate};
+use crate::wire::{Id, Json, Message, Splice};
+
+/// Ends a call whose server would ask for ever.
+const MAX_ROUNDS: u32 = 100;
+/// A server that asks for a retry and nothing else is shedding load, so each round waits longer.
+const DELAY_PER_ROUND: Duration = Duration::from_millis(20);
+
+pub struct InputRetries {
+    calls: HashMap<CallId, Retry>,
+    scheduler: Scheduler,
+}
+
+#[derive(Default)]
+struct Retry {
+    /// The request as the server first got it.
+    request: String,
+    rounds: u32,
+    request_state: Option<String>,
+    /// Each key of `inputRequests` as JSON, with our request and the host's answer.
+    inputs: Vec<(String, ServerRequestId, Option<String>)>,
+    _delay: Option<Scheduled>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Input {
+    Incomplete,
+    Complete,
+}
+
+impl InputRetries {
+    pub fn new(scheduler: &Scheduler) -> Self {
+        Self {
+            calls: HashMap::default(),
+            scheduler: scheduler.clone(),
+        }
+    }
+
+    pub fn track(&mut self, call: CallId, request: String) {
+        self.calls.insert(
+            call,
+            Retry {
+                request,
+                ..Retry::default()
+            },
+        );
+    }
+
+    pub fn tracks(&self, call: CallId) -> bool {
+        self.calls.contains_key(&call)
+    }
+
+    /// Returns the requests to the host that the call had made.
+    #[inline]
+    pub fn remove(&mut self, call: CallId) -> impl Iterator<Item = ServerRequestId> + use<> {
+        let retry = (!self.calls.is_empty())
+            .then(|| self.calls.remove(&call))
+            .flatten();
+        retry
+            .map(|retry| retry.inputs)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|(_, id, _)| id)
+    }
+
+    pub fn request_input(
+        &mut self,
+        id: CallId,
+        call: &Call,
+        reply: &Message<'_>,
+        requests: &mut ServerRequests,
+        session: &mut Session,
+    ) -> Result<(), Diagnosis> {
+        let Some(retry) = self.calls.get_mut(&id) else {
+            return Ok(());
+        };
+        let wanted = reply.result.and_then(|result| result.get("inputRequests"));
+        let wanted: Vec<(Json<'_>, Json<'_>)> =
+            wanted.into_iter().flat_map(Json::members).collect();
+        retry.rounds += 1;
+        let is_full = requests.is_full_for(&call.to.connection);
+        if let Some(cause) = obstacle(reply, &wanted, retry.rounds, is_full, session) {
+            let hint = "use a host that supports what the server needs, or report it to the server's author";
+            return Err(Diagnosis::new("cannot-ask", cause, hint));
+        }
+        for (key, wanted) in wanted {
+            let request = ServerRequest {
+                from: Rc::clone(&call.to.connection),
+                id: Id::new(key),
+                origin: Origin::InputRequired(id),
+                belongs_to: call.request(),
+                blocks: call.outgoing..=call.outgoing,
+            };
+            let ours = requests.send(request, wanted.raw().len(), session, |ours| {
+                let params = wanted.get("params").filter(|params| params.is_object());
+                let params =
+                    translate::from_input_request(params.unwrap_or(Json::EMPTY_OBJECT), ours);
+                compose::request(ours, &wanted.text("method").unwrap_or_default(), params)
+            });
+            retry.inputs.push((key.to_string(), ours, None));
+        }
+        retry.request_state = reply
+            .request_state
+            .filter(|state| !state.is_null())
+            .map(|state| state.to_string());
+        let delay = DELAY_PER_ROUND * retry.rounds;
+        retry._delay = retry
+            .inputs
+            .is_empty()
+            .then(|| self.scheduler.after(delay, Event::RetryDue(id)));
+        Ok(())
+    }
+
+    pub fn on_input(
+        &mut self,
+        call: CallId,
+        id: ServerRequestId,
+        reply: &Message<'_>,
+    ) -> Result<Input, Diagnosis> {
+        let Some(result) = reply.result else {
+            let message = reply
+                .error
+                .and_then(|error| error.text("message"))
+                .unwrap_or_default();
+            let cause = format!("it needs input, which the host refused: {message}");
+            return Err(Diagnosis::new(
+                "input-refused",
+                cause,
+                "try again, and answer its question",
+            ));
+        };
+        let mut progress = Input::Complete;
+        for (_, request, answer) in self
+            .calls
+            .get_mut(&call)
+            .into_iter()
+            .flat_map(|retry| &mut retry.inputs)
+        {
+            if *request == id {
+                *answer = Some(result.to_string());
+            } else if answer.is_none() {
+                progress = Input::Incomplete;
+            }
+        }
+        Ok(progress)
+    }
+
+    /// Gives `send` the request, and the edits that add the answers and the server's state.
+    pub fn retry<T>(
+        &mut self,
+        call: CallId,
+        send: impl FnOnce(&Message<'_>, &mut Splice<'_>) -> T,
+    ) -> Option<T> {
+        let retry = self.calls.get_mut(&call)?;
+        let request = Message::parse(&retry.request).ok()?;
+        let (params, mut edits) = (request.params?, Splice::new(request.text));
+        let answers = retry
+            .inputs
+            .drain(..)
+            .filter_map(|(key, _, answer)| Some(format!("{key}:{}", answer?)));
+        let answers = answers.collect::<Vec<String>>().join(",");
+        if !answers.is_empty() {
+            edits.set(params, "inputResponses", format!("{{{answers}}}"));
+        }
+        if let Some(state) = retry.request_state.take() {
+            edits.set(params, "requestState", state);
+        }
+        Some(send(&request, &mut edits))
+    }
+}
+
+/// Why the host cannot be asked for this input.
+fn obstacle(
+    reply: &Message<'_>,
+    wanted: &[(Json<'_>, Json<'_>)],
+    rounds: u32,
+    is_full: bool,
+    session: &Session,
+) -> Option<String> {
+    let unsupported = wanted.iter().find_map(|(_, wanted)| {
+        let method = wanted.text("method").unwrap_or_default();
+        (session
+            .capabilities()
+            .can_answer(&method, wanted.get("params"))
+            != Some(true))
+        .then_some(method)
+    });
+    let cause = if !reply
+        .result_type
+        .is_some_and(|kind| kind.is("input_required"))
+    {
+        "it gave a kind of result that this host's protocol revision lacks"
+    } else if let Some(method) = unsupported {
+        &format!("it needs {method}, which this host does not support")
+    } else if wanted.is_empty() && reply.request_state.is_none() {
+        "it said that input is required, but asked for none"
+    } else if rounds > MAX_ROUNDS || wanted.len() > MAX_OPEN_REQUESTS {
+        &format!("it asked for input without end (at most {MAX_ROUNDS} rounds are made)")
+    } else if wanted.is_empty() {
+        return None;
+    } else if is_full {
+        "it needs input, and too many of its questions are open already"
+    } else if session.era() == Era::Modern {
+        "it needs input, which a stateless host can give only to a request with protocol fields"
+    } else if session.input_has_ended() {
+        "it needs input, and the host has gone"
+    } else {
+        return None;
+    };
+    Some(cause.to_owned())
+}

@@ -1,0 +1,64 @@
+//! Edits a request for the era of the server that it goes to.
+
+use super::suspended_calls::unknown_state;
+use crate::downstream::ClientHello;
+use crate::gateway::routing::Destination;
+use crate::gateway::session::{Answer, Request};
+use crate::protocol::{Era, LogLevel, translate};
+use crate::wire::{Message, Splice};
+
+pub struct RequestTranslator {
+    hello: ClientHello,
+    /// What a legacy host's requests to modern servers carry in `_meta`, and the log level in it.
+    protocol_fields: (String, Option<LogLevel>),
+}
+
+impl RequestTranslator {
+    pub fn new(hello: ClientHello) -> Self {
+        Self {
+            protocol_fields: (hello.protocol_fields(None), None),
+            hello,
+        }
+    }
+
+    #[inline]
+    pub fn translate<'a>(
+        &mut self,
+        open: &Request,
+        request: &Message<'a>,
+        to: &Destination,
+        host_level: Option<LogLevel>,
+        edits: &mut Splice<'a>,
+    ) -> Result<(), Answer> {
+        match (open.era, to.connection.era()) {
+            (Era::Modern, Era::Modern) => {}
+            (Era::Legacy, Era::Legacy) if !open.has_protocol_fields => {}
+            // A legacy server issues no state, so sending this on would run the call again.
+            (Era::Modern, Era::Legacy)
+                if request.request_state.is_some_and(|state| !state.is_null()) =>
+            {
+                return Err(unknown_state());
+            }
+            (era, Era::Legacy) => {
+                translate::request_to_legacy(request, era, edits);
+                // The server has one level, which must admit what any request wants.
+                let is_lower = |level: &LogLevel| {
+                    to.server
+                        .client_state()
+                        .log_level()
+                        .is_none_or(|set| *level < set)
+                };
+                open.log_level
+                    .filter(is_lower)
+                    .inspect(|level| to.server.set_log_level(*level));
+            }
+            (Era::Legacy, Era::Modern) => {
+                if self.protocol_fields.1 != host_level {
+                    self.protocol_fields = (self.hello.protocol_fields(host_level), host_level);
+                }
+                translate::request_to_modern(request, self.protocol_fields.0.clone(), edits);
+            }
+        }
+        Ok(())
+    }
+}

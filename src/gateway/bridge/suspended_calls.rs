@@ -1,0 +1,281 @@
+//! A legacy server's request (sampling, elicitation or roots) for a stateless host. It answers one
+//! of the server's calls as `input_required`, and that call is suspended until the host retries it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::diagnose::Diagnosis;
+use crate::downstream::{Connection, Delivery};
+use crate::gateway::events::{Event, Scheduled, Scheduler};
+use crate::gateway::routing::{Call, CallState, Calls, Refusal, name_of};
+use crate::gateway::session::{Answer, Roots, Session, Stage};
+use crate::protocol::capabilities::ClientCapabilities;
+use crate::protocol::ids::{CallId, OutgoingId, RequestKey};
+use crate::protocol::{Era, MAX_OPEN_REQUESTS, code, compose, translate};
+use crate::wire::{Id, Json, MAX_MESSAGE_BYTES, Message};
+
+/// Tells our `requestState` from that of a modern server, which passes untouched.
+const STATE_PREFIX: &str = "trunkline.parked.";
+const EXPIRY: Duration = Duration::from_secs(600);
+
+pub struct SuspendedCalls {
+    calls: BTreeMap<CallId, Suspended>,
+    inputs_made: u64,
+    scheduler: Scheduler,
+}
+
+struct Suspended {
+    request_state: String,
+    from: Rc<Connection>,
+    capabilities: ClientCapabilities,
+    inputs: Vec<InputRequest>,
+    /// The call's end, if that came before the retry.
+    outcome: Option<Result<String, Diagnosis>>,
+    _expiry: Scheduled,
+}
+
+struct InputRequest {
+    /// Its key and value in `inputRequests`.
+    key: String,
+    value: String,
+    /// The server's id for the request.
+    id: Id,
+    is_for_roots: bool,
+    /// The last call that was sent before it came, and so may be waiting for the answer.
+    blocks_up_to: OutgoingId,
+}
+
+pub enum Resumed {
+    Running,
+    /// With the text of the reply.
+    Ended(CallId, Result<String, Diagnosis>),
+}
+
+impl SuspendedCalls {
+    pub fn new(scheduler: &Scheduler) -> Self {
+        Self {
+            calls: BTreeMap::new(),
+            inputs_made: 0,
+            scheduler: scheduler.clone(),
+        }
+    }
+
+    #[inline]
+    pub fn issued_state_of(request: &Message<'_>) -> bool {
+        request
+            .request_state
+            .and_then(Json::as_str)
+            .is_some_and(|state| state.starts_with(STATE_PREFIX))
+    }
+
+    pub fn ids(&self) -> Vec<CallId> {
+        self.calls.keys().copied().collect()
+    }
+
+    pub fn may_block(&self, call: &Call) -> bool {
+        let own = self
+            .calls
+            .values()
+            .filter(|suspended| call.is_on(&suspended.from));
+        let mut inputs = own.flat_map(|suspended| &suspended.inputs);
+        call.state == CallState::Suspended
+            || inputs.any(|input| call.outgoing <= input.blocks_up_to)
+    }
+
+    /// Suspends the server's oldest call that can carry the request.
+    pub fn suspend(
+        &mut self,
+        from: &Connection,
+        id: Json<'_>,
+        request: &Message<'_>,
+        calls: &mut Calls,
+        session: &mut Session,
+    ) -> Result<(), Refusal> {
+        let method = request.method_name();
+        self.inputs_made += 1;
+        let input = InputRequest {
+            key: format!("q{}", self.inputs_made),
+            value: translate::to_input_request(
+                &method,
+                request.params.unwrap_or(Json::EMPTY_OBJECT),
+            ),
+            id: Id::new(id),
+            is_for_roots: method == "roots/list",
+            blocks_up_to: from.last_sent(),
+        };
+        let can_answer =
+            |host: ClientCapabilities| host.can_answer(&method, request.params) == Some(true);
+        let able = calls.iter_on(from).filter(|(_, call)| {
+            let open = call.request().and_then(|key| session.request(key));
+            open.is_some_and(|open| {
+                open.era == Era::Modern
+                    && open.method.takes_input()
+                    && can_answer(open.capabilities)
+            })
+        });
+        if let Some(oldest) = able.map(|(id, _)| id).min() {
+            self.insert(oldest, vec![input], calls, session);
+            return Ok(());
+        }
+        // A call that is suspended already carries it in its next round.
+        let suspended = self.calls.values_mut().find(|call| {
+            call.from.id() == from.id() && call.outcome.is_none() && can_answer(call.capabilities)
+        });
+        let why = || {
+            format!(
+                "the host is stateless, and has no call open to this server that could take {method}"
+            )
+        };
+        let suspended = suspended
+            .filter(|call| call.has_room())
+            .ok_or_else(|| (code::METHOD_NOT_FOUND, why()))?;
+        suspended.inputs.push(input);
+        Ok(())
+    }
+
+    /// Gives the server the answers in a retry, which then stands for the call.
+    pub fn resume(
+        &mut self,
+        key: RequestKey,
+        retry: &Message<'_>,
+        calls: &mut Calls,
+        session: &mut Session,
+        roots: &mut Roots,
+    ) -> Result<Resumed, Answer> {
+        let method = session.request(key).map(|open| open.method);
+        let is_its_call = |id: &CallId, suspended: &mut Suspended| {
+            retry
+                .request_state
+                .is_some_and(|state| state.is(&suspended.request_state))
+                && calls
+                    .get(*id)
+                    .is_some_and(|call| Some(call.method) == method && call.name == name_of(retry))
+        };
+        let (id, mut call) = self
+            .calls
+            .extract_if(.., is_its_call)
+            .next()
+            .ok_or_else(unknown_state)?;
+        calls.set_state(id, CallState::Awaited(key));
+        session.set_stage(key, Stage::Forwarded(id));
+        let answers = retry.param("inputResponses").unwrap_or(Json::EMPTY_OBJECT);
+        let blocked = call.inputs.iter().map(|input| input.blocks_up_to).max();
+        call.inputs.retain(|input| {
+            let Some(answer) = answers.get(&input.key).filter(|answer| answer.is_object()) else {
+                return true;
+            };
+            call.from.send(&compose::result(&input.id, answer));
+            if input.is_for_roots {
+                roots.update(answer, Some(call.from.id()));
+            }
+            false
+        });
+        if let Some(outcome) = call.outcome.take() {
+            call.refuse_inputs();
+            return Ok(Resumed::Ended(id, outcome));
+        }
+        calls.note_progress(id);
+        match call.inputs.is_empty() {
+            true => blocked
+                .iter()
+                .for_each(|last| calls.resume_timeouts(&call.from, last)),
+            false => self.insert(id, call.inputs, calls, session),
+        }
+        Ok(Resumed::Running)
+    }
+
+    pub fn keep_outcome(&mut self, id: CallId, outcome: Result<&Message<'_>, &Diagnosis>) {
+        if let Some(call) = self.calls.get_mut(&id) {
+            let owned = || {
+                outcome
+                    .map(|reply| reply.text.to_owned())
+                    .map_err(Diagnosis::clone)
+            };
+            call.outcome.get_or_insert_with(owned);
+        }
+    }
+
+    /// The server no longer wants an answer.
+    pub fn on_cancelled(&mut self, from: &Connection, id: &Id) -> Delivery {
+        let own = self
+            .calls
+            .values_mut()
+            .filter(|call| call.from.id() == from.id());
+        let removed = own.flat_map(|call| call.inputs.extract_if(.., |input| input.id == *id));
+        Delivery::accepted_if(removed.count() > 0)
+    }
+
+    /// The call is over, so its server must not wait for answers.
+    #[inline]
+    pub fn remove(&mut self, id: CallId) {
+        if !self.calls.is_empty() {
+            self.calls.remove(&id).inspect(Suspended::refuse_inputs);
+        }
+    }
+
+    fn insert(
+        &mut self,
+        id: CallId,
+        inputs: Vec<InputRequest>,
+        calls: &mut Calls,
+        session: &mut Session,
+    ) {
+        let Some((key, from)) = calls
+            .get(id)
+            .and_then(|call| Some((call.request()?, Rc::clone(&call.to.connection))))
+        else {
+            return;
+        };
+        let mut random = [0_u8; 16];
+        getrandom::fill(&mut random).expect("the system has a source of randomness");
+        let call = Suspended {
+            request_state: format!("{STATE_PREFIX}{}", hex::encode(random)),
+            from,
+            capabilities: session
+                .request(key)
+                .map(|open| open.capabilities)
+                .unwrap_or_default(),
+            inputs,
+            outcome: None,
+            _expiry: self.scheduler.after(EXPIRY, Event::SuspensionExpired(id)),
+        };
+        let members = call
+            .inputs
+            .iter()
+            .map(|input| format!(r#""{}":{}"#, input.key, input.value));
+        let members = members.collect::<Vec<String>>().join(",");
+        session.answer(
+            key,
+            Answer::InputRequired(members, Some(call.request_state.clone())),
+        );
+        calls.set_state(id, CallState::Suspended);
+        self.calls.insert(id, call);
+    }
+}
+
+impl Suspended {
+    fn has_room(&self) -> bool {
+        let bytes = self
+            .inputs
+            .iter()
+            .map(|input| input.value.len() + input.id.raw().len());
+        self.inputs.len() < MAX_OPEN_REQUESTS && bytes.sum::<usize>() <= MAX_MESSAGE_BYTES / 2
+    }
+
+    fn refuse_inputs(&self) {
+        for input in &self.inputs {
+            self.from.send(&compose::refusal(
+                &input.id,
+                code::INTERNAL_ERROR,
+                "the host did not answer",
+            ));
+        }
+    }
+}
+
+pub fn unknown_state() -> Answer {
+    Answer::invalid_params(
+        "this requestState is unknown, used or expired, or belongs to another request; the call may have run in part",
+    )
+}

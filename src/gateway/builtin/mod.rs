@@ -1,0 +1,151 @@
+//! The tools that the gateway itself offers: status, search, and the call of a found tool.
+
+use serde_json::json;
+
+use super::routing::{Routed, Router, Wait, follow};
+use super::servers::Startup;
+use super::session::Answer;
+use super::status::Snapshot;
+use crate::catalog::{Catalog, ServerKey};
+use crate::protocol::compose;
+use crate::redact::Redactor;
+use crate::wire::{Json, Message, Splice, compact};
+
+const STATUS: &str = "trunkline_status";
+const SEARCH: &str = "trunkline_search";
+const CALL: &str = "trunkline_call";
+const DEFAULT_MATCHES: u64 = 5;
+const MAX_MATCHES: u64 = 50;
+
+pub enum Builtin {
+    Status,
+    Search,
+    Call,
+}
+
+impl Builtin {
+    pub fn named(name: &str, catalog: &Catalog) -> Option<Self> {
+        match name {
+            STATUS => Some(Self::Status),
+            SEARCH if catalog.uses_search() => Some(Self::Search),
+            CALL if catalog.uses_search() => Some(Self::Call),
+            _ => None,
+        }
+    }
+}
+
+/// Adds our tools to an open JSON array.
+pub fn write_definitions(catalog: &Catalog, list: &mut String) {
+    let read_only = json!({"readOnlyHint": true, "openWorldHint": false});
+    let mut tools = vec![json!({
+        "name": STATUS,
+        "description": "Shows each MCP server behind this gateway: its state, its last failure with a hint, and where the transcript is. Use it when a tool is missing or fails.",
+        "inputSchema": {"type": "object", "properties": {}},
+        "annotations": read_only,
+    })];
+    if catalog.uses_search() {
+        let servers: Vec<&str> = catalog.searchable().into_iter().map(|(id, _)| id).collect();
+        tools.push(json!({
+            "name": SEARCH,
+            "description": format!(
+                "Finds tools that are not in this list, from these servers: {}. Returns the best matches with their names and full schemas. Run one with {CALL}.",
+                servers.join(", ")
+            ),
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "query": {"type": "string", "description": "The task, in a few words."},
+                    "limit": {"type": "integer", "minimum": 1, "maximum": MAX_MATCHES, "default": DEFAULT_MATCHES},
+                },
+                "required": ["query"],
+            },
+            "annotations": read_only,
+        }));
+        tools.push(json!({
+            "name": CALL,
+            "description": format!("Runs a tool that {SEARCH} found. That tool may change or delete things."),
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "name": {"type": "string", "description": "The tool's name, exactly as the search gave it."},
+                    "arguments": {"type": "object", "description": "Arguments that fit the tool's inputSchema.", "additionalProperties": true},
+                },
+                "required": ["name"],
+            },
+            "annotations": {"readOnlyHint": false, "destructiveHint": true, "openWorldHint": true},
+        }));
+    }
+    for tool in tools {
+        *list += if list.ends_with('[') { "" } else { "," };
+        *list += &tool.to_string();
+    }
+}
+
+pub fn status(snapshot: &Snapshot, redactor: &Redactor) -> Answer {
+    let data = serde_json::to_string(snapshot).unwrap_or_default();
+    structured(&redactor.text(&snapshot.to_string()), &redactor.json(&data))
+}
+
+pub fn search(catalog: &mut Catalog, startup: &Startup, request: &Message<'_>) -> Routed<Answer> {
+    let arguments = request.param("arguments").unwrap_or(Json::EMPTY_OBJECT);
+    let query = arguments
+        .text("query")
+        .filter(|query| !query.trim().is_empty());
+    let query =
+        query.ok_or_else(|| Answer::failure("Give a `query`: the task, in a few words."))?;
+    if !startup.is_over() {
+        return Err(Wait::Startup.into());
+    }
+    let limit = arguments
+        .get("limit")
+        .and_then(Json::as_u64)
+        .unwrap_or(DEFAULT_MATCHES);
+    let found = format!(
+        r#"{{"tools":{}}}"#,
+        catalog.search(&query, limit.clamp(1, MAX_MATCHES) as usize)
+    );
+    Ok(structured(&found, &found))
+}
+
+/// Edits the request into a call of the tool that it names, and returns that tool's server.
+pub fn call(
+    router: &Router<'_>,
+    request: &Message<'_>,
+    edits: &mut Splice<'_>,
+) -> Routed<ServerKey> {
+    let arguments = request.param("arguments").unwrap_or(Json::EMPTY_OBJECT);
+    let (Some(name), Some(own_name)) = (arguments.text("name"), request.name) else {
+        return Err(
+            Answer::Failure(format!("Give the `name` of a tool that {SEARCH} found.")).into(),
+        );
+    };
+    let inner = arguments
+        .get("arguments")
+        .filter(|inner| !inner.is_null())
+        .unwrap_or(Json::EMPTY_OBJECT);
+    // Models often write an object that has no schema as a string.
+    let inner = inner.as_str().unwrap_or(inner.raw().into());
+    if !Json::parse(&inner).is_some_and(Json::is_object) {
+        return Err(Answer::failure("`arguments` must be an object.").into());
+    }
+    let route = router
+        .catalog
+        .tool(&name)
+        .ok_or_else(|| router.missing("tool", &name, Answer::failure))?;
+    // The host approves listed tools one by one, which this must not get around.
+    if route.listed {
+        return Err(Answer::Failure(format!(
+            "`{name}` is in the list of tools. Call it directly."
+        ))
+        .into());
+    }
+    edits.replace(arguments, compact(&inner).into_owned());
+    Ok(follow(route, own_name, edits))
+}
+
+fn structured(text: &str, data: &str) -> Answer {
+    Answer::Result(compose::text_result(
+        text,
+        &format!(r#","structuredContent":{data}"#),
+    ))
+}

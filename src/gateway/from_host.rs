@@ -1,0 +1,129 @@
+//! Takes each of the host's messages to the parts that it concerns.
+
+use super::Gateway;
+use super::bridge::Input;
+use super::routing::Origin;
+use super::session::{Incoming, Stage};
+use crate::protocol::ids::{BatchId, CallId, RequestKey, ServerRequestId};
+use crate::protocol::{code, compose, translate};
+use crate::wire::{Json, Line, Message, compact};
+
+impl Gateway {
+    #[inline]
+    pub(super) fn on_host_line(&mut self, line: Line<'_>) {
+        match line {
+            // PowerShell starts its output with a byte order mark.
+            Line::Text(text) => {
+                self.on_host_text(&compact(text.trim_start_matches('\u{feff}').trim_ascii()))
+            }
+            Line::TooLong(oversized) => {
+                if let Some(id) = self.session.receive_oversized(oversized) {
+                    self.fail_server_request(id, "a message may be at most 64 MiB");
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn on_host_text(&mut self, text: &str) {
+        if !text.starts_with('[') {
+            self.on_host_message(text, None);
+        } else if let Some((batch, members)) = self.session.receive_batch(text) {
+            members
+                .iter()
+                .for_each(|member| self.on_host_message(member.raw(), Some(batch)));
+            self.session.end_batch(batch);
+        }
+    }
+
+    #[inline]
+    fn on_host_message(&mut self, text: &str, batch: Option<BatchId>) {
+        let message = match Message::parse(text) {
+            Ok(message) if !message.is_bare() => message,
+            malformed => return self.session.receive_malformed(text, malformed, batch),
+        };
+        match self.session.receive(&message, batch) {
+            Incoming::Request(request) => self.dispatch(request, &message),
+            Incoming::FirstRequest(request, hello) => {
+                self.launch(hello);
+                self.dispatch(request, &message);
+            }
+            Incoming::Reply(id) => self.on_host_reply(id, &message),
+            Incoming::Notification => self.on_host_notification(&message),
+            Incoming::Handled => {}
+        }
+    }
+
+    fn on_host_notification(&mut self, notification: &Message<'_>) {
+        match &*notification.method_name() {
+            "notifications/initialized" => self.session.on_initialized(),
+            "notifications/cancelled" => {
+                let id = notification.param("requestId");
+                let reason = notification.param("reason").and_then(Json::as_str);
+                if let Some(request) = id.and_then(|id| self.session.key_of(id)) {
+                    self.cancel(
+                        request,
+                        reason.as_deref().unwrap_or("the host cancelled it"),
+                    );
+                }
+            }
+            "notifications/progress" => self.server_requests.relay_progress(notification),
+            "notifications/roots/list_changed" => {
+                let connections = self
+                    .servers
+                    .current()
+                    .filter_map(|server| server.connection());
+                self.roots.relay_list_changed(connections);
+            }
+            _ => {}
+        }
+    }
+
+    fn cancel(&mut self, request: RequestKey, reason: &str) {
+        match self.session.cancel(request) {
+            Some(Stage::Forwarded(call)) => self.cancel_call(call, reason),
+            Some(Stage::Waiting) => self.waiting.remove(request),
+            Some(Stage::Listening) => self
+                .servers
+                .unsubscribe(self.subscriptions.end_listen(request)),
+            _ => {}
+        }
+    }
+
+    /// The host has answered a server's sampling, elicitation or roots request.
+    fn on_host_reply(&mut self, id: ServerRequestId, reply: &Message<'_>) {
+        let Some(request) = self.server_requests.remove(id) else {
+            return;
+        };
+        match request.origin {
+            Origin::Relayed { .. } => {
+                let mut edits = translate::with_id(reply, request.id.raw());
+                self.tasks.restore_related(reply, &mut edits);
+                request.from.send(&edits.finish());
+                self.calls
+                    .resume_timeouts(&request.from, request.blocks.end());
+            }
+            Origin::InputRequired(call) => match self.retries.on_input(call, id, reply) {
+                Ok(Input::Incomplete) => {}
+                Ok(Input::Complete) => self.retry_with_input(call),
+                Err(why) => self.on_reply(call, Err(&why)),
+            },
+        }
+    }
+
+    /// Answers in the host's place, when it cannot.
+    pub(super) fn fail_server_request(&mut self, id: ServerRequestId, why: &str) {
+        if let Ok(reply) = Message::parse(&compose::refusal(id, code::INTERNAL_ERROR, why)) {
+            self.on_host_reply(id, &reply);
+        }
+    }
+
+    pub(super) fn retry_with_input(&mut self, call: CallId) {
+        let resent = self.retries.retry(call, |request, edits| {
+            self.calls.resend(call, request, edits)
+        });
+        if let Some(Err(why)) = resent {
+            self.on_reply(call, Err(&why));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The edits that a server's reply needs on its way to the host.
+
+use super::calls::Call;
+use super::tasks::Tasks;
+use crate::catalog::Catalog;
+use crate::gateway::session::Method;
+use crate::protocol::{Era, translate};
+use crate::wire::{Message, Splice};
+
+#[inline]
+pub fn translate(
+    reply: &Message<'_>,
+    call: &Call,
+    host: Era,
+    tasks: &mut Tasks,
+    catalog: &mut Catalog,
+    edits: &mut Splice<'_>,
+) {
+    let is_read = call.method == Method::Read;
+    match (host, call.to.connection.era()) {
+        (Era::Modern, Era::Legacy) => translate::reply_to_modern(reply, is_read, edits),
+        (Era::Legacy, Era::Modern) => translate::reply_to_legacy(reply, is_read, edits),
+        _ => tasks.on_reply(call, reply, edits),
+    }
+    if let Some(result) = reply.result {
+        catalog.expose_uris(call.to.key, result, edits);
+        // A modern task carries its tool's result.
+        if call.method == Method::OtherTask {
+            result
+                .get("result")
+                .inspect(|inner| catalog.expose_uris(call.to.key, *inner, edits));
+        }
+    }
+}

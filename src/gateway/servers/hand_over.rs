@@ -1,0 +1,118 @@
+//! The hand-over after an edit: the new server starts beside the old one, and takes over only when
+//! it is ready. If the two need the same port or lock, the old one drains first.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::config;
+use crate::diagnose::{Diagnosis, Retry};
+use crate::downstream::{Server, State};
+use crate::gateway::events::Scheduled;
+
+/// A little more than the two steps of stopping a child.
+pub const STOP_TIME: Duration = Duration::from_secs(4);
+
+/// Dropping it calls the hand-over off.
+pub struct HandOver {
+    config: Arc<config::Server>,
+    phase: Phase,
+    candidate: Option<Rc<Server>>,
+}
+
+enum Phase {
+    /// The candidate starts while the old server serves.
+    Beside,
+    /// New calls wait while the old server finishes its own.
+    Draining(Tries),
+    /// The old server is gone, and the candidate starts.
+    Alone(Tries),
+    /// Before the second try.
+    Paused { until: Instant, _timer: Scheduled },
+}
+
+#[derive(Clone, Copy)]
+enum Tries {
+    One,
+    /// The candidate of an earlier edit may keep its port while it is being stopped.
+    Two,
+}
+
+pub enum Outcome {
+    Pending,
+    TakeOver(Rc<Server>),
+    Failed(Diagnosis),
+}
+
+impl HandOver {
+    /// Nothing happens until `advance`.
+    pub fn new(config: Arc<config::Server>, old: &Server) -> Self {
+        let phase = if old.is_retired() {
+            Phase::Draining(Tries::Two)
+        } else {
+            Phase::Beside
+        };
+        Self {
+            config,
+            phase,
+            candidate: None,
+        }
+    }
+
+    pub fn config(&self) -> &Arc<config::Server> {
+        &self.config
+    }
+
+    /// Call it after each change in either server. `wake_after` must cause one more call.
+    pub fn advance(
+        &mut self,
+        old: &Server,
+        spawn: impl FnOnce(Arc<config::Server>) -> Rc<Server>,
+        wake_after: impl FnOnce(Duration) -> Scheduled,
+    ) -> Outcome {
+        match self.phase {
+            Phase::Draining(tries) if matches!(old.state(), State::Stopped) => {
+                self.phase = Phase::Alone(tries)
+            }
+            Phase::Paused { until, .. } if until <= Instant::now() => {
+                self.phase = Phase::Alone(Tries::One)
+            }
+            Phase::Draining(_) | Phase::Paused { .. } => return Outcome::Pending,
+            Phase::Beside | Phase::Alone(_) => {}
+        }
+        if let Some(ready) = self
+            .candidate
+            .take_if(|candidate| candidate.connection().is_some())
+        {
+            return Outcome::TakeOver(ready);
+        }
+        let candidate = self
+            .candidate
+            .get_or_insert_with(|| spawn(Arc::clone(&self.config)));
+        let failure = candidate.status().last_failure.clone();
+        let Some(why) = failure.filter(|_| !matches!(candidate.state(), State::Starting)) else {
+            return Outcome::Pending;
+        };
+        self.candidate.take().inspect(|candidate| candidate.stop());
+        self.phase = match (&self.phase, why.retry) {
+            (Phase::Beside, Retry::WhenReleased) if old.connection().is_some() => {
+                old.retire();
+                Phase::Draining(Tries::One)
+            }
+            (Phase::Alone(Tries::Two), Retry::WhenReleased) => Phase::Paused {
+                until: Instant::now() + STOP_TIME,
+                _timer: wake_after(STOP_TIME),
+            },
+            _ => return Outcome::Failed(why),
+        };
+        Outcome::Pending
+    }
+}
+
+impl Drop for HandOver {
+    fn drop(&mut self) {
+        self.candidate.take().inspect(|candidate| candidate.stop());
+    }
+}

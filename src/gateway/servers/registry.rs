@@ -1,0 +1,182 @@
+//! All the configured servers, and keeping the catalog in step with them.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use super::slot::{Launcher, Slot};
+use crate::catalog::{Catalog, Changes, Kind, ServerKey, cache};
+use crate::config::Config;
+use crate::downstream::{ClientHello, Context, ListenerRef, Server, Spawner, Start, Topic};
+use crate::gateway::events::Scheduler;
+use crate::protocol::LogLevel;
+
+/// A server id keeps its slot for the whole run, whatever happens to its entry.
+pub struct ServerRegistry {
+    phase: Phase,
+    slots: Vec<Slot>,
+    keys: HashMap<String, ServerKey>,
+    /// A legacy host's, from `logging/setLevel`.
+    log_level: Option<LogLevel>,
+}
+
+enum Phase {
+    /// The host's capabilities, which servers are offered, are not known yet.
+    AwaitingHello(ListenerRef, Start, Scheduler),
+    Running(Launcher),
+    Stopped,
+}
+
+impl ServerRegistry {
+    pub fn new(listener: ListenerRef, start: Start, scheduler: &Scheduler) -> Self {
+        Self {
+            phase: Phase::AwaitingHello(listener, start, scheduler.clone()),
+            slots: Vec::new(),
+            keys: HashMap::default(),
+            log_level: None,
+        }
+    }
+
+    #[inline]
+    pub fn slot(&self, key: ServerKey) -> &Slot {
+        &self.slots[key.0 as usize]
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub fn key(&self, id: &str) -> Option<ServerKey> {
+        self.keys.get(id).copied()
+    }
+
+    /// The servers that take new calls.
+    pub fn current(&self) -> impl Iterator<Item = &Rc<Server>> {
+        self.slots.iter().filter_map(Slot::server)
+    }
+
+    /// From now on, `apply` starts servers.
+    pub fn launch(&mut self, hello: ClientHello, context: &Context) {
+        let Phase::AwaitingHello(listener, start, scheduler) = &self.phase else {
+            return;
+        };
+        if *start == Start::Cached {
+            let (context, capabilities) = (context.clone(), hello.capabilities().to_owned());
+            tokio::task::spawn_local(async move {
+                context
+                    .on_disk(move |dirs, _| cache::remember_capabilities(dirs, &capabilities))
+                    .await;
+            });
+        }
+        self.phase = Phase::Running(Launcher {
+            spawner: Spawner {
+                context: context.clone(),
+                hello,
+                listener: listener.clone(),
+            },
+            start: *start,
+            scheduler: scheduler.clone(),
+        });
+    }
+
+    /// Starts, changes and retires servers until they are what the config says.
+    pub fn apply(&mut self, config: &Config, catalog: &mut Catalog) -> Changes {
+        let mut changes = Changes::default();
+        let Phase::Running(launcher) = &self.phase else {
+            return changes;
+        };
+        for slot in self
+            .slots
+            .iter_mut()
+            .filter(|slot| config.entry(slot.id()).is_none())
+        {
+            slot.replace(None);
+            changes |= slot.publish(catalog);
+        }
+        let members = config.entries.iter().map(|entry| {
+            let key = *self.keys.entry(entry.id.clone()).or_insert_with(|| {
+                let slot = Slot::new(ServerKey(self.slots.len() as u32), &entry.id);
+                self.log_level
+                    .inspect(|level| slot.client_state().set_log_level(*level));
+                self.slots.push(slot);
+                ServerKey(self.slots.len() as u32 - 1)
+            });
+            self.slots[key.0 as usize].apply(entry, launcher)
+        });
+        changes |= catalog.configure(members.collect(), config.settings.max_name_length);
+        self.slots
+            .iter_mut()
+            .for_each(|slot| changes |= slot.publish(catalog));
+        changes
+    }
+
+    pub fn on_change(&mut self, key: ServerKey, catalog: &mut Catalog) -> Changes {
+        let (Phase::Running(launcher), slot) = (&self.phase, &mut self.slots[key.0 as usize])
+        else {
+            return Changes::default();
+        };
+        slot.advance(launcher);
+        slot.publish(catalog)
+    }
+
+    pub fn stop(&mut self) {
+        self.phase = Phase::Stopped;
+        for slot in &mut self.slots {
+            slot.replace(None);
+            slot.servers().for_each(|server| server.stop());
+        }
+    }
+
+    /// Has modern servers' lists read again in the background, if their time has run out.
+    pub fn refresh_expired(&self, kind: Kind) {
+        let (connections, now) = (
+            self.current().filter_map(|server| server.connection()),
+            Instant::now(),
+        );
+        connections
+            .for_each(|connection| connection.list_changes().mark_stale_if_expired(kind, now));
+    }
+
+    #[inline]
+    pub fn log_level(&self) -> Option<LogLevel> {
+        self.log_level
+    }
+
+    pub fn set_log_level(&mut self, level: LogLevel) {
+        self.log_level = Some(level);
+        self.slots
+            .iter()
+            .for_each(|slot| slot.client_state().set_log_level(level));
+        self.current()
+            .for_each(|server| server.set_log_level(level));
+    }
+
+    /// Subscribes now or as soon as the server runs, whatever it answers.
+    pub fn subscribe(&self, topics: impl IntoIterator<Item = (ServerKey, Topic)>) {
+        for (key, topic) in topics {
+            let slot = self.slot(key);
+            if slot.client_state().insert(topic.clone()) {
+                // A task may still be running on a draining server.
+                let draining = slot
+                    .draining()
+                    .iter()
+                    .filter(|_| matches!(topic, Topic::Task(_)));
+                slot.server()
+                    .into_iter()
+                    .chain(draining)
+                    .for_each(|server| server.subscribe(&topic));
+            }
+        }
+    }
+
+    pub fn unsubscribe(&self, topics: Vec<(ServerKey, Topic)>) {
+        for (key, topic) in topics {
+            if self.slot(key).client_state().remove(&topic) {
+                self.slot(key)
+                    .servers()
+                    .for_each(|server| server.unsubscribe(&topic));
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The config in use, and whether a reloaded one may replace it.
+
+use std::path::{Path, PathBuf};
+
+use crate::catalog::Pins;
+use crate::config::{Config, Entry};
+use crate::diagnose::Diagnosis;
+use crate::downstream::Context;
+use crate::files::Dirs;
+use crate::transcript::{Event, Peer};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// Catches an edit made before the watch began.
+    WatchStarted,
+    /// Counts even if nothing changed, since it retries failed servers.
+    Saved,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reload {
+    Applied,
+    Unchanged,
+    Rejected,
+}
+
+pub struct ActiveConfig {
+    config: Config,
+    /// Why the config files, as they are now, are not the ones in use.
+    problems: Vec<Diagnosis>,
+}
+
+impl ActiveConfig {
+    pub fn new(config: Config) -> Self {
+        Self {
+            problems: problems_of(&config),
+            config,
+        }
+    }
+
+    pub fn get(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn problems(&self) -> &[Diagnosis] {
+        &self.problems
+    }
+
+    /// Logs what is wrong with the config that the run began with.
+    pub fn report(&self, context: &Context) {
+        let problems = self.problems.iter().map(Diagnosis::to_string);
+        problems
+            .chain(self.config.warnings.clone())
+            .for_each(|text| warn(context, text));
+    }
+
+    pub fn update(&mut self, config: Config, trigger: Trigger, context: &Context) -> Reload {
+        config.register_secrets(&context.redactor);
+        // A file that has never had a server in it may as well be missing.
+        let is_in_use = |file: &&PathBuf| {
+            self.config
+                .entries
+                .iter()
+                .any(|entry| entry.file.as_ref() == Some(file))
+        };
+        let lost: Vec<Diagnosis> = config
+            .absent
+            .iter()
+            .filter(is_in_use)
+            .map(|file| lost_file(file))
+            .collect();
+        let mut problems = problems_of(&config);
+        let is_usable = lost.is_empty()
+            && problems
+                .iter()
+                .all(|problem| problem.code == "config-missing");
+        if problems.is_empty() {
+            problems = lost;
+        }
+        for problem in problems
+            .iter()
+            .filter(|problem| !self.problems.contains(problem))
+        {
+            warn(
+                context,
+                format!("the running servers are left as they are: {problem}"),
+            );
+        }
+        self.problems = problems;
+        let compared =
+            |entry: &Entry| (entry.id.clone(), entry.written.clone(), entry.state.clone());
+        let is_same = || {
+            config
+                .entries
+                .iter()
+                .map(compared)
+                .eq(self.config.entries.iter().map(compared))
+        };
+        if !is_usable {
+            return Reload::Rejected;
+        } else if trigger == Trigger::WatchStarted && is_same() {
+            return Reload::Unchanged;
+        }
+        let new_warnings = config
+            .warnings
+            .iter()
+            .filter(|text| !self.config.warnings.contains(text));
+        new_warnings.for_each(|text| warn(context, text.clone()));
+        self.config = config;
+        Reload::Applied
+    }
+
+    pub fn pin_files(&self, dirs: &Dirs) -> Vec<PathBuf> {
+        let pinned = self.config.servers().filter(|server| server.exposure.pin);
+        pinned.map(|server| Pins::path(dirs, &server.id)).collect()
+    }
+}
+
+fn problems_of(config: &Config) -> Vec<Diagnosis> {
+    config
+        .problems
+        .iter()
+        .cloned()
+        .map(Diagnosis::from)
+        .collect()
+}
+
+fn lost_file(file: &Path) -> Diagnosis {
+    let cause = format!("the config file {} is now empty or missing", file.display());
+    let hint = r#"put it back, or write {"mcpServers": {}} to stop every server"#;
+    Diagnosis::new("config-missing", cause, hint)
+}
+
+fn warn(context: &Context, text: String) {
+    tracing::warn!("{text}");
+    context.recorder.event(Peer::HOST, Event::Warning(text));
+}

@@ -1,0 +1,230 @@
+//! Everything that belongs to one server id, across the edits of its entry.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::hand_over::{HandOver, Outcome};
+use crate::catalog::{Catalog, Changes, Listing, Member, Pins, ServerKey};
+use crate::config::{self, Entry, EntryState};
+use crate::diagnose::Diagnosis;
+use crate::downstream::{ClientState, Server, Spawner, Start, State};
+use crate::gateway::events::{self, Scheduler};
+use crate::transcript::Event;
+
+/// What a slot needs to start a server.
+pub struct Launcher {
+    pub spawner: Spawner,
+    pub start: Start,
+    pub scheduler: Scheduler,
+}
+
+pub struct Slot {
+    key: ServerKey,
+    id: String,
+    /// The one that takes new calls.
+    server: Option<Rc<Server>>,
+    /// Earlier ones that still have calls or tasks.
+    draining: Vec<Rc<Server>>,
+    hand_over: Option<HandOver>,
+    client_state: Rc<ClientState>,
+    /// Why the entry, as it is written now, is not what runs.
+    problem: Option<Diagnosis>,
+    /// The last entry that was not invalid, which names and filters its tools.
+    entry: Option<Entry>,
+    /// What the catalog has been given.
+    listing: Option<Rc<Listing>>,
+    pins: Option<Rc<Pins>>,
+}
+
+impl Slot {
+    pub(super) fn new(key: ServerKey, id: &str) -> Self {
+        Self {
+            key,
+            id: id.to_owned(),
+            server: None,
+            draining: Vec::new(),
+            hand_over: None,
+            client_state: Rc::default(),
+            problem: None,
+            entry: None,
+            listing: None,
+            pins: None,
+        }
+    }
+
+    pub fn key(&self) -> ServerKey {
+        self.key
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    #[inline]
+    pub fn server(&self) -> Option<&Rc<Server>> {
+        self.server.as_ref()
+    }
+
+    pub fn draining(&self) -> &[Rc<Server>] {
+        &self.draining
+    }
+
+    /// The current server, then the draining ones.
+    pub fn servers(&self) -> impl Iterator<Item = &Rc<Server>> {
+        self.server.iter().chain(&self.draining)
+    }
+
+    pub fn problem(&self) -> Option<&Diagnosis> {
+        self.problem.as_ref()
+    }
+
+    pub fn client_state(&self) -> &ClientState {
+        &self.client_state
+    }
+
+    /// Starts, changes or retires the server. Returns what the catalog is to make of the entry.
+    pub(super) fn apply(&mut self, entry: &Entry, launcher: &Launcher) -> Member {
+        if self
+            .entry
+            .as_ref()
+            .is_none_or(|known| known.written != entry.written)
+        {
+            launcher
+                .spawner
+                .context
+                .record(&self.id, Event::Config(entry.written.clone()));
+        }
+        match &entry.state {
+            EntryState::Disabled => self.replace(None),
+            EntryState::Usable(config) => self.run(config, launcher),
+            EntryState::Invalid(problem) => {
+                self.report(problem.clone().into(), launcher);
+                if let (Some(_), Some(running)) = (&self.server, &self.entry) {
+                    return Member::of(self.key, running);
+                }
+            }
+        }
+        Member::of(self.key, self.entry.insert(entry.clone()))
+    }
+
+    /// Makes a server the one that takes new calls. The one before it drains.
+    pub(super) fn replace(&mut self, server: Option<Rc<Server>>) {
+        (self.hand_over, self.problem) = (None, None);
+        self.draining
+            .extend(std::mem::replace(&mut self.server, server).inspect(|old| old.retire()));
+    }
+
+    /// One of its servers has changed.
+    pub(super) fn advance(&mut self, launcher: &Launcher) {
+        if let (Some(hand_over), Some(old)) = (&mut self.hand_over, self.server.clone()) {
+            let spawn = |config| {
+                launcher
+                    .spawner
+                    .spawn(config, &self.client_state, Start::Live)
+            };
+            let wake_after = |delay| {
+                launcher
+                    .scheduler
+                    .after(delay, events::Event::HandOverDue(self.key))
+            };
+            match hand_over.advance(&old, spawn, wake_after) {
+                Outcome::Pending => {}
+                Outcome::TakeOver(new) => self.replace(Some(new)),
+                Outcome::Failed(mut why) => {
+                    self.hand_over = None;
+                    if old.is_retired() {
+                        self.restart(old.config(), launcher);
+                    }
+                    why.cause = format!("its changed entry does not work: {}", why.cause);
+                    self.report(why, launcher);
+                }
+            }
+        }
+        self.draining
+            .retain(|server| !matches!(server.state(), State::Stopped));
+    }
+
+    /// Gives the catalog whatever is new. Pins go first, so that a changed tool is never listed.
+    pub(super) fn publish(&mut self, catalog: &mut Catalog) -> Changes {
+        let mut changes = Changes::default();
+        let status = self.server.as_ref().map(|server| server.status());
+        if let Some(era) = status.as_ref().and_then(|status| status.era) {
+            changes |= catalog.set_era(self.key, era);
+        }
+        let pins = status.as_ref().and_then(|status| status.pins.clone());
+        if is_replaced(&mut self.pins, pins) && status.is_some() {
+            changes |= catalog.set_pins(self.key, self.pins.as_deref().cloned());
+        }
+        if is_replaced(
+            &mut self.listing,
+            status.and_then(|status| status.listing.clone()),
+        ) {
+            changes |= catalog.set_listing(self.key, self.listing.clone());
+        }
+        changes
+    }
+
+    fn run(&mut self, config: &Arc<config::Server>, launcher: &Launcher) {
+        if self
+            .hand_over
+            .as_ref()
+            .is_some_and(|hand_over| hand_over.config() == config)
+        {
+            return;
+        }
+        self.hand_over = None;
+        let Some(server) = &self.server else {
+            return self.restart(Arc::clone(config), launcher);
+        };
+        let (old, state) = (server.config(), server.state());
+        if old.launch == config.launch && old.protocol == config.protocol && !server.is_retired() {
+            self.problem = None;
+            server.reconfigure(Arc::clone(config));
+            // Whoever saves the config may have just installed what was missing.
+            if matches!(state, State::Failed)
+                || old != *config && matches!(state, State::Paused { .. })
+            {
+                server.request_start();
+            }
+        } else if matches!(
+            state,
+            State::Starting | State::Failed | State::Paused { .. }
+        ) {
+            self.restart(Arc::clone(config), launcher);
+        } else {
+            // The catalog takes the new filters and pins at once, so the old server must too.
+            server.reconfigure(Arc::new(config::Server {
+                launch: old.launch.clone(),
+                protocol: old.protocol,
+                ..config::Server::clone(config)
+            }));
+            self.hand_over = Some(HandOver::new(Arc::clone(config), server));
+            self.advance(launcher);
+        }
+    }
+
+    /// Without a hand-over, for when no server works that could be kept.
+    fn restart(&mut self, config: Arc<config::Server>, launcher: &Launcher) {
+        self.replace(Some(launcher.spawner.spawn(
+            config,
+            &self.client_state,
+            launcher.start,
+        )));
+    }
+
+    fn report(&mut self, mut why: Diagnosis, launcher: &Launcher) {
+        if self.server.is_some() {
+            why.cause += "; the server keeps running as it was";
+        }
+        if self.problem.as_ref() != Some(&why) {
+            launcher.spawner.context.report(&self.id, &why);
+        }
+        self.problem = Some(why);
+    }
+}
+
+/// Stores `latest`, and says whether it is another value than before.
+fn is_replaced<T>(known: &mut Option<Rc<T>>, latest: Option<Rc<T>>) -> bool {
+    let earlier = std::mem::replace(known, latest);
+    earlier.as_ref().map(Rc::as_ptr) != known.as_ref().map(Rc::as_ptr)
+}

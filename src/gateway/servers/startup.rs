@@ -1,0 +1,61 @@
+//! How long the host's `initialize` and first lists wait for servers.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::downstream::Server;
+use crate::gateway::events::{Event, Scheduled, Scheduler};
+
+const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(1);
+
+pub enum Startup {
+    AwaitingInstructions {
+        _instructions: Scheduled,
+        lists: Scheduled,
+    },
+    AwaitingLists {
+        _lists: Scheduled,
+    },
+    /// Also before the servers are launched.
+    Over,
+}
+
+impl Startup {
+    pub fn begin(list_wait: Duration, scheduler: &Scheduler) -> Self {
+        Self::AwaitingInstructions {
+            _instructions: scheduler.after(
+                INSTRUCTIONS_WAIT.min(list_wait),
+                Event::InstructionsWaitOver,
+            ),
+            lists: scheduler.after(list_wait, Event::StartupWaitOver),
+        }
+    }
+
+    #[inline]
+    pub fn is_over(&self) -> bool {
+        matches!(self, Self::Over)
+    }
+
+    pub fn awaits_instructions(&self) -> bool {
+        matches!(self, Self::AwaitingInstructions { .. })
+    }
+
+    pub fn stop_awaiting_instructions(&mut self) {
+        *self = match std::mem::replace(self, Self::Over) {
+            Self::AwaitingInstructions { lists, .. } => Self::AwaitingLists { _lists: lists },
+            other => other,
+        };
+    }
+
+    /// Ends each wait as soon as no server is left to wait for.
+    pub fn update<'a>(&mut self, servers: impl Iterator<Item = &'a Rc<Server>>) {
+        let mut awaited = servers
+            .filter(|server| !server.status().is_known)
+            .peekable();
+        if self.is_over() || awaited.peek().is_none() {
+            *self = Self::Over;
+        } else if awaited.all(|server| server.status().listing.is_some()) {
+            self.stop_awaiting_instructions();
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The replies that the gateway writes itself.
+
+use super::method::Method;
+use super::requests::Request;
+use crate::diagnose::Diagnosis;
+use crate::protocol::{Era, code, compose, translate};
+use crate::redact::Redactor;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// A JSON object.
+    Result(String),
+    /// The members of `inputRequests`, and the `requestState`.
+    InputRequired(String, Option<String>),
+    /// A JSON-RPC error object.
+    Error(String),
+    /// An error's code and message.
+    Refusal(i64, String),
+    /// An `isError` result for a tool call, which the model can read. Otherwise an internal error.
+    Failure(String),
+}
+
+impl Answer {
+    pub fn invalid_params(message: &str) -> Self {
+        Self::Refusal(code::INVALID_PARAMS, message.to_owned())
+    }
+
+    pub fn failure(text: &str) -> Self {
+        Self::Failure(text.to_owned())
+    }
+
+    pub fn server_failed(server_id: &str, why: &Diagnosis) -> Self {
+        Self::Failure(format!("The server `{server_id}` failed: {why}"))
+    }
+
+    /// The whole reply. Our own messages are masked.
+    pub(super) fn into_reply(self, request: &Request, redactor: &Redactor) -> String {
+        let id = &request.id;
+        match self {
+            Self::Result(result) => match (request.era, result.strip_suffix('}')) {
+                (Era::Modern, Some(open)) => {
+                    let comma = if open == "{" { "" } else { "," };
+                    compose::result(id, format_args!("{open}{comma}{}}}", translate::COMPLETE))
+                }
+                _ => compose::result(id, result),
+            },
+            Self::InputRequired(requests, state) => {
+                let state = state
+                    .map(|state| format!(r#","requestState":"{state}""#))
+                    .unwrap_or_default();
+                let result = format!(
+                    r#"{{"resultType":"input_required","inputRequests":{{{requests}}}{state}}}"#
+                );
+                compose::result(id, result)
+            }
+            Self::Error(error) => compose::error(id, error),
+            Self::Refusal(code, message) => compose::refusal(id, code, &redactor.text(&message)),
+            Self::Failure(text) if request.method == Method::CallTool => {
+                let result = compose::text_result(&redactor.text(&text), r#","isError":true"#);
+                Self::Result(result).into_reply(request, redactor)
+            }
+            Self::Failure(text) => {
+                Self::Refusal(code::INTERNAL_ERROR, text).into_reply(request, redactor)
+            }
+        }
+    }
+}

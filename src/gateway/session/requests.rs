@@ -1,0 +1,106 @@
+//! The table of the host's open requests. Replying means removing the entry, so each is answered
+//! at most once.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use super::method::Method;
+use crate::gateway::events::Scheduled;
+use crate::protocol::capabilities::ClientCapabilities;
+use crate::protocol::ids::{BatchId, CallId, RequestKey, ServerRequestId};
+use crate::protocol::{Era, LogLevel};
+use crate::wire::{Id, Json};
+
+pub struct Request {
+    pub id: Id,
+    pub era: Era,
+    pub method: Method,
+    pub batch: Option<BatchId>,
+    pub began: Instant,
+    pub progress_token: Option<Id>,
+    pub had_progress: bool,
+    pub has_protocol_fields: bool,
+    /// A modern request's own.
+    pub log_level: Option<LogLevel>,
+    pub capabilities: ClientCapabilities,
+    pub stage: Stage,
+}
+
+pub enum Stage {
+    /// It arrived in this step.
+    Received,
+    /// In the `WaitQueue`.
+    Waiting,
+    Forwarded(CallId),
+    /// The gateway is fetching the answer itself.
+    Working(#[expect(dead_code, reason = "dropping it aborts the work")] Scheduled),
+    /// An open `subscriptions/listen`.
+    Listening,
+    /// Answered, but the host must first handle its progress.
+    Held {
+        reply: String,
+        ping: Option<ServerRequestId>,
+        _timer: Scheduled,
+    },
+}
+
+#[derive(Debug)]
+pub struct IdInUse;
+
+#[derive(Default)]
+pub struct Requests {
+    open: HashMap<RequestKey, Request>,
+    by_id: HashMap<Id, RequestKey>,
+    last_key: RequestKey,
+}
+
+impl Requests {
+    #[inline]
+    pub fn next_key(&mut self) -> RequestKey {
+        self.last_key.advance()
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: RequestKey, request: Request) -> Result<(), IdInUse> {
+        let Entry::Vacant(vacant) = self.by_id.entry(request.id.clone()) else {
+            return Err(IdInUse);
+        };
+        vacant.insert(key);
+        self.open.insert(key, request);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn remove(&mut self, key: RequestKey) -> Option<Request> {
+        let request = self.open.remove(&key)?;
+        self.by_id.remove(&request.id);
+        Some(request)
+    }
+
+    #[inline]
+    pub fn get(&self, key: RequestKey) -> Option<&Request> {
+        self.open.get(&key)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: RequestKey) -> Option<&mut Request> {
+        self.open.get_mut(&key)
+    }
+
+    pub fn key_of(&self, id: Json<'_>) -> Option<RequestKey> {
+        self.by_id.get(&Id::new(id)).copied()
+    }
+
+    /// Oldest first.
+    pub fn keys(&self) -> Vec<RequestKey> {
+        let mut keys: Vec<RequestKey> = self.open.keys().copied().collect();
+        keys.sort_unstable();
+        keys
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+}

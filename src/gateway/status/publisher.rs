@@ -1,0 +1,120 @@
+//! Writes the status file. It does so only after a change, so an idle gateway does not wake.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::file::StatusFile;
+use super::snapshot::Snapshot;
+use super::statistics::Statistics;
+use crate::config::Sources;
+use crate::files::{Dirs, run_blocking};
+use crate::gateway::events::{Event, Scheduled, Scheduler};
+use crate::redact::Redactor;
+
+const FORMAT_VERSION: u32 = 1;
+const WRITE_DELAY: Duration = Duration::from_millis(250);
+
+pub struct StatusPublisher {
+    identity: Snapshot,
+    statistics: Statistics,
+    file: Option<Arc<StatusFile>>,
+    state: State,
+    scheduler: Scheduler,
+}
+
+enum State {
+    Current,
+    Due { _timer: Scheduled },
+    Writing { _work: Scheduled, is_stale: bool },
+}
+
+impl StatusPublisher {
+    pub fn new(scheduler: &Scheduler) -> Self {
+        Self {
+            identity: Snapshot::default(),
+            statistics: Statistics::default(),
+            file: None,
+            state: State::Current,
+            scheduler: scheduler.clone(),
+        }
+    }
+
+    pub fn identify(&mut self, sources: &Sources) {
+        self.identity = Snapshot {
+            version: FORMAT_VERSION,
+            gateway_version: env!("CARGO_PKG_VERSION").to_owned(),
+            pid: std::process::id(),
+            started: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
+            workspace: sources
+                .workspace
+                .as_ref()
+                .map(|path| path.display().to_string()),
+            config_files: sources
+                .files
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
+            ..Snapshot::default()
+        };
+    }
+
+    /// The fields of a snapshot that never change.
+    pub fn identity(&self) -> Snapshot {
+        self.identity.clone()
+    }
+
+    #[inline]
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
+    }
+
+    pub fn publish_in(&mut self, dirs: &Dirs) {
+        self.file = Some(Arc::new(StatusFile::new(dirs)));
+    }
+
+    /// Removes the file.
+    pub fn stop(&mut self) {
+        (self.file, self.state) = (None, State::Current);
+    }
+
+    #[inline]
+    pub fn mark_stale(&mut self) {
+        match &mut self.state {
+            State::Current if self.file.is_some() => {
+                self.state = State::Due {
+                    _timer: self.scheduler.after(WRITE_DELAY, Event::StatusDue),
+                };
+            }
+            State::Writing { is_stale, .. } => *is_stale = true,
+            State::Current | State::Due { .. } => {}
+        }
+    }
+
+    pub fn write(&mut self, snapshot: Snapshot, redactor: &Redactor) {
+        let Some(file) = self.file.clone() else {
+            return;
+        };
+        let (statistics, redactor) = (self.statistics.clone(), redactor.clone());
+        let write = move || {
+            file.write(&redactor.json(&serde_json::to_string(&statistics.added_to(snapshot))?))
+        };
+        let _work = self.scheduler.when(async {
+            if let Err(error) = run_blocking(write).await {
+                tracing::debug!("the status file cannot be written: {error}");
+            }
+            Event::StatusWritten
+        });
+        self.state = State::Writing {
+            _work,
+            is_stale: false,
+        };
+    }
+
+    pub fn on_written(&mut self) {
+        if let State::Writing { is_stale: true, .. } =
+            std::mem::replace(&mut self.state, State::Current)
+        {
+            self.mark_stale();
+        }
+    }
+}
