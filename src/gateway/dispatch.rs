@@ -3,42 +3,54 @@
 use super::Gateway;
 use super::bridge::{Resumed, SuspendedCalls};
 use super::builtin::{self, Builtin};
-use super::events::Event;
-use super::routing::{self, Destination, Routed, Router, Unrouted, Wait};
+use super::events::{Event, SubscribeReply};
+use super::routing::{self, Destination, Routable, Routed, Router, Unrouted, Wait};
 use super::session::{Answer, Method, Stage, discover_result, initialize_result, list_result};
 use crate::catalog::{Kind, ServerKey};
-use crate::diagnose::Diagnosis;
 use crate::downstream::{Reply, Topic};
 use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, LogLevel};
-use crate::wire::{Json, Message, Splice};
+use crate::wire::{Message, Splice};
+
+const EMPTY_RESULT: &str = "{}";
+
+/// What has become of a request that neither waits nor fails.
+enum Dispatched {
+    Result(String),
+    Stage(Stage),
+    /// It has taken the place of the request that a suspended call once had.
+    Resumed,
+}
 
 impl Gateway {
     #[inline]
-    pub(super) fn dispatch(&mut self, key: RequestKey, request: &Message<'_>) {
-        let answer = match self.try_dispatch(key, request) {
-            Ok(()) => return self.waiting.remove(key),
-            Err(Unrouted::Answer(answer)) => answer,
-            Err(Unrouted::Wait(wait)) => match self.waiting.insert(key, request.text, wait) {
-                Ok(()) => return self.session.set_stage(key, Stage::Waiting),
-                Err(full) => full.answer(&self.servers),
-            },
+    pub(super) fn dispatch(&mut self, key: RequestKey, message: &Message<'_>) {
+        let Some(open) = self.session.request(key) else {
+            return;
         };
+        match self.route(&mut Routable::new(key, open, message)) {
+            Ok(Dispatched::Stage(stage)) => self.session.set_stage(key, stage),
+            Ok(Dispatched::Result(result)) => self.session.answer(key, Answer::Result(result)),
+            Ok(Dispatched::Resumed) => {}
+            Err(Unrouted::Answer(answer)) => self.session.answer(key, answer),
+            Err(Unrouted::Wait(wait)) => match self.waiting.insert(key, message.text, wait) {
+                Ok(()) => return self.session.set_stage(key, Stage::Waiting),
+                Err(full) => self.session.answer(key, full.answer(&self.servers)),
+            },
+        }
         self.waiting.remove(key);
-        self.session.answer(key, answer);
     }
 
     /// Routes again what waits for the start-up and for one server, or for any if none is given.
     pub(super) fn retry_waiting(&mut self, server: Option<ServerKey>) {
-        self.waiting
-            .affected_by(server)
-            .into_iter()
-            .for_each(|key| self.retry(key));
+        for key in self.waiting.affected_by(server) {
+            self.retry(key);
+        }
     }
 
     pub(super) fn retry(&mut self, key: RequestKey) {
-        if let Some(Ok(request)) = self.waiting.text(key).as_deref().map(Message::parse) {
-            self.dispatch(key, &request);
+        if let Some(Ok(message)) = self.waiting.text(key).as_deref().map(Message::parse) {
+            self.dispatch(key, &message);
         }
     }
 
@@ -54,270 +66,187 @@ impl Gateway {
     }
 
     #[inline]
-    fn try_dispatch(&mut self, key: RequestKey, request: &Message<'_>) -> Routed<()> {
-        let Some((method, era)) = self
-            .session
-            .request(key)
-            .map(|open| (open.method, open.era))
-        else {
-            return Ok(());
-        };
-        if method.takes_input() && SuspendedCalls::issued_state_of(request) {
-            return self.resume(key, request);
+    fn route(&mut self, request: &mut Routable<'_>) -> Routed<Dispatched> {
+        let (key, message) = (request.key, request.message);
+        if request.method.takes_input() && SuspendedCalls::issued_state_of(message) {
+            return self.resume(key, message);
         }
-        let mut edits = Splice::new(request.text);
-        let result = match method {
-            Method::CallTool => return self.call_tool(key, request, &mut edits),
-            Method::GetPrompt | Method::Read | Method::Complete => {
-                let server = match routing::subject(method, request) {
-                    routing::Subject::Prompt(name) => self.router(key).prompt(name, &mut edits)?,
-                    routing::Subject::Resource(uri) => self.resource(key, era, uri, &mut edits)?.0,
+        let result = match request.method {
+            Method::CallTool => return self.call_tool(request),
+            Method::Read | Method::GetPrompt | Method::Complete => {
+                let server = match request.uri() {
+                    None if request.method != Method::Read => self.router(key).prompt(request)?,
+                    _ => self.resource(request)?.0,
                 };
-                return self.forward(
-                    key,
-                    self.router(key).destination(server)?,
-                    request,
-                    &mut edits,
-                );
+                return self.forward(request, self.router(key).destination(server)?);
             }
             Method::TaskResult | Method::OtherTask => {
-                let destination = self
-                    .router(key)
-                    .task(&self.tasks, era, request, &mut edits)?;
-                return self.forward(key, destination, request, &mut edits);
+                let to = self.router(key).task(&self.tasks, request)?;
+                return self.forward(request, to);
             }
-            Method::Subscribe => return self.subscribe(key, request),
-            Method::Listen => return self.listen(key, request),
-            Method::List(kind) => return self.list(key, kind, era),
+            Method::Subscribe => return self.subscribe(request),
+            Method::Listen => return self.listen(key, message),
             Method::ListTasks => {
                 let work = self.scheduler.when(routing::list_tasks(key, &self.servers));
-                self.session.set_stage(key, Stage::Working(work));
-                return Ok(());
+                return Ok(Dispatched::Stage(Stage::Working(work)));
             }
-            Method::Initialize if self.startup.awaits_instructions() => {
-                return Err(Wait::Startup.into());
-            }
-            Method::Initialize => initialize_result(request, &self.catalog.instructions()),
+            Method::Initialize if self.startup.awaits_instructions() => Err(Wait::Startup)?,
+            Method::Initialize => initialize_result(message, &self.catalog.instructions()),
             Method::Discover => discover_result(&self.catalog.instructions()),
-            Method::Ping => "{}".to_owned(),
+            Method::List(kind) => self.list(kind, request.era)?,
+            Method::Ping => EMPTY_RESULT.to_owned(),
             Method::Unsubscribe => {
-                let uri =
-                    routing::required(request.param("uri"), "the resource's uri is missing")?.1;
-                self.servers
-                    .unsubscribe(self.subscriptions.unsubscribe(&uri));
-                "{}".to_owned()
+                let released = self.subscriptions.unsubscribe(&request.required_uri()?.1);
+                self.servers.unsubscribe(released);
+                EMPTY_RESULT.to_owned()
             }
             Method::SetLevel => {
-                let level = request.param("level").and_then(LogLevel::parse);
                 let why = "params.level is not a log level, such as \"info\"";
-                self.servers
-                    .set_log_level(level.ok_or_else(|| Answer::invalid_params(why))?);
-                "{}".to_owned()
+                let level = message.param("level").and_then(LogLevel::parse);
+                let level = level.ok_or_else(|| Answer::invalid_params(why))?;
+                self.servers.set_log_level(level);
+                EMPTY_RESULT.to_owned()
             }
-            Method::Unknown => return Err(routing::unknown_method(request).into()),
+            Method::Unknown => Err(routing::unknown_method(message))?,
         };
-        Err(Answer::Result(result).into())
+        Ok(Dispatched::Result(result))
     }
 
     #[inline]
-    fn call_tool<'a>(
-        &mut self,
-        key: RequestKey,
-        request: &Message<'a>,
-        edits: &mut Splice<'a>,
-    ) -> Routed<()> {
-        let (written, name) =
-            routing::required(request.name, "a call needs the tool's name in params.name")?;
-        let router = self.router(key);
+    fn call_tool(&mut self, request: &mut Routable<'_>) -> Routed<Dispatched> {
+        let why = "a call needs the tool's name in params.name";
+        let (written, name) = routing::required(request.message.name, why)?;
+        let router = self.router(request.key);
         let server = match self.catalog.tool(&name) {
-            Some(route) => routing::follow(route, written, edits),
+            Some(route) => request.follow(route, written),
             None => match Builtin::named(&name, &self.catalog) {
                 None => return Err(router.missing("tool", &name, Answer::invalid_params)),
-                Some(Builtin::Call) => builtin::call(&router, request, edits)?,
+                Some(Builtin::Call) => builtin::call(&router, request)?,
                 Some(Builtin::Status) => {
-                    return Err(builtin::status(
-                        &self.snapshot_with_statistics(),
-                        &self.context.redactor,
-                    )
-                    .into());
+                    let snapshot = self.snapshot_with_statistics();
+                    let status = builtin::status(&snapshot, &self.context.redactor);
+                    return Ok(Dispatched::Result(status));
                 }
                 Some(Builtin::Search) => {
-                    let found = builtin::search(&mut self.catalog, &self.startup, request)?;
+                    let found = builtin::search(&mut self.catalog, &self.startup, request.message)?;
                     self.servers.refresh_expired(Kind::Tools);
-                    return Err(found.into());
+                    return Ok(Dispatched::Result(found));
                 }
             },
         };
-        let destination = router.destination(server)?;
-        self.forward(key, destination, request, edits)
+        let to = router.destination(server)?;
+        self.forward(request, to)
     }
 
     #[inline]
-    fn forward<'a>(
-        &mut self,
-        key: RequestKey,
-        to: Destination,
-        request: &Message<'a>,
-        edits: &mut Splice<'a>,
-    ) -> Routed<()> {
-        let Some(open) = self.session.request(key) else {
-            return Ok(());
-        };
-        if !self.roots.is_settled() {
-            self.roots.fetch_first(&to.connection, open, request)?;
-            if self.roots.is_updating(&to.connection) {
-                self.router(key).settle(to.key)?;
+    fn forward(&mut self, request: &mut Routable<'_>, to: Destination) -> Routed<Dispatched> {
+        let open = self
+            .session
+            .request(request.key)
+            .expect("it is being dispatched");
+        let (connection, roots) = (&to.connection, &mut self.roots);
+        if !roots.is_settled() {
+            roots.fetch_first(connection, open, request.message)?;
+            if roots.is_updating(connection) {
+                self.router(request.key).wait_to_settle(to.key)?;
             }
         }
-        let may_retry = open.era == Era::Legacy
-            && to.connection.era() == Era::Modern
-            && open.method.takes_input();
-        self.translator
-            .translate(open, request, &to, self.servers.log_level(), edits)?;
-        let call = self.calls.forward(key, open, to, request, edits)?;
-        if may_retry {
-            self.retries.track(call, edits.to_text());
+        let (eras, log_level) = ((open.era, connection.era()), self.servers.log_level());
+        self.translator.translate(open, request, &to, log_level)?;
+        let call = self.calls.forward(open, request, to)?;
+        if eras == (Era::Legacy, Era::Modern) && open.method.takes_input() {
+            self.retries.track(call, request.edits.to_text());
         }
-        self.session.set_stage(key, Stage::Forwarded(call));
         self.status.mark_stale();
-        Ok(())
+        Ok(Dispatched::Stage(Stage::Forwarded(call)))
     }
 
-    fn resume(&mut self, key: RequestKey, request: &Message<'_>) -> Routed<()> {
-        let resumed = self.suspended.resume(
-            key,
-            request,
-            &mut self.calls,
-            &mut self.session,
-            &mut self.roots,
-        )?;
-        match resumed {
+    fn resume(&mut self, key: RequestKey, retry: &Message<'_>) -> Routed<Dispatched> {
+        let (calls, session, roots) = (&mut self.calls, &mut self.session, &mut self.roots);
+        match self.suspended.resume(key, retry, calls, session, roots)? {
             Resumed::Running => {}
             Resumed::Ended(call, Err(why)) => self.on_reply(call, Err(&why)),
             Resumed::Ended(call, Ok(reply)) => {
-                Message::parse(&reply)
-                    .iter()
-                    .for_each(|reply| self.on_reply(call, Ok(reply)));
+                self.on_reply(
+                    call,
+                    Ok(&Message::parse(&reply).expect("it was parsed before")),
+                );
             }
         }
-        Ok(())
+        Ok(Dispatched::Resumed)
     }
 
-    fn resource(
-        &mut self,
-        key: RequestKey,
-        era: Era,
-        uri: Option<Json<'_>>,
-        edits: &mut Splice<'_>,
-    ) -> Routed<(ServerKey, String)> {
-        let owner = self.router(key).resource(uri, era, edits);
-        if !matches!(owner, Err(Unrouted::Wait(_))) {
-            self.catalog.freeze_uri_owners();
-        }
-        owner
+    /// The server and its own URI.
+    fn resource(&mut self, request: &mut Routable<'_>) -> Routed<(ServerKey, String)> {
+        request.required_uri()?;
+        // Until every list is in, another server may turn out to hold this URI.
+        self.startup.wait()?;
+        self.catalog.freeze_uri_owners();
+        self.router(request.key).resource(request)
     }
 
-    fn list(&mut self, key: RequestKey, kind: Kind, era: Era) -> Routed<()> {
-        self.router(key).after_startup()?;
-        let result = list_result(kind, era, |items| {
+    fn list(&mut self, kind: Kind, era: Era) -> Routed<String> {
+        self.startup.wait()?;
+        self.servers.refresh_expired(kind);
+        Ok(list_result(kind, era, |items| {
             self.catalog.write_list(kind, era, items);
             match kind {
                 Kind::Tools => builtin::write_definitions(&self.catalog, items),
                 Kind::Resources | Kind::Templates => self.catalog.freeze_uri_owners(),
                 Kind::Prompts => {}
             }
-        });
-        self.servers.refresh_expired(kind);
-        Err(Answer::Result(result).into())
+        }))
     }
 
-    fn subscribe(&mut self, key: RequestKey, request: &Message<'_>) -> Routed<()> {
-        let written = request.param("uri");
-        let (server, original) =
-            self.resource(key, Era::Legacy, written, &mut Splice::new(request.text))?;
+    fn subscribe(&mut self, request: &mut Routable<'_>) -> Routed<Dispatched> {
+        let (server, original) = self.resource(request)?;
+        let (key, uri) = (request.key, request.required_uri()?.1.into_owned());
         let to = self.router(key).destination(server)?;
-        let uri = written
-            .and_then(Json::as_str)
-            .unwrap_or_default()
-            .into_owned();
-        let topic = Topic::Resource(original);
+        let topic = (server, Topic::Resource(original));
         // Noted before the reply, because the first update may share a read with it.
-        self.servers.unsubscribe(self.subscriptions.begin_subscribe(
-            key,
-            &uri,
-            (server, topic.clone()),
-        )?);
-        let outcome = to.server.request_subscription(&to.connection, &topic);
-        let work = self.scheduler.when(async move {
-            Event::Subscribed {
-                request: key,
-                uri,
-                server,
-                outcome: outcome.await,
-            }
-        });
-        self.session.set_stage(key, Stage::Working(work));
-        Ok(())
+        let released = self.subscriptions.begin_subscribe(key, &uri, &topic)?;
+        self.servers.unsubscribe(released);
+        let reply = to.server.request_subscription(&to.connection, &topic.1);
+        let event = async move { Event::Subscribed(key, SubscribeReply(uri, server, reply.await)) };
+        Ok(Dispatched::Stage(Stage::Working(
+            self.scheduler.when(event),
+        )))
     }
 
-    pub(super) fn on_subscribed(
-        &mut self,
-        key: RequestKey,
-        uri: &str,
-        server: ServerKey,
-        outcome: Result<Reply, Diagnosis>,
-    ) {
-        match outcome {
-            Ok(Reply::Result(_)) => self.servers.subscribe(self.subscriptions.accept(key, uri)),
-            _ => self
-                .servers
-                .unsubscribe(self.subscriptions.refuse(key, uri)),
+    pub(super) fn on_subscribed(&mut self, key: RequestKey, reply: SubscribeReply) {
+        let (SubscribeReply(uri, server, reply), servers) = (reply, &self.servers);
+        let answer = match reply {
+            Ok(Reply::Result(result)) => Answer::Result(result),
+            Ok(Reply::Error(error)) => Answer::Error(error),
+            Err(why) => Answer::server_failed(servers.slot(server).id(), &why),
+        };
+        match answer {
+            Answer::Result(_) => servers.subscribe(self.subscriptions.accept(key, &uri)),
+            _ => servers.unsubscribe(self.subscriptions.refuse(key, &uri)),
         }
-        self.session.answer(
-            key,
-            match outcome {
-                Ok(Reply::Result(result)) => Answer::Result(result),
-                Ok(Reply::Error(error)) => Answer::Error(error),
-                Err(why) => Answer::server_failed(self.servers.slot(server).id(), &why),
-            },
-        );
+        self.session.answer(key, answer);
     }
 
-    fn listen(&mut self, key: RequestKey, request: &Message<'_>) -> Routed<()> {
-        let filter = request
+    fn listen(&mut self, key: RequestKey, message: &Message<'_>) -> Routed<Dispatched> {
+        let why = "params.notifications must say what to listen for";
+        let filter = message
             .param("notifications")
             .filter(|filter| filter.is_object());
-        let (Some(id), Some(filter)) = (request.id, filter) else {
-            return Err(
-                Answer::invalid_params("params.notifications must say what to listen for").into(),
-            );
-        };
-        if filter
-            .get("resourceSubscriptions")
-            .is_some_and(|uris| uris.items().next().is_some())
-        {
-            self.router(key).after_startup()?;
+        let (id, filter) = (message.id.zip(filter)).ok_or_else(|| Answer::invalid_params(why))?;
+        if filter.items_of("resourceSubscriptions").next().is_some() {
+            self.startup.wait()?;
         }
-        let resource = |uri: &str| {
-            self.catalog
-                .resource(uri)
-                .map(|(server, uri)| (server, Topic::Resource(uri)))
+        let find = |field: &str, name: &str| match field {
+            "taskIds" => self.tasks.topic(name),
+            _ => (self.catalog.resource(name)).map(|(server, uri)| (server, Topic::Resource(uri))),
         };
-        let task = |id: &str| {
-            self.tasks
-                .owner(id)
-                .map(|(server, id)| (server, Topic::Task(id.to_owned())))
-        };
-        let (acknowledgement, topics) =
-            self.subscriptions.listen(key, id, filter, resource, task)?;
-        self.session
-            .notify(&Splice::new(&acknowledgement), Some(key));
-        self.session.set_stage(key, Stage::Listening);
+        let (granted, topics) = self.subscriptions.listen(key, id, filter, find)?;
+        self.session.notify(&Splice::new(&granted), Some(key));
         self.servers.subscribe(topics);
         if self.session.input_has_ended() {
             self.close_listeners();
         }
-        Ok(())
+        Ok(Dispatched::Stage(Stage::Listening))
     }
 
     pub(super) fn close_listeners(&mut self) {

@@ -23,17 +23,19 @@ pub enum Event {
     /// With the id that the host knows.
     TaskExpired(String),
     HandOverDue(ServerKey),
-    Subscribed {
-        request: RequestKey,
-        uri: String,
-        server: ServerKey,
-        outcome: Result<Reply, Diagnosis>,
-    },
-    TasksListed(RequestKey, Vec<(ServerKey, ConnectionId, Vec<String>)>),
+    Subscribed(RequestKey, SubscribeReply),
+    TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,
     StatusWritten,
     Panicked(Diagnosis),
 }
+
+/// The URI as the host spelled it, the server, and how that took `resources/subscribe`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SubscribeReply(pub String, pub ServerKey, pub Result<Reply, Diagnosis>);
+
+/// One generation of a server.
+pub type Source = (ServerKey, ConnectionId);
 
 /// Dropping it calls the event off, so an event never outlives the entry that it is about.
 pub type Scheduled = AbortOnDropHandle<()>;
@@ -61,5 +63,24 @@ impl Scheduler {
             timer.await;
             event
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gateway::testing::{Events, SECOND};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn an_event_comes_later_unless_it_is_dropped_and_a_panic_is_an_event() {
+        let events = Events::new();
+        let _kept = events.scheduler.after(Duration::ZERO, Event::StatusDue);
+        drop(events.scheduler.after(Duration::ZERO, Event::StatusWritten));
+        assert_eq!(events.within(SECOND).await, [Event::StatusDue]);
+        let _work = events.scheduler.when(async { panic!("a bug") });
+        assert!(matches!(
+            events.within(SECOND).await[..],
+            [Event::Panicked(_)]
+        ));
     }
 }

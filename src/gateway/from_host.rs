@@ -29,9 +29,9 @@ impl Gateway {
         if !text.starts_with('[') {
             self.on_host_message(text, None);
         } else if let Some((batch, members)) = self.session.receive_batch(text) {
-            members
-                .iter()
-                .for_each(|member| self.on_host_message(member.raw(), Some(batch)));
+            for member in members {
+                self.on_host_message(member.raw(), Some(batch));
+            }
             self.session.end_batch(batch);
         }
     }
@@ -69,23 +69,17 @@ impl Gateway {
             }
             "notifications/progress" => self.server_requests.relay_progress(notification),
             "notifications/roots/list_changed" => {
-                let connections = self
-                    .servers
-                    .current()
-                    .filter_map(|server| server.connection());
-                self.roots.relay_list_changed(connections);
+                self.roots.relay_list_changed(self.servers.connections());
             }
             _ => {}
         }
     }
 
-    fn cancel(&mut self, request: RequestKey, reason: &str) {
-        match self.session.cancel(request) {
+    fn cancel(&mut self, key: RequestKey, reason: &str) {
+        match self.session.cancel(key) {
             Some(Stage::Forwarded(call)) => self.cancel_call(call, reason),
-            Some(Stage::Waiting) => self.waiting.remove(request),
-            Some(Stage::Listening) => self
-                .servers
-                .unsubscribe(self.subscriptions.end_listen(request)),
+            Some(Stage::Waiting) => self.waiting.remove(key),
+            Some(Stage::Listening) => self.servers.unsubscribe(self.subscriptions.end_listen(key)),
             _ => {}
         }
     }
@@ -96,12 +90,12 @@ impl Gateway {
             return;
         };
         match request.origin {
-            Origin::Relayed { .. } => {
+            Origin::Relayed(_) => {
                 let mut edits = translate::with_id(reply, request.id.raw());
                 self.tasks.restore_related(reply, &mut edits);
                 request.from.send(&edits.finish());
                 self.calls
-                    .resume_timeouts(&request.from, request.blocks.end());
+                    .resume_timeouts(&request.from, *request.blocks.end());
             }
             Origin::InputRequired(call) => match self.retries.on_input(call, id, reply) {
                 Ok(Input::Incomplete) => {}
@@ -119,10 +113,8 @@ impl Gateway {
     }
 
     pub(super) fn retry_with_input(&mut self, call: CallId) {
-        let resent = self.retries.retry(call, |request, edits| {
-            self.calls.resend(call, request, edits)
-        });
-        if let Some(Err(why)) = resent {
+        let retry = self.retries.take_retry(call);
+        if let Some(Err(why)) = retry.map(|retry| self.calls.resend(call, &retry)) {
             self.on_reply(call, Err(&why));
         }
     }

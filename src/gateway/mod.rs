@@ -35,7 +35,7 @@ use crate::downstream::{ClientHello, Context, ListenerRef, Start};
 use crate::transport::Outbox;
 use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
 use events::{Event, Scheduler};
-use routing::{Calls, ServerRequests, Tasks, WaitQueue, updates};
+use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
 use session::{Answer, Roots, Session, Stage, Subscriptions};
 use status::StatusPublisher;
@@ -118,12 +118,7 @@ impl Gateway {
             }
             Event::TaskExpired(task) => self.tasks.release(&task),
             Event::HandOverDue(server) => self.on_server_change(server),
-            Event::Subscribed {
-                request,
-                uri,
-                server,
-                outcome,
-            } => self.on_subscribed(request, &uri, server, outcome),
+            Event::Subscribed(request, reply) => self.on_subscribed(request, reply),
             Event::TasksListed(request, lists) => {
                 let result = self.tasks.merge_lists(&lists);
                 self.session.answer(request, Answer::Result(result));
@@ -166,7 +161,7 @@ impl Gateway {
     fn on_catalog_change(&mut self, changes: Changes) {
         // During start-up no list has been served, and the first will be whole.
         if self.startup.is_over() {
-            updates::send_list_changed(changes, &self.subscriptions, &self.session);
+            self.subscriptions.send_list_changed(changes, &self.session);
         }
         for (server, warning) in self.catalog.take_warnings() {
             self.context.warn(self.servers.slot(server).id(), &warning);
@@ -187,7 +182,7 @@ impl Gateway {
     }
 
     fn snapshot_with_statistics(&self) -> Snapshot {
-        self.status.statistics().added_to(self.snapshot())
+        self.status.with_statistics(self.snapshot())
     }
 
     /// The host's input has ended, so nothing that waits for the host can go on.
@@ -212,8 +207,12 @@ impl Gateway {
             "check whether it took effect before you try again",
         );
         for request in self.session.open_requests() {
-            if let Some(&Stage::Forwarded(call)) = self.session.stage(request) {
-                self.calls.cancel_on_server(call, "the gateway is stopping");
+            if let Some(&Stage::Forwarded(call)) =
+                self.session.request(request).map(|open| &open.stage)
+            {
+                self.calls
+                    .get(call)
+                    .inspect(|call| call.cancel("the gateway is stopping"));
                 self.on_reply(call, Err(&why));
                 // Still open only if a panic has separated it from its call.
                 self.session

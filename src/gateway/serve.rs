@@ -159,3 +159,28 @@ async fn read_host(handle: Rc<Handle>, mut reader: Reader) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::{Received, context};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_panic_in_a_step_answers_the_open_requests_and_ends_the_gateway() {
+        use tokio::io::AsyncWriteExt;
+        let (mut link, end) = Link::in_process();
+        let handle = Handle::new(end.writer, Config::default(), &context(), Start::Live);
+        let meta = crate::downstream::ClientHello::new("{}").protocol_fields(None);
+        let listen = format!(r#"{{"notifications":{{}},"_meta":{{{meta}}}}}"#);
+        let line = crate::protocol::compose::request(7, "subscriptions/listen", listen) + "\n";
+        link.writer.write_all(line.as_bytes()).await.unwrap();
+        let mut host = Received::new(link.reader);
+        let fault = async {
+            assert_eq!(host.take().await.len(), 1);
+            let () = handle.step(|_| panic!("a bug"));
+        };
+        let (outcome, ()) = tokio::join!(run(&handle, end.reader, std::future::pending()), fault);
+        assert_eq!(outcome.unwrap_err().evidence, ["a bug"]);
+        assert_eq!(host.take().await[0]["id"], 7);
+    }
+}

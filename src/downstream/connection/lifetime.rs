@@ -213,3 +213,19 @@ fn record_exit(connection: &Connection, status: Option<ExitStatus>) {
 fn exit_diagnosis(connection: &Connection, status: Option<ExitStatus>) -> Diagnosis {
     diagnose::exited(status, connection.is_initialized(), &connection.output())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::connection;
+    use crate::protocol::Era;
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_panic_in_a_task_fails_the_open_requests_and_stops_the_server() {
+        let (connection, _peer) = connection(Era::Legacy).await;
+        let request = connection.request("ping", "{}");
+        spawn(&connection, async { panic!("a bug") });
+        assert_eq!(request.await.unwrap_err().code, "internal-error");
+        connection.close().await;
+    }
+}

@@ -128,7 +128,7 @@ pub async fn read_pages(
 }
 
 fn is_declared(connection: &Connection, kind: Kind) -> bool {
-    let declares = |capability: &str| connection.initialize_result().declares(&[capability]);
+    let declares = |capability: &str| connection.declares(&[capability]);
     match kind {
         // A server that declares nothing at all has most likely forgotten to.
         Kind::Tools => declares("tools") || !(declares("prompts") || declares("resources")),

@@ -124,6 +124,11 @@ impl Connection {
         self.initialize_result.get().unwrap_or(&EMPTY)
     }
 
+    /// Whether the server has this capability.
+    pub fn declares(&self, path: &[&str]) -> bool {
+        self.initialize_result().declares(path)
+    }
+
     #[inline]
     pub fn is_open(&self) -> bool {
         self.end.get().is_none()

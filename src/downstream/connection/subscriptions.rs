@@ -123,7 +123,7 @@ fn log_level_request(
     connection: &Connection,
     level: Option<LogLevel>,
 ) -> Option<(&'static str, String)> {
-    let has_logging = connection.initialize_result().declares(&["logging"]);
+    let has_logging = connection.declares(&["logging"]);
     let level = level.filter(|_| has_logging && connection.era() == Era::Legacy)?;
     Some((
         "logging/setLevel",
@@ -137,11 +137,7 @@ fn listen_filter(connection: &Connection, topic: &Topic) -> Option<String> {
         Topic::Task(id) => format!(r#""taskIds":[{}]"#, quote(id)),
         Topic::ListChanges => ["tools", "prompts", "resources"]
             .into_iter()
-            .filter(|list| {
-                connection
-                    .initialize_result()
-                    .declares(&[list, "listChanged"])
-            })
+            .filter(|list| connection.declares(&[list, "listChanged"]))
             .map(|list| format!(r#""{list}ListChanged":true"#))
             .collect::<Vec<String>>()
             .join(","),
@@ -193,5 +189,46 @@ async fn keep_listening(
         };
         sleep(delay).await;
         (request, acknowledged) = listen(connection, filter);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::downstream::testing::connection;
+    use crate::wire::Json;
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_new_connection_and_a_renewed_session_are_sent_the_same_state() {
+        let state = ClientState::default();
+        state.set_log_level(LogLevel::parse(Json::parse(r#""error""#).unwrap()).unwrap());
+        state.insert(Topic::Resource("x://a".into()));
+        let (legacy, mut received) = connection(Era::Legacy).await;
+        replay(&legacy, &state);
+        let summary = |sent: serde_json::Value| json!([sent["method"], sent["params"]]);
+        let sent: Vec<_> = received.take().await.into_iter().map(summary).collect();
+        assert_eq!(
+            sent,
+            [
+                json!(["logging/setLevel", {"level": "error"}]),
+                json!(["resources/subscribe", {"uri": "x://a"}])
+            ]
+        );
+        let lines = replay_lines(&legacy, &state).into_iter();
+        assert!(
+            lines
+                .map(|line| summary(serde_json::from_str(&line).unwrap()))
+                .eq(sent)
+        );
+
+        let (modern, mut received) = connection(Era::Modern).await;
+        replay(&modern, &state);
+        let sent = received.take().await;
+        assert_eq!(
+            (sent.len(), &sent[0]["method"]),
+            (1, &json!("subscriptions/listen"))
+        );
     }
 }

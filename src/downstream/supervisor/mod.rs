@@ -1,8 +1,8 @@
 //! Keeps one server running: start, stop when idle, restart after a crash, and drain at the end.
 
-mod backoff;
 mod cached_state;
 mod refresh;
+mod restart_policy;
 mod server;
 mod usage;
 
@@ -14,6 +14,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 pub use cached_state::CachedState;
+#[cfg(test)]
+pub use server::Status;
 pub use server::{Server, State};
 pub use usage::TaskGuard;
 
@@ -25,8 +27,8 @@ use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, To
 use crate::config::{self, Launch};
 use crate::diagnose::{self, Diagnosis, Retry, catch_panic};
 use crate::transcript::Event;
-use backoff::{Backoff, Failure, PAUSE, Restart};
 use refresh::Publisher;
+use restart_policy::{Backoff, Failure, PAUSE, Restart};
 use usage::Drain;
 
 /// How long a removed or replaced server may go without progress on its calls and tasks.

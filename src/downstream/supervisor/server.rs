@@ -201,7 +201,7 @@ impl Server {
         }
     }
 
-    pub(super) fn update(&self, change: impl FnOnce(&mut Status)) {
+    pub(in crate::downstream) fn update(&self, change: impl FnOnce(&mut Status)) {
         change(&mut self.status.borrow_mut());
     }
 

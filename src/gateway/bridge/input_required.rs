@@ -50,13 +50,7 @@ impl InputRetries {
     }
 
     pub fn track(&mut self, call: CallId, request: String) {
-        self.calls.insert(
-            call,
-            Retry {
-                request,
-                ..Retry::default()
-            },
-        );
+        self.calls.entry(call).or_default().request = request;
     }
 
     pub fn tracks(&self, call: CallId) -> bool {
@@ -66,25 +60,18 @@ impl InputRetries {
     /// Returns the requests to the host that the call had made.
     #[inline]
     pub fn remove(&mut self, call: CallId) -> impl Iterator<Item = ServerRequestId> + use<> {
-        let retry = (!self.calls.is_empty())
-            .then(|| self.calls.remove(&call))
-            .flatten();
-        retry
-            .map(|retry| retry.inputs)
-            .unwrap_or_default()
-            .into_iter()
-            .map(|(_, id, _)| id)
+        let inputs = self.calls.remove(&call).map(|retry| retry.inputs);
+        inputs.unwrap_or_default().into_iter().map(|(_, id, _)| id)
     }
 
-    pub fn request_input(
+    pub fn ask_host(
         &mut self,
-        id: CallId,
         call: &Call,
         reply: &Message<'_>,
         requests: &mut ServerRequests,
         session: &mut Session,
     ) -> Result<(), Diagnosis> {
-        let Some(retry) = self.calls.get_mut(&id) else {
+        let Some(retry) = self.calls.get_mut(&call.id) else {
             return Ok(());
         };
         let wanted = reply.result.and_then(|result| result.get("inputRequests"));
@@ -100,7 +87,7 @@ impl InputRetries {
             let request = ServerRequest {
                 from: Rc::clone(&call.to.connection),
                 id: Id::new(key),
-                origin: Origin::InputRequired(id),
+                origin: Origin::InputRequired(call.id),
                 belongs_to: call.request(),
                 blocks: call.outgoing..=call.outgoing,
             };
@@ -112,15 +99,13 @@ impl InputRetries {
             });
             retry.inputs.push((key.to_string(), ours, None));
         }
-        retry.request_state = reply
-            .request_state
-            .filter(|state| !state.is_null())
-            .map(|state| state.to_string());
-        let delay = DELAY_PER_ROUND * retry.rounds;
-        retry._delay = retry
-            .inputs
-            .is_empty()
-            .then(|| self.scheduler.after(delay, Event::RetryDue(id)));
+        let state = reply.request_state.filter(|state| !state.is_null());
+        retry.request_state = state.map(|state| state.to_string());
+        let delay = || {
+            self.scheduler
+                .after(DELAY_PER_ROUND * retry.rounds, Event::RetryDue(call.id))
+        };
+        retry._delay = retry.inputs.is_empty().then(delay);
         Ok(())
     }
 
@@ -131,24 +116,15 @@ impl InputRetries {
         reply: &Message<'_>,
     ) -> Result<Input, Diagnosis> {
         let Some(result) = reply.result else {
-            let message = reply
-                .error
-                .and_then(|error| error.text("message"))
-                .unwrap_or_default();
+            let message = reply.error.and_then(|error| error.text("message"));
+            let message = message.unwrap_or_default();
             let cause = format!("it needs input, which the host refused: {message}");
-            return Err(Diagnosis::new(
-                "input-refused",
-                cause,
-                "try again, and answer its question",
-            ));
+            let hint = "try again, and answer its question";
+            return Err(Diagnosis::new("input-refused", cause, hint));
         };
         let mut progress = Input::Complete;
-        for (_, request, answer) in self
-            .calls
-            .get_mut(&call)
-            .into_iter()
-            .flat_map(|retry| &mut retry.inputs)
-        {
+        let retry = self.calls.get_mut(&call).into_iter();
+        for (_, request, answer) in retry.flat_map(|retry| &mut retry.inputs) {
             if *request == id {
                 *answer = Some(result.to_string());
             } else if answer.is_none() {
@@ -158,19 +134,13 @@ impl InputRetries {
         Ok(progress)
     }
 
-    /// Gives `send` the request, and the edits that add the answers and the server's state.
-    pub fn retry<T>(
-        &mut self,
-        call: CallId,
-        send: impl FnOnce(&Message<'_>, &mut Splice<'_>) -> T,
-    ) -> Option<T> {
+    /// The request again, with the answers and the server's state.
+    pub fn take_retry(&mut self, call: CallId) -> Option<String> {
         let retry = self.calls.get_mut(&call)?;
         let request = Message::parse(&retry.request).ok()?;
         let (params, mut edits) = (request.params?, Splice::new(request.text));
-        let answers = retry
-            .inputs
-            .drain(..)
-            .filter_map(|(key, _, answer)| Some(format!("{key}:{}", answer?)));
+        let inputs = retry.inputs.drain(..);
+        let answers = inputs.filter_map(|(key, _, answer)| Some(format!("{key}:{}", answer?)));
         let answers = answers.collect::<Vec<String>>().join(",");
         if !answers.is_empty() {
             edits.set(params, "inputResponses", format!("{{{answers}}}"));
@@ -178,7 +148,7 @@ impl InputRetries {
         if let Some(state) = retry.request_state.take() {
             edits.set(params, "requestState", state);
         }
-        Some(send(&request, &mut edits))
+        Some(edits.finish())
     }
 }
 
@@ -192,16 +162,11 @@ fn obstacle(
 ) -> Option<String> {
     let unsupported = wanted.iter().find_map(|(_, wanted)| {
         let method = wanted.text("method").unwrap_or_default();
-        (session
-            .capabilities()
-            .can_answer(&method, wanted.get("params"))
-            != Some(true))
-        .then_some(method)
+        let capabilities = session.capabilities();
+        (capabilities.can_answer(&method, wanted.get("params")) != Some(true)).then_some(method)
     });
-    let cause = if !reply
-        .result_type
-        .is_some_and(|kind| kind.is("input_required"))
-    {
+    let kind = reply.result_type;
+    let cause = if !kind.is_some_and(|kind| kind.is("input_required")) {
         "it gave a kind of result that this host's protocol revision lacks"
     } else if let Some(method) = unsupported {
         &format!("it needs {method}, which this host does not support")
@@ -221,4 +186,59 @@ fn obstacle(
         return None;
     };
     Some(cause.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::{TestHost, destination, message};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn the_retry_has_every_answer_and_the_servers_state() {
+        let (mut host, (to, _open)) = (
+            TestHost::operating(Era::Legacy).await,
+            destination(Era::Modern).await,
+        );
+        let (mut retries, mut requests) = (
+            InputRetries::new(&host.events.scheduler),
+            ServerRequests::default(),
+        );
+        let id = host.call(&to);
+        retries.track(id, compose::request(1, "tools/call", "{}"));
+        let mut ask = |retries: &mut InputRetries, method: &str| {
+            let wanted = json!({"a": {"method": "roots/list"}, "b": {"method": method}});
+            let result = json!({"resultType": "input_required", "inputRequests": wanted, "requestState": "s"});
+            let (call, reply) = (
+                host.calls.get(id).unwrap(),
+                message(json!({"id": 1, "result": result})),
+            );
+            retries.ask_host(call, &reply, &mut requests, &mut host.session)
+        };
+        assert_eq!(
+            ask(&mut retries, "sampling/createMessage")
+                .unwrap_err()
+                .code,
+            "cannot-ask"
+        );
+        ask(&mut retries, "elicitation/create").unwrap();
+        let mut answer = |ours: u64| {
+            retries.on_input(
+                id,
+                ServerRequestId(ours),
+                &message(json!({"id": ours, "result": {"n": ours}})),
+            )
+        };
+        assert_eq!(
+            [answer(2), answer(1)],
+            [Ok(Input::Incomplete), Ok(Input::Complete)]
+        );
+        let retry: serde_json::Value =
+            serde_json::from_str(&retries.take_retry(id).unwrap()).unwrap();
+        assert_eq!(
+            retry["params"],
+            json!({"inputResponses": {"a": {"n": 1}, "b": {"n": 2}}, "requestState": "s"})
+        );
+    }
 }

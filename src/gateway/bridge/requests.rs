@@ -2,10 +2,9 @@
 
 use super::suspended_calls::unknown_state;
 use crate::downstream::ClientHello;
-use crate::gateway::routing::Destination;
+use crate::gateway::routing::{Destination, Routable};
 use crate::gateway::session::{Answer, Request};
 use crate::protocol::{Era, LogLevel, translate};
-use crate::wire::{Message, Splice};
 
 pub struct RequestTranslator {
     hello: ClientHello,
@@ -22,35 +21,32 @@ impl RequestTranslator {
     }
 
     #[inline]
-    pub fn translate<'a>(
+    pub fn translate(
         &mut self,
         open: &Request,
-        request: &Message<'a>,
+        request: &mut Routable<'_>,
         to: &Destination,
         host_level: Option<LogLevel>,
-        edits: &mut Splice<'a>,
     ) -> Result<(), Answer> {
+        let (edits, request) = (&mut request.edits, request.message);
+        let has_state = request.request_state.is_some_and(|state| !state.is_null());
         match (open.era, to.connection.era()) {
             (Era::Modern, Era::Modern) => {}
             (Era::Legacy, Era::Legacy) if !open.has_protocol_fields => {}
             // A legacy server issues no state, so sending this on would run the call again.
-            (Era::Modern, Era::Legacy)
-                if request.request_state.is_some_and(|state| !state.is_null()) =>
-            {
-                return Err(unknown_state());
-            }
+            (Era::Modern, Era::Legacy) if has_state => return Err(unknown_state()),
             (era, Era::Legacy) => {
                 translate::request_to_legacy(request, era, edits);
                 // The server has one level, which must admit what any request wants.
-                let is_lower = |level: &LogLevel| {
-                    to.server
+                if let Some(level) = open.log_level
+                    && to
+                        .server
                         .client_state()
                         .log_level()
-                        .is_none_or(|set| *level < set)
-                };
-                open.log_level
-                    .filter(is_lower)
-                    .inspect(|level| to.server.set_log_level(*level));
+                        .is_none_or(|set| level < set)
+                {
+                    to.server.set_log_level(level);
+                }
             }
             (Era::Legacy, Era::Modern) => {
                 if self.protocol_fields.1 != host_level {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Delivery};
 use crate::gateway::events::{Event, Scheduled, Scheduler};
-use crate::gateway::routing::{Call, CallState, Calls, Refusal, name_of};
+use crate::gateway::routing::{Call, CallState, Calls, name_of};
 use crate::gateway::session::{Answer, Roots, Session, Stage};
 use crate::protocol::capabilities::ClientCapabilities;
 use crate::protocol::ids::{CallId, OutgoingId, RequestKey};
@@ -16,7 +16,7 @@ use crate::protocol::{Era, MAX_OPEN_REQUESTS, code, compose, translate};
 use crate::wire::{Id, Json, MAX_MESSAGE_BYTES, Message};
 
 /// Tells our `requestState` from that of a modern server, which passes untouched.
-const STATE_PREFIX: &str = "trunkline.parked.";
+const STATE_PREFIX: &str = "trunkline.suspended.";
 const EXPIRY: Duration = Duration::from_secs(600);
 
 pub struct SuspendedCalls {
@@ -63,10 +63,8 @@ impl SuspendedCalls {
 
     #[inline]
     pub fn issued_state_of(request: &Message<'_>) -> bool {
-        request
-            .request_state
-            .and_then(Json::as_str)
-            .is_some_and(|state| state.starts_with(STATE_PREFIX))
+        let state = request.request_state.and_then(Json::as_str);
+        state.is_some_and(|state| state.starts_with(STATE_PREFIX))
     }
 
     pub fn ids(&self) -> Vec<CallId> {
@@ -74,16 +72,13 @@ impl SuspendedCalls {
     }
 
     pub fn may_block(&self, call: &Call) -> bool {
-        let own = self
-            .calls
-            .values()
-            .filter(|suspended| call.is_on(&suspended.from));
+        let own = self.calls.values().filter(|other| call.is_on(&other.from));
         let mut inputs = own.flat_map(|suspended| &suspended.inputs);
         call.state == CallState::Suspended
             || inputs.any(|input| call.outgoing <= input.blocks_up_to)
     }
 
-    /// Suspends the server's oldest call that can carry the request.
+    /// Suspends the server's oldest call that can carry the request, or says why none can.
     pub fn suspend(
         &mut self,
         from: &Connection,
@@ -91,22 +86,20 @@ impl SuspendedCalls {
         request: &Message<'_>,
         calls: &mut Calls,
         session: &mut Session,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), String> {
         let method = request.method_name();
+        let params = request.params.unwrap_or(Json::EMPTY_OBJECT);
         self.inputs_made += 1;
         let input = InputRequest {
             key: format!("q{}", self.inputs_made),
-            value: translate::to_input_request(
-                &method,
-                request.params.unwrap_or(Json::EMPTY_OBJECT),
-            ),
+            value: translate::to_input_request(&method, params),
             id: Id::new(id),
             is_for_roots: method == "roots/list",
             blocks_up_to: from.last_sent(),
         };
         let can_answer =
             |host: ClientCapabilities| host.can_answer(&method, request.params) == Some(true);
-        let able = calls.iter_on(from).filter(|(_, call)| {
+        let able = calls.on(from).filter(|call| {
             let open = call.request().and_then(|key| session.request(key));
             open.is_some_and(|open| {
                 open.era == Era::Modern
@@ -114,7 +107,7 @@ impl SuspendedCalls {
                     && can_answer(open.capabilities)
             })
         });
-        if let Some(oldest) = able.map(|(id, _)| id).min() {
+        if let Some(oldest) = able.map(|call| call.id).min() {
             self.insert(oldest, vec![input], calls, session);
             return Ok(());
         }
@@ -127,9 +120,7 @@ impl SuspendedCalls {
                 "the host is stateless, and has no call open to this server that could take {method}"
             )
         };
-        let suspended = suspended
-            .filter(|call| call.has_room())
-            .ok_or_else(|| (code::METHOD_NOT_FOUND, why()))?;
+        let suspended = suspended.filter(|call| call.has_room()).ok_or_else(why)?;
         suspended.inputs.push(input);
         Ok(())
     }
@@ -143,20 +134,17 @@ impl SuspendedCalls {
         session: &mut Session,
         roots: &mut Roots,
     ) -> Result<Resumed, Answer> {
-        let method = session.request(key).map(|open| open.method);
-        let is_its_call = |id: &CallId, suspended: &mut Suspended| {
-            retry
-                .request_state
-                .is_some_and(|state| state.is(&suspended.request_state))
-                && calls
-                    .get(*id)
-                    .is_some_and(|call| Some(call.method) == method && call.name == name_of(retry))
-        };
-        let (id, mut call) = self
-            .calls
-            .extract_if(.., is_its_call)
-            .next()
-            .ok_or_else(unknown_state)?;
+        let (method, state) = (
+            session.request(key).map(|open| open.method),
+            retry.request_state,
+        );
+        let is_retried = |call: &Call| Some(call.method) == method && call.name == name_of(retry);
+        let mut found = self.calls.extract_if(.., |id, call| {
+            state.is_some_and(|state| state.is(&call.request_state))
+                && calls.get(*id).is_some_and(is_retried)
+        });
+        let (id, mut call) = found.next().ok_or_else(unknown_state)?;
+        drop(found);
         calls.set_state(id, CallState::Awaited(key));
         session.set_stage(key, Stage::Forwarded(id));
         let answers = retry.param("inputResponses").unwrap_or(Json::EMPTY_OBJECT);
@@ -177,9 +165,7 @@ impl SuspendedCalls {
         }
         calls.note_progress(id);
         match call.inputs.is_empty() {
-            true => blocked
-                .iter()
-                .for_each(|last| calls.resume_timeouts(&call.from, last)),
+            true => calls.resume_timeouts(&call.from, blocked.unwrap_or_default()),
             false => self.insert(id, call.inputs, calls, session),
         }
         Ok(Resumed::Running)
@@ -198,10 +184,8 @@ impl SuspendedCalls {
 
     /// The server no longer wants an answer.
     pub fn on_cancelled(&mut self, from: &Connection, id: &Id) -> Delivery {
-        let own = self
-            .calls
-            .values_mut()
-            .filter(|call| call.from.id() == from.id());
+        let all = self.calls.values_mut();
+        let own = all.filter(|call| call.from.id() == from.id());
         let removed = own.flat_map(|call| call.inputs.extract_if(.., |input| input.id == *id));
         Delivery::accepted_if(removed.count() > 0)
     }
@@ -221,34 +205,29 @@ impl SuspendedCalls {
         calls: &mut Calls,
         session: &mut Session,
     ) {
-        let Some((key, from)) = calls
-            .get(id)
-            .and_then(|call| Some((call.request()?, Rc::clone(&call.to.connection))))
+        let Some(&Call {
+            state: CallState::Awaited(key),
+            ref to,
+            ..
+        }) = calls.get(id)
         else {
             return;
         };
+        let capabilities = session.request(key).map(|open| open.capabilities);
         let mut random = [0_u8; 16];
         getrandom::fill(&mut random).expect("the system has a source of randomness");
         let call = Suspended {
             request_state: format!("{STATE_PREFIX}{}", hex::encode(random)),
-            from,
-            capabilities: session
-                .request(key)
-                .map(|open| open.capabilities)
-                .unwrap_or_default(),
+            from: Rc::clone(&to.connection),
+            capabilities: capabilities.unwrap_or_default(),
             inputs,
             outcome: None,
             _expiry: self.scheduler.after(EXPIRY, Event::SuspensionExpired(id)),
         };
-        let members = call
-            .inputs
-            .iter()
-            .map(|input| format!(r#""{}":{}"#, input.key, input.value));
-        let members = members.collect::<Vec<String>>().join(",");
-        session.answer(
-            key,
-            Answer::InputRequired(members, Some(call.request_state.clone())),
-        );
+        let member = |input: &InputRequest| format!(r#""{}":{}"#, input.key, input.value);
+        let members: Vec<String> = call.inputs.iter().map(member).collect();
+        let state = Some(call.request_state.clone());
+        session.answer(key, Answer::InputRequired(members.join(","), state));
         calls.set_state(id, CallState::Suspended);
         self.calls.insert(id, call);
     }
@@ -256,20 +235,16 @@ impl SuspendedCalls {
 
 impl Suspended {
     fn has_room(&self) -> bool {
-        let bytes = self
-            .inputs
-            .iter()
-            .map(|input| input.value.len() + input.id.raw().len());
+        let size = |input: &InputRequest| input.value.len() + input.id.raw().len();
+        let bytes = self.inputs.iter().map(size);
         self.inputs.len() < MAX_OPEN_REQUESTS && bytes.sum::<usize>() <= MAX_MESSAGE_BYTES / 2
     }
 
     fn refuse_inputs(&self) {
         for input in &self.inputs {
-            self.from.send(&compose::refusal(
-                &input.id,
-                code::INTERNAL_ERROR,
-                "the host did not answer",
-            ));
+            let why = "the host did not answer";
+            self.from
+                .send(&compose::refusal(&input.id, code::INTERNAL_ERROR, why));
         }
     }
 }
@@ -278,4 +253,63 @@ pub fn unknown_state() -> Answer {
     Answer::invalid_params(
         "this requestState is unknown, used or expired, or belongs to another request; the call may have run in part",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::{TestHost, destination, message};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn the_oldest_call_is_suspended_and_its_state_resumes_it_once() {
+        let (mut host, (to, mut server)) = (
+            TestHost::operating(Era::Modern).await,
+            destination(Era::Legacy).await,
+        );
+        let (mut suspended, mut roots) = (
+            SuspendedCalls::new(&host.events.scheduler),
+            Roots::new(&host.events.scheduler),
+        );
+        let request = message(json!({"id": "own", "method": "elicitation/create"}));
+        let mut suspend = |host: &mut TestHost| {
+            suspended.suspend(
+                &to.connection,
+                request.id.unwrap(),
+                &request,
+                &mut host.calls,
+                &mut host.session,
+            )
+        };
+        assert!(suspend(&mut host).is_err());
+        let (oldest, second) = (host.call(&to), host.call(&to));
+        suspend(&mut host).unwrap();
+        let later = host.call(&to);
+        assert_eq!(suspended.ids(), [oldest]);
+        assert_eq!(
+            [second, later].map(|id| suspended.may_block(host.calls.get(id).unwrap())),
+            [true, false]
+        );
+
+        let state = host.received.take().await[0]["result"]["requestState"].clone();
+        let mut retry = |name: &str| {
+            let answers = json!({"q2": {"action": "accept"}});
+            let (key, retry) = host.request(
+                "tools/call",
+                json!({"name": name, "requestState": state, "inputResponses": answers}),
+            );
+            suspended
+                .resume(key, &retry, &mut host.calls, &mut host.session, &mut roots)
+                .is_ok()
+        };
+        assert_eq!(
+            [retry("other"), retry("work"), retry("work")],
+            [false, true, false]
+        );
+        assert_eq!(
+            server.take().await.pop().unwrap(),
+            json!({"jsonrpc": "2.0", "id": "own", "result": {"action": "accept"}})
+        );
+    }
 }

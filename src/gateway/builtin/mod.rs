@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::routing::{Routed, Router, Wait, follow};
+use super::routing::{Routable, Routed, Router};
 use super::servers::Startup;
 use super::session::Answer;
 use super::status::Snapshot;
 use crate::catalog::{Catalog, ServerKey};
 use crate::protocol::compose;
 use crate::redact::Redactor;
-use crate::wire::{Json, Message, Splice, compact};
+use crate::wire::{Json, Message, compact};
 
 const STATUS: &str = "trunkline_status";
 const SEARCH: &str = "trunkline_search";
@@ -81,57 +81,42 @@ pub fn write_definitions(catalog: &Catalog, list: &mut String) {
     }
 }
 
-pub fn status(snapshot: &Snapshot, redactor: &Redactor) -> Answer {
+pub fn status(snapshot: &Snapshot, redactor: &Redactor) -> String {
     let data = serde_json::to_string(snapshot).unwrap_or_default();
     structured(&redactor.text(&snapshot.to_string()), &redactor.json(&data))
 }
 
-pub fn search(catalog: &mut Catalog, startup: &Startup, request: &Message<'_>) -> Routed<Answer> {
-    let arguments = request.param("arguments").unwrap_or(Json::EMPTY_OBJECT);
+pub fn search(catalog: &mut Catalog, startup: &Startup, request: &Message<'_>) -> Routed<String> {
+    let arguments = arguments_of(request);
     let query = arguments
         .text("query")
         .filter(|query| !query.trim().is_empty());
     let query =
         query.ok_or_else(|| Answer::failure("Give a `query`: the task, in a few words."))?;
-    if !startup.is_over() {
-        return Err(Wait::Startup.into());
-    }
-    let limit = arguments
-        .get("limit")
-        .and_then(Json::as_u64)
-        .unwrap_or(DEFAULT_MATCHES);
-    let found = format!(
-        r#"{{"tools":{}}}"#,
-        catalog.search(&query, limit.clamp(1, MAX_MATCHES) as usize)
-    );
+    startup.wait()?;
+    let limit = arguments.get("limit").and_then(Json::as_u64);
+    let limit = limit.unwrap_or(DEFAULT_MATCHES).clamp(1, MAX_MATCHES);
+    let found = format!(r#"{{"tools":{}}}"#, catalog.search(&query, limit as usize));
     Ok(structured(&found, &found))
 }
 
 /// Edits the request into a call of the tool that it names, and returns that tool's server.
-pub fn call(
-    router: &Router<'_>,
-    request: &Message<'_>,
-    edits: &mut Splice<'_>,
-) -> Routed<ServerKey> {
-    let arguments = request.param("arguments").unwrap_or(Json::EMPTY_OBJECT);
-    let (Some(name), Some(own_name)) = (arguments.text("name"), request.name) else {
+pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey> {
+    let arguments = arguments_of(request.message);
+    let (Some(name), Some(own_name)) = (arguments.text("name"), request.message.name) else {
         return Err(
             Answer::Failure(format!("Give the `name` of a tool that {SEARCH} found.")).into(),
         );
     };
-    let inner = arguments
-        .get("arguments")
-        .filter(|inner| !inner.is_null())
-        .unwrap_or(Json::EMPTY_OBJECT);
+    let inner = arguments.get("arguments").filter(|inner| !inner.is_null());
+    let inner = inner.unwrap_or(Json::EMPTY_OBJECT);
     // Models often write an object that has no schema as a string.
     let inner = inner.as_str().unwrap_or(inner.raw().into());
     if !Json::parse(&inner).is_some_and(Json::is_object) {
         return Err(Answer::failure("`arguments` must be an object.").into());
     }
-    let route = router
-        .catalog
-        .tool(&name)
-        .ok_or_else(|| router.missing("tool", &name, Answer::failure))?;
+    let route = router.catalog.tool(&name);
+    let route = route.ok_or_else(|| router.missing("tool", &name, Answer::failure))?;
     // The host approves listed tools one by one, which this must not get around.
     if route.listed {
         return Err(Answer::Failure(format!(
@@ -139,13 +124,16 @@ pub fn call(
         ))
         .into());
     }
-    edits.replace(arguments, compact(&inner).into_owned());
-    Ok(follow(route, own_name, edits))
+    request
+        .edits
+        .replace(arguments, compact(&inner).into_owned());
+    Ok(request.follow(route, own_name))
 }
 
-fn structured(text: &str, data: &str) -> Answer {
-    Answer::Result(compose::text_result(
-        text,
-        &format!(r#","structuredContent":{data}"#),
-    ))
+fn arguments_of<'a>(request: &Message<'a>) -> Json<'a> {
+    request.param("arguments").unwrap_or(Json::EMPTY_OBJECT)
+}
+
+fn structured(text: &str, data: &str) -> String {
+    compose::text_result(text, &format!(r#","structuredContent":{data}"#))
 }

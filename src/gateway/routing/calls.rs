@@ -1,5 +1,6 @@
 //! The table of calls that servers are working on, with their progress tokens and timeouts.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use tokio::time::{Instant, sleep};
 
+use super::routable::Routable;
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, HOST_BACKLOG_BYTES, Server};
@@ -28,6 +30,12 @@ pub struct Destination {
     pub connection: Rc<Connection>,
 }
 
+impl Destination {
+    pub fn failure(&self, why: &Diagnosis) -> Answer {
+        Answer::server_failed(self.connection.server_id(), why)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallState {
     Awaited(RequestKey),
@@ -36,6 +44,7 @@ pub enum CallState {
 }
 
 pub struct Call {
+    pub id: CallId,
     pub state: CallState,
     pub method: Method,
     /// What the host asked for.
@@ -61,6 +70,21 @@ impl Call {
     pub fn is_on(&self, connection: &Connection) -> bool {
         self.to.connection.id() == connection.id()
     }
+
+    /// Tells the server, unless it has answered.
+    pub fn cancel(&self, reason: &str) {
+        self.to.connection.cancel(self.outgoing, reason);
+    }
+
+    pub fn timeout_failure(&self) -> Option<Diagnosis> {
+        let ms = self.timeout.as_ref()?.0.as_millis();
+        let cause = format!(
+            "it timed out after {ms} ms with no reply or progress; the call may still take effect"
+        );
+        let hint =
+            "check whether it did before you try again, or raise the server's `callTimeoutMs`";
+        Some(Diagnosis::new("call-timeout", cause, hint))
+    }
 }
 
 pub struct Calls {
@@ -85,55 +109,50 @@ impl Calls {
         self.open.get(&id)
     }
 
-    /// Those on one connection, in no order.
-    pub fn iter_on(&self, connection: &Connection) -> impl Iterator<Item = (CallId, &Call)> {
-        self.iter().filter(|(_, call)| call.is_on(connection))
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = &Call> {
+        self.open.values()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (CallId, &Call)> {
-        self.open.iter().map(|(id, call)| (*id, call))
+    pub fn on(&self, connection: &Connection) -> impl Iterator<Item = &Call> {
+        self.iter().filter(|call| call.is_on(connection))
     }
 
-    /// Those on one connection, oldest first.
-    pub fn on(&self, connection: &Connection) -> Vec<CallId> {
-        let mut ids: Vec<CallId> = self.iter_on(connection).map(|(id, _)| id).collect();
-        ids.sort_unstable();
-        ids
+    /// Oldest first.
+    pub fn ids_on(&self, connection: &Connection) -> BTreeSet<CallId> {
+        self.on(connection).map(|call| call.id).collect()
     }
 
-    pub fn with_progress_token(&self, from: &Connection, token: &Id) -> Option<(CallId, &Call)> {
-        let id = *self.by_progress_token.get(token)?;
-        Some((id, self.get(id).filter(|call| call.is_on(from))?))
+    pub fn with_progress_token(&self, from: &Connection, token: &Id) -> Option<&Call> {
+        let call = self.get(*self.by_progress_token.get(token)?);
+        call.filter(|call| call.is_on(from))
     }
 
     #[inline]
     pub fn forward(
         &mut self,
-        key: RequestKey,
         open: &Request,
+        request: &mut Routable<'_>,
         to: Destination,
-        request: &Message<'_>,
-        edits: &mut Splice<'_>,
     ) -> Result<CallId, Answer> {
-        let id = CallId(key.0);
-        let sent = match to.server.usage().calls() < MAX_CALLS_PER_SERVER {
-            true => to.connection.forward(id, request, edits),
-            false => Err(too_many_calls()),
-        };
-        let outgoing =
-            sent.map_err(|why| Answer::server_failed(to.connection.server_id(), &why))?;
+        let (id, message) = (CallId(request.key.0), request.message);
+        if to.server.usage().calls() >= MAX_CALLS_PER_SERVER {
+            return Err(to.failure(&too_many_calls()));
+        }
+        let sent = to.connection.forward(id, message, &mut request.edits);
+        let outgoing = sent.map_err(|why| to.failure(&why))?;
         to.server.usage().begin_call();
         if let Some(token) = &open.progress_token {
             self.by_progress_token.insert(token.clone(), id);
         }
         let is_about_task = matches!(open.method, Method::TaskResult | Method::OtherTask);
+        let params = message.params.filter(|_| is_about_task);
         let call = Call {
-            state: CallState::Awaited(key),
+            id,
+            state: CallState::Awaited(request.key),
             method: open.method,
-            name: name_of(request),
-            task: is_about_task
-                .then(|| Some(request.param("taskId")?.as_str()?.into()))
-                .flatten(),
+            name: name_of(message),
+            task: params.and_then(|params| Some(params.text("taskId")?.into())),
             timeout: self.timeout(id, &to.server),
             to,
             outgoing,
@@ -145,14 +164,10 @@ impl Calls {
     }
 
     /// Sends the retry that the server has asked for.
-    pub fn resend(
-        &mut self,
-        id: CallId,
-        request: &Message<'_>,
-        edits: &mut Splice<'_>,
-    ) -> Result<(), Diagnosis> {
-        if let Some(call) = self.open.get_mut(&id) {
-            call.outgoing = call.to.connection.forward(id, request, edits)?;
+    pub fn resend(&mut self, id: CallId, retry: &str) -> Result<(), Diagnosis> {
+        if let (Some(call), Ok(retry)) = (self.open.get_mut(&id), Message::parse(retry)) {
+            let mut edits = Splice::new(retry.text);
+            call.outgoing = call.to.connection.forward(id, &retry, &mut edits)?;
             self.note_progress(id);
         }
         Ok(())
@@ -174,22 +189,17 @@ impl Calls {
         Some(call)
     }
 
-    /// Tells the server. The call stays in the table.
-    pub fn cancel_on_server(&self, id: CallId, reason: &str) {
-        self.get(id)
-            .inspect(|call| call.to.connection.cancel(call.outgoing, reason));
-    }
-
     pub fn note_progress(&mut self, id: CallId) {
-        self.get(id)
-            .inspect(|call| call.to.server.usage().note_progress());
-        self.restart_timeout(id);
+        if let Some(call) = self.get(id) {
+            call.to.server.usage().note_progress();
+            self.restart_timeout(id);
+        }
     }
 
     /// The host has answered a server request, for which the calls up to `last` may have waited.
-    pub fn resume_timeouts(&mut self, connection: &Connection, last: &OutgoingId) {
-        for id in self.on(connection) {
-            if self.open[&id].outgoing <= *last {
+    pub fn resume_timeouts(&mut self, connection: &Connection, last: OutgoingId) {
+        for id in self.ids_on(connection) {
+            if self.open[&id].outgoing <= last {
                 self.note_progress(id);
             }
         }
@@ -202,19 +212,6 @@ impl Calls {
         self.open
             .entry(id)
             .and_modify(|call| call.timeout = timeout);
-    }
-
-    /// Cancels the call on its server, and returns what the host is to be told.
-    pub fn time_out(&self, id: CallId) -> Option<Diagnosis> {
-        let ms = self.get(id)?.timeout.as_ref()?.0.as_millis();
-        self.cancel_on_server(id, "timed out");
-        Some(Diagnosis::new(
-            "call-timeout",
-            format!(
-                "it timed out after {ms} ms with no reply or progress; the call may still take effect"
-            ),
-            "check whether it did before you try again, or raise the server's `callTimeoutMs`",
-        ))
     }
 
     #[inline]
@@ -240,19 +237,66 @@ impl Calls {
 /// The tool, prompt or resource that a request is for, else its method.
 #[inline]
 pub fn name_of(request: &Message<'_>) -> CompactString {
-    let name = request
-        .name
-        .or_else(|| request.param("uri"))
-        .or(request.method);
+    let name = request.name.or_else(|| request.param("uri"));
+    let name = name.or(request.method);
     name.and_then(Json::as_str).unwrap_or_default().into()
 }
 
 pub fn too_many_calls() -> Diagnosis {
     let cause =
         "it already has 4,096 calls in flight, or 64 MiB of them waiting; this one was not sent";
-    Diagnosis::new(
-        "too-many-calls",
-        cause,
-        "wait for some to finish, or cancel them",
-    )
+    let hint = "wait for some to finish, or cancel them";
+    Diagnosis::new("too-many-calls", cause, hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::entry;
+    use crate::gateway::testing::{SECOND, TestHost, destination, value};
+    use crate::protocol::Era;
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_progress_token_belongs_to_one_connection_and_ends_with_its_call() {
+        let mut host = TestHost::operating(Era::Legacy).await;
+        let ((to, mut server), (other, _open)) = (
+            destination(Era::Legacy).await,
+            destination(Era::Legacy).await,
+        );
+        let (id, token) = (host.call(&to), Id::new(value("t".into())));
+        assert_eq!(
+            server.take().await[0]["id"],
+            host.calls.get(id).unwrap().outgoing.0
+        );
+        assert!(
+            host.calls
+                .with_progress_token(&to.connection, &token)
+                .is_some()
+        );
+        assert!(
+            host.calls
+                .with_progress_token(&other.connection, &token)
+                .is_none()
+        );
+        assert!(to.server.usage().is_busy());
+        host.calls.remove(id, Instant::now());
+        assert!(host.calls.is_empty() && !to.server.usage().is_busy());
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn progress_restarts_a_timeout_and_a_late_timer_leaves_time_to_read() {
+        let mut host = TestHost::operating(Era::Legacy).await;
+        let (to, _open) = destination(Era::Legacy).await;
+        let mut config = entry("s");
+        config.call_timeout = Some(5 * SECOND);
+        to.server.reconfigure(config.into());
+        let id = host.call(&to);
+        assert_eq!(host.events.within(4 * SECOND).await, []);
+        host.calls.note_progress(id);
+        assert_eq!(host.events.within(4 * SECOND).await, []);
+        // The clock jumps, as it does for a process that was suspended.
+        tokio::time::advance(60 * SECOND).await;
+        assert_eq!(host.events.within(Duration::ZERO).await, []);
+        assert_eq!(host.events.within(SECOND).await, [Event::CallTimedOut(id)]);
+    }
 }

@@ -1,19 +1,22 @@
 //! Between the host and the servers: where a request goes, and the way back for what they send.
 
 mod calls;
-pub mod notifications;
-pub mod replies;
+mod notifications;
+mod replies;
+mod routable;
 mod route;
 mod server_requests;
 mod task_ids;
+mod task_list;
 mod tasks;
-pub mod updates;
 mod waiting;
 
 pub use calls::{Call, CallState, Calls, Destination, name_of};
-pub use route::{
-    Routed, Router, Subject, Unrouted, follow, list_tasks, required, subject, unknown_method,
-};
-pub use server_requests::{Origin, Refusal, ServerRequest, ServerRequests};
+pub use notifications::Relay;
+pub use replies::translate_reply;
+pub use routable::{Routable, required};
+pub use route::{Routed, Router, Unrouted, unknown_method};
+pub use server_requests::{Origin, ServerRequest, ServerRequests};
+pub use task_list::list_tasks;
 pub use tasks::Tasks;
 pub use waiting::{Wait, WaitQueue};

@@ -1,75 +1,146 @@
-//! Relays servers' progress and logs. Each function gives `None` for a malformed notification.
+//! Relays servers' progress, logs, resource updates and task status to those who expect them.
 
 use super::calls::Calls;
 use super::tasks::Tasks;
-use crate::downstream::{Connection, Delivery};
-use crate::gateway::session::Session;
+use crate::catalog::ServerKey;
+use crate::downstream::{Connection, Delivery, Topic};
+use crate::gateway::session::{Session, Subscriber, Subscriptions};
 use crate::protocol::{Era, LogLevel, meta, translate};
-use crate::wire::{Id, Message};
+use crate::wire::{Id, Json, Message, Splice, quote};
 
-pub fn relay_progress(
-    from: &Connection,
-    progress: &Message<'_>,
-    calls: &mut Calls,
-    tasks: &mut Tasks,
-    session: &mut Session,
-) -> Option<Delivery> {
-    progress
-        .param("progress")
-        .filter(|amount| amount.is_number())?;
-    let written = progress.param(meta::PROGRESS_TOKEN)?;
-    let (token, mut edits) = (Id::new(written), translate::relayed(progress));
-    let Some((id, call)) = calls.with_progress_token(from, &token) else {
-        let Some(server) = tasks.on_progress(from, &token) else {
-            return Some(Delivery::Unexpected);
-        };
-        tasks.expose_related(server, from, progress, &mut edits);
-        session.notify(&edits, None);
-        return Some(Delivery::Accepted);
-    };
-    // A stateless host's retry has a token of its own, or none.
-    if let Some(key) = call.request()
-        && let Some(request) = session.request(key)
-        && let Some(host_token) = &request.progress_token
-    {
-        edits.replace(written, host_token.to_string());
-        if request.era != from.era() {
-            translate::strip_hop_meta(progress, &mut edits);
-        }
-        session.send_progress(key, &edits);
-    }
-    calls.note_progress(id);
-    Some(Delivery::Accepted)
+/// One notification on its way to the host. The methods give `None` if it lacks a field.
+pub struct Relay<'a> {
+    pub server: ServerKey,
+    pub from: &'a Connection,
+    pub message: &'a Message<'a>,
+    pub session: &'a mut Session,
 }
 
-/// A legacy host has one level, `host_level`. A modern host has one for each request.
-pub fn relay_log(
-    from: &Connection,
-    log: &Message<'_>,
-    host_level: Option<LogLevel>,
-    calls: &Calls,
-    session: &mut Session,
-) -> Option<Delivery> {
-    let level = LogLevel::parse(log.param("level")?)?;
-    let belongs_to = match session.era() {
-        Era::Legacy => host_level
-            .is_none_or(|least| level >= least)
-            .then_some(None),
-        Era::Modern => {
-            let requests = calls.iter_on(from).filter_map(|(_, call)| call.request());
-            let least = |key| session.request(key)?.log_level;
-            requests
-                .filter(|key| least(*key).is_some_and(|least| level >= least))
-                .min()
-                .map(Some)
+impl Relay<'_> {
+    pub fn progress(self, calls: &mut Calls, tasks: &mut Tasks) -> Option<Delivery> {
+        let (from, progress) = (self.from, self.message);
+        progress.param("progress")?.is_number().then_some(())?;
+        let written = progress.param(meta::PROGRESS_TOKEN)?;
+        let (token, mut edits) = (Id::new(written), translate::relayed(progress));
+        let Some(call) = calls.with_progress_token(from, &token) else {
+            let task = tasks.with_progress_token(from, &token)?;
+            task.server.usage().note_progress();
+            tasks.expose_related(self.server, from, progress, &mut edits);
+            self.session.notify(&edits, None);
+            return Some(Delivery::Accepted);
+        };
+        // A stateless host's retry has a token of its own, or none.
+        if let Some(key) = call.request()
+            && let Some(request) = self.session.request(key)
+            && let Some(host_token) = &request.progress_token
+        {
+            edits.replace(written, host_token.to_string());
+            if request.era != from.era() {
+                translate::strip_hop_meta(progress, &mut edits);
+            }
+            self.session.send_progress(key, &edits);
         }
-    };
-    if let Some(request) = belongs_to {
-        let mut edits = translate::relayed(log);
-        if session.era() != from.era() {
-            translate::strip_hop_meta(log, &mut edits);
-        }
-        session.send_log(&edits, request);
+        calls.note_progress(call.id);
+        Some(Delivery::Accepted)
     }
-    Some(Delivery::accepted_if(belongs_to.is_some()))
+
+    /// A legacy host has one level, `host_level`. A modern host has one for each request.
+    pub fn log(self, host_level: Option<LogLevel>, calls: &Calls) -> Option<Delivery> {
+        let (level, session) = (LogLevel::parse(self.message.param("level")?)?, self.session);
+        let admits = |least: LogLevel| level >= least;
+        let belongs_to = match session.era() {
+            Era::Legacy if host_level.is_none_or(admits) => None,
+            Era::Legacy => return Some(Delivery::Unexpected),
+            Era::Modern => Some(calls.on(self.from).find_map(|call| {
+                let least = session.request(call.request()?)?.log_level?;
+                call.request().filter(|_| admits(least))
+            })?),
+        };
+        let mut edits = translate::relayed(self.message);
+        if session.era() != self.from.era() {
+            translate::strip_hop_meta(self.message, &mut edits);
+        }
+        session.send_log(&edits, belongs_to);
+        Some(Delivery::Accepted)
+    }
+
+    pub fn resource_update(self, subscriptions: &Subscriptions) -> Option<Delivery> {
+        let written = self.message.param("uri")?;
+        let uri = written.as_str()?;
+        Some(self.to_subscribers(subscriptions, written, |subscriber| {
+            let parts = subscriber.topics.iter().filter_map(|entry| match entry {
+                (exposed, (server, Topic::Resource(own))) if *server == self.server => {
+                    Some((exposed, part_of(own, &uri)?))
+                }
+                _ => None,
+            });
+            let (exposed, rest) = parts.min_by_key(|(_, rest)| rest.len())?;
+            Some(format!("{exposed}{rest}"))
+        }))
+    }
+
+    pub fn task_status(self, tasks: &mut Tasks, subscriptions: &Subscriptions) -> Option<Delivery> {
+        let (task, mut edits) = (self.message.params?, translate::relayed(self.message));
+        let id = tasks.on_status((self.server, self.from.id()), task, &mut edits)?;
+        Some(match self.from.era() {
+            Era::Legacy => self.to_legacy_host(&edits),
+            Era::Modern => self.to_subscribers(subscriptions, task.get("taskId")?, |subscriber| {
+                subscriber.topics.contains_key(&id).then(|| id.clone())
+            }),
+        })
+    }
+
+    pub fn to_legacy_host(&self, notification: &Splice<'_>) -> Delivery {
+        if self.session.takes_notifications() {
+            self.session.notify(notification, None);
+        }
+        Delivery::accepted_if(self.session.takes_notifications())
+    }
+
+    /// `exposed` gives a subscriber's name for `written`, if it has subscribed to it.
+    fn to_subscribers(
+        &self,
+        subscriptions: &Subscriptions,
+        written: Json<'_>,
+        exposed: impl Fn(&Subscriber) -> Option<String>,
+    ) -> Delivery {
+        let mut delivery = Delivery::Unexpected;
+        for subscriber in subscriptions.subscribers() {
+            let Some(name) = exposed(subscriber) else {
+                continue;
+            };
+            let mut edits = translate::relayed(self.message);
+            if !written.is(&name) {
+                edits.replace(written, quote(&name));
+            }
+            translate::strip_hop_meta(self.message, &mut edits);
+            if let Some(id) = &subscriber.subscription_id {
+                translate::add_meta(self.message, id.clone(), &mut edits);
+            }
+            self.session.notify(&edits, subscriber.request);
+            delivery = Delivery::Accepted;
+        }
+        delivery
+    }
+}
+
+/// What `uri` adds to a subscribed one, if it names that or a part of it: `r/1` has the part
+/// `r/1/a`, but not `r/10`.
+fn part_of<'a>(subscribed: &str, uri: &'a str) -> Option<&'a str> {
+    let separators = ['/', '?', '#', ':'];
+    uri.strip_prefix(subscribed).filter(|rest| {
+        rest.is_empty() || rest.starts_with(separators) || subscribed.ends_with(separators)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_update_matches_a_subscription_only_at_a_separator() {
+        let parts = ["r/1", "r/1/a", "r/10"].map(|uri| part_of("r/1", uri));
+        assert_eq!(parts, [Some(""), Some("/a"), None]);
+        assert_eq!(part_of("r/", "r/10"), Some("10"));
+    }
 }

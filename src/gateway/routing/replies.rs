@@ -8,7 +8,7 @@ use crate::protocol::{Era, translate};
 use crate::wire::{Message, Splice};
 
 #[inline]
-pub fn translate(
+pub fn translate_reply(
     reply: &Message<'_>,
     call: &Call,
     host: Era,
@@ -25,10 +25,10 @@ pub fn translate(
     if let Some(result) = reply.result {
         catalog.expose_uris(call.to.key, result, edits);
         // A modern task carries its tool's result.
-        if call.method == Method::OtherTask {
-            result
-                .get("result")
-                .inspect(|inner| catalog.expose_uris(call.to.key, *inner, edits));
+        if call.method == Method::OtherTask
+            && let Some(inner) = result.get("result")
+        {
+            catalog.expose_uris(call.to.key, inner, edits);
         }
     }
 }

@@ -1,29 +1,25 @@
 //! Finds the server for a request, or the reason why it must wait or fail.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::future::join_all;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::calls::{Calls, Destination};
+use super::routable::{Routable, required};
 use super::tasks::Tasks;
 use super::waiting::{Wait, Waited};
-use crate::catalog::{Catalog, Route, ServerKey};
+use crate::catalog::{Catalog, ServerKey};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{self, Connection, Server, State};
-use crate::gateway::events::Event;
-use crate::gateway::servers::{ServerRegistry, Slot, Startup};
-use crate::gateway::session::{Answer, Method};
+use crate::downstream::{Connection, Server, State};
+use crate::gateway::servers::{NotOver, ServerRegistry, Slot, Startup};
+use crate::gateway::session::Answer;
 use crate::protocol::capabilities::TASKS_EXTENSION;
-use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, code};
-use crate::wire::{Json, Message, Splice, quote};
+use crate::wire::{Message, quote};
 
 /// A call that has been open this long may well hang, so a hand-over holds no others up for it.
 const LONG_CALL: Duration = Duration::from_secs(5);
-const TASK_LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a request goes to no server now.
 #[derive(Debug, PartialEq, Eq)]
@@ -46,6 +42,12 @@ impl From<Wait> for Unrouted {
     }
 }
 
+impl From<NotOver> for Unrouted {
+    fn from(_: NotOver) -> Self {
+        Self::Wait(Wait::Startup)
+    }
+}
+
 /// A read-only view, for one request.
 pub struct Router<'a> {
     pub catalog: &'a Catalog,
@@ -56,84 +58,55 @@ pub struct Router<'a> {
 }
 
 impl Router<'_> {
-    pub fn after_startup(&self) -> Routed<()> {
-        self.startup
-            .is_over()
-            .then_some(())
-            .ok_or(Wait::Startup.into())
-    }
-
     /// Waits once, briefly. After that the request is routed on what is known.
-    pub fn settle(&self, server: ServerKey) -> Routed<()> {
-        let wait = Wait::Settling(server);
-        (self.waited == Some(Waited::TimedOut(wait)))
-            .then_some(())
-            .ok_or(wait.into())
+    pub fn wait_to_settle(&self, server: ServerKey) -> Routed<()> {
+        match self.waited == Some(Waited::TimedOut(Wait::Settling(server))) {
+            true => Ok(()),
+            false => Err(Wait::Settling(server).into()),
+        }
     }
 
-    pub fn prompt(&self, name: Option<Json<'_>>, edits: &mut Splice<'_>) -> Routed<ServerKey> {
-        let (written, name) = required(name, "the prompt's name is missing")?;
-        let route = self
-            .catalog
-            .prompt(&name)
-            .ok_or_else(|| self.missing("prompt", &name, Answer::invalid_params))?;
-        Ok(follow(route, written, edits))
+    pub fn prompt(&self, request: &mut Routable<'_>) -> Routed<ServerKey> {
+        let (written, name) = required(request.prompt_name(), "the prompt's name is missing")?;
+        let route = self.catalog.prompt(&name);
+        let route = route.ok_or_else(|| self.missing("prompt", &name, Answer::invalid_params))?;
+        Ok(request.follow(route, written))
     }
 
     /// The server and its own URI.
-    pub fn resource(
-        &self,
-        uri: Option<Json<'_>>,
-        era: Era,
-        edits: &mut Splice<'_>,
-    ) -> Routed<(ServerKey, String)> {
-        let (written, uri) = required(uri, "the resource's uri is missing")?;
-        // Until every list is in, another server may turn out to hold this URI.
-        self.after_startup()?;
+    pub fn resource(&self, request: &mut Routable<'_>) -> Routed<(ServerKey, String)> {
+        let (written, uri) = request.required_uri()?;
         let Some((server, original)) = self.catalog.resource(&uri) else {
-            let code = match era {
+            let code = match request.era {
                 Era::Legacy => code::RESOURCE_NOT_FOUND,
                 Era::Modern => code::INVALID_PARAMS,
             };
-            let why = format!(
-                "no server has the resource {}; list the resources again",
-                quoted(&uri)
-            );
+            let uri = quoted(&uri);
+            let why = format!("no server has the resource {uri}; list the resources again");
             return Err(Answer::Refusal(code, why).into());
         };
         if original != uri {
-            edits.replace(written, quote(&original));
+            request.edits.replace(written, quote(&original));
         }
         Ok((server, original))
     }
 
     /// A running task stays on its connection, even when that server has been replaced.
-    pub fn task(
-        &self,
-        tasks: &Tasks,
-        era: Era,
-        request: &Message<'_>,
-        edits: &mut Splice<'_>,
-    ) -> Routed<Destination> {
-        let (written, id) = required(request.param("taskId"), "params.taskId is missing")?;
-        if let Some((server, original)) = tasks.owner(&id) {
-            if original != id {
-                edits.replace(written, quote(original));
+    pub fn task(&self, tasks: &Tasks, request: &mut Routable<'_>) -> Routed<Destination> {
+        let (written, id) = required(request.message.param("taskId"), "params.taskId is missing")?;
+        if let Some(owner) = tasks.owner(&id) {
+            if owner.original != id {
+                request.edits.replace(written, quote(&owner.original));
             }
-            return tasks
-                .running_on(&id)
-                .map_or_else(|| self.destination(server), |to| Ok(to.clone()));
+            let running = tasks.running_on(&id).cloned();
+            return running.map_or_else(|| self.destination(owner.server), Ok);
         }
-        self.after_startup()?;
+        self.startup.wait()?;
         // The task may be older than this run. It is routed only if just one server has tasks.
-        let current = self
-            .servers
-            .slots()
-            .iter()
-            .filter_map(|slot| Some((slot.key(), slot.server()?.connection()?)));
-        let mut candidates = current.filter(|(_, connection)| has_tasks(connection, era));
+        let slots = self.servers.slots().iter();
+        let mut candidates = slots.filter(|slot| has_tasks(slot, request.era));
         match (candidates.next(), candidates.next()) {
-            (Some((server, _)), None) => self.destination(server),
+            (Some(only), None) => self.destination(only.key()),
             _ => Err(Answer::invalid_params("no server is known to have this task").into()),
         }
     }
@@ -156,74 +129,54 @@ impl Router<'_> {
     #[inline]
     pub fn destination(&self, key: ServerKey) -> Routed<Destination> {
         let server = self.servers.slot(key).server();
-        let Some((server, connection)) =
-            server.and_then(|server| Some((server, server.connection()?)))
-        else {
-            return Err(self.wait_for(key));
-        };
+        let ready = server.and_then(|server| Some((Rc::clone(server), server.connection()?)));
+        let (server, connection) = ready.ok_or_else(|| self.wait_for(key))?;
         if server.is_retired() {
-            self.during_hand_over(key, server, &connection)?;
+            self.during_hand_over(key, &server, &connection)?;
         }
         // A server that is still starting may have the first claim to one of this server's names.
-        let is_unknown = |rival| {
-            self.servers
-                .slot(rival)
-                .server()
-                .is_some_and(|rival| !rival.status().is_known)
+        let is_unknown = |other| {
+            (self.servers.slot(other).server()).is_some_and(|other| !other.status().is_known)
         };
         if !self.startup.is_over() && self.catalog.earlier_unprefixed(key).any(is_unknown) {
             return Err(Wait::Startup.into());
         }
         Ok(Destination {
             key,
-            server: Rc::clone(server),
+            server,
             connection,
         })
     }
 
     /// A server that must stop for its successor takes no call, unless a task or a long call keeps
     /// it running anyway.
-    fn during_hand_over(
-        &self,
-        key: ServerKey,
-        server: &Server,
-        connection: &Connection,
-    ) -> Routed<()> {
-        let until = self
-            .calls
-            .iter_on(connection)
-            .map(|(_, call)| call.began + LONG_CALL)
-            .min();
-        match server.usage().tasks() > 0 || until.is_some_and(|until| until <= Instant::now()) {
+    fn during_hand_over(&self, key: ServerKey, old: &Server, open: &Connection) -> Routed<()> {
+        let until = self.calls.on(open).map(|call| call.began + LONG_CALL).min();
+        match old.usage().tasks() > 0 || until.is_some_and(|until| until <= Instant::now()) {
             true => Ok(()),
-            false => Err(Wait::HandOver { server: key, until }.into()),
+            false => Err(Wait::HandOver(key, until).into()),
         }
     }
 
     fn explain_missing(&self, name: &str) -> Routed<()> {
         let Some(key) = self.catalog.likely_owner(name) else {
-            return self.after_startup();
+            return Ok(self.startup.wait()?);
         };
-        let slot = self.servers.slot(key);
+        let (slot, id) = (self.servers.slot(key), self.servers.slot(key).id());
         if let Some(why) = self.catalog.withheld(name) {
             slot.server().inspect(|server| server.reload_pins());
-            return Err(Answer::Failure(format!(
-                "A tool of the server `{}` is withheld: {why}",
-                slot.id()
-            ))
-            .into());
+            let text = format!("A tool of the server `{id}` is withheld: {why}");
+            return Err(Answer::Failure(text).into());
         }
-        match slot.server().map(|server| server.state()) {
-            None => slot.problem().map_or(Ok(()), |why| {
-                Err(Answer::server_failed(slot.id(), why).into())
-            }),
-            Some(State::Ready(connection)) if !connection.list_changes().are_fresh() => {
-                self.settle(key)
+        match (slot.server().map(|server| server.state()), slot.problem()) {
+            (None, Some(why)) => Err(Answer::server_failed(id, why).into()),
+            (Some(State::Ready(open)), _) if !open.list_changes().are_fresh() => {
+                self.wait_to_settle(key)
             }
-            Some(State::Ready(_) | State::Draining(_) | State::Asleep) => Ok(()),
-            Some(State::Starting) => Err(self.wait_for(key)),
-            Some(_) if self.catalog.tool_count(key) > 0 => Ok(()),
-            Some(_) => Err(self.wait_for(key)),
+            (None | Some(State::Ready(_) | State::Draining(_) | State::Asleep), _) => Ok(()),
+            (Some(State::Starting), _) => Err(self.wait_for(key)),
+            _ if self.catalog.tool_count(key) > 0 => Ok(()),
+            _ => Err(self.wait_for(key)),
         }
     }
 
@@ -236,22 +189,16 @@ impl Router<'_> {
         let failed_starts = server.status().failed_starts;
         let has_failed_since = matches!(
             self.waited.map(Waited::wait),
-            Some(Wait::FirstStart { server, failed_starts: earlier } | Wait::Restart { server, failed_starts: earlier })
-                if server == key && earlier < failed_starts
+            Some(Wait::FirstStart(same, earlier) | Wait::Restart(same, earlier))
+                if same == key && earlier < failed_starts
         );
         let wait = match server.state() {
             _ if has_failed_since => return not_sent(slot).into(),
             State::Paused { until } if until > Instant::now() => return not_sent(slot).into(),
             State::Starting | State::Asleep | State::Draining(_) | State::Stopped => {
-                Wait::FirstStart {
-                    server: key,
-                    failed_starts,
-                }
+                Wait::FirstStart(key, failed_starts)
             }
-            _ => Wait::Restart {
-                server: key,
-                failed_starts,
-            },
+            _ => Wait::Restart(key, failed_starts),
         };
         if self.waited == Some(Waited::TimedOut(wait)) {
             return not_sent(slot).into();
@@ -261,95 +208,25 @@ impl Router<'_> {
     }
 }
 
-/// What a `prompts/get`, `resources/read` or `completion/complete` is about.
-pub enum Subject<'a> {
-    Prompt(Option<Json<'a>>),
-    Resource(Option<Json<'a>>),
-}
-
-pub fn subject<'a>(method: Method, request: &Message<'a>) -> Subject<'a> {
-    let in_ref = |key: &str| request.param("ref")?.get(key);
-    match method {
-        Method::GetPrompt => Subject::Prompt(request.name),
-        Method::Read => Subject::Resource(request.param("uri")),
-        _ if in_ref("uri").is_some() => Subject::Resource(in_ref("uri")),
-        _ => Subject::Prompt(in_ref("name")),
-    }
-}
-
-/// A string parameter, as written and decoded.
-#[inline]
-pub fn required<'a>(
-    value: Option<Json<'a>>,
-    why: &str,
-) -> Result<(Json<'a>, Cow<'a, str>), Answer> {
-    value
-        .and_then(|value| Some((value, value.as_str()?)))
-        .ok_or_else(|| Answer::invalid_params(why))
-}
-
-/// Puts the server's own name in place of the exposed one.
-#[inline]
-pub fn follow(route: &Route, written: Json<'_>, edits: &mut Splice<'_>) -> ServerKey {
-    edits.replace(written, String::from(&*route.original));
-    route.server
-}
-
 pub fn unknown_method(request: &Message<'_>) -> Answer {
-    Answer::Refusal(
-        code::METHOD_NOT_FOUND,
-        format!("there is no method {}", quoted(&request.method_name())),
-    )
+    let why = format!("there is no method {}", quoted(&request.method_name()));
+    Answer::Refusal(code::METHOD_NOT_FOUND, why)
 }
 
-/// Sends `tasks/list` to every server that has it, draining ones included.
-pub fn list_tasks(
-    request: RequestKey,
-    servers: &ServerRegistry,
-) -> impl Future<Output = Event> + use<> {
-    let connections = servers.slots().iter().flat_map(|slot| {
-        slot.servers()
-            .filter_map(|server| Some((slot.key(), server.connection()?)))
-    });
-    let lists = connections
-        .filter(|(_, connection)| {
-            connection.era() == Era::Legacy
-                && connection.initialize_result().declares(&["tasks", "list"])
-        })
-        .map(async |(key, connection)| {
-            let list = timeout(
-                TASK_LIST_TIMEOUT,
-                downstream::read_pages(&connection, "tasks/list", "tasks"),
-            )
-            .await;
-            (
-                key,
-                connection.id(),
-                list.ok().and_then(Result::ok).unwrap_or_default().items,
-            )
-        });
-    let lists = join_all(lists.collect::<Vec<_>>());
-    async move { Event::TasksListed(request, lists.await) }
-}
-
-fn has_tasks(connection: &Connection, era: Era) -> bool {
+fn has_tasks(slot: &Slot, era: Era) -> bool {
     let path: &[&str] = match era {
         Era::Legacy => &["tasks"],
         Era::Modern => &["extensions", TASKS_EXTENSION],
     };
-    connection.era() == era && connection.initialize_result().declares(path)
+    let connection = slot.server().and_then(|server| server.connection());
+    connection.is_some_and(|connection| connection.era() == era && connection.declares(path))
 }
 
 fn not_sent(slot: &Slot) -> Answer {
-    let failure = slot
-        .server()
-        .and_then(|server| server.status().last_failure.clone());
+    let failure = (slot.server()).and_then(|server| server.status().last_failure.clone());
     let mut why = failure.or(slot.problem().cloned()).unwrap_or_else(|| {
-        Diagnosis::new(
-            "not-ready",
-            "it is not ready",
-            "try again shortly, or run `trunkline doctor`",
-        )
+        let hint = "try again shortly, or run `trunkline doctor`";
+        Diagnosis::new("not-ready", "it is not ready", hint)
     });
     why.cause += "; this call was not sent";
     Answer::server_failed(slot.id(), &why)

@@ -1,20 +1,17 @@
 //! Servers' requests to a legacy host: sampling, elicitation and roots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::calls::Call;
-use crate::downstream::{Connection, Delivery};
+use crate::downstream::Connection;
 use crate::gateway::session::Session;
 use crate::protocol::ids::{CallId, ConnectionId, OutgoingId, RequestKey, ServerRequestId};
-use crate::protocol::{OpenRequests, code, meta, translate};
+use crate::protocol::{OpenRequests, code, meta};
 use crate::wire::{Id, Json, Message, Splice};
-
-/// The code and message of the error that a server's request gets.
-pub type Refusal = (i64, String);
 
 pub struct ServerRequest {
     pub from: Rc<Connection>,
@@ -28,8 +25,8 @@ pub struct ServerRequest {
 }
 
 pub enum Origin {
-    /// Toward the host, its progress token is our id: two servers may use the same.
-    Relayed { progress_token: Option<Id> },
+    /// With the server's progress token. The host gets our id instead: two servers may use the same.
+    Relayed(Option<Id>),
     /// One entry of a modern server's `inputRequests`.
     InputRequired(CallId),
 }
@@ -41,36 +38,29 @@ pub struct ServerRequests {
 }
 
 impl ServerRequests {
-    /// Passes a legacy server's request on under an id of ours, with any edits that `edit` makes.
+    /// Passes a legacy server's request on under an id of ours, or returns the error that it gets.
     pub fn relay<'a>(
         &mut self,
         from: &Rc<Connection>,
         id: Json<'a>,
         request: &Message<'a>,
-        edit: impl FnOnce(&mut Splice<'a>),
+        mut edits: Splice<'a>,
         session: &mut Session,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), (i64, String)> {
         let method = request.method_name();
         if session.capabilities().can_answer(&method, request.params) == Some(false) {
-            return Err((
-                code::METHOD_NOT_FOUND,
-                format!("the host does not support this {method}"),
-            ));
+            let why = format!("the host does not support this {method}");
+            return Err((code::METHOD_NOT_FOUND, why));
         } else if self.is_full_for(from) {
-            return Err((
-                code::INTERNAL_ERROR,
-                "too many requests to the host are open".to_owned(),
-            ));
+            let why = "too many requests to the host are open";
+            return Err((code::INTERNAL_ERROR, why.to_owned()));
         }
         let token = request.meta.and_then(|all| all.get(meta::PROGRESS_TOKEN));
-        let mut edits = translate::relayed(request);
-        edit(&mut edits);
+
         let entry = ServerRequest {
             from: Rc::clone(from),
             id: Id::new(id),
-            origin: Origin::Relayed {
-                progress_token: token.map(Id::new),
-            },
+            origin: Origin::Relayed(token.map(Id::new)),
             belongs_to: None,
             blocks: OutgoingId(0)..=from.last_sent(),
         };
@@ -92,19 +82,16 @@ impl ServerRequests {
         write: impl FnOnce(ServerRequestId) -> String,
     ) -> ServerRequestId {
         let ours = session.send_request(request.belongs_to, write);
-        self.by_connection
-            .entry(request.from.id())
-            .or_default()
-            .insert(request.id.clone(), ours, bytes);
+        let own = self.by_connection.entry(request.from.id()).or_default();
+        own.insert(request.id.clone(), ours, bytes);
         self.open.insert(ours, request);
         ours
     }
 
     pub fn remove(&mut self, ours: ServerRequestId) -> Option<ServerRequest> {
         let request = self.open.remove(&ours)?;
-        self.by_connection
-            .get_mut(&request.from.id())
-            .map(|own| own.remove(&request.id, |id| *id == ours));
+        let own = self.by_connection.get_mut(&request.from.id());
+        own.and_then(|own| own.remove(&request.id, |id| *id == ours));
         Some(request)
     }
 
@@ -114,42 +101,25 @@ impl ServerRequests {
         }
     }
 
-    pub fn withdraw_all_from(&mut self, connection: &Connection, session: &mut Session) {
-        let own = self
-            .by_connection
-            .remove(&connection.id())
-            .unwrap_or_default();
-        let mut ids: Vec<ServerRequestId> = own.into_entries().map(|(_, ours)| ours).collect();
-        ids.sort_unstable();
-        ids.into_iter()
-            .for_each(|ours| self.withdraw(ours, "the server that asked has stopped", session));
+    pub fn withdraw_all(&mut self, connection: &Connection, session: &mut Session) {
+        let own = self.by_connection.remove(&connection.id());
+        let ids = own.unwrap_or_default().into_entries().map(|(_, ours)| ours);
+        for ours in ids.collect::<BTreeSet<ServerRequestId>>() {
+            self.withdraw(ours, "the server that asked has stopped", session);
+        }
     }
 
-    /// The server no longer wants an answer.
-    pub fn on_cancelled(
-        &mut self,
-        from: &Connection,
-        id: &Id,
-        reason: &str,
-        session: &mut Session,
-    ) -> Delivery {
-        let ours = self
-            .by_connection
-            .get_mut(&from.id())
-            .and_then(|own| own.remove(id, |_| true));
-        ours.inspect(|ours| self.withdraw(*ours, reason, session));
-        Delivery::accepted_if(ours.is_some())
+    /// Our id for a request that its server has cancelled, and which the caller then withdraws.
+    pub fn take_own(&mut self, from: &Connection, id: &Id) -> Option<ServerRequestId> {
+        self.by_connection.get_mut(&from.id())?.remove(id, |_| true)
     }
 
     /// The host reports progress on one of them.
     pub fn relay_progress(&self, notification: &Message<'_>) {
         if let Some(token) = notification.param(meta::PROGRESS_TOKEN)
-            && let Some(request) = token
-                .as_u64()
-                .and_then(|ours| self.open.get(&ServerRequestId(ours)))
-            && let Origin::Relayed {
-                progress_token: Some(own),
-            } = &request.origin
+            && let Some(ours) = token.as_u64()
+            && let Some(request) = self.open.get(&ServerRequestId(ours))
+            && let Origin::Relayed(Some(own)) = &request.origin
         {
             let mut edits = Splice::new(notification.text);
             edits.replace(token, own.raw());
@@ -164,12 +134,85 @@ impl ServerRequests {
     }
 
     pub fn is_full_for(&self, connection: &Connection) -> bool {
-        self.by_connection
-            .get(&connection.id())
-            .is_some_and(OpenRequests::is_full)
+        let own = self.by_connection.get(&connection.id());
+        own.is_some_and(OpenRequests::is_full)
     }
 
     pub fn ids(&self) -> Vec<ServerRequestId> {
         self.open.keys().copied().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::{TestHost, destination, message};
+    use crate::protocol::Era;
+
+    fn relay(
+        requests: &mut ServerRequests,
+        from: &Rc<Connection>,
+        method: &str,
+        host: &mut TestHost,
+    ) -> Result<(), (i64, String)> {
+        let request = message(json!({"id": "own", "method": method, "params": {}}));
+        let edits = Splice::new(request.text);
+        requests.relay(
+            from,
+            request.id.unwrap(),
+            &request,
+            edits,
+            &mut host.session,
+        )
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn an_open_elicitation_blocks_only_the_calls_sent_before_it() {
+        let (mut host, mut requests) = (
+            TestHost::operating(Era::Legacy).await,
+            ServerRequests::default(),
+        );
+        let ((to, _open), (other, _other)) = (
+            destination(Era::Legacy).await,
+            destination(Era::Legacy).await,
+        );
+        let (earlier, elsewhere) = (host.call(&to), host.call(&other));
+        relay(
+            &mut requests,
+            &to.connection,
+            "elicitation/create",
+            &mut host,
+        )
+        .unwrap();
+        let later = host.call(&to);
+        let blocked =
+            [earlier, elsewhere, later].map(|id| requests.may_block(host.calls.get(id).unwrap()));
+        assert_eq!(blocked, [true, false, false]);
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn sampling_needs_its_capability_and_a_stopped_servers_requests_are_withdrawn() {
+        let (mut host, mut requests) = (
+            TestHost::operating(Era::Legacy).await,
+            ServerRequests::default(),
+        );
+        let (to, _open) = destination(Era::Legacy).await;
+        let refused = relay(
+            &mut requests,
+            &to.connection,
+            "sampling/createMessage",
+            &mut host,
+        );
+        assert_eq!(refused.unwrap_err().0, code::METHOD_NOT_FOUND);
+        relay(&mut requests, &to.connection, "roots/list", &mut host).unwrap();
+        requests.withdraw_all(&to.connection, &mut host.session);
+        let sent = host.received.take().await;
+        assert_eq!(
+            (&sent[0]["id"], &sent[1]["params"]["requestId"]),
+            (&json!(1), &json!(1))
+        );
+        assert!(requests.ids().is_empty() && requests.by_connection.is_empty());
     }
 }

@@ -60,3 +60,36 @@ impl TaskIds {
         forgotten.inspect(|oldest| drop(self.known.remove(oldest)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn task(server: u32, connection: u64, id: &str) -> Owner {
+        Owner {
+            server: ServerKey(server),
+            connection: ConnectionId(connection),
+            original: id.into(),
+        }
+    }
+
+    #[test]
+    fn an_id_is_qualified_for_another_server_or_beside_a_running_task_and_then_stays() {
+        let mut ids = TaskIds::default();
+        ids.insert("t", task(0, 1, "t"));
+        assert_eq!(ids.exposed(&task(1, 2, "t"), |_| false), "1+t");
+        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| false), "t");
+        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| true), "0+t");
+        ids.insert("0+t", task(0, 3, "t"));
+        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| false), "0+t");
+    }
+
+    #[test]
+    fn past_the_limit_a_servers_oldest_task_is_forgotten() {
+        let mut ids = TaskIds::default();
+        let mut insert = |id: usize| ids.insert(&id.to_string(), task(0, 1, &id.to_string()));
+        assert!((0..MAX_TASKS_PER_SERVER).all(|id| insert(id).is_none()));
+        assert_eq!(insert(MAX_TASKS_PER_SERVER).as_deref(), Some("0"));
+        assert!(ids.owner("0").is_none());
+    }
+}

@@ -8,10 +8,9 @@ use tokio::time::Instant;
 use super::calls::{Call, Destination};
 use super::task_ids::{Owner, TaskIds};
 use crate::catalog::ServerKey;
-use crate::downstream::{Connection, TaskGuard};
-use crate::gateway::events::{Event, Scheduled, Scheduler};
+use crate::downstream::{Connection, TaskGuard, Topic};
+use crate::gateway::events::{Event, Scheduled, Scheduler, Source};
 use crate::gateway::session::Method;
-use crate::protocol::ids::ConnectionId;
 use crate::protocol::{Era, code, meta};
 use crate::wire::{Id, Json, Message, Splice, quote};
 
@@ -31,15 +30,21 @@ struct Running {
     /// When we first saw it, which is no earlier than its `createdAt` and needs no shared clock.
     created: Instant,
     ttl: Option<Duration>,
-    _expiry: Option<Scheduled>,
+    expiry: Option<Scheduled>,
     _guard: TaskGuard,
+}
+
+impl Running {
+    fn is_on(&self, connection: &Connection) -> bool {
+        self.to.connection.id() == connection.id()
+    }
 }
 
 enum TaskState {
     /// A legacy task's progress goes on under the token of the call that created it.
-    Working { progress_token: Option<Id> },
-    /// It has completed or failed, and the host has yet to fetch the result.
-    Finished { at: Instant },
+    Working(Option<Id>),
+    /// It completed or failed at this time, and the host has yet to fetch the result.
+    Finished(Instant),
 }
 
 impl Tasks {
@@ -51,25 +56,30 @@ impl Tasks {
         }
     }
 
-    /// The server, and its own id for the task.
-    pub fn owner(&self, exposed: &str) -> Option<(ServerKey, &str)> {
-        self.ids
-            .owner(exposed)
-            .map(|owner| (owner.server, &*owner.original))
+    pub fn owner(&self, exposed: &str) -> Option<&Owner> {
+        self.ids.owner(exposed)
+    }
+
+    pub fn topic(&self, exposed: &str) -> Option<(ServerKey, Topic)> {
+        let owner = self.owner(exposed)?;
+        Some((owner.server, Topic::Task(owner.original.clone())))
     }
 
     pub fn running_on(&self, exposed: &str) -> Option<&Destination> {
-        self.running
-            .get(exposed)
-            .map(|task| &task.to)
-            .filter(|to| to.connection.is_open())
+        Some(&self.running.get(exposed)?.to).filter(|to| to.connection.is_open())
     }
 
     pub fn knows(&self, server: ServerKey, from: &Connection, task: Json<'_>) -> bool {
-        let exposed = task
-            .get("taskId")
-            .and_then(|id| self.look_up(server, from.id(), id));
-        exposed.is_some_and(|(exposed, _)| self.ids.owner(&exposed).is_some())
+        let id = task.get("taskId");
+        let found = id.and_then(|id| self.look_up((server, from.id()), id));
+        found.is_some_and(|(exposed, _)| self.owner(&exposed).is_some())
+    }
+
+    pub fn with_progress_token(&self, from: &Connection, token: &Id) -> Option<&Destination> {
+        let mut own = self.running.values().filter(|task| task.is_on(from));
+        let task =
+            own.find(|task| matches!(&task.state, TaskState::Working(Some(own)) if own == token));
+        task.map(|task| &task.to)
     }
 
     pub fn release(&mut self, exposed: &str) {
@@ -77,8 +87,7 @@ impl Tasks {
     }
 
     pub fn release_all_on(&mut self, connection: &Connection) {
-        self.running
-            .retain(|_, task| task.to.connection.id() != connection.id());
+        self.running.retain(|_, task| !task.is_on(connection));
     }
 
     /// A reply may create a task, describe one, or hand over its result.
@@ -97,11 +106,11 @@ impl Tasks {
             return;
         };
         if let (Method::OtherTask, Some(task)) = (call.method, reply.result) {
-            self.on_status(server, connection.id(), task, edits);
+            self.on_status((server, connection.id()), task, edits);
         }
         let has_result = match (connection.era(), self.running.get(&**exposed)) {
             (Era::Modern, Some(task)) => {
-                call.name == "tasks/get" && matches!(task.state, TaskState::Finished { .. })
+                call.name == "tasks/get" && matches!(task.state, TaskState::Finished(_))
             }
             _ => call.method == Method::TaskResult,
         };
@@ -114,36 +123,24 @@ impl Tasks {
     /// Takes in an object that describes a task, and returns the host's id for it.
     pub fn on_status(
         &mut self,
-        server: ServerKey,
-        from: ConnectionId,
+        from: Source,
         task: Json<'_>,
         edits: &mut Splice<'_>,
     ) -> Option<String> {
-        let exposed = self.expose(server, from, task.get("taskId")?, edits)?;
+        let exposed = self.expose(from, task.get("taskId")?, edits)?;
         self.update(&exposed, task);
         Some(exposed)
     }
 
-    /// Returns the server, if the token is that of a working task.
-    pub fn on_progress(&self, from: &Connection, token: &Id) -> Option<ServerKey> {
-        let task = self.running.values().find(|task| {
-            task.to.connection.id() == from.id()
-                && matches!(&task.state, TaskState::Working { progress_token: Some(own) } if own == token)
-        })?;
-        task.to.server.usage().note_progress();
-        Some(task.to.key)
-    }
-
     /// The result of `tasks/list`, from each server's own.
-    pub fn merge_lists(&mut self, lists: &[(ServerKey, ConnectionId, Vec<String>)]) -> String {
+    pub fn merge_lists(&mut self, lists: &[(Source, Vec<String>)]) -> String {
         let mut merged = Vec::new();
-        for (server, from, tasks) in lists {
+        for (from, tasks) in lists {
             for task in tasks.iter().filter_map(|task| Json::parse(task)) {
                 let mut edits = Splice::new(task.raw());
-                merged.extend(
-                    self.on_status(*server, *from, task, &mut edits)
-                        .map(|_| edits.finish()),
-                );
+                if self.on_status(*from, task, &mut edits).is_some() {
+                    merged.push(edits.finish());
+                }
             }
         }
         format!(r#"{{"tasks":[{}]}}"#, merged.join(","))
@@ -158,39 +155,34 @@ impl Tasks {
         message: &Message<'_>,
         edits: &mut Splice<'_>,
     ) {
-        related_task(message).and_then(|id| self.expose(server, from.id(), id, edits));
+        related_task(message).and_then(|id| self.expose((server, from.id()), id, edits));
     }
 
     /// The reverse, for the host's reply to a server request.
     pub fn restore_related(&self, reply: &Message<'_>, edits: &mut Splice<'_>) {
         if let Some(written) = related_task(reply)
-            && let Some((_, original)) = written.as_str().and_then(|id| self.owner(&id))
+            && let Some(owner) = written.as_str().and_then(|id| self.owner(&id))
         {
-            edits.replace(written, quote(original));
+            edits.replace(written, quote(&owner.original));
         }
     }
 
-    fn begin(&mut self, call: &Call, task: Json<'_>, edits: &mut Splice<'_>) {
-        let to = &call.to;
-        let exposed = task
-            .get("taskId")
-            .and_then(|id| self.expose(to.key, to.connection.id(), id, edits));
-        if let Some(exposed) = exposed.filter(|exposed| self.ids.owner(exposed).is_some()) {
-            let progress_token = call
-                .progress_token
-                .clone()
-                .filter(|_| to.connection.era() == Era::Legacy);
-            let running = Running {
-                to: to.clone(),
-                state: TaskState::Working { progress_token },
-                created: Instant::now(),
-                ttl: None,
-                _expiry: None,
-                _guard: to.server.usage().begin_task(),
-            };
-            self.running.insert(exposed.clone(), running);
-            self.update(&exposed, task);
-        }
+    fn begin(&mut self, call: &Call, task: Json<'_>, edits: &mut Splice<'_>) -> Option<()> {
+        let (to, is_legacy) = (&call.to, call.to.connection.era() == Era::Legacy);
+        let exposed = self.expose((to.key, to.connection.id()), task.get("taskId")?, edits)?;
+        // An id that is too long to remember cannot be routed.
+        self.owner(&exposed)?;
+        let running = Running {
+            to: to.clone(),
+            state: TaskState::Working(call.progress_token.clone().filter(|_| is_legacy)),
+            created: Instant::now(),
+            ttl: None,
+            expiry: None,
+            _guard: to.server.usage().begin_task(),
+        };
+        self.running.insert(exposed.clone(), running);
+        self.update(&exposed, task);
+        Some(())
     }
 
     fn update(&mut self, exposed: &str, described: Json<'_>) {
@@ -200,8 +192,8 @@ impl Tasks {
         task.to.server.usage().note_progress();
         match (described.text("status").as_deref(), &task.state) {
             (Some("cancelled"), _) => return self.release(exposed),
-            (Some("completed" | "failed"), TaskState::Working { .. }) => {
-                task.state = TaskState::Finished { at: Instant::now() }
+            (Some("completed" | "failed"), TaskState::Working(_)) => {
+                task.state = TaskState::Finished(Instant::now())
             }
             _ => {}
         }
@@ -210,51 +202,36 @@ impl Tasks {
             task.ttl = ttl.as_u64().map(Duration::from_millis);
         }
         let result_wait = match task.state {
-            TaskState::Working { .. } => None,
-            TaskState::Finished { at } => Some(RESULT_WAIT.saturating_sub(at.elapsed())),
+            TaskState::Working(_) => None,
+            TaskState::Finished(at) => Some(RESULT_WAIT.saturating_sub(at.elapsed())),
         };
-        let left = task
-            .ttl
-            .map(|ttl| ttl.saturating_sub(task.created.elapsed()));
+        let age = task.created.elapsed();
+        let left = task.ttl.map(|ttl| ttl.saturating_sub(age));
         let left = left.into_iter().chain(result_wait).min();
-        task._expiry = left.map(|left| {
-            self.scheduler
-                .after(left, Event::TaskExpired(exposed.to_owned()))
-        });
+        let expired = Event::TaskExpired(exposed.to_owned());
+        task.expiry = left.map(|left| self.scheduler.after(left, expired));
     }
 
-    fn look_up(
-        &self,
-        server: ServerKey,
-        connection: ConnectionId,
-        id: Json<'_>,
-    ) -> Option<(String, Owner)> {
+    fn look_up(&self, (server, connection): Source, id: Json<'_>) -> Option<(String, Owner)> {
+        let original = id.as_str()?.into_owned();
         let owner = Owner {
             server,
             connection,
-            original: id.as_str()?.into_owned(),
+            original,
         };
-        Some((
-            self.ids.exposed(&owner, |id| self.running.contains_key(id)),
-            owner,
-        ))
+        let exposed = self.ids.exposed(&owner, |id| self.running.contains_key(id));
+        Some((exposed, owner))
     }
 
     /// Remembers a server's task id, edits it if it must be qualified, and returns the host's.
-    fn expose(
-        &mut self,
-        server: ServerKey,
-        from: ConnectionId,
-        id: Json<'_>,
-        edits: &mut Splice<'_>,
-    ) -> Option<String> {
-        let (exposed, owner) = self.look_up(server, from, id)?;
+    fn expose(&mut self, from: Source, id: Json<'_>, edits: &mut Splice<'_>) -> Option<String> {
+        let (exposed, owner) = self.look_up(from, id)?;
         if exposed != owner.original {
             edits.replace(id, quote(&exposed));
         }
-        self.ids
-            .insert(&exposed, owner)
-            .inspect(|forgotten| self.release(forgotten));
+        if let Some(forgotten) = self.ids.insert(&exposed, owner) {
+            self.release(&forgotten);
+        }
         Some(exposed)
     }
 }
@@ -262,4 +239,99 @@ impl Tasks {
 #[inline]
 fn related_task<'a>(message: &Message<'a>) -> Option<Json<'a>> {
     message.meta?.at(&[meta::RELATED_TASK, "taskId"])
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::{SECOND, TestHost, destination, message, value};
+
+    struct Fixture {
+        host: TestHost,
+        to: Destination,
+        tasks: Tasks,
+        _open: crate::downstream::testing::Received,
+    }
+
+    impl Fixture {
+        /// With one working task, `t`.
+        async fn new(era: Era, ttl: Option<u64>) -> Self {
+            let (host, (to, _open)) = (TestHost::operating(era).await, destination(era).await);
+            let tasks = Tasks::new(&host.events.scheduler);
+            let mut fixture = Self {
+                host,
+                to,
+                tasks,
+                _open,
+            };
+            fixture.exchange("tools/call", match era {
+    Era::Legacy => json!({"task": {"taskId": "t", "status": "working", "ttl": ttl}}),
+    Era::Modern => json!({"resultType": "task", "taskId": "t", "status": "working", "ttlMs": ttl}),
+  });
+            assert!(fixture.is_held());
+            fixture
+        }
+
+        fn exchange(&mut self, method: &str, result: serde_json::Value) {
+            let id = self.host.forward(&self.to, method, json!({"taskId": "t"}));
+            let call = self.host.calls.remove(id, Instant::now()).unwrap();
+            let reply = message(json!({"id": 1, "result": result}));
+            self.tasks
+                .on_reply(&call, &reply, &mut Splice::new(reply.text));
+        }
+
+        fn is_held(&self) -> bool {
+            self.to.server.usage().is_busy()
+        }
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_task_that_is_never_polled_expires_with_its_ttl() {
+        for era in [Era::Legacy, Era::Modern] {
+            let mut fixture = Fixture::new(era, Some(60_000)).await;
+            assert_eq!(fixture.host.events.within(59 * SECOND).await, []);
+            assert_eq!(
+                fixture.host.events.within(SECOND).await,
+                [Event::TaskExpired("t".into())]
+            );
+            fixture.tasks.release("t");
+            assert!(!fixture.is_held() && fixture.tasks.owner("t").is_some());
+        }
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_finished_task_holds_its_server_until_the_host_has_the_result() {
+        let completed = json!({"taskId": "t", "status": "completed"});
+        let mut legacy = Fixture::new(Era::Legacy, None).await;
+        legacy.exchange("tasks/get", completed.clone());
+        assert!(legacy.is_held());
+        legacy.exchange("tasks/result", json!({"content": []}));
+        assert!(!legacy.is_held());
+        let mut modern = Fixture::new(Era::Modern, None).await;
+        modern.exchange("tasks/get", completed);
+        assert!(!modern.is_held());
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn with_no_ttl_only_a_result_that_nobody_fetches_expires() {
+        let Fixture {
+            host,
+            to,
+            mut tasks,
+            _open,
+        } = Fixture::new(Era::Legacy, None).await;
+        assert_eq!(host.events.within(RESULT_WAIT * 10).await, []);
+        let failed = value(json!({"taskId": "t", "status": "failed"}));
+        tasks.on_status(
+            (to.key, to.connection.id()),
+            failed,
+            &mut Splice::new(failed.raw()),
+        );
+        assert_eq!(
+            host.events.within(RESULT_WAIT).await,
+            [Event::TaskExpired("t".into())]
+        );
+    }
 }

@@ -18,24 +18,15 @@ use crate::wire::MAX_MESSAGE_BYTES;
 const RESTART_WAIT: Duration = Duration::from_secs(15);
 const SETTLE_WAIT: Duration = Duration::from_secs(2);
 
-/// `failed_starts` is the server's count when the wait began. One more ends the wait.
+/// The number is the server's count of failed starts when the wait began. One more ends the wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
     Startup,
     /// It has no limit here: a first start has its own timeout, and may include an install.
-    FirstStart {
-        server: ServerKey,
-        failed_starts: u32,
-    },
-    Restart {
-        server: ServerKey,
-        failed_starts: u32,
-    },
-    /// The old server must stop before the new one can start. At `until` it takes calls again.
-    HandOver {
-        server: ServerKey,
-        until: Option<Instant>,
-    },
+    FirstStart(ServerKey, u32),
+    Restart(ServerKey, u32),
+    /// The old server must stop before the new one can start. At that time it takes calls again.
+    HandOver(ServerKey, Option<Instant>),
     /// A running server is about to have new lists or roots.
     Settling(ServerKey),
 }
@@ -44,18 +35,18 @@ impl Wait {
     fn server(self) -> Option<ServerKey> {
         match self {
             Self::Startup => None,
-            Self::FirstStart { server, .. }
-            | Self::Restart { server, .. }
-            | Self::HandOver { server, .. }
+            Self::FirstStart(server, _)
+            | Self::Restart(server, _)
+            | Self::HandOver(server, _)
             | Self::Settling(server) => Some(server),
         }
     }
 
     fn limit(self) -> Option<Duration> {
         match self {
-            Self::Startup | Self::FirstStart { .. } => None,
-            Self::Restart { .. } => Some(RESTART_WAIT),
-            Self::HandOver { until, .. } => until.map(|until| until - Instant::now()),
+            Self::Startup | Self::FirstStart(..) => None,
+            Self::Restart(..) => Some(RESTART_WAIT),
+            Self::HandOver(_, until) => until.map(|until| until - Instant::now()),
             Self::Settling(_) => Some(SETTLE_WAIT),
         }
     }
@@ -117,28 +108,22 @@ impl WaitQueue {
         if self.waited(key) == Some(Waited::Woken(wait)) {
             return Ok(());
         }
-        let (text, earlier) = (
-            self.text(key).unwrap_or_else(|| text.into()),
-            self.waited(key),
-        );
+        let text = self.text(key).unwrap_or_else(|| text.into());
+        let has_place = (self.waited(key)).is_some_and(|old| old.wait().server() == wait.server());
         self.remove(key);
         let (count, bytes) = self.backlogs.entry(wait.server()).or_default();
-        let has_place = earlier.is_some_and(|earlier| earlier.wait().server() == wait.server());
+
         if !has_place && (*count >= MAX_CALLS_PER_SERVER || *bytes > MAX_MESSAGE_BYTES) {
             return Err(QueueFull(wait.server()));
         }
         (*count, *bytes) = (*count + 1, *bytes + text.len());
-        let _timer = wait
-            .limit()
-            .map(|limit| self.scheduler.after(limit, Event::RequestWaitOver(key)));
-        self.requests.insert(
-            key,
-            Waiter {
-                text,
-                waited: Waited::Woken(wait),
-                _timer,
-            },
-        );
+        let start_timer = |limit| self.scheduler.after(limit, Event::RequestWaitOver(key));
+        let waiter = Waiter {
+            text,
+            waited: Waited::Woken(wait),
+            _timer: wait.limit().map(start_timer),
+        };
+        self.requests.insert(key, waiter);
         Ok(())
     }
 
@@ -156,9 +141,9 @@ impl WaitQueue {
     }
 
     pub fn time_out(&mut self, key: RequestKey) {
-        self.requests
-            .entry(key)
-            .and_modify(|waiter| waiter.waited = Waited::TimedOut(waiter.waited.wait()));
+        if let Some(waiter) = self.requests.get_mut(&key) {
+            waiter.waited = Waited::TimedOut(waiter.waited.wait());
+        }
     }
 
     #[inline]
@@ -174,23 +159,59 @@ impl WaitQueue {
 
     /// Oldest first. A change in one server does not affect those that wait for another.
     pub fn affected_by(&self, changed: Option<ServerKey>) -> Vec<RequestKey> {
-        let is_affected = |waiter: &Waiter| {
-            waiter
-                .waited
-                .wait()
-                .server()
-                .zip(changed)
-                .is_none_or(|(awaited, changed)| awaited == changed)
-        };
-        let affected = self
-            .requests
-            .iter()
-            .filter(|(_, waiter)| is_affected(waiter));
+        let affected = self.requests.iter().filter(|(_, waiter)| {
+            let awaited = waiter.waited.wait().server();
+            awaited.is_none() || changed.is_none() || awaited == changed
+        });
         affected.map(|(key, _)| *key).collect()
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gateway::testing::{Events, SECOND};
+
+    const KEY: RequestKey = RequestKey(1);
+    const A: ServerKey = ServerKey(0);
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn the_same_wait_keeps_its_timer_and_another_gets_its_own() {
+        let events = Events::new();
+        let mut queue = WaitQueue::new(&events.scheduler);
+        queue.insert(KEY, "{}", Wait::Restart(A, 0)).unwrap();
+        assert_eq!(events.within(10 * SECOND).await, []);
+        queue.insert(KEY, "{}", Wait::Restart(A, 0)).unwrap();
+        assert_eq!(
+            events.within(5 * SECOND).await,
+            [Event::RequestWaitOver(KEY)]
+        );
+        queue.time_out(KEY);
+        assert_eq!(
+            queue.waited(KEY),
+            Some(Waited::TimedOut(Wait::Restart(A, 0)))
+        );
+        queue.insert(KEY, "{}", Wait::Settling(A)).unwrap();
+        queue.insert(KEY, "{}", Wait::FirstStart(A, 0)).unwrap();
+        assert_eq!(events.within(3600 * SECOND).await, []);
+    }
+
+    #[test]
+    fn each_server_has_its_own_limit_and_wakes_its_own_requests() {
+        let mut queue = WaitQueue::new(&Events::new().scheduler);
+        let mut insert = |key: usize, wait| queue.insert(RequestKey(key as u64), "{}", wait);
+        (0..MAX_CALLS_PER_SERVER).for_each(|key| insert(key, Wait::FirstStart(A, 0)).unwrap());
+        assert_eq!(
+            insert(5000, Wait::FirstStart(A, 0)),
+            Err(QueueFull(Some(A)))
+        );
+        assert_eq!(insert(0, Wait::HandOver(A, None)), Ok(()));
+        assert_eq!(insert(5000, Wait::Startup), Ok(()));
+        assert_eq!(queue.affected_by(Some(ServerKey(1))), [RequestKey(5000)]);
     }
 }

@@ -116,3 +116,97 @@ impl Drop for HandOver {
         self.candidate.take().inspect(|candidate| candidate.stop());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::{connection, entry, server_in, set};
+    use crate::gateway::events::Event;
+    use crate::gateway::testing::Events;
+    use crate::protocol::Era;
+
+    struct Fixture {
+        hand_over: HandOver,
+        old: Rc<Server>,
+        candidates: Vec<Rc<Server>>,
+        events: Events,
+    }
+
+    impl Fixture {
+        fn new(old: State) -> Self {
+            let old = server_in(old);
+            let hand_over = HandOver::new(entry("s").into(), &old);
+            let mut fixture = Self {
+                hand_over,
+                old,
+                candidates: Vec::new(),
+                events: Events::new(),
+            };
+            fixture.advance();
+            fixture
+        }
+
+        fn advance(&mut self) -> Outcome {
+            let spawn = |_| {
+                let candidate = server_in(State::Starting);
+                self.candidates.push(Rc::clone(&candidate));
+                candidate
+            };
+            let wake_after = |delay| self.events.scheduler.after(delay, Event::StatusDue);
+            self.hand_over.advance(&self.old, spawn, wake_after)
+        }
+
+        fn fail_candidate(&mut self, retry: Retry) -> Outcome {
+            let why = Diagnosis::new("exit", "it exited", "").with_retry(retry);
+            set(self.candidates.last().unwrap(), State::Failed, |status| {
+                status.last_failure = Some(why)
+            });
+            self.advance()
+        }
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_failed_candidate_is_stopped_and_the_old_server_stays() {
+        let (open, _peer) = connection(Era::Legacy).await;
+        let mut fixture = Fixture::new(State::Ready(open));
+        assert!(matches!(
+            fixture.fail_candidate(Retry::Later),
+            Outcome::Failed(_)
+        ));
+        assert!(fixture.candidates[0].is_retired() && !fixture.old.is_retired());
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn for_a_port_in_use_the_old_server_drains_before_the_next_candidate_starts() {
+        let (open, _peer) = connection(Era::Legacy).await;
+        let mut fixture = Fixture::new(State::Ready(Rc::clone(&open)));
+        assert!(matches!(
+            fixture.fail_candidate(Retry::WhenReleased),
+            Outcome::Pending
+        ));
+        fixture.advance();
+        assert!(matches!(fixture.old.state(), State::Draining(_)) && fixture.candidates.len() == 1);
+        set(&fixture.old, State::Stopped, |_| ());
+        fixture.advance();
+        set(&fixture.candidates[1], State::Ready(open), |_| ());
+        assert!(matches!(fixture.advance(), Outcome::TakeOver(_)));
+        drop(fixture.hand_over);
+        assert!(!fixture.candidates[1].is_retired());
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn after_an_earlier_edit_a_port_in_use_is_tried_once_more() {
+        let mut fixture = Fixture::new(State::Stopped);
+        assert!(matches!(
+            fixture.fail_candidate(Retry::WhenReleased),
+            Outcome::Pending
+        ));
+        assert_eq!(fixture.events.within(STOP_TIME).await.len(), 1);
+        fixture.advance();
+        assert!(matches!(
+            fixture.fail_candidate(Retry::WhenReleased),
+            Outcome::Failed(_)
+        ));
+        assert_eq!(fixture.candidates.len(), 2);
+    }
+}

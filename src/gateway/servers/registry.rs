@@ -8,7 +8,9 @@ use tokio::time::Instant;
 use super::slot::{Launcher, Slot};
 use crate::catalog::{Catalog, Changes, Kind, ServerKey, cache};
 use crate::config::Config;
-use crate::downstream::{ClientHello, Context, ListenerRef, Server, Spawner, Start, Topic};
+use crate::downstream::{
+    ClientHello, Connection, Context, ListenerRef, Server, Spawner, Start, Topic,
+};
 use crate::gateway::events::Scheduler;
 use crate::protocol::LogLevel;
 
@@ -56,17 +58,21 @@ impl ServerRegistry {
         self.slots.iter().filter_map(Slot::server)
     }
 
+    pub fn connections(&self) -> impl Iterator<Item = Rc<Connection>> {
+        self.current().filter_map(|server| server.connection())
+    }
+
     /// From now on, `apply` starts servers.
     pub fn launch(&mut self, hello: ClientHello, context: &Context) {
         let Phase::AwaitingHello(listener, start, scheduler) = &self.phase else {
             return;
         };
         if *start == Start::Cached {
-            let (context, capabilities) = (context.clone(), hello.capabilities().to_owned());
+            let (context, own) = (context.clone(), hello.capabilities().to_owned());
             tokio::task::spawn_local(async move {
-                context
-                    .on_disk(move |dirs, _| cache::remember_capabilities(dirs, &capabilities))
-                    .await;
+                let saving =
+                    context.on_disk(move |dirs, _| cache::remember_capabilities(dirs, &own));
+                saving.await;
             });
         }
         self.phase = Phase::Running(Launcher {
@@ -86,11 +92,8 @@ impl ServerRegistry {
         let Phase::Running(launcher) = &self.phase else {
             return changes;
         };
-        for slot in self
-            .slots
-            .iter_mut()
-            .filter(|slot| config.entry(slot.id()).is_none())
-        {
+        let slots = self.slots.iter_mut();
+        for slot in slots.filter(|slot| config.entry(slot.id()).is_none()) {
             slot.replace(None);
             changes |= slot.publish(catalog);
         }
@@ -105,9 +108,9 @@ impl ServerRegistry {
             self.slots[key.0 as usize].apply(entry, launcher)
         });
         changes |= catalog.configure(members.collect(), config.settings.max_name_length);
-        self.slots
-            .iter_mut()
-            .for_each(|slot| changes |= slot.publish(catalog));
+        for slot in &mut self.slots {
+            changes |= slot.publish(catalog);
+        }
         changes
     }
 
@@ -130,12 +133,10 @@ impl ServerRegistry {
 
     /// Has modern servers' lists read again in the background, if their time has run out.
     pub fn refresh_expired(&self, kind: Kind) {
-        let (connections, now) = (
-            self.current().filter_map(|server| server.connection()),
-            Instant::now(),
-        );
-        connections
-            .for_each(|connection| connection.list_changes().mark_stale_if_expired(kind, now));
+        let now = Instant::now();
+        for connection in self.connections() {
+            connection.list_changes().mark_stale_if_expired(kind, now);
+        }
     }
 
     #[inline]
@@ -145,11 +146,10 @@ impl ServerRegistry {
 
     pub fn set_log_level(&mut self, level: LogLevel) {
         self.log_level = Some(level);
-        self.slots
-            .iter()
-            .for_each(|slot| slot.client_state().set_log_level(level));
-        self.current()
-            .for_each(|server| server.set_log_level(level));
+        for slot in &self.slots {
+            slot.client_state().set_log_level(level);
+            slot.server().inspect(|server| server.set_log_level(level));
+        }
     }
 
     /// Subscribes now or as soon as the server runs, whatever it answers.
@@ -158,24 +158,23 @@ impl ServerRegistry {
             let slot = self.slot(key);
             if slot.client_state().insert(topic.clone()) {
                 // A task may still be running on a draining server.
-                let draining = slot
-                    .draining()
-                    .iter()
-                    .filter(|_| matches!(topic, Topic::Task(_)));
-                slot.server()
-                    .into_iter()
-                    .chain(draining)
-                    .for_each(|server| server.subscribe(&topic));
+                let draining = if matches!(topic, Topic::Task(_)) {
+                    slot.draining()
+                } else {
+                    &[]
+                };
+                for server in slot.server().into_iter().chain(draining) {
+                    server.subscribe(&topic);
+                }
             }
         }
     }
 
     pub fn unsubscribe(&self, topics: Vec<(ServerKey, Topic)>) {
         for (key, topic) in topics {
-            if self.slot(key).client_state().remove(&topic) {
-                self.slot(key)
-                    .servers()
-                    .for_each(|server| server.unsubscribe(&topic));
+            let slot = self.slot(key);
+            if slot.client_state().remove(&topic) {
+                slot.servers().for_each(|server| server.unsubscribe(&topic));
             }
         }
     }

@@ -135,3 +135,33 @@ fn warn(context: &Context, text: String) {
     tracing::warn!("{text}");
     context.recorder.event(Peer::HOST, Event::Warning(text));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Problem;
+    use crate::downstream::testing::context;
+
+    #[test]
+    fn a_broken_file_is_rejected_and_a_save_counts_even_with_no_change() {
+        let (mut active, context) = (ActiveConfig::new(Config::default()), context());
+        let broken = Config {
+            problems: vec![Problem::new("config-syntax", "broken", "")],
+            ..Config::default()
+        };
+        assert_eq!(
+            active.update(broken, Trigger::Saved, &context),
+            Reload::Rejected
+        );
+        assert_eq!(active.problems().len(), 1);
+        assert_eq!(
+            active.update(Config::default(), Trigger::WatchStarted, &context),
+            Reload::Unchanged
+        );
+        assert_eq!(
+            active.update(Config::default(), Trigger::Saved, &context),
+            Reload::Applied
+        );
+        assert_eq!(active.problems(), []);
+    }
+}

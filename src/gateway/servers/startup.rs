@@ -20,6 +20,9 @@ pub enum Startup {
     Over,
 }
 
+/// The request must wait for the end of the start-up.
+pub struct NotOver;
+
 impl Startup {
     pub fn begin(list_wait: Duration, scheduler: &Scheduler) -> Self {
         Self::AwaitingInstructions {
@@ -34,6 +37,10 @@ impl Startup {
     #[inline]
     pub fn is_over(&self) -> bool {
         matches!(self, Self::Over)
+    }
+
+    pub fn wait(&self) -> Result<(), NotOver> {
+        self.is_over().then_some(()).ok_or(NotOver)
     }
 
     pub fn awaits_instructions(&self) -> bool {
@@ -57,5 +64,32 @@ impl Startup {
         } else if awaited.all(|server| server.status().listing.is_some()) {
             self.stop_awaiting_instructions();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::State;
+    use crate::downstream::testing::{server_in, set};
+    use crate::gateway::testing::{Events, SECOND};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn each_wait_ends_when_no_server_is_left_to_wait_for() {
+        let (events, servers) = (Events::new(), [server_in(State::Starting)]);
+        let mut startup = Startup::begin(8 * SECOND, &events.scheduler);
+        startup.update(servers.iter());
+        assert!(startup.awaits_instructions());
+        set(&servers[0], State::Starting, |status| {
+            status.listing = Some(Rc::default())
+        });
+        startup.update(servers.iter());
+        assert!(!startup.awaits_instructions() && !startup.is_over());
+        set(&servers[0], State::Starting, |status| {
+            status.is_known = true
+        });
+        startup.update(servers.iter());
+        assert!(startup.is_over());
+        assert_eq!(events.within(10 * SECOND).await, []);
     }
 }

@@ -55,3 +55,24 @@ impl Batches {
         (batch.outstanding == 0).then(|| self.open.remove(&id)?.take_array())?
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replies_leave_together_when_the_last_member_is_answered_or_cancelled() {
+        let mut batches = Batches::default();
+        let id = batches.begin();
+        (0..3).for_each(|_| batches.expect_one(id));
+        for reply in ["1", "2"] {
+            assert_eq!(batches.add_reply(id, reply), None);
+            assert_eq!(batches.finish_one(id), None);
+        }
+        assert_eq!(batches.finish_one(id), None);
+        assert_eq!(batches.finish_one(id).as_deref(), Some("[1,2]"));
+        let only_notifications = batches.begin();
+        assert_eq!(batches.finish_one(only_notifications), None);
+        assert!(batches.open.is_empty());
+    }
+}

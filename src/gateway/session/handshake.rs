@@ -95,3 +95,39 @@ impl Handshake {
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::message;
+
+    fn request(handshake: &mut Handshake, method: Method) -> Option<ClientHello> {
+        let params = json!({"capabilities": {"roots": {}}});
+        let request = message(json!({"id": 1, "method": "any", "params": params}));
+        handshake.on_request(method, Era::Legacy, &request, None)
+    }
+
+    #[test]
+    fn only_the_first_request_with_capabilities_launches_the_servers() {
+        let mut handshake = Handshake::default();
+        assert!(request(&mut handshake, Method::Ping).is_none());
+        let hello = request(&mut handshake, Method::Initialize).unwrap();
+        assert_eq!(hello.capabilities(), r#"{"roots":{}}"#);
+        assert!(request(&mut handshake, Method::Initialize).is_none());
+    }
+
+    #[test]
+    fn it_is_over_after_the_result_and_the_notification_in_either_order() {
+        let steps = [Handshake::on_result, Handshake::on_initialized];
+        for [first, second] in [steps, [steps[1], steps[0]]] {
+            let mut handshake = Handshake::default();
+            request(&mut handshake, Method::Initialize);
+            first(&mut handshake);
+            assert!(!handshake.is_over());
+            second(&mut handshake);
+            assert!(handshake.is_over() && !handshake.awaits_result());
+        }
+    }
+}

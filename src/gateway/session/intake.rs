@@ -1,4 +1,4 @@
-//! Reads and checks one of the host's messages.
+//! Takes in the host's messages: records and checks each, and enters a request in the table.
 
 use serde_json::json;
 use tokio::time::Instant;
@@ -6,12 +6,16 @@ use tokio::time::Instant;
 use super::answer::Answer;
 use super::method::Method;
 use super::requests::{Request, Stage};
+use super::{Input, Session, note};
 use crate::downstream::ClientHello;
 use crate::protocol::capabilities::ClientCapabilities;
 use crate::protocol::ids::{BatchId, RequestKey, ServerRequestId};
 use crate::protocol::translate::RequestMeta;
 use crate::protocol::{Era, LEGACY_VERSIONS, LogLevel, MODERN, code, meta, supported_versions};
-use crate::wire::{Id, Json, Malformed, Message};
+use crate::transcript::{Direction, Peer};
+use crate::wire::{Id, Json, Malformed, Message, Oversized};
+
+const MAX_BATCH_MEMBERS: usize = 4096;
 
 /// What is left to do with a message once the session has seen it.
 pub enum Incoming {
@@ -23,8 +27,150 @@ pub enum Incoming {
     Handled,
 }
 
+impl Session {
+    #[inline]
+    pub fn receive(&mut self, message: &Message<'_>, batch: Option<BatchId>) -> Incoming {
+        let key = message
+            .method
+            .and(message.id)
+            .map(|_| self.requests.next_key());
+        self.context
+            .recorder
+            .message(Peer::HOST, Direction::In, message.text, note(key, None));
+        match (message.id, key) {
+            (Some(id), Some(key)) => return self.receive_request(key, id, message, batch),
+            (Some(id), None) => match id.as_u64().map(ServerRequestId) {
+                Some(ping) if self.pings.contains_key(&ping) => {
+                    self.release_held(self.pings[&ping])
+                }
+                Some(id) => return Incoming::Reply(id),
+                None => {}
+            },
+            (None, _) if message.method.is_none() => {}
+            (None, _) if has_null_id(message) => {
+                self.reject(
+                    None,
+                    batch,
+                    code::INVALID_REQUEST,
+                    "a request's id must not be null",
+                );
+            }
+            (None, _) => return Incoming::Notification,
+        }
+        Incoming::Handled
+    }
+
+    /// The caller takes in each member, then calls `end_batch`.
+    pub fn receive_batch<'a>(&mut self, text: &'a str) -> Option<(BatchId, Vec<Json<'a>>)> {
+        let members = Json::parse(text).into_iter().flat_map(Json::items);
+        let members: Vec<Json<'_>> = members.take(MAX_BATCH_MEMBERS + 1).collect();
+        match members.len() {
+            0 => self.receive_malformed(text, Message::parse(text), None),
+            1..=MAX_BATCH_MEMBERS => return Some((self.sink.begin_batch(), members)),
+            _ => self.reject(
+                None,
+                None,
+                code::INVALID_REQUEST,
+                "a batch may hold at most 4,096 messages",
+            ),
+        }
+        None
+    }
+
+    pub fn end_batch(&mut self, batch: BatchId) {
+        self.sink.finish_member(batch);
+    }
+
+    /// `parsed` is an error, or a message with neither method, result nor error.
+    pub fn receive_malformed(
+        &mut self,
+        text: &str,
+        parsed: Result<Message<'_>, Malformed<'_>>,
+        batch: Option<BatchId>,
+    ) {
+        if !text.is_empty() {
+            self.context.recorder.noise(Peer::HOST, text);
+            if let Some((id, code, why)) = rejection(text, parsed) {
+                self.reject(id.map(Json::raw), batch, code, why);
+            }
+        }
+    }
+
+    /// Returns the request of ours that it was meant to answer, if any.
+    pub fn receive_oversized(&mut self, oversized: Oversized) -> Option<ServerRequestId> {
+        self.context
+            .recorder
+            .noise(Peer::HOST, "(a message of more than 64 MiB)");
+        let id = oversized.id.as_ref().map(Id::raw);
+        if !oversized.is_reply {
+            self.reject(
+                id,
+                None,
+                code::INVALID_REQUEST,
+                "a message may be at most 64 MiB",
+            );
+        }
+        id.filter(|_| oversized.is_reply)?
+            .parse()
+            .ok()
+            .map(ServerRequestId)
+    }
+
+    pub fn on_initialized(&mut self) {
+        self.handshake.on_initialized();
+        self.send_unsent();
+    }
+
+    pub fn end_input(&mut self) {
+        if self.input == Input::Open {
+            self.input = Input::Ended;
+        }
+        self.check_all_answered();
+    }
+
+    #[inline]
+    fn receive_request(
+        &mut self,
+        key: RequestKey,
+        id: Json<'_>,
+        message: &Message<'_>,
+        batch: Option<BatchId>,
+    ) -> Incoming {
+        let fields = RequestMeta::of(message);
+        let own = fields.capabilities.map(|own| self.capabilities.parse(own));
+        let request = read_request(
+            id,
+            message,
+            &fields,
+            own.unwrap_or(self.capabilities()),
+            batch,
+        );
+        let (method, era) = (request.method, request.era);
+        if self.requests.insert(key, request).is_err() {
+            let why = "a request with this id is still open";
+            self.reject(Some(id.raw()), batch, code::INVALID_REQUEST, why);
+            return Incoming::Handled;
+        }
+        self.sink.expect_reply(batch);
+        if let Err(refusal) = validate(message, &fields, method, era) {
+            self.answer(key, refusal);
+            return Incoming::Handled;
+        }
+        if !self.handshake.is_over() || method == Method::Initialize {
+            let hello = self
+                .handshake
+                .on_request(method, era, message, fields.capabilities);
+            self.send_unsent();
+            if let Some(hello) = hello {
+                return Incoming::FirstRequest(key, hello);
+            }
+        }
+        Incoming::Request(key)
+    }
+}
+
 #[inline]
-pub fn request(
+fn read_request(
     id: Json<'_>,
     message: &Message<'_>,
     fields: &RequestMeta<'_>,
@@ -52,12 +198,12 @@ pub fn request(
     }
 }
 
-pub fn has_null_id(message: &Message<'_>) -> bool {
+fn has_null_id(message: &Message<'_>) -> bool {
     message.root().get("id").is_some() && !message.method_name().starts_with("notifications/")
 }
 
 /// The id, code and message of the error that a malformed message gets.
-pub fn rejection<'a>(
+fn rejection<'a>(
     text: &str,
     parsed: Result<Message<'a>, Malformed<'a>>,
 ) -> Option<(Option<Json<'a>>, i64, &'static str)> {
@@ -76,7 +222,7 @@ pub fn rejection<'a>(
 }
 
 #[inline]
-pub fn validate(
+fn validate(
     request: &Message<'_>,
     fields: &RequestMeta<'_>,
     method: Method,

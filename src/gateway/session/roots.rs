@@ -126,3 +126,35 @@ impl Roots {
         self.updating.insert(connection, timer);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gateway::testing::{SECOND, TestHost, destination, value};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_server_that_asked_too_early_gets_the_roots_before_its_first_call() {
+        let mut host = TestHost::operating(Era::Modern).await;
+        let (to, mut server) = destination(Era::Legacy).await;
+        let mut roots = Roots::new(&host.events.scheduler);
+        roots.answer_from_cache(&to.connection, value(1.into()));
+        assert_eq!(server.take().await[0]["result"], json!({"roots": []}));
+
+        let answer = json!({"roots": [{"uri": "file:///a"}]});
+        let mut call = |params| {
+            let (key, request) = host.request("tools/call", params);
+            roots.fetch_first(&to.connection, host.session.request(key).unwrap(), &request)
+        };
+        assert!(matches!(call(json!({})), Err(Answer::InputRequired(..))));
+        assert_eq!(call(json!({"inputResponses": {INPUT_KEY: answer}})), Ok(()));
+        assert!(roots.is_updating(&to.connection));
+        roots.answer_from_cache(&to.connection, value(2.into()));
+        assert_eq!(server.take().await[1]["result"], answer);
+        assert_eq!(
+            host.events.within(SECOND).await,
+            [Event::RootsWaitOver(to.connection.id())]
+        );
+    }
+}

@@ -26,7 +26,7 @@ type OldestCalls<'a> = HashMap<ConnectionId, &'a Call>;
 impl Sources<'_> {
     pub fn describe(&self, identity: Snapshot, recorder: &Recorder) -> Snapshot {
         let mut oldest = OldestCalls::default();
-        for (_, call) in self.calls.iter() {
+        for call in self.calls.iter() {
             let known = oldest.entry(call.to.connection.id()).or_insert(call);
             *known = std::cmp::min_by_key(*known, call, |call| call.began);
         }

@@ -1,11 +1,13 @@
 //! Writes the status file. It does so only after a change, so an idle gateway does not wake.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::file::StatusFile;
 use super::snapshot::Snapshot;
 use super::statistics::Statistics;
+use crate::catalog::ServerKey;
 use crate::config::Sources;
 use crate::files::{Dirs, run_blocking};
 use crate::gateway::events::{Event, Scheduled, Scheduler};
@@ -40,20 +42,14 @@ impl StatusPublisher {
     }
 
     pub fn identify(&mut self, sources: &Sources) {
+        let text = |path: &PathBuf| path.display().to_string();
         self.identity = Snapshot {
             version: FORMAT_VERSION,
             gateway_version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: std::process::id(),
             started: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
-            workspace: sources
-                .workspace
-                .as_ref()
-                .map(|path| path.display().to_string()),
-            config_files: sources
-                .files
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect(),
+            workspace: sources.workspace.as_ref().map(text),
+            config_files: sources.files.iter().map(text).collect(),
             ..Snapshot::default()
         };
     }
@@ -64,8 +60,12 @@ impl StatusPublisher {
     }
 
     #[inline]
-    pub fn statistics(&self) -> &Statistics {
-        &self.statistics
+    pub fn count(&self, server: ServerKey, took: Duration, has_failed: bool) {
+        self.statistics.count(server, took, has_failed);
+    }
+
+    pub fn with_statistics(&self, snapshot: Snapshot) -> Snapshot {
+        self.statistics.added_to(snapshot)
     }
 
     pub fn publish_in(&mut self, dirs: &Dirs) {
@@ -116,5 +116,25 @@ impl StatusPublisher {
         {
             self.mark_stale();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gateway::testing::{Events, SECOND};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn changes_are_merged_and_one_during_a_write_causes_another() {
+        let (events, home) = (Events::new(), tempfile::tempdir().unwrap());
+        let mut publisher = StatusPublisher::new(&events.scheduler);
+        publisher.publish_in(&Dirs::under(home.path()));
+        (0..3).for_each(|_| publisher.mark_stale());
+        assert_eq!(events.within(SECOND).await, [Event::StatusDue]);
+        publisher.write(Snapshot::default(), &Redactor::default());
+        publisher.mark_stale();
+        assert_eq!(events.within(SECOND).await, [Event::StatusWritten]);
+        publisher.on_written();
+        assert_eq!(events.within(SECOND).await, [Event::StatusDue]);
     }
 }
