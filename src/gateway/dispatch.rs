@@ -207,21 +207,22 @@ impl Gateway {
         let released = self.subscriptions.begin_subscribe(key, &uri, &topic)?;
         self.servers.unsubscribe(released);
         let reply = to.server.request_subscription(&to.connection, &topic.1);
-        let event = async move { Event::Subscribed(key, SubscribeReply(uri, server, reply.await)) };
+        let from = (server, to.connection.id());
+        let event = async move { Event::Subscribed(key, SubscribeReply(uri, from, reply.await)) };
         Ok(Dispatched::Stage(Stage::Working(
             self.scheduler.when(event),
         )))
     }
 
     pub(super) fn on_subscribed(&mut self, key: RequestKey, reply: SubscribeReply) {
-        let (SubscribeReply(uri, server, reply), servers) = (reply, &self.servers);
+        let (SubscribeReply(uri, (server, connection), reply), servers) = (reply, &self.servers);
         let answer = match reply {
             Ok(Reply::Result(result)) => Answer::Result(result),
             Ok(Reply::Error(error)) => Answer::Error(error),
             Err(why) => Answer::server_failed(servers.slot(server).id(), &why),
         };
         match answer {
-            Answer::Result(_) => servers.subscribe(self.subscriptions.accept(key, &uri)),
+            Answer::Result(_) => servers.confirm(self.subscriptions.accept(key, &uri), connection),
             _ => servers.unsubscribe(self.subscriptions.refuse(key, &uri)),
         }
         self.session.answer(key, answer);

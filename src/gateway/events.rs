@@ -32,7 +32,7 @@ pub enum Event {
 
 /// The URI as the host spelled it, the server, and how that took `resources/subscribe`.
 #[derive(Debug, PartialEq, Eq)]
-pub struct SubscribeReply(pub String, pub ServerKey, pub Result<Reply, Diagnosis>);
+pub struct SubscribeReply(pub String, pub Source, pub Result<Reply, Diagnosis>);
 
 /// One generation of a server.
 pub type Source = (ServerKey, ConnectionId);

@@ -11,6 +11,8 @@ pub struct CachedState {
     key: Option<String>,
     login: Option<String>,
     cached: Cached,
+    /// A write was cut off, as by a crash of the server, so the file may hold anything.
+    is_unsaved: bool,
 }
 
 impl CachedState {
@@ -25,6 +27,7 @@ impl CachedState {
             key: Some(key),
             login,
             cached,
+            is_unsaved: false,
         }
     }
 
@@ -35,11 +38,13 @@ impl CachedState {
     pub async fn update(&mut self, context: &Context, change: impl FnOnce(&mut Cached)) {
         let before = self.cached.clone();
         change(&mut self.cached);
-        if let Some(key) = self.key.clone().filter(|_| self.cached != before) {
+        self.is_unsaved |= self.cached != before;
+        if let Some(key) = self.key.clone().filter(|_| self.is_unsaved) {
             let cached = self.cached.clone();
             context
                 .on_disk(move |dirs, redactor| cache::store(dirs, &key, &cached, redactor))
                 .await;
+            self.is_unsaved = false;
         }
     }
 

@@ -13,6 +13,7 @@ use crate::downstream::{
 };
 use crate::gateway::events::Scheduler;
 use crate::protocol::LogLevel;
+use crate::protocol::ids::ConnectionId;
 
 /// A server id keeps its slot for the whole run, whatever happens to its entry.
 pub struct ServerRegistry {
@@ -153,7 +154,7 @@ impl ServerRegistry {
     }
 
     /// Subscribes now or as soon as the server runs, whatever it answers.
-    pub fn subscribe(&self, topics: impl IntoIterator<Item = (ServerKey, Topic)>) {
+    pub fn subscribe(&self, topics: Vec<(ServerKey, Topic)>) {
         for (key, topic) in topics {
             let slot = self.slot(key);
             if slot.client_state().insert(topic.clone()) {
@@ -166,6 +167,18 @@ impl ServerRegistry {
                 for server in slot.server().into_iter().chain(draining) {
                     server.subscribe(&topic);
                 }
+            }
+        }
+    }
+
+    /// A server has accepted a subscription. If another has taken over meanwhile, that one needs it.
+    pub fn confirm(&self, accepted: Option<(ServerKey, Topic)>, on: ConnectionId) {
+        if let Some((key, topic)) = accepted {
+            self.slot(key).client_state().insert(topic.clone());
+            if let Some(server) = self.slot(key).server()
+                && server.connection().is_none_or(|current| current.id() != on)
+            {
+                server.subscribe(&topic);
             }
         }
     }

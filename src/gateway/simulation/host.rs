@@ -1,13 +1,15 @@
 //! A host of either era that calls, cancels and stalls, and checks every line that it reads.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::world::{SERVERS, World};
+use super::world::{PINNED, SERVERS, World};
 use crate::protocol::{MODERN, meta};
 use crate::transport::{Reader, Writer};
 
@@ -17,6 +19,7 @@ pub struct Host {
     is_modern: bool,
     last_id: Cell<u64>,
     listeners: RefCell<Vec<u64>>,
+    tools: RefCell<BTreeSet<String>>,
 }
 
 impl Host {
@@ -24,9 +27,10 @@ impl Host {
         let host = Rc::new(Self {
             world: Rc::clone(world),
             output: RefCell::new(Some(world.wire("host", writer))),
-            is_modern: world.below(2) == 0,
+            is_modern: world.has_modern_host,
             last_id: Cell::new(0),
             listeners: RefCell::default(),
+            tools: RefCell::default(),
         });
         if !host.is_modern {
             host.request("initialize", json!({"capabilities": capabilities()}));
@@ -63,14 +67,40 @@ impl Host {
                     .push(self.request("subscriptions/listen", json!({"notifications": wanted})));
             }
             3 => drop(self.request("resources/subscribe", json!({"uri": uri}))),
-            _ => drop(self.call(server)),
+            4 if !self.is_modern => drop(self.request("resources/subscribe", json!({"uri": uri}))),
+            5..8 => drop(self.call(server, true)),
+            _ => drop(self.call(server, false)),
         }
     }
 
     /// Gives the call's mark.
-    pub fn call(&self, server: &str) -> u64 {
+    pub fn call(&self, server: &str, as_task: bool) -> u64 {
         let mark = self.last_id.get() + 1;
-        self.request("tools/call", json!({"name": format!("{server}_work"), "arguments": {"mark": mark, "server": server}}))
+        self.request("tools/call", json!({"name": format!("{server}_work"), "arguments": {"mark": mark, "server": server, "asTask": as_task}}))
+    }
+
+    /// What a list gives at once, which is sooner than any server can start.
+    pub async fn tools(&self) -> BTreeSet<String> {
+        self.tools.take();
+        self.request("tools/list", json!({}));
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        self.tools.take()
+    }
+
+    pub fn cancel_abandoned_calls(&self) {
+        let ledger = self.world.ledger.borrow();
+        let is_abandoned = |params: &Value| {
+            params["arguments"]["mark"]
+                .as_u64()
+                .is_some_and(|mark| ledger.abandoned.contains(&mark))
+        };
+        let open = ledger
+            .open
+            .iter()
+            .filter(|(_, params)| is_abandoned(params));
+        let ids: Vec<u64> = open.map(|(id, _)| *id).collect();
+        drop(ledger);
+        ids.into_iter().for_each(|id| self.cancel(id));
     }
 
     pub fn end_subscriptions(&self) {
@@ -81,7 +111,7 @@ impl Host {
         for server in SERVERS.iter().filter(|_| !self.is_modern) {
             self.request(
                 "resources/unsubscribe",
-                json!({"uri": format!("sim://{server}")}),
+                json!({"uri": format!("sim://{server}"), "isEnd": true}),
             );
         }
     }
@@ -156,17 +186,23 @@ impl Host {
             "{result}"
         );
         let Some(mark) = params["arguments"]["mark"].as_u64() else {
-            return;
+            return self.take_other_reply(&params, result);
         };
         let mut ledger = self.world.ledger.borrow_mut();
-        if let Some(questions) = result["inputRequests"].as_object() {
+        if let Some(id) = result.get("task").unwrap_or(result).get("taskId") {
+            ledger.totals.note("task");
+            ledger
+                .tasks
+                .entry(mark)
+                .and_modify(|task| task.has_reached_host = true);
+            self.poll_later("tasks/get", json!({"taskId": id, "mark": mark}));
+        } else if let Some(requests) = result["inputRequests"].as_object() {
             ledger.totals.note("input");
-            let answer_to = |question: &Value| {
-                answer(question["method"].as_str().unwrap(), &question["params"])
-            };
-            params["inputResponses"] = questions
+            let answer_to =
+                |request: &Value| answer(request["method"].as_str().unwrap(), &request["params"]);
+            params["inputResponses"] = requests
                 .iter()
-                .map(|(key, question)| (key.clone(), answer_to(question)))
+                .map(|(key, request)| (key.clone(), answer_to(request)))
                 .collect();
             params["requestState"] = result["requestState"].clone();
             params
@@ -183,9 +219,49 @@ impl Host {
                 result["structuredContent"], params["arguments"],
                 "the reply is to another call"
             );
-            assert!(ledger.succeeded.insert(mark));
+            let extra_tools = result["extraTools"].as_u64().unwrap() as usize;
+            assert!(ledger.succeeded.insert(mark, extra_tools).is_none());
             ledger.totals.note("result");
         }
+    }
+
+    fn take_other_reply(self: &Rc<Self>, params: &Value, result: &Value) {
+        let mut ledger = self.world.ledger.borrow_mut();
+        if let Some(tools) = result["tools"].as_array() {
+            let names: BTreeSet<String> = tools
+                .iter()
+                .map(|tool| tool["name"].as_str().unwrap().to_owned())
+                .collect();
+            let unapproved = format!("{PINNED}_extra{}", ledger.approved_tools);
+            assert!(!names.contains(&unapproved), "{unapproved} is listed");
+            self.tools.replace(names);
+        } else if let (Some(uri), false) = (
+            params["uri"].as_str(),
+            result.is_null() || params["isEnd"] == true,
+        ) {
+            ledger.subscribed.insert(uri.to_owned());
+        } else if let Some(status) = result["status"].as_str() {
+            let mut next = json!({"taskId": params["taskId"], "mark": params["mark"]});
+            if status == "working" {
+                self.poll_later("tasks/get", next);
+            } else if self.is_modern || params["isLast"] == true {
+                ledger.totals.note("task result");
+            } else {
+                next["isLast"] = true.into();
+                self.poll_later("tasks/result", next);
+            }
+        }
+    }
+
+    /// Now and then the host forgets a task, which must then expire.
+    fn poll_later(self: &Rc<Self>, method: &'static str, params: Value) {
+        let host = Rc::clone(self);
+        self.world.spawn(async move {
+            tokio::time::sleep(Duration::from_secs(host.world.below(20) as u64 + 1)).await;
+            if !host.world.fault(6) {
+                host.request(method, params);
+            }
+        });
     }
 
     fn take_request(self: &Rc<Self>, id: u64, method: &str, params: &Value) {
@@ -195,7 +271,7 @@ impl Host {
             method == "ping",
         );
         if !is_ping {
-            self.world.ledger.borrow_mut().totals.note("question");
+            self.world.ledger.borrow_mut().totals.note("server request");
         }
         if !(is_ping && self.world.fault(5)) {
             self.later(move |host| host.send(reply));
@@ -223,7 +299,12 @@ impl Host {
                 ledger.totals.note("progress");
                 return;
             }
-            "notifications/resources/updated" => ledger.totals.note("update"),
+            "notifications/resources/updated" => {
+                ledger
+                    .updated
+                    .insert(params["uri"].as_str().unwrap().to_owned());
+                ledger.totals.note("update");
+            }
             "notifications/tools/list_changed" => ledger.totals.note("list change"),
             "notifications/resources/list_changed" | "notifications/subscriptions/acknowledged" => {
             }
@@ -256,7 +337,7 @@ fn capabilities() -> Value {
     json!({"elicitation": {}, "roots": {}})
 }
 
-/// An answer repeats its question, so that a server can tell whether it got the right one.
+/// An answer repeats its request, so that a server can tell whether it got the right one.
 fn answer(method: &str, params: &Value) -> Value {
     match method {
         "elicitation/create" => json!({"action": "accept", "content": {"for": params["message"]}}),

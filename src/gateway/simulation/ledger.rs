@@ -1,8 +1,11 @@
-//! What has been asked and delivered, and the promises that it is held against.
+//! What has been requested and delivered, and the checks on it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tokio::time::Instant;
+
+use super::world::{PINNED, SERVERS};
 
 /// How often each kind of thing happened, to show that the faults reach what they should.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,10 +23,16 @@ impl Totals {
             "cancel",
             "crash",
             "progress",
-            "question",
+            "server request",
             "input",
             "list change",
             "update",
+            "duplicate subscribe",
+            "abandoned call",
+            "task",
+            "task result",
+            "poll after an edit",
+            "withheld tool",
         ];
         assert!(
             paths.iter().all(|path| self.0.get(path) > Some(&20)),
@@ -40,6 +49,12 @@ impl std::ops::AddAssign for Totals {
     }
 }
 
+pub struct TaskRecord {
+    pub generation: u64,
+    pub expires: Instant,
+    pub has_reached_host: bool,
+}
+
 #[derive(Default)]
 pub struct Ledger {
     /// The host's requests by id, with their params.
@@ -48,7 +63,17 @@ pub struct Ledger {
     /// whose reply shows that it has.
     pub cancelled: BTreeMap<u64, (u64, Value)>,
     /// Calls are told apart by a mark in their arguments, which a retry keeps.
-    pub succeeded: BTreeSet<u64>,
+    /// With the number of extra tools that the answering process had.
+    pub succeeded: BTreeMap<u64, usize>,
+    /// Calls that their server will never answer.
+    pub abandoned: BTreeSet<u64>,
+    /// Tasks that the host may still rely on, by the mark of their call.
+    pub tasks: BTreeMap<u64, TaskRecord>,
+    /// A legacy host's accepted subscriptions, and the URIs that it has had updates for.
+    pub subscribed: BTreeSet<String>,
+    pub updated: BTreeSet<String>,
+    /// How many extra tools of the pinned server the user has approved.
+    pub approved_tools: usize,
     delivered: BTreeSet<(u64, bool)>,
     pub totals: Totals,
 }
@@ -78,15 +103,35 @@ impl Ledger {
         self.open.remove(&id)
     }
 
-    pub fn assert_settled(&self, last_calls: &[u64]) {
+    pub fn assert_settled(&self, last_calls: &[u64], tools: &BTreeSet<String>) {
         assert!(self.open.is_empty(), "never answered: {:?}", self.open);
         let failed: Vec<&u64> = last_calls
             .iter()
-            .filter(|mark| !self.succeeded.contains(mark))
+            .filter(|mark| !self.succeeded.contains_key(mark))
             .collect();
         assert!(
             failed.is_empty(),
             "calls {failed:?} failed after the faults had stopped"
         );
+        assert!(
+            self.subscribed.is_subset(&self.updated),
+            "a subscription is lost: {:?}",
+            self.subscribed
+        );
+        for (server, mark) in SERVERS.iter().zip(last_calls) {
+            let allowed = if *server == PINNED {
+                self.approved_tools
+            } else {
+                usize::MAX
+            };
+            let listed = tools
+                .iter()
+                .filter(|name| name.starts_with(&format!("{server}_")));
+            assert_eq!(
+                listed.count(),
+                1 + self.succeeded[mark].min(allowed),
+                "{server}: {tools:?}"
+            );
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The real gateway over in-memory links, with time paused. A seed picks the faults; then they
+//! The real gateway over in-memory links and a temporary home, with time paused. A seed picks the faults; then they
 //! stop, and everything must recover.
 //!
 //! `SIMULATION_SEEDS=0..10000` runs other seeds, and `SIMULATION_SEEDS=17` replays one and prints
@@ -7,29 +7,35 @@
 mod host;
 mod ledger;
 mod server;
+mod tasks;
 mod world;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
+use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{sleep, timeout};
 
 use super::servers::{Slot, Trigger};
 use super::{Gateway, Handle, serve};
+use crate::config::Config;
+use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, Server, Start};
 use crate::files::Dirs;
 use crate::redact::Redactor;
 use crate::transcript::Recorder;
+use crate::transport::Link;
 use host::Host;
 use world::{SERVERS, World};
 
 const USUAL_SEEDS: Range<u64> = 0..60;
 const STEPS: usize = 120;
 /// Longer than every timeout and expiry in the gateway.
-const RECOVERY: Duration = Duration::from_secs(900);
+const RECOVERY: Duration = Duration::from_secs(1800);
 
 #[test]
 fn everything_recovers_from_any_mix_of_faults() {
@@ -77,47 +83,97 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
             Recorder::off(),
         );
         context.system = Rc::new(Rc::clone(&world));
-        let (link, end) = crate::transport::Link::in_process();
-        let handle = Handle::new(end.writer, world.config(), &context, Start::Cached);
-        let served = Rc::clone(&handle);
-        let gateway = tokio::task::spawn_local(async move {
-            serve::run(&served, end.reader, std::future::pending()).await
-        });
-        let host = Host::start(&world, link.reader, link.writer);
-
-        let reload = |config| drop(handle.step(|gateway| gateway.reload(config, Trigger::Saved)));
+        let run = Run::start(&world, &context);
         for _ in 0..STEPS {
-            match world.below(12) {
-                0 => reload(world.edit_config()),
-                _ => host.act(),
+            match world.below(24) {
+                0 | 1 => run.reload(world.edit_config()),
+                2 => {
+                    world.approve_tools(&context.dirs);
+                    run.handle.step(|gateway| {
+                        gateway
+                            .servers
+                            .current()
+                            .for_each(|server| server.reload_pins())
+                    });
+                }
+                _ => run.host.act(),
             }
             world.pause().await;
         }
+        let tools = run.recover(&world).await;
+        run.finish(&world, &context).await;
 
+        world.stop_launching();
+        let warm = Run::start(&world, &context);
+        assert_eq!(warm.host.tools().await, tools, "the cache is out of date");
+        warm.finish(&world, &context).await;
+        world.finish().await
+    })
+}
+
+/// One gateway and its host.
+struct Run {
+    handle: Rc<Handle>,
+    host: Rc<Host>,
+    task: JoinHandle<Result<(), Diagnosis>>,
+}
+
+impl Run {
+    fn start(world: &Rc<World>, context: &Context) -> Self {
+        let (link, end) = Link::in_process();
+        let handle = Handle::new(end.writer, world.config(), context, Start::Cached);
+        let served = Rc::clone(&handle);
+        let task =
+            spawn_local(
+                async move { serve::run(&served, end.reader, std::future::pending()).await },
+            );
+        let host = Host::start(world, link.reader, link.writer);
+        Self { handle, host, task }
+    }
+
+    fn reload(&self, config: Config) {
+        self.handle
+            .step(|gateway| gateway.reload(config, Trigger::Saved));
+    }
+
+    /// Stops the faults, checks that everything works again, and returns the listed tools.
+    async fn recover(&self, world: &World) -> BTreeSet<String> {
         world.stop_faults();
-        reload(world.config());
+        self.reload(world.config());
         sleep(RECOVERY).await;
-        let last_calls: Vec<u64> = SERVERS.iter().map(|server| host.call(server)).collect();
-        sleep(RECOVERY).await;
-        host.end_subscriptions();
-        sleep(RECOVERY).await;
-        world.ledger.borrow().assert_settled(&last_calls);
-        assert_eq!(
-            handle.step(|gateway| leftovers(gateway)),
-            Vec::<&str>::new()
+        assert!(
+            self.handle.snapshot().draining.is_empty(),
+            "a server drains for ever"
         );
+        self.host.cancel_abandoned_calls();
+        // The last of the faults may have failed a hand-over, which only another save repeats.
+        self.reload(world.config());
+        sleep(RECOVERY).await;
+        world.ledger.borrow_mut().updated.clear();
+        let last_calls: Vec<u64> = SERVERS
+            .iter()
+            .map(|server| self.host.call(server, false))
+            .collect();
+        sleep(RECOVERY).await;
+        let tools = self.host.tools().await;
+        self.host.end_subscriptions();
+        sleep(RECOVERY).await;
+        world.ledger.borrow().assert_settled(&last_calls, &tools);
+        assert_eq!(self.handle.step(|gateway| leftovers(gateway)), [""; 0]);
+        tools
+    }
 
-        host.close();
-        timeout(RECOVERY, gateway)
+    async fn finish(self, world: &World, context: &Context) {
+        world.ledger.borrow_mut().tasks.clear();
+        self.host.close();
+        let ended = timeout(RECOVERY, self.task)
             .await
-            .expect("the gateway ends")
-            .unwrap()
-            .expect("no step panics");
+            .expect("the gateway ends");
+        ended.unwrap().expect("no step panics");
         timeout(RECOVERY, context.all_gone())
             .await
             .expect("every server is stopped");
-        world.finish().await
-    })
+    }
 }
 
 /// The tables that still hold something.

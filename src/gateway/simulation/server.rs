@@ -9,7 +9,8 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{Notify, oneshot};
 
-use super::world::World;
+use super::tasks::Tasks;
+use super::world::{PINNED, World};
 use crate::diagnose::{Diagnosis, Retry};
 use crate::protocol::{MODERN, meta};
 use crate::transport::{Ending, FarEnd, LinkEvent, Reader};
@@ -32,10 +33,17 @@ struct Server {
     output: RefCell<Option<UnboundedSender<String>>>,
     crash: Notify,
     extra_tools: Cell<usize>,
-    questions: RefCell<BTreeMap<String, oneshot::Sender<Value>>>,
+    is_subscribed: Cell<bool>,
+    tasks: Tasks,
+    requests: RefCell<BTreeMap<String, oneshot::Sender<Value>>>,
 }
 
-pub fn start(world: &Rc<World>, id: &'static str, is_modern: bool, end: FarEnd) {
+pub fn start(
+    world: &Rc<World>,
+    (id, generation): (&'static str, u64),
+    is_modern: bool,
+    end: FarEnd,
+) {
     let server = Rc::new(Server {
         world: Rc::clone(world),
         id,
@@ -43,19 +51,22 @@ pub fn start(world: &Rc<World>, id: &'static str, is_modern: bool, end: FarEnd) 
         output: RefCell::new(Some(world.wire(id, end.writer))),
         crash: Notify::new(),
         extra_tools: Cell::new(0),
-        questions: RefCell::default(),
+        is_subscribed: Cell::new(false),
+        tasks: Tasks::new(world, (id, generation)),
+        requests: RefCell::default(),
     });
     world.trace(id, "starts");
     world.spawn(async move {
         tokio::select! {
             biased;
-            _ = end.stopped => {}
+            _ = end.stopped => server.tasks.on_exit(true),
             () = server.crash.notified() => server.world.ledger.borrow_mut().totals.note("crash"),
             () = server.read(end.reader) => {}
         }
+        server.tasks.on_exit(false);
         server.world.trace(id, "exits");
         server.output.take();
-        server.questions.take();
+        server.requests.take();
         let retry = if server.world.fault(3) {
             Retry::WhenReleased
         } else {
@@ -64,6 +75,15 @@ pub fn start(world: &Rc<World>, id: &'static str, is_modern: bool, end: FarEnd) 
         let why = Diagnosis::new("crash", "it exited", "wait").with_retry(retry);
         let _ = end.events.send(LinkEvent::Ended(Ending::Lost(why))).await;
     });
+}
+
+pub fn tools(extra: usize) -> Vec<Value> {
+    let names = (0..extra)
+        .map(|n| format!("extra{n}"))
+        .chain(["work".to_owned()]);
+    names
+        .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
+        .collect()
 }
 
 impl Server {
@@ -85,9 +105,9 @@ impl Server {
     fn take(self: &Rc<Self>, message: &Value) {
         let (id, params) = (&message["id"], &message["params"]);
         let Some(method) = message["method"].as_str() else {
-            let asker = self.questions.borrow_mut().remove(id.as_str().unwrap());
+            let asker = self.requests.borrow_mut().remove(id.as_str().unwrap());
             let _ = asker
-                .expect("an answer to a question of this generation")
+                .expect("an answer to a request of this generation")
                 .send(message["result"].clone());
             return;
         };
@@ -117,13 +137,11 @@ impl Server {
                 }
             }
             "tools/list" => {
-                let names = (0..self.extra_tools.get())
-                    .map(|n| format!("extra{n}"))
-                    .chain(["work".to_owned()]);
-                let tools: Value = names
-                    .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
-                    .collect();
-                self.reply(id, json!({"tools": tools}));
+                let mut ledger = self.world.ledger.borrow_mut();
+                if self.id == PINNED && self.extra_tools.get() > ledger.approved_tools {
+                    ledger.totals.note("withheld tool");
+                }
+                self.reply(id, json!({"tools": tools(self.extra_tools.get())}));
             }
             "resources/list" => self.reply(
                 id,
@@ -136,6 +154,27 @@ impl Server {
             "tools/call" => self
                 .world
                 .spawn(Rc::clone(self).work(id.clone(), params.clone())),
+            "resources/subscribe" if self.is_subscribed.replace(true) => {
+                self.world
+                    .ledger
+                    .borrow_mut()
+                    .totals
+                    .note("duplicate subscribe");
+                self.refuse(id, "already subscribed");
+            }
+            "resources/unsubscribe" => {
+                self.is_subscribed.set(false);
+                self.reply(id, json!({}));
+            }
+            "tasks/get" | "tasks/result" => {
+                match self
+                    .tasks
+                    .poll(params, self.is_modern || method == "tasks/result")
+                {
+                    Some(task) => self.reply(id, task),
+                    None => self.refuse(id, "no such task"),
+                }
+            }
             _ => self.reply(id, json!({})),
         }
     }
@@ -157,11 +196,11 @@ impl Server {
         if is_retry {
             assert_eq!(
                 params["inputResponses"]["q"]["content"]["for"], mark,
-                "the answer to another question"
+                "the answer to another request"
             );
         } else if world.below(5) == 0 && self.is_modern {
-            let question = json!({"method": "elicitation/create", "params": {"message": mark}});
-            return self.reply(&id, json!({"resultType": "input_required", "inputRequests": {"q": question}, "requestState": mark}));
+            let request = json!({"method": "elicitation/create", "params": {"message": mark}});
+            return self.reply(&id, json!({"resultType": "input_required", "inputRequests": {"q": request}, "requestState": mark}));
         } else if world.below(5) == 0 && !self.is_modern {
             let answer = self
                 .ask(&mark, "elicitation/create")
@@ -169,26 +208,48 @@ impl Server {
                 .unwrap_or_default();
             assert!(
                 answer.is_null() || answer["content"]["for"] == mark,
-                "the answer to another question"
+                "the answer to another request"
             );
         }
-        if world.fault(20) {
+        // Tasks do not cross between the eras.
+        if arguments["asTask"] == true && self.is_modern == world.has_modern_host {
+            let mut task = self.tasks.begin(arguments["mark"].as_u64().unwrap());
+            task["resultType"] = "task".into();
+            return self.reply(
+                &id,
+                if self.is_modern {
+                    task
+                } else {
+                    json!({"task": task})
+                },
+            );
+        } else if world.fault(60) {
+            let mut ledger = world.ledger.borrow_mut();
+            ledger.abandoned.extend(arguments["mark"].as_u64());
+            return ledger.totals.note("abandoned call");
+        } else if world.fault(20) {
             world.until_faults_stop().await;
         }
         if world.fault(8) {
             self.extra_tools.set(world.below(3));
             self.notify("tools/list_changed", json!({}));
         }
+        // A list that timed out during the faults is read again only after another change.
+        if !world.has_faults() {
+            self.notify("tools/list_changed", json!({}));
+        }
         if world.below(2) == 0 {
             world.pause().await;
         }
-        self.notify("resources/updated", json!({"uri": self.uri()}));
+        if self.is_modern || self.is_subscribed.get() {
+            self.notify("resources/updated", json!({"uri": self.uri()}));
+        }
         if world.below(3) == 0 {
             self.notify("progress", progress.clone());
         }
         // Now and then enough to fill every queue between here and a stalled host.
         let padding = "x".repeat(if world.fault(3000) { 5_000_000 } else { 0 });
-        let result = json!({"content": [], "structuredContent": arguments, "padding": padding});
+        let result = json!({"content": [], "structuredContent": arguments, "extraTools": self.extra_tools.get(), "padding": padding});
         self.reply(&id, result.clone());
         if world.fault(6) {
             self.notify("progress", progress);
@@ -198,7 +259,7 @@ impl Server {
 
     fn ask(&self, about: &str, method: &str) -> oneshot::Receiver<Value> {
         let (asker, answer) = oneshot::channel();
-        self.questions.borrow_mut().insert(about.to_owned(), asker);
+        self.requests.borrow_mut().insert(about.to_owned(), asker);
         self.write(format!(
             "\n{}\n",
             json!({"jsonrpc": "2.0", "id": about, "method": method, "params": {"message": about}})
@@ -211,6 +272,10 @@ impl Server {
             result["resultType"] = "complete".into();
         }
         self.send(json!({"id": id, "result": result}));
+    }
+
+    fn refuse(&self, id: &Value, message: &str) {
+        self.send(json!({"id": id, "error": {"code": -32602, "message": message}}));
     }
 
     fn notify(&self, what: &str, params: Value) {

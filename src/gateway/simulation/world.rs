@@ -1,6 +1,7 @@
 //! What the simulated host and servers share: chance, the config, and whether faults go on.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Write;
 use std::rc::Rc;
@@ -14,12 +15,17 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::ledger::{Ledger, Totals};
+use crate::catalog::{Kind, Listing, Pins};
 use crate::config::{self, Command, Config, Entry, EntryState, Launch, Problem};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, System};
+use crate::files::Dirs;
+use crate::redact::Redactor;
 use crate::transport::{Link, Writer};
 
 pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
+
+pub const PINNED: &str = "d";
 
 pub struct World {
     chance: RefCell<fastrand::Rng>,
@@ -27,6 +33,11 @@ pub struct World {
     /// Raising a server's edition changes its command line.
     editions: RefCell<[u32; SERVERS.len()]>,
     modern_servers: u32,
+    pub has_modern_host: bool,
+    /// Counts the launches. `None` makes each one hang.
+    generation: Cell<Option<u64>>,
+    /// The latest generation of each server.
+    pub newest: RefCell<BTreeMap<&'static str, u64>>,
     pub ledger: RefCell<Ledger>,
     tasks: RefCell<Vec<JoinHandle<()>>>,
     began: Option<Instant>,
@@ -37,6 +48,9 @@ impl World {
         let mut chance = fastrand::Rng::with_seed(seed);
         Rc::new(Self {
             modern_servers: chance.u32(..),
+            has_modern_host: chance.bool(),
+            generation: Cell::new(Some(0)),
+            newest: RefCell::default(),
             chance: RefCell::new(chance),
             has_faults: Cell::new(true),
             editions: RefCell::default(),
@@ -59,8 +73,28 @@ impl World {
         self.has_faults.get() && self.below(times) == 0
     }
 
+    pub fn has_faults(&self) -> bool {
+        self.has_faults.get()
+    }
+
     pub fn stop_faults(&self) {
         self.has_faults.set(false);
+    }
+
+    pub fn stop_launching(&self) {
+        self.generation.set(None);
+    }
+
+    /// As `trunkline approve` does, for a listing with one more tool than the last.
+    pub fn approve_tools(&self, dirs: &Dirs) {
+        // Before its first listing is pinned, there is nothing to approve.
+        if self.below(4) == 0 && Pins::load(dirs, PINNED).unwrap().is_some() {
+            let (mut listing, mut ledger) = (Listing::default(), self.ledger.borrow_mut());
+            ledger.approved_tools += 1;
+            let tools = super::server::tools(ledger.approved_tools);
+            listing.set(Kind::Tools, tools.iter().map(ToString::to_string).collect());
+            Pins::approve(dirs, PINNED, &listing, &Redactor::default()).unwrap();
+        }
     }
 
     /// Mostly no time at all, so that events meet; sometimes past a timeout.
@@ -153,13 +187,14 @@ impl World {
     pub fn config(&self) -> Config {
         let entry = |(id, edition): (&&str, &u32)| {
             let command = Command {
-                args: vec![edition.to_string()],
+                args: vec![id.to_string(), edition.to_string()],
                 ..Command::default()
             };
             let mut server = config::Server::new(*id, Launch::Command(command));
             server.lazy = self.below(4) == 0;
             server.idle_stop = (self.below(4) == 0).then_some(Duration::from_secs(3));
             server.call_timeout = self.fault(3).then_some(Duration::from_secs(5));
+            server.exposure.pin = *id == PINNED;
             let state = EntryState::Usable(Arc::new(server));
             Entry {
                 id: id.to_string(),
@@ -200,13 +235,18 @@ impl System for Rc<World> {
     ) -> LocalBoxFuture<'a, Result<Link, Diagnosis>> {
         Box::pin(async move {
             let index = SERVERS.iter().position(|id| *id == server.id).unwrap();
+            let Some(generation) = self.generation.get() else {
+                return std::future::pending().await;
+            };
+            self.generation.set(Some(generation + 1));
             if self.fault(25) {
                 return Err(Diagnosis::new("no-launch", "it cannot be launched", "wait"));
             }
             let (link, end) = Link::in_process();
+            self.newest.borrow_mut().insert(SERVERS[index], generation);
             super::server::start(
                 self,
-                SERVERS[index],
+                (SERVERS[index], generation),
                 self.modern_servers >> index & 1 == 1,
                 end,
             );

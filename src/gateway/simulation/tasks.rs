@@ -1,0 +1,101 @@
+//! The MCP tasks of one simulated server process. Every process numbers its own from `t0`.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::ledger::TaskRecord;
+use super::world::World;
+
+/// Both are under the drain timeout, so no task may be cut short.
+const TTLS: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(300)];
+
+pub struct Tasks {
+    world: Rc<World>,
+    server: &'static str,
+    generation: u64,
+    all: RefCell<Vec<Task>>,
+}
+
+struct Task {
+    mark: u64,
+    ttl: Duration,
+    done_at: Instant,
+}
+
+impl Tasks {
+    pub fn new(world: &Rc<World>, (server, generation): (&'static str, u64)) -> Self {
+        Self {
+            world: Rc::clone(world),
+            server,
+            generation,
+            all: RefCell::default(),
+        }
+    }
+
+    pub fn begin(&self, mark: u64) -> Value {
+        let (ttl, now) = (TTLS[self.world.below(2)], Instant::now());
+        let done_at = now + Duration::from_secs(self.world.below(30) as u64 + 1);
+        let record = TaskRecord {
+            generation: self.generation,
+            expires: now + ttl,
+            has_reached_host: false,
+        };
+        self.world.ledger.borrow_mut().tasks.insert(mark, record);
+        self.all.borrow_mut().push(Task { mark, ttl, done_at });
+        let index = self.all.borrow().len() - 1;
+        self.describe(index)
+    }
+
+    /// The description of the task that a request names. The host adds the mark that it expects.
+    pub fn poll(&self, params: &Value, hands_over_result: bool) -> Option<Value> {
+        let index: usize = params["taskId"].as_str()?.strip_prefix('t')?.parse().ok()?;
+        let mark = self.all.borrow().get(index).map(|task| task.mark);
+        let (expected, mut ledger) = (
+            params["mark"].as_u64().unwrap(),
+            self.world.ledger.borrow_mut(),
+        );
+        if ledger
+            .tasks
+            .get(&expected)
+            .is_some_and(|task| task.expires > Instant::now())
+        {
+            assert_eq!(mark, Some(expected), "a poll has not reached its task");
+            if self.world.newest.borrow()[self.server] != self.generation {
+                ledger.totals.note("poll after an edit");
+            }
+        }
+        let task = mark.map(|_| self.describe(index))?;
+        if hands_over_result && task["status"] == "completed" {
+            ledger.tasks.remove(&mark?);
+        }
+        Some(task)
+    }
+
+    /// Only a crash may end a process whose tasks the host still relies on.
+    pub fn on_exit(&self, was_stopped: bool) {
+        self.world.ledger.borrow_mut().tasks.retain(|mark, task| {
+            let is_own = task.generation == self.generation;
+            let is_needed = task.has_reached_host && task.expires > Instant::now();
+            assert!(
+                !(is_own && is_needed && was_stopped),
+                "task {mark} was killed"
+            );
+            !is_own
+        });
+    }
+
+    fn describe(&self, index: usize) -> Value {
+        let task = &self.all.borrow()[index];
+        let status = if task.done_at <= Instant::now() {
+            "completed"
+        } else {
+            "working"
+        };
+        let ttl = task.ttl.as_millis() as u64;
+        json!({"taskId": format!("t{index}"), "status": status, "ttl": ttl, "ttlMs": ttl})
+    }
+}
