@@ -1,4 +1,4 @@
-//! `subscriptions/listen`, on either side.
+//! `subscriptions/listen` and `resources/subscribe`, on either side.
 
 use serde_json::json;
 
@@ -128,4 +128,28 @@ fn a_modern_servers_list_change_reaches_a_legacy_host() {
     host.run("a_run", [Step::list_changed("tools")]);
     assert!(subscription_of(&host.expect(TOOLS_CHANGED)).is_null());
     assert_eq!(host.names("tools"), ["a_new"]);
+}
+
+#[test]
+fn a_refused_duplicate_subscribe_keeps_the_subscription() {
+    let spec = Spec::default().with_resource("r", "x://r");
+    let (_sandbox, server, mut host) = one_server(Era::Legacy, spec.clone());
+    let uri = json!({"uri": "x://r"});
+    host.request("resources/subscribe", uri.clone()).result();
+    server.set(spec.on(
+        "resources/subscribe",
+        [Step::error(-32602, "already subscribed")],
+    ));
+    // The server reads its spec again for a list.
+    host.run("a_run", [Step::list_changed("tools")]).text();
+    server.wait_for("tools/list", 2);
+    assert_eq!(
+        host.request("resources/subscribe", uri).error_code(),
+        -32602
+    );
+    assert_eq!(
+        trigger_update(&mut host, "x://r")[0]["params"]["uri"],
+        "x://r"
+    );
+    assert!(server.received("resources/unsubscribe").is_empty());
 }

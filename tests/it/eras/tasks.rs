@@ -168,3 +168,46 @@ fn tasks_are_not_advertised_across_the_eras() {
         assert!(!offer.raw.contains("tasks"), "{offer:?}");
     }
 }
+
+fn draining(host: &mut Host) -> Value {
+    host.status().structured()["draining"].clone()
+}
+
+#[test]
+fn a_task_outlives_an_edit_of_its_server_until_the_host_has_its_result() {
+    for era in [Era::Legacy, Era::Modern] {
+        let sandbox = Sandbox::new();
+        let old = sandbox.add("a", with_tasks(era));
+        let mut host = host_with_tasks(&sandbox, era);
+        let task = begin(&mut host, "a_run", "one");
+        sandbox.set_entry("a", sandbox.server("new", with_tasks(era)).entry());
+        wait_for("the hand-over", || host.pid_behind("a_echo") != old.pid());
+        assert_eq!(draining(&mut host)[0]["pid"], old.pid());
+
+        let same_id = begin(&mut host, "a_run", "one");
+        let mut get = |task: &Value| host.request("tasks/get", task.clone()).result().clone();
+        assert_eq!(get(&same_id)["statusMessage"], "new");
+        assert_eq!(get(&task)["statusMessage"], "a");
+        sandbox.open_gate("go");
+        wait_for("the task's end", || get(&task)["status"] == "completed");
+        if era == Era::Legacy {
+            assert_eq!(
+                host.request("tasks/result", task).structured()["server"],
+                "a"
+            );
+        }
+        wait_for("the old one's end", || !is_running(old.pid()));
+        assert_eq!(draining(&mut host), json!([]));
+    }
+}
+
+#[test]
+fn a_task_that_expires_unpolled_lets_its_server_go_idle() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", with_tasks(Era::Legacy), json!({"idleStopMs": 100}));
+    let mut host = host_with_tasks(&sandbox, Era::Legacy);
+    let task = json!({"task": {"taskId": "one", "status": "working", "ttl": 300}});
+    host.run("a_run", [Step::result(task)]).result();
+    let pid = server.launches().last().unwrap().pid;
+    wait_for("the idle stop", || !is_running(pid));
+}

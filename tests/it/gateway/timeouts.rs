@@ -50,3 +50,37 @@ fn progress_and_an_open_server_request_hold_the_timeout_off_while_they_last() {
     host.answer(&server_request, json!({"action": "decline"}));
     assert_mentions(&host.reply(asking).failure(), &["callTimeoutMs"]);
 }
+
+#[test]
+fn an_abandoned_elicitation_does_not_hold_off_the_timeout_of_later_calls() {
+    let (_sandbox, _, mut host) = with_timeout(1000);
+    let asking = host.start("slow_run", [Step::elicit("Who?")]);
+    host.expect("elicitation/create");
+    host.cancel(asking);
+    assert_mentions(
+        &host.run("slow_run", [Step::NoReply]).failure(),
+        &["callTimeoutMs"],
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reply_that_came_while_the_gateway_was_suspended_beats_the_timeout() {
+    use rustix::process::Signal;
+
+    let (sandbox, server, mut host) = with_timeout(1000);
+    // The second gate opens once the timeout has passed.
+    let steps = [
+        Step::wait_for("go"),
+        Step::Reply,
+        Step::Sleep(1100),
+        Step::open("late"),
+    ];
+    let call = host.start("slow_run", steps);
+    server.wait_for("tools/call", 1);
+    send_signal(host.pid(), Signal::STOP);
+    sandbox.open_gate("go");
+    sandbox.wait_for_gate("late");
+    send_signal(host.pid(), Signal::CONT);
+    assert_eq!(host.reply(call).text(), "done");
+}

@@ -208,3 +208,26 @@ fn keys_that_need_no_new_process_apply_to_the_old_one_if_the_new_one_fails() {
     assert_eq!(host.echo("a_echo", "who?").structured()["server"], "a");
     assert_eq!(sandbox.files("trunkline/pins").len(), 1);
 }
+
+#[test]
+fn a_removed_server_is_in_the_status_until_its_calls_end() {
+    let (sandbox, old, mut host) = running(Spec::default());
+    let open = host.start("a_run", [Step::wait_for("finish")]);
+    old.wait_for("tools/call", 1);
+    sandbox.remove_entry("a");
+    host.expect(TOOLS_CHANGED);
+    let status = host.status();
+    let draining = &status.structured()["draining"][0];
+    assert_eq!(
+        (&draining["id"], &draining["pid"]),
+        (&json!("a"), &json!(old.pid()))
+    );
+    assert_eq!(draining["oldestOpenCall"]["name"], "a_run");
+    assert_mentions(&status.text(), &["a: draining", "ten minutes"]);
+    wait_for("the status file", || {
+        sandbox.run(&["status"]).stdout.contains("draining")
+    });
+    sandbox.open_gate("finish");
+    assert_eq!(host.reply(open).text(), "done");
+    wait_for("the old one's end", || !is_running(old.pid()));
+}
