@@ -91,9 +91,7 @@ impl Bearer {
         // In its own task, because cancelling the call must not cut a refresh short.
         let task = tokio::task::spawn_local(catch_panic(async move {
             let _guard = this.refreshing.lock().await;
-            let store = this.store.clone();
-            let login =
-                refresh::refresh_login(store, &this.remote, &this.settings, &refused).await?;
+            let login = refresh::renew(&this.store, &this.remote, &this.settings, &refused).await?;
             Ok(login.and_then(|login| this.set_current(Some(&login))))
         }));
         task.await.unwrap_or(Ok(Ok(None)))?

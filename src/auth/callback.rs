@@ -26,7 +26,6 @@ pub struct Callback {
     listener: TcpListener,
     /// As it is sent to the authorization server, which compares it exactly.
     pub redirect_uri: String,
-    base: Url,
 }
 
 /// The browser's request, waiting for its page.
@@ -55,7 +54,6 @@ impl Callback {
         Ok(Self {
             listener: bound.map_err(cannot_listen)?,
             redirect_uri: redirect_uri.to_owned(),
-            base,
         })
     }
 
@@ -67,12 +65,9 @@ impl Callback {
             Err(_) => bind(0).await.map_err(cannot_listen)?,
         };
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let redirect_uri = format!("http://{address}/callback");
-        let base = Url::parse(&redirect_uri).map_err(cannot_listen)?;
         Ok(Self {
             listener,
-            redirect_uri,
-            base,
+            redirect_uri: format!("http://{address}/callback"),
         })
     }
 
@@ -106,7 +101,8 @@ impl Callback {
             let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
             let mut request = httparse::Request::new(&mut headers);
             if request.parse(&head).ok()?.is_complete() {
-                let url = self.base.join(request.path?).ok()?;
+                let base = Url::parse(&self.redirect_uri).ok()?;
+                let url = base.join(request.path?).ok()?;
                 return Some(BrowserRequest { url, stream });
             }
         }
@@ -126,7 +122,7 @@ impl BrowserRequest {
     }
 }
 
-fn cannot_listen(error: impl std::fmt::Display) -> Diagnosis {
+fn cannot_listen(error: std::io::Error) -> Diagnosis {
     Diagnosis::new(
         "login-failed",
         format!("cannot listen for the browser's return: {error}"),

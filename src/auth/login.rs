@@ -1,13 +1,11 @@
 //! Signing in: the authorization code flow with PKCE.
 
-use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig,
-};
+use rmcp::transport::auth::{AuthError, AuthorizationManager, OAuthClientConfig};
 use url::Url;
 
 use super::bearer::Challenge;
 use super::callback::{Callback, DEFAULT_PORT};
-use super::manager::{login_failure, manager, resource_of};
+use super::manager::{manager, resource_of};
 use super::metadata::{issuer_changed, known_client_id, require_https, supports};
 use super::settings::Settings;
 use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
@@ -22,10 +20,8 @@ pub struct PendingLogin {
     pub scopes: Vec<String>,
     callback: Callback,
     manager: AuthorizationManager,
-    metadata: AuthorizationMetadata,
-    challenge: Option<String>,
-    client: OAuthClientConfig,
-    secret_is_from_config: bool,
+    /// What will be stored, but for its tokens.
+    draft: Login,
     store: Store,
     redactor: Redactor,
 }
@@ -42,15 +38,14 @@ impl PendingLogin {
         let settings = Settings::of(&remote.auth)?;
         let store = Store::of(dirs, remote);
         let (previous, saved) = (store.load(), store.saved_challenge());
-        let server = resource_of(&remote.url).map_err(login_failure)?;
+        let server = resource_of(&remote.url)?;
         // Some servers let anyone initialize, and challenge only the call that needs a login.
         let challenge = challenge.map(|challenge| challenge.header);
         let challenge = challenge.or(saved.clone());
 
-        let manager = manager(server.clone(), &settings).await;
-        let mut manager = manager.map_err(login_failure)?;
+        let mut manager = manager(server.clone(), &settings).await?;
         let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
-        let found = found.await.map_err(login_failure)?;
+        let found = found.await?;
         if challenge.is_none() && !found.source.is_discovered() {
             return Err(Diagnosis::new(
                 "login-failed",
@@ -94,30 +89,38 @@ impl PendingLogin {
             Some(id) => {
                 let mut client = OAuthClientConfig::new(id, &callback.redirect_uri);
                 client.client_secret = remote.auth.client_secret.clone();
-                manager.configure_client(client.clone()).map(|()| client)
+                manager.configure_client(client.clone())?;
+                client
             }
             // Afresh each time: a client that the provider has deleted fails only in the browser.
             None => {
                 let redirect_uri = &callback.redirect_uri;
                 let registration = manager.register_client("Trunkline", redirect_uri, &scope_list);
-                registration.await
+                registration.await?
             }
         };
-        let client = client.map_err(login_failure)?;
         if let Some(secret) = &client.client_secret {
             redactor.learn_secret(secret);
         }
-        let url = manager.get_authorization_url(&scope_list).await;
-        let url = url.and_then(|url| Ok(Url::parse(&url)?));
+        let url = manager.get_authorization_url(&scope_list).await?;
+        let url = Url::parse(&url).map_err(AuthError::from)?;
+        let draft = Login {
+            version: FORMAT_VERSION,
+            stamp: short_hash(&parameter(&url, "state").unwrap_or_default()),
+            resource: parameter(&url, "resource").unwrap_or_default(),
+            challenge,
+            client_id: client.client_id,
+            client_secret: client.client_secret.filter(|_| known_id.is_none()),
+            metadata,
+            scopes: scopes.clone(),
+            tokens: Tokens::default(),
+        };
         Ok(Self {
-            url: url.map_err(login_failure)?,
+            url,
             scopes,
             callback,
             manager,
-            metadata,
-            challenge,
-            client,
-            secret_is_from_config: known_id.is_some(),
+            draft,
             store,
             redactor: redactor.clone(),
         })
@@ -152,19 +155,8 @@ impl PendingLogin {
         let issuer = parameter(redirect, "iss");
         let manager = &self.manager;
         let tokens = manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
-        let tokens = Tokens::received(&tokens.await.map_err(login_failure)?);
-        let client_secret = self.client.client_secret.clone();
-        let login = Login {
-            version: FORMAT_VERSION,
-            stamp: short_hash(&state),
-            resource: parameter(&self.url, "resource").unwrap_or_default(),
-            challenge: self.challenge.clone(),
-            metadata: self.metadata.clone(),
-            client_id: self.client.client_id.clone(),
-            client_secret: client_secret.filter(|_| !self.secret_is_from_config),
-            scopes: self.scopes.clone(),
-            tokens,
-        };
+        let mut login = self.draft.clone();
+        login.tokens = Tokens::received(&tokens.await?);
         login.register_secrets(&self.redactor);
         let store = self.store.clone();
         run_blocking(move || {
@@ -176,17 +168,17 @@ impl PendingLogin {
 
     /// An error is shown only if it came from the expected issuer (RFC 9207).
     fn authorization_error(&self, redirect: &Url) -> Diagnosis {
-        let expected_issuer = issuer_of(&self.metadata).to_owned();
+        let expected_issuer = self.draft.issuer().to_owned();
         let feature = "authorization_response_iss_parameter_supported";
         match parameter(redirect, "iss") {
             Some(received_issuer) if received_issuer != expected_issuer => {
-                login_failure(AuthError::AuthorizationServerMismatch {
+                Diagnosis::from(AuthError::AuthorizationServerMismatch {
                     expected_issuer,
                     received_issuer,
                 })
             }
-            None if supports(&self.metadata, feature) => {
-                login_failure(AuthError::AuthorizationServerMissingIssuer { expected_issuer })
+            None if supports(&self.draft.metadata, feature) => {
+                AuthError::AuthorizationServerMissingIssuer { expected_issuer }.into()
             }
             _ => {
                 let details = ["error", "error_description"].map(|name| parameter(redirect, name));

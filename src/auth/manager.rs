@@ -67,38 +67,40 @@ pub fn error_chain(error: &dyn Error) -> String {
     parts.join(": ")
 }
 
-pub fn login_failure(error: AuthError) -> Diagnosis {
-    let (cause, hint) = match &error {
-        AuthError::DiscoveryRequestFailed { .. }
-        | AuthError::AuthorizationServersUnavailable { .. } => (
-            "cannot reach the authorization server",
-            "check your network; if it is inside a company network, set \
-             `\"auth\": {\"allowPrivateAddresses\": true}` in the entry",
-        ),
-        AuthError::RegistrationFailed(_) => (
-            "the authorization server did not register Trunkline as a client",
-            "register an application with the provider and put its `CLIENT_ID` in the entry's \
-             `auth`, or put an API key in its `headers`",
-        ),
-        AuthError::AuthorizationServerMismatch { .. }
-        | AuthError::AuthorizationServerMissingIssuer { .. } => (
-            "the answer did not come from the expected authorization server",
-            "check `auth.issuer` if you set it; otherwise tell the server's operator",
-        ),
-        AuthError::ProtectedResourceMetadataInvalid { .. } => (
-            "the server's OAuth metadata does not describe this URL",
-            "check `url` against the server's documentation",
-        ),
-        AuthError::TokenExchangeFailed(_) => (
-            "the authorization server gave no token for the sign-in",
-            "check `CLIENT_ID` and `CLIENT_SECRET` in the entry's `auth`, then try again",
-        ),
-        _ => (
-            "the sign-in could not be carried out",
-            "try again; if it keeps failing, tell the server's operator",
-        ),
-    };
-    Diagnosis::new("login-failed", cause, hint).with_evidence([excerpt(&error)])
+impl From<AuthError> for Diagnosis {
+    fn from(error: AuthError) -> Self {
+        let (cause, hint) = match &error {
+            AuthError::DiscoveryRequestFailed { .. }
+            | AuthError::AuthorizationServersUnavailable { .. } => (
+                "cannot reach the authorization server",
+                "check your network; if it is inside a company network, set \
+                 `\"auth\": {\"allowPrivateAddresses\": true}` in the entry",
+            ),
+            AuthError::RegistrationFailed(_) => (
+                "the authorization server did not register Trunkline as a client",
+                "register an application with the provider and put its `CLIENT_ID` in the entry's \
+                 `auth`, or put an API key in its `headers`",
+            ),
+            AuthError::AuthorizationServerMismatch { .. }
+            | AuthError::AuthorizationServerMissingIssuer { .. } => (
+                "the answer did not come from the expected authorization server",
+                "check `auth.issuer` if you set it; otherwise tell the server's operator",
+            ),
+            AuthError::ProtectedResourceMetadataInvalid { .. } => (
+                "the server's OAuth metadata does not describe this URL",
+                "check `url` against the server's documentation",
+            ),
+            AuthError::TokenExchangeFailed(_) => (
+                "the authorization server gave no token for the sign-in",
+                "check `CLIENT_ID` and `CLIENT_SECRET` in the entry's `auth`, then try again",
+            ),
+            _ => (
+                "the sign-in could not be carried out",
+                "try again; if it keeps failing, tell the server's operator",
+            ),
+        };
+        Self::new("login-failed", cause, hint).with_evidence([excerpt(&error)])
+    }
 }
 
 /// rmcp quotes whole response bodies, which may be web pages. Only whole words are kept, so that

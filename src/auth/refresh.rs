@@ -14,13 +14,13 @@ use crate::files::run_blocking;
 /// A login whose access token is not `stale`, or None if only signing in again can give one.
 ///
 /// Must run to its end: a refresh token that was spent and not saved logs everyone out.
-pub async fn refresh_login(
-    store: Store,
+pub async fn renew(
+    store: &Store,
     remote: &Remote,
     settings: &Settings,
     stale: &str,
 ) -> Result<Option<Login>, Diagnosis> {
-    let locked = store.clone();
+    let (store, locked) = (store.clone(), store.clone());
     let (lock, login) = run_blocking(move || (locked.lock(), locked.load())).await;
     let (lock, Some(mut login)) = (lock?, login) else {
         return Ok(None);

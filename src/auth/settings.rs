@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::config::Auth;
-use crate::diagnose::{Diagnosis, Retry};
+use crate::diagnose::{Diagnosis, invalid_entry};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -20,13 +20,11 @@ impl Settings {
     pub fn of(auth: &Auth) -> Result<Self, Diagnosis> {
         // Serde's own message would quote the value, which may be a secret in the wrong place.
         Self::deserialize(&auth.extra).map_err(|_| {
-            Diagnosis::new(
-                "invalid-entry",
+            invalid_entry(
                 "a key of `auth` has a value of the wrong type",
                 "`allowPrivateAddresses` is true or false; `redirectUri`, `clientMetadataUrl`, \
                  `issuer` and `account` are strings",
             )
-            .with_retry(Retry::Never)
         })
     }
 }

@@ -1,7 +1,6 @@
 //! A server's login on disk. Every function here blocks.
 
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fs, io};
 
 use rmcp::transport::auth::{AuthorizationMetadata, OAuthTokenResponse};
@@ -40,7 +39,7 @@ pub struct Login {
 }
 
 /// The token response as it came, and when.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {
     pub response: Value,
@@ -191,6 +190,6 @@ fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
 }
 
 fn now() -> u64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    let since_epoch = std::time::UNIX_EPOCH.elapsed();
     since_epoch.unwrap_or_default().as_secs()
 }

@@ -8,12 +8,12 @@ use super::{Diagnosis, Output, known_errors};
 /// had finished the handshake.
 pub fn exited(status: Option<ExitStatus>, ready: bool, output: &Output) -> Diagnosis {
     let how = status.map_or_else(|| "closed its output".to_owned(), describe);
+    let evidence = output.evidence(known_errors::error_line(output));
     if ready {
-        // What a server logged while it worked says little about why it ended, so it is not searched for known errors.
+        // Not searched for known errors: what a working server logged says little about its end.
         let hint =
             "its last output may say why; `trunkline transcript show` has the calls before it";
-        return Diagnosis::new("exited", format!("the server {how}"), hint)
-            .with_evidence(output.evidence(known_errors::error_line(output)));
+        return Diagnosis::new("exited", format!("the server {how}"), hint).with_evidence(evidence);
     }
     let cause = format!("the server {how} before the handshake");
     if let Some((known, line)) = known_errors::find(output) {
@@ -28,8 +28,7 @@ pub fn exited(status: Option<ExitStatus>, ready: bool, output: &Output) -> Diagn
     } else {
         "it printed nothing; run the same command in a terminal to see what it does"
     };
-    Diagnosis::new("exited-early", cause, hint)
-        .with_evidence(output.evidence(known_errors::error_line(output)))
+    Diagnosis::new("exited-early", cause, hint).with_evidence(evidence)
 }
 
 fn describe(status: ExitStatus) -> String {

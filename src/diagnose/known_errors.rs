@@ -106,20 +106,12 @@ const KNOWN_ERRORS: &[KnownError] = &[
 
 /// The first known error that `output` shows, and the line that shows it.
 pub(super) fn find(output: &Output) -> Option<(&'static KnownError, &str)> {
-    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        KNOWN_ERRORS
-            .iter()
-            .map(|known| ascii_regex(known.pattern))
-            .collect()
-    });
+    static PATTERNS: LazyLock<[Regex; KNOWN_ERRORS.len()]> =
+        LazyLock::new(|| std::array::from_fn(|index| ascii_regex(KNOWN_ERRORS[index].pattern)));
+    // Without output, the patterns are never compiled.
     output.lines().next()?;
-    KNOWN_ERRORS
-        .iter()
-        .zip(&*PATTERNS)
-        .find_map(|(known, pattern)| {
-            let shows = |line: &&str| pattern.is_match(line.as_bytes());
-            Some((known, output.lines().rev().find(shows)?))
-        })
+    let mut candidates = KNOWN_ERRORS.iter().zip(&*PATTERNS);
+    candidates.find_map(|(known, pattern)| Some((known, output.last_match(pattern)?)))
 }
 
 pub(super) fn ascii_regex(pattern: &str) -> Regex {
@@ -131,10 +123,7 @@ pub(super) fn error_line(output: &Output) -> Option<&str> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         ascii_regex(r"^[a-z.]*(error|exception)[: ]|panicked at|^panic: |\bfatal\b")
     });
-    output
-        .lines()
-        .rev()
-        .find(|line| ERROR.is_match(line.as_bytes()))
+    output.last_match(&ERROR)
 }
 
 #[cfg(test)]

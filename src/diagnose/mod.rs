@@ -31,6 +31,11 @@ impl Diagnosis {
     }
 }
 
+/// A mistake in a server's entry that shows only when the entry is used.
+pub fn invalid_entry(cause: &str, hint: &str) -> Diagnosis {
+    Diagnosis::new("invalid-entry", cause, hint).with_retry(Retry::Never)
+}
+
 impl From<crate::config::Problem> for Diagnosis {
     fn from(problem: crate::config::Problem) -> Self {
         Self::new(problem.code, problem.cause, problem.hint).with_retry(Retry::Never)

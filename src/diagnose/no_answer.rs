@@ -9,6 +9,13 @@ use super::known_errors::ascii_regex;
 use super::{Diagnosis, Output};
 use crate::wire::Json;
 
+const PROMPT: &str = r"[(\[]y(es)?(/no?)?[)\]]|\?\s*$|(password|passphrase|\benter\b).*:\s*$|press (enter|any key)|^>+\s*$";
+const SIGN_IN: &str =
+    r"(authori[sz]|authenticat|log ?in|sign ?in).*(https?://|browser|visiting)|waiting for auth";
+const LISTENING: &str =
+    r"(listening|running|serving|started).*\b(on|at) (https?://|port \d|[\w.]*:\d)";
+const INSTALLING: &str = r"downloading|installing|will be installed|pulling|building|compiling";
+
 /// The likely reason why the handshake has had no answer after `waited`.
 pub fn no_answer(waited: Duration, output: &Output) -> Diagnosis {
     let (code, likely, hint) = likely_cause(output);
@@ -40,24 +47,10 @@ fn seconds(waited: Duration) -> f64 {
 }
 
 fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
-    static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(
-            r"[(\[]y(es)?(/no?)?[)\]]|\?\s*$|(password|passphrase|\benter\b).*:\s*$|press (enter|any key)|^>+\s*$",
-        )
-    });
-    static SIGN_IN: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(
-            r"(authori[sz]|authenticat|log ?in|sign ?in).*(https?://|browser|visiting)|waiting for auth",
-        )
-    });
-    static LISTENING: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(r"(listening|running|serving|started).*\b(on|at) (https?://|port \d|[\w.]*:\d)")
-    });
-    static INSTALLING: LazyLock<Regex> = LazyLock::new(|| {
-        ascii_regex(r"downloading|installing|will be installed|pulling|building|compiling")
-    });
-    let has_line = |pattern: &Regex| output.lines().any(|line| pattern.is_match(line.as_bytes()));
-    let is_prompt = |line: &str| PROMPT.is_match(line.as_bytes());
+    static PATTERNS: LazyLock<[Regex; 4]> =
+        LazyLock::new(|| [PROMPT, SIGN_IN, LISTENING, INSTALLING].map(ascii_regex));
+    let [prompt, sign_in, listening, installing] = &*PATTERNS;
+    let is_prompt = |line: &str| prompt.is_match(line.as_bytes());
 
     if output.unfinished.trim_start().starts_with('{') {
         (
@@ -79,19 +72,19 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "it seems to be waiting at a prompt",
             "nobody can answer it here: run the command once in a terminal, or pass its flag for yes (often `-y`)",
         )
-    } else if has_line(&SIGN_IN) {
+    } else if output.last_match(sign_in).is_some() {
         (
             "waiting-for-sign-in",
             "it seems to be waiting for you to sign in",
             "run the command once in a terminal and finish signing in there",
         )
-    } else if has_line(&LISTENING) {
+    } else if output.last_match(listening).is_some() {
         (
             "wrong-transport",
             "it seems to serve HTTP, not stdio",
             "pass its flag for stdio (often `--transport stdio`), or start it yourself and give its \"url\" instead of \"command\"",
         )
-    } else if has_line(&INSTALLING) {
+    } else if output.last_match(installing).is_some() {
         (
             "still-installing",
             "it seems to be installing still",

@@ -1,5 +1,7 @@
 //! What a server wrote besides its messages: the evidence for a diagnosis.
 
+use regex::bytes::Regex;
+
 const QUOTED_LINES: usize = 10;
 const QUOTED_LINE_BYTES: usize = 400;
 
@@ -24,6 +26,10 @@ impl Output {
         lines
             .chain(self.unfinished.lines())
             .filter(|line| !line.trim().is_empty())
+    }
+
+    pub(super) fn last_match(&self, pattern: &Regex) -> Option<&str> {
+        self.lines().rfind(|line| pattern.is_match(line.as_bytes()))
     }
 
     /// The last lines that are not blank, after `key_line` if it would have been left out.

@@ -24,11 +24,8 @@ pub fn plain_text_secrets(written: &Value) -> Option<Diagnosis> {
                     if holds_secret(if is_flag { "" } else { flag }, item) {
                         places.push(format!("item {number} of \"args\""));
                     }
-                    flag = if is_flag && !text.contains('=') {
-                        text
-                    } else {
-                        ""
-                    };
+                    let takes_value = is_flag && !text.contains('=');
+                    flag = if takes_value { text } else { "" };
                 }
             }
             _ if holds_secret("", value) => places.push(format!("\"{key}\"")),

@@ -41,14 +41,10 @@ impl Dirs {
         let base = etcetera::base_strategy::choose_native_strategy().map_err(|_| {
             io::Error::other(format!("no home folder is known; set {HOME_VARIABLE}"))
         })?;
-        let data = base.data_dir().join("trunkline");
-        let cache = base.cache_dir().join("trunkline");
+        let ours = |folder: PathBuf| folder.join("trunkline");
+        let (data, cache) = (ours(base.data_dir()), ours(base.cache_dir()));
         let (config, state, cache) = match base.state_dir() {
-            Some(state) => (
-                base.config_dir().join("trunkline"),
-                state.join("trunkline"),
-                cache,
-            ),
+            Some(state) => (ours(base.config_dir()), ours(state), cache),
             // Tokens and transcripts must not roam, so they stay in %LOCALAPPDATA%.
             None if cfg!(windows) => (data.clone(), cache.clone(), cache.join("cache")),
             // ~/Library/Preferences is for the system's own property lists.

@@ -66,10 +66,12 @@ impl Folder {
         }
     }
 
-    /// Keeps other gateways from changing the memo until the guard is dropped.
-    pub fn lock_memo(&self) -> Result<files::Lock, Diagnosis> {
+    /// Reads the memo, and keeps other gateways from changing it until the lock is dropped.
+    pub fn lock_memo(&self) -> Result<(files::Lock, TextFile), Diagnosis> {
+        self.prepare(MEMO)?;
         let path = self.path(MEMO);
-        files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))
+        let lock = files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))?;
+        Ok((lock, self.read(MEMO)?))
     }
 
     pub fn back_up_memo(&self) -> Result<PathBuf, Diagnosis> {

@@ -88,9 +88,8 @@ impl ServerHandler for MemoServer {
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Reply<ListPromptsResult> {
-        Ok(ListPromptsResult::with_all_items(vec![
-            definitions::review_prompt(),
-        ]))
+        let prompts = vec![definitions::review_prompt()];
+        Ok(ListPromptsResult::with_all_items(prompts))
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, _: Context) -> Reply<CallToolResponse> {
@@ -176,10 +175,8 @@ impl ServerHandler for MemoServer {
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Reply<()> {
-        self.subscriptions
-            .lock()
-            .await
-            .remove(find(&request.uri)?.uri);
+        let document = find(&request.uri)?;
+        self.subscriptions.lock().await.remove(document.uri);
         Ok(())
     }
 

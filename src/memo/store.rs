@@ -49,9 +49,7 @@ impl Store {
                 "pass the text of the note as `entry`",
             ));
         }
-        self.folder.prepare(MEMO)?;
-        let _lock = self.folder.lock_memo()?;
-        let before = self.folder.read(MEMO)?;
+        let (_lock, before) = self.folder.lock_memo()?;
         let after = before.with_entry(entry);
         self.folder.write_memo(&after)?;
         // Our own append must not hide someone else's change from a later rewrite.
@@ -64,29 +62,20 @@ impl Store {
 
     /// A connection that has never read the memo may replace it: there is a backup.
     pub fn rewrite(&mut self, text: &str) -> Result<String, Diagnosis> {
-        let path = self.folder.path(MEMO);
-        self.folder.prepare(MEMO)?;
-        let _lock = self.folder.lock_memo()?;
-        let before = self.folder.read(MEMO)?;
+        let path = self.folder.path(MEMO).display().to_string();
+        let (_lock, before) = self.folder.lock_memo()?;
         if matches!(&self.known_memo, Some(known) if *known != before.plain()) {
             return Err(Diagnosis::new(
                 "memo-changed",
-                format!(
-                    "{} has changed since you last read it, so it was not rewritten",
-                    path.display()
-                ),
+                format!("{path} has changed since you last read it, so it was not rewritten"),
                 "call read_memo, work its changes into the new text, and try again",
             ));
         }
-        let backup = self.folder.back_up_memo()?;
+        let backup = self.folder.back_up_memo()?.display().to_string();
         let after = before.with_text(text);
         self.folder.write_memo(&after)?;
         self.known_memo = Some(after.plain());
-        Ok(format!(
-            "Rewrote {}\nThe previous text is in {}",
-            path.display(),
-            backup.display()
-        ))
+        Ok(format!("Rewrote {path}\nThe previous text is in {backup}"))
     }
 }
 

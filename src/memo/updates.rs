@@ -10,6 +10,7 @@ use super::document::Document;
 use super::folder::Folder;
 use super::store::SharedStore;
 use crate::diagnose::Diagnosis;
+use crate::files::resolve;
 
 /// An editor's save is several events, so the files are read this long after the first.
 const DEBOUNCE: Duration = Duration::from_millis(30);
@@ -58,26 +59,24 @@ impl Updates {
         &mut self,
         prepare: fn(&Folder, &Document) -> Result<(), Diagnosis>,
     ) -> Result<Vec<&'static Document>, Diagnosis> {
-        let (signal, mut documents) = (self.signal.clone(), self.documents.clone());
+        let (signal, before) = (self.signal.clone(), self.documents.clone());
         let read = self.store.with(move |store| {
-            for (document, _) in &documents {
-                prepare(store.folder(), document)?;
+            let folder = store.folder();
+            for (document, _) in &before {
+                prepare(folder, document)?;
             }
-            let files = documents.iter().map(|(one, _)| store.folder().path(one));
+            let files = before.iter().map(|(document, _)| folder.path(document));
             let watcher = watch_files(files, signal).inspect_err(|error| {
                 tracing::warn!("geek-memo cannot announce edits made outside it: {error}");
             });
-            for (document, text) in &mut documents {
-                *text = store.folder().read(document).ok().map(|file| file.plain());
-            }
-            Ok((watcher.ok(), documents))
+            let text = |document| folder.read(document).ok().map(|file| file.plain());
+            let after = before.iter().map(|&(one, _)| (one, text(one))).collect();
+            Ok((watcher.ok(), after))
         });
-        let before = self.documents.clone();
+        let mut changed = self.documents.clone();
         (self.watcher, self.documents) = read.await?;
-        let changed = before
-            .into_iter()
-            .filter(|old| !self.documents.contains(old));
-        Ok(changed.map(|(document, _)| document).collect())
+        changed.retain(|old| !self.documents.contains(old));
+        Ok(changed.into_iter().map(|(document, _)| document).collect())
     }
 }
 
@@ -86,18 +85,9 @@ fn watch_files(
     files: impl Iterator<Item = PathBuf>,
     signal: ChangeSignal,
 ) -> notify::Result<RecommendedWatcher> {
-    let mut paths = Vec::new();
-    for file in files {
-        paths.push(crate::files::resolve(&file));
-        paths.push(file);
-    }
-    let names: Vec<_> = (paths.iter().flat_map(|path| path.iter()))
-        .map(ToOwned::to_owned)
-        .collect();
-    let is_relevant = move |path: &PathBuf| {
-        path.file_name()
-            .is_some_and(|name| names.iter().any(|ours| ours == name))
-    };
+    let paths: Vec<_> = files.flat_map(|file| [resolve(&file), file]).collect();
+    let names: Vec<_> = paths.iter().flatten().map(ToOwned::to_owned).collect();
+    let is_relevant = move |path: &PathBuf| names.iter().any(|it| path.file_name() == Some(it));
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let matters = |event: notify::Event| {
             event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&is_relevant))

@@ -23,6 +23,10 @@ pub fn check(bytes: &[u8]) {
 }
 
 fn check_envelope(message: &Message<'_>, value: &Value) {
+    let has_two_bodies = value.get("params").is_some() && value.get("result").is_some();
+    if message.repeats_a_field || has_two_bodies {
+        return;
+    }
     let body = value.get("params").or(value.get("result"));
     let fields = [
         (message.id, value.get("id")),
@@ -31,14 +35,8 @@ fn check_envelope(message: &Message<'_>, value: &Value) {
         (message.error, value.get("error")),
         (message.name, body.and_then(|body| body.get("name"))),
     ];
-    let has_two_bodies = value.get("params").is_some() && value.get("result").is_some();
-    for (ours, theirs) in fields
-        .into_iter()
-        .filter(|_| !message.repeats_a_field && !has_two_bodies)
-    {
-        let ours = ours.map_or(Value::Null, |json| {
-            serde_json::from_str(json.raw()).unwrap()
-        });
+    for (ours, theirs) in fields {
+        let ours: Value = serde_json::from_str(ours.map_or("null", Json::raw)).unwrap();
         assert_eq!(&ours, theirs.unwrap_or(&Value::Null));
     }
 }

@@ -10,6 +10,9 @@ use crate::protocol::Era;
 
 const LIMIT: usize = 54;
 
+/// A key, then the id and the tools.
+type Server<'a> = (ServerKey, (&'a str, &'a str));
+
 /// Each line is a server: its id, then its tools, with commas between. An id that starts with
 /// `!` has no prefix.
 pub fn check(bytes: &[u8]) {
@@ -19,39 +22,28 @@ pub fn check(bytes: &[u8]) {
         .lines()
         .filter_map(|line| line.split_once(','))
         .filter(|(id, _)| ids.insert(*id));
-    let servers: Vec<(ServerKey, (&str, &str))> = (0..8).map(ServerKey).zip(servers).collect();
-    let (catalog, list) = merged(&servers, servers.iter());
-    assert_eq!(
-        list,
-        merged(&servers, servers.iter().rev()).1,
-        "the order of arrival matters"
-    );
+    let servers: Vec<Server> = (0..8).map(ServerKey).zip(servers).collect();
+    let (catalog, list) = merged(&servers, &servers);
+    let reversed: Vec<Server> = servers.iter().rev().copied().collect();
+    let (_, other_list) = merged(&servers, &reversed);
+    assert_eq!(list, other_list, "the order of arrival matters");
     let mut seen = BTreeSet::new();
     for tool in serde_json::from_str::<Vec<Value>>(&format!("[{list}]")).unwrap() {
         let name = tool["name"].as_str().unwrap();
         let fits = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        assert!(
-            name.starts_with(|first: char| first.is_ascii_alphabetic()) && name.chars().all(fits)
-        );
-        assert!(
-            name.len() <= LIMIT && !name.starts_with("trunkline_"),
-            "{name}"
-        );
+        assert!(name.starts_with(|first: char| first.is_ascii_alphabetic()));
+        assert!(name.len() <= LIMIT && name.chars().all(fits), "{name}");
+        assert!(!name.starts_with("trunkline_"), "{name}");
         assert!(seen.insert(name.to_owned()), "{name} comes twice");
         let route = catalog.tool(name).unwrap();
         let original: String = serde_json::from_str(&route.original).unwrap();
-        assert_eq!(
-            tool["description"],
-            format!("{} {original}", route.server.0)
-        );
+        let description = format!("{} {original}", route.server.0);
+        assert_eq!(tool["description"], description);
     }
 }
 
-fn merged<'a>(
-    servers: &[(ServerKey, (&str, &str))],
-    arrivals: impl Iterator<Item = &'a (ServerKey, (&'a str, &'a str))>,
-) -> (Catalog, String) {
-    let member = |(key, (id, _)): &(ServerKey, (&str, &str))| Member {
+fn merged(servers: &[Server], arrivals: &[Server]) -> (Catalog, String) {
+    let member = |(key, (id, _)): &Server| Member {
         key: *key,
         id: (*id).to_owned(),
         prefix: id.starts_with('!').then(String::new),

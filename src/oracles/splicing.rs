@@ -1,22 +1,19 @@
 //! Reading and editing JSON text agrees with doing the same to serde_json's tree.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::wire::{Json, Splice, compact};
 
 /// The first byte picks the edits, and the rest is the JSON.
 pub fn check(bytes: &[u8]) {
-    let Some((&choices, Ok(text))) = bytes
-        .split_first()
-        .map(|(first, rest)| (first, str::from_utf8(rest)))
-    else {
+    let Some((&choices, rest)) = bytes.split_first() else {
         return;
     };
+    let text = str::from_utf8(rest).unwrap_or_default();
     let Some(json) = Json::parse(text) else {
         return;
     };
-    json.members()
-        .for_each(|(key, _)| assert!(key.as_str().is_some()));
+    assert!(json.members().all(|(key, _)| key.as_str().is_some()));
     let Ok(mut value) = serde_json::from_str::<Value>(text) else {
         return;
     };
@@ -30,10 +27,8 @@ pub fn check(bytes: &[u8]) {
 
 fn tree(json: Json<'_>) -> Value {
     if json.is_object() {
-        let members = json
-            .members()
-            .map(|(key, value)| (key.as_str().unwrap().into_owned(), tree(value)));
-        Value::Object(members.collect::<Map<String, Value>>())
+        let member = |(key, value): (Json, Json)| (key.as_str().unwrap().into_owned(), tree(value));
+        json.members().map(member).collect()
     } else if json.is_array() {
         json.items().map(tree).collect()
     } else {
@@ -59,11 +54,8 @@ fn edit(json: Json<'_>, value: &mut Value, choices: &mut u32, edits: &mut Splice
             _ => edit(json.get(&key).unwrap(), &mut object[&key], choices, edits),
         }
     }
-    for key in ["added \"one\"", "added two"]
-        .into_iter()
-        .filter(|key| json.get(key).is_none())
-    {
-        if choose(choices) < 2 {
+    for key in ["added \"one\"", "added two"] {
+        if json.get(key).is_none() && choose(choices) < 2 {
             edits.set(json, key, "{}");
             object.insert(key.to_owned(), parsed("{}"));
         }

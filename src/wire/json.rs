@@ -60,9 +60,9 @@ impl<'a> Json<'a> {
         if !inner.as_bytes().contains(&b'\\') {
             return Some(Cow::Borrowed(inner));
         }
-        let mut decoder = serde_json::Deserializer::from_str(self.0);
-        let text = serde::Deserializer::deserialize_bytes(&mut decoder, LossyText);
-        text.ok().map(Cow::Owned)
+        // serde_json refuses half a surrogate pair in a `String` but hands it over as bytes.
+        let bytes: bytes::Bytes = serde_json::from_str(self.0).ok()?;
+        Some(Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// Whether this is the given string, however it is escaped.
@@ -141,21 +141,6 @@ impl<'a> Iterator for Parts<'a> {
                 return Some(part);
             }
         }
-    }
-}
-
-/// serde_json refuses half a surrogate pair in a `String` but hands it over as bytes.
-struct LossyText;
-
-impl serde::de::Visitor<'_> for LossyText {
-    type Value = String;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(String::from_utf8_lossy(bytes).into_owned())
     }
 }
 

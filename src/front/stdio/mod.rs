@@ -11,13 +11,12 @@ use crate::transport::{Reader, Writer};
 /// Takes over stdin and stdout. Flush the writer before exiting: it may be served by a thread.
 pub fn open() -> io::Result<(Reader, Writer)> {
     #[cfg(unix)]
-    let (reader, writer) = unix::open()?;
+    return unix::open();
     #[cfg(not(unix))]
-    let (reader, writer) = (None, None);
-    Ok((
-        reader.map_or_else(|| threads::reader(io::stdin()), Ok)?,
-        writer.map_or_else(|| threads::writer(io::stdout()), Ok)?,
-    ))
+    return Ok((
+        threads::reader(io::stdin())?,
+        threads::writer(io::stdout())?,
+    ));
 }
 
 /// Resolves at the next request to stop: SIGTERM, SIGINT, SIGHUP or Ctrl-C.

@@ -37,13 +37,12 @@ pub fn reader(mut source: impl Read + Send + 'static) -> io::Result<Reader> {
 
 pub fn writer(mut sink: impl Write + Send + 'static) -> io::Result<Writer> {
     let (jobs, received) = std::sync::mpsc::channel::<Job>();
-    thread::Builder::new()
-        .name("stdout".into())
-        .spawn(move || {
-            for (chunk, done) in received {
-                let _ = done.send(write_out(&mut sink, &chunk));
-            }
-        })?;
+    let serve = move || {
+        for (chunk, done) in received {
+            let _ = done.send(write_out(&mut sink, &chunk));
+        }
+    };
+    thread::Builder::new().name("stdout".into()).spawn(serve)?;
     Ok(Box::new(ThreadWriter {
         jobs,
         in_flight: None,

@@ -9,29 +9,31 @@ use rustix::net::{SocketType, sockopt::socket_type};
 use rustix::stdio::{stderr, stdin, stdout};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::threads;
 use crate::transport::pipe::{PipeReader, PipeWriter};
 use crate::transport::{Reader, Writer};
 
-/// Returns `None` for a stream that needs a thread.
-pub fn open() -> io::Result<(Option<Reader>, Option<Writer>)> {
+/// A stream that cannot be polled gets a thread.
+pub fn open() -> io::Result<(Reader, Writer)> {
     let (reads, writes) = (can_poll(stdin()), can_poll(stdout()));
-    let mut flags = SavedFlags(Vec::new());
-    for (fd, polled) in [(stdin(), reads), (stdout(), writes)] {
-        if polled {
-            flags.0.push((fd, fcntl_getfl(fd)?));
-        }
-    }
+    let polled = [reads.then(stdin), writes.then(stdout)].into_iter();
+    let flags = polled.flatten().map(|fd| Ok((fd, fcntl_getfl(fd)?)));
     // Stdin and stdout may be one socket, so the flags are restored only when both are dropped.
-    let flags = Arc::new(flags);
-    let (mut reader, mut writer) = (None, None);
-    if reads {
-        let stream = PipeReader::new(stdin().try_clone_to_owned()?, Some(flags.clone()))?;
-        reader = Some(Box::new(stream) as Reader);
-    }
-    if writes {
-        let stream = PipeWriter::new(stdout().try_clone_to_owned()?, Some(flags))?;
-        writer = Some(Box::new(stream) as Writer);
-    }
+    let flags = Arc::new(SavedFlags(flags.collect::<io::Result<_>>()?));
+    let reader: Reader = match reads {
+        true => Box::new(PipeReader::new(
+            stdin().try_clone_to_owned()?,
+            Some(flags.clone()),
+        )?),
+        false => threads::reader(io::stdin())?,
+    };
+    let writer: Writer = match writes {
+        true => Box::new(PipeWriter::new(
+            stdout().try_clone_to_owned()?,
+            Some(flags),
+        )?),
+        false => threads::writer(io::stdout())?,
+    };
     Ok((reader, writer))
 }
 

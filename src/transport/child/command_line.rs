@@ -13,17 +13,14 @@ impl CommandLine {
     pub fn split(line: &str, windows: bool) -> Option<Self> {
         // On Windows a backslash and an apostrophe are ordinary characters of a path, so they
         // are replaced by Unicode noncharacters while the line is split.
-        let aliases = [('\\', "\u{fdd0}"), ('\'', "\u{fdd1}")];
-        let aliases = if windows { &aliases[..] } else { &[] };
-        let escaped = aliases
-            .iter()
-            .fold(line.to_owned(), |line, (c, alias)| line.replace(*c, alias));
-        let mut words = shell_words::split(&escaped).ok()?.into_iter().map(|word| {
-            let restored = aliases
-                .iter()
-                .fold(word, |word, (c, alias)| word.replace(alias, &c.to_string()));
-            expand_home(restored)
-        });
+        let swap = |text: &str, [a, b]: [&str; 2], [for_a, for_b]: [&str; 2]| match windows {
+            true => text.replace(a, for_a).replace(b, for_b),
+            false => text.to_owned(),
+        };
+        let (literal, aliases) = (["\\", "'"], ["\u{fdd0}", "\u{fdd1}"]);
+        let words = shell_words::split(&swap(line, literal, aliases)).ok()?;
+        let restore = |word: String| expand_home(swap(&word, aliases, literal));
+        let mut words = words.into_iter().map(restore);
         let mut assignments = Vec::new();
         let program = loop {
             let word = words.next()?;
@@ -32,21 +29,18 @@ impl CommandLine {
                 None => break word,
             }
         };
-        let args = words.collect();
         Some(Self {
             assignments,
             program,
-            args,
+            args: words.collect(),
         })
     }
 
     /// The first word that only a shell could act on.
     pub fn operator(&self) -> Option<&str> {
         const OPERATORS: [&str; 9] = ["&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"];
-        self.args
-            .iter()
-            .map(String::as_str)
-            .find(|word| OPERATORS.contains(word))
+        let mut words = self.args.iter().map(String::as_str);
+        words.find(|word| OPERATORS.contains(word))
     }
 }
 

@@ -37,10 +37,8 @@ const LOCATIONS: &[(&str, &str)] = &[
 pub fn installed(program: &str, home: &Path) -> Option<(&'static str, PathBuf)> {
     LOCATIONS.iter().find_map(|&(manager, location)| {
         let folders = std::env::join_paths(folders(home, location)).ok()?;
-        let found = which::which_in_global(program, Some(folders))
-            .ok()?
-            .next()?;
-        Some((manager, found))
+        let mut found = which::which_in_global(program, Some(folders)).ok()?;
+        Some((manager, found.next()?))
     })
 }
 
@@ -48,25 +46,15 @@ fn folders(home: &Path, location: &str) -> Vec<PathBuf> {
     let Some((before, after)) = location.split_once("/*") else {
         return vec![home.join(location)];
     };
-    let mut versions: Vec<_> = home
-        .join(before)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
+    let listed = home.join(before).read_dir().into_iter().flatten().flatten();
+    let mut versions: Vec<_> = listed.map(|version| version.path()).collect();
     versions.sort_by_cached_key(|version| {
-        let name = version.file_name().to_string_lossy().into_owned();
-        let numbers = name
-            .split(|c: char| !c.is_ascii_digit())
-            .flat_map(str::parse);
-        std::cmp::Reverse(numbers.collect::<Vec<u32>>())
+        let name = version.file_name().unwrap_or_default().to_string_lossy();
+        let numbers = name.split(|c: char| !c.is_ascii_digit());
+        std::cmp::Reverse(numbers.flat_map(str::parse).collect::<Vec<u32>>())
     });
-    let inside = after.trim_start_matches('/');
-    versions
-        .iter()
-        .map(|version| version.path().join(inside))
-        .collect()
+    let inside = |version: PathBuf| version.join(after.trim_start_matches('/'));
+    versions.into_iter().map(inside).collect()
 }
 
 /// What to install to get `program`.

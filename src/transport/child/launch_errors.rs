@@ -5,31 +5,28 @@ use std::path::Path;
 
 use super::command_line::CommandLine;
 use super::install_locations;
-use super::resolve::{Search, Unresolved, shebang};
+use super::resolve::{Search, shebang};
 use crate::config::Command;
 use crate::diagnose::{Diagnosis, Retry};
+use crate::wire::quote;
 
 /// A failure that no retry can fix.
 fn permanent(code: &str, cause: impl Into<String>, hint: impl Into<String>) -> Diagnosis {
     Diagnosis::new(code, cause, hint).with_retry(Retry::Never)
 }
 
-fn bad_cwd(cwd: &Path) -> Diagnosis {
-    let fault = if cwd.exists() {
-        "is not a folder"
-    } else {
-        "does not exist"
+pub fn check_cwd(command: &Command) -> Result<(), Diagnosis> {
+    let (cwd, fault) = match &command.cwd {
+        Some(cwd) if !cwd.exists() => (cwd, "does not exist"),
+        Some(cwd) if !cwd.is_dir() => (cwd, "is not a folder"),
+        _ => return Ok(()),
     };
     let cause = format!("its working directory {} {fault}", cwd.display());
     let hint = "correct \"cwd\"; a relative one starts from the config file's folder";
-    permanent("bad-cwd", cause, hint)
+    Err(permanent("bad-cwd", cause, hint))
 }
 
-pub fn unresolved(command: &Command, why: Unresolved) -> Diagnosis {
-    let search = match &why {
-        Unresolved::BadCwd(cwd) => return bad_cwd(cwd),
-        Unresolved::NotFound(search) => search,
-    };
+pub fn unresolved(command: &Command, search: &Search) -> Diagnosis {
     let whole = command.program.as_str();
     if !cfg!(windows) && is_for_windows(whole) {
         let cause = format!("`{whole}` is a Windows program, which cannot run on this system");
@@ -54,7 +51,7 @@ pub fn unresolved(command: &Command, why: Unresolved) -> Diagnosis {
         let cause = "\"command\" holds more than the program, and there are \"args\" as well";
         let hint = format!(
             "set \"command\" to {}, and move any other words to the front of \"args\"",
-            serde_json::Value::from(first.as_str())
+            quote(first)
         );
         return permanent("arguments-in-command", cause, hint);
     }
@@ -69,28 +66,20 @@ fn is_path(program: &str) -> bool {
 
 fn is_for_windows(program: &str) -> bool {
     let program = program.to_ascii_lowercase();
+    let first_word = program.split(' ').next();
     matches!(program.as_bytes(), [_, b':', b'\\' | b'/', ..])
-        || matches!(
-            program.split(' ').next(),
-            Some("cmd" | "powershell" | "wsl")
-        )
-        || [".exe", ".cmd", ".bat"]
-            .iter()
-            .any(|ending| program.ends_with(ending))
+        || matches!(first_word, Some("cmd" | "powershell" | "wsl"))
+        || matches!(program.rsplit_once('.'), Some((_, "exe" | "cmd" | "bat")))
 }
 
 /// Explains a file that exists but cannot be run.
 fn unusable(program: &str, search: &Search) -> Option<Diagnosis> {
     let file = if is_path(program) {
-        std::path::absolute(search.cwd.join(program))
-            .ok()
-            .filter(|file| file.exists())?
+        let file = std::path::absolute(search.cwd.join(program));
+        file.ok().filter(|file| file.exists())?
     } else {
-        search
-            .folders
-            .iter()
-            .map(|folder| folder.join(program))
-            .find(|file| file.is_file())?
+        let mut files = search.folders.iter().map(|folder| folder.join(program));
+        files.find(|file| file.is_file())?
     };
     Some(not_executable(&file, cfg!(windows)))
 }
@@ -116,10 +105,8 @@ fn not_executable(file: &Path, windows: bool) -> Diagnosis {
 }
 
 fn not_found(program: &str, search: &Search) -> Diagnosis {
-    let name = Path::new(program)
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
+    let name = Path::new(program).file_name().unwrap_or_default();
+    let name = name.to_string_lossy();
     let mut evidence = Vec::new();
     if !is_path(program) {
         let path = std::env::join_paths(&search.folders).unwrap_or_default();
@@ -132,20 +119,13 @@ fn not_found(program: &str, search: &Search) -> Diagnosis {
         "python3" => "python",
         name => name,
     };
-    let beside = search.cwd.join(&*name);
+    let beside = || Some(search.cwd.join(&*name)).filter(|file| file.is_file());
     let elsewhere = (search.find(alias).map(|file| ("the PATH", file)))
         .or_else(|| install_locations::installed(&name, &std::env::home_dir()?))
-        .or_else(|| {
-            beside
-                .is_file()
-                .then_some(("the working directory", beside))
-        });
+        .or_else(|| Some(("the working directory", beside()?)));
     let hint = if let Some((source, file)) = elsewhere {
         evidence.push(format!("{source} has {}", file.display()));
-        format!(
-            "set \"command\" to {}",
-            serde_json::Value::from(file.to_string_lossy())
-        )
+        format!("set \"command\" to {}", quote(&file.to_string_lossy()))
     } else if is_path(program) {
         "correct the path in \"command\"".to_owned()
     } else if let Some(provider) = install_locations::provider(program) {
@@ -166,29 +146,25 @@ pub fn cannot_start(program: &Path, error: &io::Error) -> Diagnosis {
     let shown = program.display();
     let cause = format!("cannot start {shown}: {error}");
     match (error.kind(), shebang(program)) {
-        (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => permanent(
-            "bad-interpreter",
-            format!("the script {shown} has Windows line ends"),
-            "save it with LF line ends",
-        ),
-        (io::ErrorKind::NotFound, Some(line)) => permanent(
-            "bad-interpreter",
-            format!(
-                "the script {shown} is run by `{}`, which was not found",
-                line.trim()
-            ),
-            "correct its first line, or reinstall it if its virtual environment has moved",
-        ),
-        (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => permanent(
-            "cannot-start",
-            cause,
-            "look in \"args\" and \"env\" for a control character or a very long value",
-        ),
-        _ => Diagnosis::new(
-            "cannot-start",
-            cause,
-            "check that it is built for this system and that you may run it",
-        ),
+        (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => {
+            let cause = format!("the script {shown} has Windows line ends");
+            permanent("bad-interpreter", cause, "save it with LF line ends")
+        }
+        (io::ErrorKind::NotFound, Some(line)) => {
+            let line = line.trim();
+            let cause = format!("the script {shown} is run by `{line}`, which was not found");
+            let hint =
+                "correct its first line, or reinstall it if its virtual environment has moved";
+            permanent("bad-interpreter", cause, hint)
+        }
+        (io::ErrorKind::InvalidInput | io::ErrorKind::ArgumentListTooLong, _) => {
+            let hint = "look in \"args\" and \"env\" for a control character or a very long value";
+            permanent("cannot-start", cause, hint)
+        }
+        _ => {
+            let hint = "check that it is built for this system and that you may run it";
+            Diagnosis::new("cannot-start", cause, hint)
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod process_group;
 pub mod watchdog;
 
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -31,22 +31,21 @@ use super::Link;
 use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::run_blocking;
-use resolve::Invocation;
 
 /// A launch that takes longer, as from a stalled network drive, no longer holds up the others.
 const MAX_LOCK_TIME: Duration = Duration::from_millis(250);
 
 pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnosis> {
-    let invocation = locate(command).await?;
-    let program = invocation.program.clone();
-    let command = command.clone();
-    let (tree, stdin, stdout, stderr) = run_serially(move || {
-        platform::spawn(prepare(&command, &invocation))
-            .map_err(|error| launch_errors::cannot_start(&invocation.program, &error))
-    })
-    .await?;
+    let process = locate(command).await?;
+    let program = PathBuf::from(process.get_program());
+    let shown = program.display().to_string();
+    let spawn = move || {
+        platform::spawn(process.into())
+            .map_err(|error| launch_errors::cannot_start(&program, &error))
+    };
+    let (tree, stdin, stdout, stderr) = run_serially(spawn).await?;
     let pid = tree.pid();
-    tracing::debug!("started {id} as process {pid}: {}", program.display());
+    tracing::debug!("started {id} as process {pid}: {shown}");
     let (link, events, stopped) = Link::over(stdout, stdin, Some(pid));
     tokio::spawn(supervise::run(tree, stderr, events, stopped));
     Ok(link)
@@ -54,16 +53,17 @@ pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnos
 
 /// The file that `launch` would run.
 pub async fn find_program(command: &config::Command) -> Result<PathBuf, Diagnosis> {
-    Ok(locate(command).await?.program)
+    Ok(locate(command).await?.get_program().into())
 }
 
-async fn locate(command: &config::Command) -> Result<Invocation, Diagnosis> {
+async fn locate(command: &config::Command) -> Result<process::Command, Diagnosis> {
     let (copy, command) = (command.clone(), command.clone());
-    if let Some(invocation) = run_serially(move || resolve::on_path(&copy)).await {
-        return Ok(invocation);
+    let on_path = move || launch_errors::check_cwd(&copy).map(|()| resolve::on_path(&copy));
+    if let Some(process) = run_serially(on_path).await? {
+        return Ok(process);
     }
     run_blocking(move || {
-        resolve::with_login_shell(&command).map_err(|why| launch_errors::unresolved(&command, why))
+        resolve::with_login_shell(&command).map_err(|it| launch_errors::unresolved(&command, &it))
     })
     .await
 }
@@ -80,29 +80,4 @@ async fn run_serially<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
         Ok(done) => done,
         Err(_) => job.await,
     }
-}
-
-fn prepare(command: &config::Command, invocation: &Invocation) -> tokio::process::Command {
-    let mut process = tokio::process::Command::new(&invocation.program);
-    // Without this, `npx` can wait for ever at its install prompt.
-    let is_yes = |name: &str| name.eq_ignore_ascii_case("npm_config_yes");
-    let mut inherited = std::env::vars_os();
-    if !command.env.keys().any(|name| is_yes(name))
-        && !inherited.any(|(name, _)| name.to_str().is_some_and(is_yes))
-    {
-        process.env("npm_config_yes", "true");
-    }
-    process
-        .args(&invocation.args)
-        .envs(&command.env)
-        .envs(invocation.assignments.iter().cloned())
-        .env("PATH", &invocation.path)
-        .env(config::NESTING_VARIABLE, config::nesting_value())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    if let Some(cwd) = &command.cwd {
-        process.current_dir(cwd);
-    }
-    process
 }

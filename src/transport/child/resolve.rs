@@ -1,22 +1,15 @@
-//! Finds a server's program as a terminal would, even when a GUI started us. All of it blocks.
+//! Turns an entry into a process to spawn, whose program is found as a terminal would find it,
+//! even when a GUI started us. All of it blocks.
 
 use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::process::{self, Stdio};
 
 use super::command_line::CommandLine;
 use crate::config::{self, Command};
-
-pub struct Invocation {
-    pub program: PathBuf,
-    pub args: Vec<String>,
-    /// Variables written before the program, in a `command` of several words.
-    pub assignments: Vec<(String, String)>,
-    /// The child's PATH.
-    pub path: OsString,
-}
 
 /// Where programs are looked for.
 pub struct Search {
@@ -26,48 +19,38 @@ pub struct Search {
     has_entry_path: bool,
 }
 
-pub enum Unresolved {
-    BadCwd(PathBuf),
-    NotFound(Search),
-}
-
 /// The common case, which needs no login shell.
-pub fn on_path(command: &Command) -> Option<Invocation> {
-    let search = Search::of(command).ok()?;
-    let invocation = search.invocation(command)?;
-    let runs = |name: String| which::which_in(name, Some(&invocation.path), &search.cwd).is_ok();
-    let interpreter = interpreter_on_path(&invocation.program);
-    interpreter.is_none_or(runs).then_some(invocation)
+pub fn on_path(command: &Command) -> Option<process::Command> {
+    let search = Search::of(command);
+    let process = search.process(command)?;
+    let program = Path::new(process.get_program());
+    let runs = |name| which::which_in(name, Some(search.path_for(program)), &search.cwd).is_ok();
+    interpreter_on_path(program)
+        .is_none_or(runs)
+        .then_some(process)
 }
 
-/// Searches the login shell's PATH too.
-pub fn with_login_shell(command: &Command) -> Result<Invocation, Unresolved> {
-    let mut search = Search::of(command)?;
+/// Searches the login shell's PATH too. The error is the search that failed.
+pub fn with_login_shell(command: &Command) -> Result<process::Command, Search> {
+    let mut search = Search::of(command);
     if let Some(path) = config::login_shell_env().and_then(|env| env.get("PATH")) {
         search.add(path.as_ref());
     }
-    let invocation = search.invocation(command);
-    invocation.ok_or(Unresolved::NotFound(search))
+    search.process(command).ok_or(search)
 }
 
 impl Search {
-    fn of(command: &Command) -> Result<Self, Unresolved> {
-        let cwd = match &command.cwd {
-            Some(cwd) if !cwd.is_dir() => return Err(Unresolved::BadCwd(cwd.clone())),
-            Some(cwd) => std::path::absolute(cwd),
-            None => std::env::current_dir(),
-        };
+    fn of(command: &Command) -> Self {
+        let cwd = command.cwd.as_ref();
+        let cwd = cwd.map_or_else(std::env::current_dir, std::path::absolute);
         let entry_path = entry_path(command, cfg!(windows)).map(OsString::from);
-        let inherited = || std::env::var_os("PATH");
-        Ok(Self {
-            has_entry_path: entry_path.is_some(),
-            folders: entry_path
-                .or_else(inherited)
-                .iter()
-                .flat_map(|path| folders_of(path))
-                .collect(),
+        let has_entry_path = entry_path.is_some();
+        let path = entry_path.or_else(|| std::env::var_os("PATH"));
+        Self {
+            folders: folders_of(&path.unwrap_or_default()).collect(),
             cwd: cwd.unwrap_or_default(),
-        })
+            has_entry_path,
+        }
     }
 
     fn add(&mut self, login_path: &OsStr) {
@@ -88,7 +71,7 @@ impl Search {
         std::path::absolute(found).ok()
     }
 
-    fn invocation(&self, command: &Command) -> Option<Invocation> {
+    fn process(&self, command: &Command) -> Option<process::Command> {
         let (program, args, assignments) = match self.find(&command.program) {
             Some(program) => (program, command.args.clone(), Vec::new()),
             None if command.args.is_empty() => {
@@ -98,13 +81,26 @@ impl Search {
             }
             None => return None,
         };
-        let path = self.path_for(&program);
-        Some(Invocation {
-            program,
-            args,
-            assignments,
-            path,
-        })
+        let mut process = process::Command::new(&program);
+        // Without this, `npx` can wait for ever at its install prompt.
+        let inherited = std::env::vars_os().map(|(name, _)| name);
+        let mut names = command.env.keys().map(OsString::from).chain(inherited);
+        if !names.any(|name| name.eq_ignore_ascii_case("npm_config_yes")) {
+            process.env("npm_config_yes", "true");
+        }
+        process
+            .args(args)
+            .envs(&command.env)
+            .envs(assignments)
+            .env("PATH", self.path_for(&program))
+            .env(config::NESTING_VARIABLE, config::nesting_value())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        if let Some(cwd) = &command.cwd {
+            process.current_dir(cwd);
+        }
+        Some(process)
     }
 
     /// An `npx` named by its full path still needs the `node` that is beside it.
@@ -126,11 +122,8 @@ fn folders_of(path: &OsStr) -> impl Iterator<Item = PathBuf> {
 /// Windows ignores case in the names of variables, and itself writes `Path`.
 fn entry_path(command: &Command, windows: bool) -> Option<&String> {
     let is_path = |name: &str| name == "PATH" || windows && name.eq_ignore_ascii_case("PATH");
-    command
-        .env
-        .iter()
-        .find(|(name, _)| is_path(name))
-        .map(|(_, path)| path)
+    let (_, path) = command.env.iter().find(|(name, _)| is_path(name))?;
+    Some(path)
 }
 
 /// What follows the `#!` that a script starts with.

@@ -26,14 +26,10 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessTree, Writer, Reader, R
     command.process_group(0);
     let (mut leader, _registration) = Registration::spawn(&mut command)?;
     let group = leader.id().and_then(ProcessGroup::led_by);
-    let pipes = (
-        leader.stdin.take(),
-        leader.stdout.take(),
-        leader.stderr.take(),
-    );
-    let (Some(group), (Some(stdin), Some(stdout), Some(stderr))) = (group, pipes) else {
-        unreachable!("a new child has an id and the pipes that were asked for");
-    };
+    let group = group.expect("a new child has an id");
+    let stdin = leader.stdin.take().expect("stdin is piped");
+    let stdout = leader.stdout.take().expect("stdout is piped");
+    let stderr = leader.stderr.take().expect("stderr is piped");
     let tree = ProcessTree {
         leader,
         group,

@@ -120,20 +120,18 @@ impl Watchdog {
         let (reader, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&writer, true)?;
         // After an upgrade has replaced our file, Linux still has the old one under /proc.
-        let program = std::env::current_exe()
-            .ok()
-            .filter(|program| program.exists());
-        let process =
-            std::process::Command::new(program.unwrap_or_else(|| "/proc/self/exe".into()))
-                .arg0("trunkline")
-                .arg("watchdog")
-                .current_dir("/")
-                // Out of reach of Ctrl-C, and of a host that kills our whole group.
-                .process_group(0)
-                .stdin(reader.try_clone()?)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()?;
+        let program = std::env::current_exe().ok().filter(|file| file.exists());
+        let program = program.unwrap_or_else(|| "/proc/self/exe".into());
+        let process = std::process::Command::new(program)
+            .arg0("trunkline")
+            .arg("watchdog")
+            .current_dir("/")
+            // Out of reach of Ctrl-C, and of a host that kills our whole group.
+            .process_group(0)
+            .stdin(reader.try_clone()?)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         let pipe = Arc::new((reader, writer));
         Ok(Self { process, pipe })
     }

@@ -1,14 +1,13 @@
 //! Runs one link: a task for each line that the gateway writes, and the shutdown.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::{AbortHandle, JoinSet, spawn_local};
+use tokio::task::{JoinSet, spawn_local};
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, JoinMap};
 
 use super::call::Caller;
 use super::client::{Endpoint, Failure, Payload};
@@ -36,8 +35,7 @@ struct Driver {
     inbound: Rc<Inbound>,
     state: SharedState,
     caller: Rc<Caller>,
-    calls: JoinSet<OutgoingId>,
-    calls_by_id: HashMap<OutgoingId, AbortHandle>,
+    calls: JoinMap<OutgoingId, ()>,
     notifications: JoinSet<()>,
     renewal: Option<AbortOnDropHandle<()>>,
     /// Passes `notifications/initialized` to the renewal task, once.
@@ -55,8 +53,7 @@ pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
         endpoint: Rc::clone(&endpoint),
         inbound,
         state: state.clone(),
-        calls: JoinSet::new(),
-        calls_by_id: HashMap::new(),
+        calls: JoinMap::new(),
         notifications: JoinSet::new(),
         renewal: None,
         initialized: None,
@@ -69,7 +66,8 @@ pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
     }
     match state.get() {
         SessionState::Lost(why) => {
-            let _ = timeout(DRAIN_TIMEOUT, drain(&mut driver.calls)).await;
+            let drain = async { while driver.calls.join_next().await.is_some() {} };
+            let _ = timeout(DRAIN_TIMEOUT, drain).await;
             let ended = LinkEvent::Ended(Ending::Lost(why));
             let _ = far_end.events.send(ended).await;
         }
@@ -79,7 +77,9 @@ pub async fn run(endpoint: Rc<Endpoint>, mut far_end: FarEnd) {
         SessionState::Initializing => {}
     }
     drop((driver, writing));
-    let _ = timeout(REFRESH_TIMEOUT, endpoint.finish_token_refresh()).await;
+    if let Some(bearer) = endpoint.bearer() {
+        let _ = timeout(REFRESH_TIMEOUT, bearer.finish_refresh()).await;
+    }
 }
 
 impl Driver {
@@ -89,7 +89,7 @@ impl Driver {
             let has_room = self.notifications.len() < MAX_OPEN_NOTIFICATIONS;
             tokio::select! {
                 biased;
-                Some(done) = self.calls.join_next() => drop(done.map(|id| self.calls_by_id.remove(&id))),
+                Some(_) = self.calls.join_next() => {}
                 Some(_) = self.notifications.join_next() => {}
                 line = input.next_line(), if has_room => match line {
                     Ok(Some(line)) => self.dispatch(line),
@@ -115,11 +115,8 @@ impl Driver {
             }
             (_, Kind::Request(id)) => {
                 let caller = Rc::clone(&self.caller);
-                let call = self.calls.spawn_local(async move {
-                    state.guard(caller.call(message)).await;
-                    id
-                });
-                self.calls_by_id.insert(id, call);
+                let call = async move { caller.call(message).await };
+                self.calls.spawn_local(id, state.guard(call));
             }
             ("notifications/initialized", _) => {
                 if let Some(sender) = self.initialized.take() {
@@ -129,9 +126,8 @@ impl Driver {
             (method, _) => {
                 if method == "notifications/cancelled"
                     && let Some(id) = message.param("requestId").and_then(Json::as_u64)
-                    && let Some(call) = self.calls_by_id.remove(&OutgoingId(id))
                 {
-                    call.abort();
+                    self.calls.abort(&OutgoingId(id));
                 }
                 let sending = self.state.guard(notify(inbound, state, message));
                 self.notifications.spawn_local(sending);
@@ -142,7 +138,7 @@ impl Driver {
     async fn shut_down(&mut self, session: &Session) {
         self.calls.abort_all();
         self.renewal = None;
-        drain(&mut self.notifications).await;
+        while self.notifications.join_next().await.is_some() {}
         session.terminate().await;
     }
 }
@@ -181,10 +177,6 @@ async fn write_lines(mut queued: mpsc::Receiver<Payload>, mut out: Writer) -> st
         out.write_all(b"\n").await?;
     }
     Ok(())
-}
-
-async fn drain<T: 'static>(tasks: &mut JoinSet<T>) {
-    while tasks.join_next().await.is_some() {}
 }
 
 #[cfg(test)]

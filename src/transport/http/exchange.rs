@@ -9,7 +9,7 @@ use super::client::{
 };
 use super::inbound::{Inbound, reply_id};
 use super::outgoing::Outgoing;
-use super::session::{Session, StreamError};
+use super::session::Session;
 use crate::protocol::ids::OutgoingId;
 use crate::wire::{Json, Message};
 
@@ -114,7 +114,7 @@ async fn read_stream(
             attempts += 1;
             match session.open_stream(&cursor).await {
                 Ok(events) => break events,
-                Err(StreamError::Temporary) => {}
+                Err(error) if error.is_temporary() => {}
                 Err(_) => return Err(failure.into()),
             }
         };

@@ -119,12 +119,10 @@ fn encode(text: &str) -> Option<HeaderValue> {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && text.trim_ascii() == text
         && !(text.starts_with(start) && text.ends_with(end));
-    match is_plain {
-        true => HeaderValue::from_str(text).ok(),
-        false => format!("{start}{}{end}", BASE64_STANDARD.encode(text))
-            .parse()
-            .ok(),
+    if is_plain {
+        return HeaderValue::from_str(text).ok();
     }
+    HeaderValue::try_from(format!("{start}{}{end}", BASE64_STANDARD.encode(text))).ok()
 }
 
 #[cfg(test)]

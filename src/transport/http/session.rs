@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::client::{Cursor, Endpoint, ErrorResponse, EventStream, ExchangeError, Payload, body};
+use super::client::{Cursor, Endpoint, EventStream, ExchangeError, Payload, body};
 use super::outgoing::{Kind, Outgoing};
 use super::request_headers::{self, PROTOCOL_VERSION};
 use crate::protocol::ids::OutgoingId;
@@ -30,13 +30,6 @@ pub struct Session {
     /// Our open requests, since a reply may come on a stream other than the request's own.
     pending: RefCell<HashMap<OutgoingId, oneshot::Sender<Payload>>>,
     expiry: CancellationToken,
-}
-
-/// Why a GET opened no stream.
-pub enum StreamError {
-    Temporary,
-    Unsupported,
-    SessionExpired,
 }
 
 impl Session {
@@ -120,8 +113,7 @@ impl Session {
         let url = self.sse_url.as_ref().unwrap_or(endpoint.url());
         let response = endpoint.post(url, headers, message.body.clone()).await?;
         if !response.status().is_success() {
-            let refusal = ErrorResponse::read(endpoint, response).await;
-            return Err(ExchangeError::Refused(refusal));
+            return Err(ExchangeError::read(endpoint, response).await);
         }
         if is_initialize && let Some(id) = response.headers().get(SESSION_ID) {
             if id.len() >= MIN_SECRET_SESSION_ID_BYTES {
@@ -133,22 +125,17 @@ impl Session {
     }
 
     /// Opens a GET stream, where the cursor left off if it has an id.
-    pub async fn open_stream(&self, cursor: &Cursor) -> Result<EventStream, StreamError> {
+    pub async fn open_stream(&self, cursor: &Cursor) -> Result<EventStream, ExchangeError> {
         let mut headers = self.headers();
         if let Some(Ok(id)) = cursor.last_id.as_deref().map(HeaderValue::from_str) {
             headers.insert("last-event-id", id);
         }
         // No time limit: Node.js holds the headers back until the first event.
-        let response = self.endpoint.get(headers).await;
-        let response = response.map_err(|_| StreamError::Temporary)?;
-        if body::is_event_stream(&response) {
-            return Ok(EventStream::new(response, self.endpoint.budget()));
+        let response = self.endpoint.get(headers).await?;
+        if !body::is_event_stream(&response) {
+            return Err(ExchangeError::read(&self.endpoint, response).await);
         }
-        Err(match ErrorResponse::read(&self.endpoint, response).await {
-            refusal if self.can_expire() && refusal.is_expiry() => StreamError::SessionExpired,
-            refusal if refusal.is_temporary() => StreamError::Temporary,
-            _ => StreamError::Unsupported,
-        })
+        Ok(EventStream::new(response, self.endpoint.budget()))
     }
 
     /// Tells the server that it can forget the session.

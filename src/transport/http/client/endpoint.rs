@@ -9,7 +9,7 @@ use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION,
     WWW_AUTHENTICATE,
 };
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Method, Request, Response, StatusCode};
 use url::Url;
 
 use super::body::EVENT_STREAM;
@@ -18,7 +18,7 @@ use super::failure::{self, Failure};
 use super::pool::Pool;
 use crate::auth::{Bearer, Challenge};
 use crate::config::{Remote, RemoteKind};
-use crate::diagnose::{Diagnosis, Retry};
+use crate::diagnose::{Diagnosis, invalid_entry};
 use crate::files::Dirs;
 use crate::redact::Redactor;
 
@@ -95,6 +95,10 @@ impl Endpoint {
         &self.budget
     }
 
+    pub fn bearer(&self) -> Option<&Bearer> {
+        self.bearer.as_deref()
+    }
+
     pub fn learn_secret(&self, secret: &str) {
         self.redactor.learn_secret(secret);
     }
@@ -107,43 +111,30 @@ impl Endpoint {
         url.origin() == self.url.origin()
     }
 
-    pub async fn post(
-        &self,
-        url: &Url,
-        mut headers: HeaderMap,
-        body: Bytes,
-    ) -> Result<Response, Failure> {
+    pub async fn post(&self, url: &Url, own: HeaderMap, body: Bytes) -> Result<Response, Failure> {
+        let mut request = self.request(Method::POST, url, own);
+        let headers = request.headers_mut();
         let accepted = HeaderValue::from_static("application/json, text/event-stream");
         headers.insert(ACCEPT, accepted);
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        self.send(Method::POST, url, headers, Some(body)).await
+        *request.body_mut() = Some(body.into());
+        self.send(request).await
     }
 
-    pub async fn get(&self, mut headers: HeaderMap) -> Result<Response, Failure> {
-        headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
-        self.send(Method::GET, &self.url, headers, None).await
+    pub async fn get(&self, mut own: HeaderMap) -> Result<Response, Failure> {
+        own.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+        self.send(self.request(Method::GET, &self.url, own)).await
     }
 
-    pub async fn delete(&self, headers: HeaderMap) -> Result<Response, Failure> {
-        self.send(Method::DELETE, &self.url, headers, None).await
+    pub async fn delete(&self, own: HeaderMap) -> Result<Response, Failure> {
+        let request = self.request(Method::DELETE, &self.url, own);
+        self.send(request).await
     }
 
     pub fn challenge(&self, response: &Response) -> Challenge {
         let values = response.headers().get_all(WWW_AUTHENTICATE).iter();
         let values: Vec<_> = values.filter_map(|value| value.to_str().ok()).collect();
         Challenge::parse(values.join(", "), &self.url)
-    }
-
-    pub async fn save_challenge(&self, challenge: &Challenge) {
-        if let Some(bearer) = &self.bearer {
-            bearer.save_challenge(challenge).await;
-        }
-    }
-
-    pub async fn finish_token_refresh(&self) {
-        if let Some(bearer) = &self.bearer {
-            bearer.finish_refresh().await;
-        }
     }
 
     /// One short line of the server's text. Error pages often repeat the URL and the headers, so
@@ -158,56 +149,46 @@ impl Endpoint {
         line.take(MAX_EXCERPT_CHARS).collect()
     }
 
+    /// The transport's `own` headers replace any of the entry's with the same name.
+    fn request(&self, method: Method, url: &Url, own: HeaderMap) -> Request {
+        let mut request = Request::new(method, url.clone());
+        *request.headers_mut() = self.headers.clone();
+        request.headers_mut().extend(own);
+        request
+    }
+
     /// Tries once more after a 401, if there is a newer token by then.
-    async fn send(
-        &self,
-        method: Method,
-        url: &Url,
-        own: HeaderMap,
-        body: Option<Bytes>,
-    ) -> Result<Response, Failure> {
-        let attempt = |token: Option<&str>| {
-            let mut headers = self.headers.clone();
-            headers.extend(own.clone());
-            if let Some(value) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
-                headers.insert(AUTHORIZATION, value);
-            }
-            self.follow_redirects(&method, url.clone(), headers, body.clone())
-        };
+    async fn send(&self, request: Request) -> Result<Response, Failure> {
         let Some(bearer) = &self.bearer else {
-            return attempt(None).await;
+            return self.attempt(&request, None).await;
         };
         let token = bearer.token().await;
-        let response = attempt(token.as_deref()).await?;
+        let response = self.attempt(&request, token.as_deref()).await?;
         if response.status() != StatusCode::UNAUTHORIZED {
             return Ok(response);
         }
         let fresh = bearer.replace(token).await;
         match fresh.map_err(Failure::before_running)? {
-            Some(fresh) => attempt(Some(&fresh)).await,
+            Some(fresh) => self.attempt(&request, Some(&fresh)).await,
             None => Ok(response),
         }
     }
 
-    /// A redirect that may not be followed is returned as the response.
-    async fn follow_redirects(
-        &self,
-        method: &Method,
-        mut url: Url,
-        headers: HeaderMap,
-        body: Option<Bytes>,
-    ) -> Result<Response, Failure> {
+    /// Follows redirects. One that may not be followed is returned as the response.
+    async fn attempt(&self, request: &Request, token: Option<&str>) -> Result<Response, Failure> {
         let client = self.pool.client().await;
-        let mut redirects = 0;
+        let (mut url, mut redirects) = (request.url().clone(), 0);
         loop {
-            let mut request = reqwest::Request::new(method.clone(), url.clone());
-            *request.headers_mut() = headers.clone();
-            *request.body_mut() = body.clone().map(Into::into);
-            let response = client.execute(request).await;
+            let mut copy = request.try_clone().expect("the body is not a stream");
+            copy.url_mut().clone_from(&url);
+            if let Some(value) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
+                copy.headers_mut().insert(AUTHORIZATION, value);
+            }
+            let response = client.execute(copy).await;
             let response = response.map_err(|error| failure::request_failed(error, &url))?;
             // A 302 or 303 may answer a POST that has run.
-            let is_repeatable =
-                method == Method::GET || matches!(response.status().as_u16(), 301 | 307 | 308);
+            let is_repeatable = request.method() == Method::GET
+                || matches!(response.status().as_u16(), 301 | 307 | 308);
             match redirect_target(&response).filter(|next| self.is_same_origin(next)) {
                 Some(next) if is_repeatable && redirects < MAX_REDIRECTS => url = next,
                 _ => return Ok(response),
@@ -235,8 +216,4 @@ fn sensitive(text: &str) -> Option<HeaderValue> {
     let mut value = HeaderValue::from_str(text).ok()?;
     value.set_sensitive(true);
     Some(value)
-}
-
-fn invalid_entry(cause: &str, hint: &str) -> Diagnosis {
-    Diagnosis::new("invalid-entry", cause, hint).with_retry(Retry::Never)
 }

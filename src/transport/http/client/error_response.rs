@@ -15,7 +15,7 @@ use crate::diagnose::{Diagnosis, Retry};
 use crate::protocol::{code, ids::OutgoingId};
 use crate::wire::{Json, Message, Splice};
 
-/// Why posting a message brought no reply.
+/// Why a request brought no reply, or opened no stream.
 pub enum ExchangeError {
     /// The caller may know how to recover from this response.
     Refused(Box<ErrorResponse>),
@@ -45,6 +45,16 @@ impl From<ExchangeError> for Failure {
 }
 
 impl ExchangeError {
+    /// Reads a response that is not what the request asked for.
+    pub async fn read(endpoint: &Rc<Endpoint>, mut response: Response) -> Self {
+        let body = body::read_start(&mut response).await;
+        let refusal = ErrorResponse::new(endpoint, &response, body);
+        if let Some(bearer) = endpoint.bearer().filter(|_| refusal.needs_login()) {
+            bearer.save_challenge(&refusal.challenge).await;
+        }
+        Self::Refused(refusal)
+    }
+
     /// The server's own JSON-RPC reply if it sent one, and else our diagnosis.
     pub fn into_reply(self, id: OutgoingId) -> Result<Payload, Failure> {
         match &self {
@@ -55,6 +65,14 @@ impl ExchangeError {
 
     pub fn is_broken_connection(&self) -> bool {
         matches!(self, Self::Failed(failure) if failure.is_broken_connection())
+    }
+
+    /// A 401 counts, since the user may sign in meanwhile.
+    pub fn is_temporary(&self) -> bool {
+        match self {
+            Self::Refused(refusal) => matches!(refusal.status(), 401 | 408 | 409 | 429 | 500..600),
+            _ => true,
+        }
     }
 
     /// Whether `initialize` was refused as an HTTP+SSE server would, and not as a modern one.
@@ -80,15 +98,6 @@ pub struct ErrorResponse {
 }
 
 impl ErrorResponse {
-    pub async fn read(endpoint: &Rc<Endpoint>, mut response: Response) -> Box<Self> {
-        let body = body::read_start(&mut response).await;
-        let refusal = Self::new(endpoint, &response, body);
-        if refusal.needs_login() {
-            endpoint.save_challenge(&refusal.challenge).await;
-        }
-        refusal
-    }
-
     pub fn new(endpoint: &Rc<Endpoint>, response: &Response, body: String) -> Box<Self> {
         let retry_after = response.headers().get(RETRY_AFTER);
         Box::new(Self {
@@ -112,11 +121,6 @@ impl ErrorResponse {
 
     pub fn needs_login(&self) -> bool {
         self.status == 401 || (self.status == 403 && self.challenge.is_insufficient_scope())
-    }
-
-    /// A 401 counts, since the user may sign in meanwhile.
-    pub fn is_temporary(&self) -> bool {
-        self.status.is_server_error() || matches!(self.status(), 401 | 408 | 409 | 429)
     }
 
     /// Whether a request that named a session was refused for that. The specification says 404,
@@ -157,12 +161,10 @@ impl ErrorResponse {
     }
 
     pub fn failure(&self) -> Failure {
-        let why = self.diagnosis();
-        let was_rejected =
-            self.status.is_client_error() || matches!(self.status(), 301 | 307 | 308);
-        Failure {
-            why: why.with_evidence(self.evidence()),
-            may_have_run: !was_rejected,
+        let why = self.diagnosis().with_evidence(self.evidence());
+        match self.status() {
+            301 | 307 | 308 | 400..500 => Failure::before_running(why),
+            _ => Failure::after_sending(why),
         }
     }
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::diagnose::Diagnosis;
 use crate::transport::http::client::{Cursor, Event, EventStream, failure};
 use crate::transport::http::inbound::Inbound;
-use crate::transport::http::session::{Session, StreamError};
+use crate::transport::http::session::Session;
 
 /// A stream that lasted this long resets the back-off, even if nothing came on it.
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
@@ -38,10 +38,7 @@ pub async fn streamable(inbound: Rc<Inbound>, session: Rc<Session>, tried: onesh
                 }
                 let (opened, seen) = (Instant::now(), cursor.events_seen);
                 let ending = relay(&inbound, &session, events, &mut cursor).await;
-                if ending
-                    .as_ref()
-                    .is_err_and(|why| why.code != failure::CONNECTION)
-                {
+                if matches!(&ending, Err(why) if why.code != failure::CONNECTION) {
                     // Resuming would only bring the unreadable event again.
                     cursor.last_id = None;
                 } else if opened.elapsed() > HEALTHY_AFTER
@@ -51,10 +48,12 @@ pub async fn streamable(inbound: Rc<Inbound>, session: Rc<Session>, tried: onesh
                 }
                 ending.map_or(Continuity::Interrupted, |()| Continuity::Unbroken)
             }
-            Err(StreamError::Temporary) if continuity == Continuity::NeverOpened => continuity,
-            Err(StreamError::Temporary) => Continuity::Interrupted,
+            Err(error) if error.is_temporary() && continuity == Continuity::NeverOpened => {
+                continuity
+            }
+            Err(error) if error.is_temporary() => Continuity::Interrupted,
             // On a first attempt, a 404 only means that the server has no route for GET.
-            Err(StreamError::SessionExpired) if !is_first => return session.expire(),
+            Err(error) if session.is_expiry(&error) && !is_first => return session.expire(),
             // The server may have dropped the events that we asked to resume from.
             Err(_) if cursor.last_id.take().is_some() => Continuity::Interrupted,
             Err(_) => return,
@@ -66,11 +65,10 @@ pub async fn streamable(inbound: Rc<Inbound>, session: Rc<Session>, tried: onesh
 /// Reads the one stream of an HTTP+SSE session, which ends with it.
 pub async fn sse(inbound: Rc<Inbound>, session: Rc<Session>, events: EventStream) {
     let ending = relay(&inbound, &session, events, &mut Cursor::default()).await;
-    match ending.err().unwrap_or_else(failure::connection_lost) {
-        why if why.code == failure::CONNECTION => {
-            tracing::debug!("{}: {why}", session.endpoint().id())
-        }
-        why => tracing::warn!("{}: {why}", session.endpoint().id()),
+    let why = ending.err().unwrap_or_else(failure::connection_lost);
+    match &*why.code {
+        failure::CONNECTION => tracing::debug!("{}: {why}", session.endpoint().id()),
+        _ => tracing::warn!("{}: {why}", session.endpoint().id()),
     }
     session.expire();
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout};
 
-use super::handshake::Handshake;
+use super::{handshake, listen};
 use crate::config::RemoteKind;
 use crate::diagnose::Diagnosis;
-use crate::transport::http::client::{Endpoint, Failure, failure};
+use crate::transport::http::client::{Endpoint, ExchangeError, Failure, Payload, failure};
 use crate::transport::http::session_state::{SessionState, SharedState};
 use crate::transport::http::{exchange, inbound::Inbound, outgoing::Outgoing, session::Session};
 
@@ -19,11 +20,16 @@ use crate::transport::http::{exchange, inbound::Inbound, outgoing::Outgoing, ses
 const MAX_RENEWALS: usize = 8;
 const RENEWAL_WINDOW: Duration = Duration::from_secs(60);
 const CONCURRENT_REPLAYS: usize = 8;
+/// What the server says about the first calls is lost if the GET stream opens after them. But
+/// some servers never answer the GET, so the wait for it is short.
+const GET_STREAM_WAIT: Duration = Duration::from_millis(250);
 
+/// Holds the current session, and the task that listens on it.
 pub struct SessionRenewal {
     inbound: Rc<Inbound>,
     state: SharedState,
-    handshake: Handshake,
+    session: Rc<Session>,
+    listener: JoinSet<()>,
 }
 
 impl SessionRenewal {
@@ -31,27 +37,27 @@ impl SessionRenewal {
         Self {
             inbound: Rc::clone(inbound),
             state: state.clone(),
-            handshake: Handshake::new(endpoint, inbound, state),
+            session: Session::new(endpoint, None),
+            listener: JoinSet::new(),
         }
     }
 
     /// `initialized` brings the gateway's `notifications/initialized`.
     pub async fn run(mut self, initialize: Outgoing, initialized: oneshot::Receiver<Outgoing>) {
-        let kind = self.handshake.session().endpoint().kind();
-        let mut outcome = self.handshake.initialize(&initialize, kind).await;
+        let is_sse = self.session.endpoint().kind() == Some(RemoteKind::Sse);
+        let mut outcome = self.open(&initialize, is_sse).await;
         if matches!(&outcome, Err(error) if error.is_broken_connection()) {
-            self.handshake.reset();
-            outcome = self.handshake.initialize(&initialize, kind).await;
+            self.reset();
+            outcome = self.open(&initialize, is_sse).await;
         }
         let outcome = outcome.or_else(|error| error.into_reply(initialize.id()));
-        if !self.handshake.session().is_legacy() {
+        if !self.session.is_legacy() {
             // The gateway may go on without a session, as with a modern server.
-            self.handshake.reset();
-            self.state
-                .set(SessionState::Ready(self.handshake.session()));
+            self.reset();
+            self.state.set(SessionState::Ready(self.session));
             return self.inbound.complete(&initialize, outcome).await;
         }
-        let session = self.handshake.session();
+        let session = Rc::clone(&self.session);
         self.state.set(SessionState::AwaitingInitialized(session));
         self.inbound.complete(&initialize, outcome).await;
         if let Ok(initialized) = initialized.await {
@@ -60,21 +66,54 @@ impl SessionRenewal {
         }
     }
 
+    /// Stops listening, and starts again with a session that the server does not know yet.
+    fn reset(&mut self) {
+        *self = Self::new(self.session.endpoint(), &self.inbound, &self.state);
+    }
+
+    /// Sends `initialize`: by Streamable HTTP first, unless the server is known to speak HTTP+SSE.
+    async fn open(&mut self, request: &Outgoing, is_sse: bool) -> Result<Payload, ExchangeError> {
+        let mut post_error = None;
+        if !is_sse {
+            match handshake::send_initialize(&self.inbound, &self.session, request).await {
+                Err(error) if error.suggests_sse() => post_error = Some(error),
+                outcome => return outcome,
+            }
+        }
+        let (session, events) = handshake::try_sse(self.session.endpoint(), post_error).await?;
+        self.session = Rc::clone(&session);
+        let listening = listen::sse(Rc::clone(&self.inbound), session, events);
+        self.listener.spawn_local(self.state.guard(listening));
+        handshake::send_initialize(&self.inbound, &self.session, request).await
+    }
+
+    /// Sends `notifications/initialized` and starts to listen.
+    async fn finish_handshake(&mut self, initialized: &Outgoing) -> Result<(), Failure> {
+        handshake::send_initialized(&self.session, initialized).await?;
+        if !self.session.is_sse() {
+            let (tried, first_attempt) = oneshot::channel();
+            let listening = listen::streamable(self.inbound.clone(), self.session.clone(), tried);
+            self.listener.spawn_local(self.state.guard(listening));
+            let _ = timeout(GET_STREAM_WAIT, first_attempt).await;
+        }
+        Ok(())
+    }
+
     async fn keep_open(
         &mut self,
         initialize: &Outgoing,
         initialized: &Outgoing,
     ) -> Result<Infallible, Failure> {
-        self.handshake.finish(initialized).await?;
+        self.finish_handshake(initialized).await?;
         let mut renewals: Vec<Instant> = Vec::new();
         loop {
-            let session = self.handshake.session();
-            self.state.set(SessionState::Ready(Rc::clone(&session)));
+            let old = Rc::clone(&self.session);
+            self.state.set(SessionState::Ready(Rc::clone(&old)));
             if !renewals.is_empty() {
                 self.inbound.notify_lists_changed().await;
             }
-            session.expired().await;
-            self.handshake.reset();
+            old.expired().await;
+            self.reset();
             self.inbound.cancel_server_requests().await;
 
             renewals.retain(|when| when.elapsed() < RENEWAL_WINDOW);
@@ -82,31 +121,28 @@ impl SessionRenewal {
                 return Err(failure::session_lost(Vec::new()));
             }
             renewals.push(Instant::now());
-            let id = session.endpoint().id();
+            let id = old.endpoint().id();
             tracing::debug!("{id}: the session has ended; opening another");
-            failure::with_timeout(self.renew(&session, initialize, initialized)).await?;
+            let renewal = async {
+                // `initialize` keeps its id, which the new session has not seen.
+                self.open(initialize, old.is_sse()).await?;
+                self.restore(&old, initialized).await
+            };
+            failure::with_timeout(renewal).await?;
         }
     }
 
-    /// `initialize` keeps its id, which the new session has not seen.
-    async fn renew(
-        &mut self,
-        old: &Session,
-        initialize: &Outgoing,
-        initialized: &Outgoing,
-    ) -> Result<(), Failure> {
-        let kind = old.is_sse().then_some(RemoteKind::Sse);
-        let kind = kind.or(old.endpoint().kind());
-        self.handshake.initialize(initialize, kind).await?;
-        let (inbound, session) = (&self.inbound, &self.handshake.session());
-        if session.version() != old.version() {
+    /// Brings a new session to where the `old` one was.
+    async fn restore(&mut self, old: &Session, initialized: &Outgoing) -> Result<(), Failure> {
+        if self.session.version() != old.version() {
             return Err(Failure::before_running(Diagnosis::new(
                 "session-lost",
                 "the server has restarted with another version of the protocol",
                 "try again in a moment",
             )));
         }
-        self.handshake.finish(initialized).await?;
+        self.finish_handshake(initialized).await?;
+        let (inbound, session) = (&self.inbound, &self.session);
         // A subscription that the server now refuses is no reason to lose the rest.
         futures::stream::iter(inbound.session_renewed().await)
             .for_each_concurrent(CONCURRENT_REPLAYS, |request| async move {
