@@ -59,20 +59,15 @@ pub fn load(dirs: &Dirs, key: &str) -> Cached {
 }
 
 pub fn store(dirs: &Dirs, key: &str, cached: &Cached, redactor: &Redactor) {
-    let listing = cached
-        .listing
-        .as_ref()
-        .and_then(|listing| masked(listing, redactor));
+    let listing = cached.listing.as_ref();
+    let listing = listing.and_then(|listing| masked(listing, redactor));
     write(&entry_path(dirs, key), &Cached { listing, ..*cached });
 }
 
 /// The client capabilities of the latest host.
 pub fn last_capabilities(dirs: &Dirs) -> String {
-    let remembered = read::<serde_json::Map<_, _>>(&host_path(dirs));
-    remembered.map_or_else(
-        || DEFAULT_CAPABILITIES.to_owned(),
-        |map| serde_json::Value::from(map).to_string(),
-    )
+    let remembered = read(&host_path(dirs)).filter(serde_json::Value::is_object);
+    remembered.map_or(DEFAULT_CAPABILITIES.to_owned(), |value| value.to_string())
 }
 
 pub fn remember_capabilities(dirs: &Dirs, capabilities: &str) {
@@ -85,10 +80,9 @@ pub fn remember_capabilities(dirs: &Dirs, capabilities: &str) {
 /// None if masking would break a definition or change what it is called.
 fn masked(listing: &Listing, redactor: &Redactor) -> Option<Listing> {
     let mut safe = listing.clone();
-    safe.instructions = listing
-        .instructions
-        .as_ref()
-        .map(|text| redactor.text(text).into_owned());
+    if let Some(text) = &mut safe.instructions {
+        *text = redactor.text(text).into_owned();
+    }
     for kind in Kind::ALL {
         let masked = listing.items(kind).iter().map(|sent| {
             let masked = redactor.text(sent);
@@ -100,8 +94,9 @@ fn masked(listing: &Listing, redactor: &Redactor) -> Option<Listing> {
         safe.set(kind, masked.collect::<Option<_>>()?);
     }
     if safe.items(Kind::Tools) != listing.items(Kind::Tools) {
+        // A listing that was masked before gives the digests that it kept then.
         for (name, sent) in pins::tools(listing) {
-            safe.keep_unmasked_digest(name.into_owned(), pins::digest(sent));
+            safe.keep_unmasked_digest(&name, pins::digest(listing, &name, sent));
         }
     }
     Some(safe)
@@ -139,11 +134,8 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 fn write(path: &Path, content: &impl Serialize) {
-    let text = serde_json::to_vec(&Versioned {
-        version: VERSION,
-        content,
-    })
-    .map_err(std::io::Error::from);
+    let version = VERSION;
+    let text = serde_json::to_vec(&Versioned { version, content }).map_err(Into::into);
     if let Err(error) = text.and_then(|text| write_atomic(path, &text)) {
         tracing::debug!("cannot write {}: {error}", path.display());
     }

@@ -118,10 +118,8 @@ pub fn quoted(text: &str) -> String {
 /// The candidate that a name is most likely a typo of.
 pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let short = |text: &str| text.len() <= MAX_QUOTED_CHARS * 2;
-    let lacks_prefix = |long: &str, part: &str| {
-        long.strip_suffix(part)
-            .is_some_and(|head| head.ends_with('_'))
-    };
+    let lacks_prefix =
+        |long: &str, part: &str| long.strip_suffix(part).unwrap_or("").ends_with('_');
     let similarity =
         |candidate: &str| match lacks_prefix(candidate, name) || lacks_prefix(name, candidate) {
             true => 0.99,
@@ -131,10 +129,7 @@ pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
     let scored = candidates
         .filter(|candidate| short(name) && short(candidate))
         .map(|candidate| (similarity(candidate), candidate));
-    let best = scored.max_by(|a, b| {
-        a.0.total_cmp(&b.0)
-            .then(b.1.len().cmp(&a.1.len()))
-            .then(b.1.cmp(a.1))
-    })?;
+    let shortest_first = |a: &str, b: &str| (a.len(), a).cmp(&(b.len(), b));
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(shortest_first(b.1, a.1)))?;
     (best.0 >= 0.7).then_some(best.1)
 }

@@ -83,8 +83,7 @@ impl Listing {
         self.unmasked_digests.get(tool)
     }
 
-    /// The first digest stays, since a listing may be masked again.
-    pub(super) fn keep_unmasked_digest(&mut self, tool: String, digest: String) {
-        self.unmasked_digests.entry(tool).or_insert(digest);
+    pub(super) fn keep_unmasked_digest(&mut self, tool: &str, digest: String) {
+        self.unmasked_digests.insert(tool.to_owned(), digest);
     }
 }

@@ -9,7 +9,6 @@ mod listing;
 mod merge;
 mod names;
 mod pins;
-mod queries;
 mod repair;
 mod routes;
 mod search;
@@ -23,9 +22,8 @@ mod uris;
 mod warnings;
 
 pub use listing::{Kind, Listing};
-pub use merge::Catalog;
+pub use merge::{Catalog, Shown};
 pub use pins::{Difference, Pins};
-pub use queries::Shown;
 pub use repair::result_faults;
 
 use crate::config::{Entry, Exposure};
@@ -46,17 +44,15 @@ pub struct Member {
 impl Member {
     /// The filters of an entry that is not usable are unknown, so it exposes no tool.
     pub fn of(key: ServerKey, entry: &Entry) -> Self {
-        let nothing = || Exposure {
-            enabled_tools: Some(Vec::new()),
-            ..Exposure::default()
-        };
+        let exposure = entry.server().map(|server| server.exposure.clone());
         Self {
             key,
             id: entry.id.clone(),
             prefix: entry.prefix.clone(),
-            exposure: entry
-                .server()
-                .map_or_else(nothing, |server| server.exposure.clone()),
+            exposure: exposure.unwrap_or_else(|| Exposure {
+                enabled_tools: Some(Vec::new()),
+                ..Exposure::default()
+            }),
         }
     }
 }

@@ -37,11 +37,8 @@ pub fn prefixes(members: &[Member], limit: usize) -> Vec<Prefix> {
     let mut prefixes = vec![Prefix::default(); members.len()];
     for at in on.into_iter().chain(off) {
         let Member { id, prefix, .. } = &members[at];
-        let source = prefix
-            .as_ref()
-            .filter(|prefix| !prefix.is_empty())
-            .unwrap_or(id);
-        let wanted = sanitized_prefix(source, max_length);
+        let chosen = prefix.as_ref().filter(|prefix| !prefix.is_empty());
+        let wanted = sanitized_prefix(chosen.unwrap_or(id), max_length);
         let is_free = |text: &str| !taken.contains(&text.to_ascii_lowercase());
         let text = match is_free(&wanted) {
             true => wanted.clone(),
@@ -58,49 +55,45 @@ pub fn prefixes(members: &[Member], limit: usize) -> Vec<Prefix> {
 }
 
 fn sanitized_prefix(source: &str, max_length: usize) -> String {
-    let mut text = joined(source, "-", |c| c.is_ascii_alphanumeric() || c == '-');
+    let mut text = joined(source, "-", &['-']);
     if !text.contains(|c: char| c.is_ascii_alphanumeric()) {
         text = format!("s{}", short_hash(source));
     } else if !text.starts_with(|c: char| c.is_ascii_alphabetic()) {
         text.insert(0, 's');
     }
-    if text.len() > max_length {
-        with_hash(&text, source, max_length)
-    } else {
-        text
-    }
+    fitted(text, source, max_length)
 }
 
-/// The runs of allowed characters, with a separator for whatever stood between them.
-fn joined(text: &str, separator: &str, is_allowed: impl Fn(char) -> bool) -> String {
+/// The runs of letters, digits and `symbols`, with a separator for whatever stood between them.
+fn joined(text: &str, separator: &str, symbols: &[char]) -> String {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || symbols.contains(&c);
     let runs = text.split(|c| !is_allowed(c)).filter(|run| !run.is_empty());
     runs.collect::<Vec<_>>().join(separator)
 }
 
 /// A name under a prefix, in the characters that every host takes, before any cut or hash.
 pub fn cleaned(prefix: &str, name: &str) -> String {
-    let mut clean = joined(name, "_", |c| {
-        c.is_ascii_alphanumeric() || c == '_' || c == '-'
-    });
+    let mut clean = joined(name, "_", &['_', '-']);
+    let starts_with_letter = clean.starts_with(|c: char| c.is_ascii_alphabetic());
     if clean.is_empty() {
         clean = short_hash(name);
-    } else if prefix.is_empty() && clean.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        return clean;
     }
-    if prefix.is_empty() {
-        format!("tool-{clean}")
-    } else {
-        format!("{prefix}_{clean}")
+    match prefix {
+        "" if starts_with_letter => clean,
+        "" => format!("tool-{clean}"),
+        _ => format!("{prefix}_{clean}"),
     }
 }
 
 /// The name that the user asked for with `rename`, made to fit.
 pub fn renamed(name: &str, limit: usize) -> String {
-    let clean = cleaned("", name);
-    if clean.len() > limit {
-        with_hash(&clean, name, limit)
-    } else {
-        clean
+    fitted(cleaned("", name), name, limit)
+}
+
+fn fitted(clean: String, original: &str, limit: usize) -> String {
+    match clean.len() > limit {
+        true => with_hash(&clean, original, limit),
+        false => clean,
     }
 }
 
@@ -108,11 +101,8 @@ pub fn renamed(name: &str, limit: usize) -> String {
 pub fn with_hash(clean: &str, original: &str, limit: usize) -> String {
     let kept = &clean[..clean.len().min(limit - HASH_SUFFIX_LENGTH)];
     // The shortest limit has room for a prefix, its underscore and the digits, and no more.
-    let separator = if !kept.contains('_') && clean.as_bytes().get(kept.len()) == Some(&b'_') {
-        '_'
-    } else {
-        '-'
-    };
+    let is_prefix = namespace(clean) == Some(kept);
+    let separator = if is_prefix { '_' } else { '-' };
     format!("{kept}{separator}{}", short_hash(original))
 }
 

@@ -87,29 +87,20 @@ impl Pins {
     /// None if nothing has been recorded. A damaged file is an error, or it would approve every tool.
     pub fn load(dirs: &Dirs, id: &str) -> Result<Option<Self>, Diagnosis> {
         let path = Self::path(dirs, id);
-        let read = match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice::<Self>(&bytes).map_err(|error| error.to_string()),
+        let error = match std::fs::read(&path).map(|bytes| serde_json::from_slice::<Self>(&bytes)) {
+            Ok(Ok(pins)) if pins.version == VERSION => return Ok(Some(pins)),
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) => Err(error.to_string()),
+            Ok(Ok(Self { version, .. })) => {
+                format!("it has version {version}, and this Trunkline reads version {VERSION}")
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
         };
-        let known = |pins: Self| match pins.version {
-            VERSION => Ok(Some(pins)),
-            other => Err(format!(
-                "it has version {other}, and this Trunkline reads version {VERSION}"
-            )),
-        };
-        read.and_then(known).map_err(|error| {
-            let hint = format!(
-                "run `trunkline approve {}` to review its tools and pin them again",
-                shell_words::quote(id)
-            );
-            Diagnosis::new(
-                "pins-unreadable",
-                "its pins cannot be read, so its tools are withheld",
-                hint,
-            )
-            .with_evidence([format!("{}: {error}", path.display())])
-        })
+        let id = shell_words::quote(id);
+        let hint = format!("run `trunkline approve {id}` to review its tools and pin them again");
+        let cause = "its pins cannot be read, so its tools are withheld";
+        let evidence = format!("{}: {error}", path.display());
+        Err(Diagnosis::new("pins-unreadable", cause, hint).with_evidence([evidence]))
     }
 
     pub fn differences(&self, listing: &Listing, redactor: &Redactor) -> Vec<Difference> {
@@ -132,14 +123,14 @@ impl Pins {
     ) -> Option<&'static str> {
         match self.tools.get(name) {
             None => Some("is new"),
-            Some(pin) => (pin.sha256 != digest_in(listing, name, sent)).then_some("has changed"),
+            Some(pin) => (pin.sha256 != digest(listing, name, sent)).then_some("has changed"),
         }
     }
 
     fn accepting(mut self, listing: &Listing, redactor: &Redactor) -> Self {
         for (name, sent) in tools(listing) {
             let pin = Pin {
-                sha256: digest_in(listing, &name, sent),
+                sha256: digest(listing, &name, sent),
                 definition: pretty_masked(sent, redactor),
             };
             self.tools.insert(name.into_owned(), pin);
@@ -170,22 +161,19 @@ impl Pins {
 /// The first definition of each name, which is the one that the catalog uses.
 pub(super) fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut seen = HashSet::new();
-    let named = listing
-        .items(Kind::Tools)
-        .iter()
-        .filter_map(|sent| Some((Json::parse(sent)?.text("name")?, sent.as_str())));
-    named.filter(move |(name, _)| seen.insert(name.clone()))
+    listing.items(Kind::Tools).iter().filter_map(move |sent| {
+        let name = Json::parse(sent)?.text("name")?;
+        seen.insert(name.clone()).then_some((name, sent.as_str()))
+    })
 }
 
-fn digest_in(listing: &Listing, name: &str, sent: &str) -> String {
-    let unmasked = listing.unmasked_digest(name).cloned();
-    unmasked.unwrap_or_else(|| digest(sent))
-}
-
-pub(super) fn digest(sent: &str) -> String {
-    hex::encode(Sha256::digest(
-        canonical(sent).map_or_else(|| sent.to_owned(), |value| value.to_string()),
-    ))
+/// Of the tool as the server sent it, also when the listing comes masked from the cache.
+pub(super) fn digest(listing: &Listing, name: &str, sent: &str) -> String {
+    if let Some(unmasked) = listing.unmasked_digest(name) {
+        return unmasked.clone();
+    }
+    let text = canonical(sent).map_or_else(|| sent.to_owned(), |value| value.to_string());
+    hex::encode(Sha256::digest(text))
 }
 
 fn pretty_masked(sent: &str, redactor: &Redactor) -> String {

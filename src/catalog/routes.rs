@@ -22,27 +22,22 @@ pub struct Routes {
     /// The position of each prefix's owner, and of the first server to `rename` to each name.
     namespaces: HashMap<String, usize>,
     renamed: HashMap<String, usize>,
-    name_limit: usize,
 }
 
 impl Routes {
     /// No routes yet, with the prefixes and the names in `rename` reserved.
     pub fn new(servers: &Servers) -> Self {
-        let name_limit = servers.name_limit();
-        let (mut namespaces, mut renamed) = (HashMap::default(), HashMap::default());
-        for (position, server) in servers.iter().enumerate().rev() {
-            namespaces.insert(server.prefix().text.clone(), position);
+        let mut routes = Self::default();
+        for (position, server) in servers.values().enumerate().rev() {
+            let prefix = server.prefix().text.clone();
+            routes.namespaces.insert(prefix, position);
             for name in server.member().exposure.rename.values() {
-                renamed.insert(names::renamed(name, name_limit), position);
+                let name = names::renamed(name, server.name_limit());
+                routes.renamed.insert(name, position);
             }
         }
-        namespaces.remove("");
-        Self {
-            tables: Default::default(),
-            namespaces,
-            renamed,
-            name_limit,
-        }
+        routes.namespaces.remove("");
+        routes
     }
 
     pub fn release(&mut self, server: &ServerCatalog) {
@@ -73,7 +68,7 @@ impl Routes {
                         **name = name.replace('_', "-");
                     }
                     let seed = format!("{}/{}", server.member().id, item.original);
-                    **name = names::first_free(name, &seed, self.name_limit, is_free);
+                    **name = names::first_free(name, &seed, server.name_limit(), is_free);
                 }
                 let route = Route {
                     server: server.key(),

@@ -12,6 +12,7 @@ use crate::wire::Json;
 pub struct ServerCatalog {
     member: Member,
     prefix: Prefix,
+    name_limit: usize,
     listing: Option<Rc<Listing>>,
     era: Option<Era>,
     pins: Option<Pins>,
@@ -24,6 +25,7 @@ impl ServerCatalog {
         Self {
             member,
             prefix: Prefix::default(),
+            name_limit: 0,
             listing: None,
             era: None,
             pins: None,
@@ -32,17 +34,20 @@ impl ServerCatalog {
         }
     }
 
-    /// This and the next two return whether anything changed, which calls for `rebuild_items`.
-    pub fn set_config(&mut self, member: Member, prefix: Prefix) -> bool {
-        replace(&mut self.member, member) | replace(&mut self.prefix, prefix)
+    pub fn configure(&mut self, member: Member, prefix: Prefix, name_limit: usize) {
+        if (&self.member, &self.prefix, self.name_limit) != (&member, &prefix, name_limit) {
+            (self.member, self.prefix, self.name_limit) = (member, prefix, name_limit);
+            self.rebuild_items();
+        }
     }
 
+    /// This and `set_pins` return whether anything changed, which calls for `rebuild_items`.
     pub fn set_listing(&mut self, listing: Option<Rc<Listing>>) -> bool {
-        replace(&mut self.listing, listing)
+        std::mem::replace(&mut self.listing, listing) != self.listing
     }
 
     pub fn set_pins(&mut self, pins: Option<Pins>) -> bool {
-        replace(&mut self.pins, pins)
+        std::mem::replace(&mut self.pins, pins) != self.pins
     }
 
     pub fn set_era(&mut self, era: Era) {
@@ -50,7 +55,7 @@ impl ServerCatalog {
     }
 
     /// Makes the items from the listing, the config and the pins. They have no names until `set_names`.
-    pub fn rebuild_items(&mut self, name_limit: usize) {
+    pub fn rebuild_items(&mut self) {
         (self.items, self.findings) = Default::default();
         if let Some(listing) = &self.listing {
             let source = ItemSource {
@@ -58,7 +63,7 @@ impl ServerCatalog {
                 exposure: &self.member.exposure,
                 pins: self.pins.as_ref(),
                 prefix: &self.prefix.text,
-                name_limit,
+                name_limit: self.name_limit,
             };
             self.items = Kind::ALL.map(|kind| source.items(kind, &mut self.findings));
         }
@@ -80,6 +85,10 @@ impl ServerCatalog {
 
     pub fn prefix(&self) -> &Prefix {
         &self.prefix
+    }
+
+    pub fn name_limit(&self) -> usize {
+        self.name_limit
     }
 
     pub fn era(&self) -> Option<Era> {
@@ -111,11 +120,7 @@ impl ServerCatalog {
 
     /// False for tools that are behind search.
     pub fn lists(&self, kind: Kind) -> bool {
-        kind != Kind::Tools || !self.uses_search()
-    }
-
-    pub fn uses_search(&self) -> bool {
-        self.member.exposure.search
+        kind != Kind::Tools || !self.member.exposure.search
     }
 
     /// An item's definition, repaired and under the server's own name.
@@ -133,8 +138,4 @@ impl ServerCatalog {
     pub fn has_unprefixed_names(&self) -> bool {
         self.prefix.text.is_empty() || !self.member.exposure.rename.is_empty()
     }
-}
-
-fn replace<T: PartialEq>(field: &mut T, value: T) -> bool {
-    std::mem::replace(field, value) != *field
 }

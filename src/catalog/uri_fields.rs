@@ -33,9 +33,7 @@ pub fn of_result(result: Json<'_>) -> Vec<Json<'_>> {
         let parts = list.items();
         match name.as_str().as_deref() {
             Some("content") => found.extend(parts.filter_map(of_block)),
-            Some("messages") => {
-                found.extend(parts.filter_map(|part| of_block(part.get("content")?)))
-            }
+            Some("messages") => found.extend(parts.filter_map(|one| of_block(one.get("content")?))),
             Some("contents") => found.extend(parts.filter_map(|part| part.get("uri"))),
             _ => {}
         }

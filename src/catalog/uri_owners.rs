@@ -46,9 +46,8 @@ impl UriOwners {
     }
 
     pub fn claimants(&self, uri: &str) -> &[ServerKey] {
-        self.claimants
-            .get(&*normalized(uri))
-            .map_or(&[], |claimants| claimants)
+        let claimants = self.claimants.get(&*normalized(uri));
+        claimants.map_or(&[], |claimants| claimants)
     }
 
     /// Replaces a server's claims, and returns the others that gained or lost a URI.

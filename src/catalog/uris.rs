@@ -127,7 +127,7 @@ impl<'a> UriResolver<'a> {
     fn owner(self, uri: &str) -> Option<ServerKey> {
         let linkers = self.owners.linkers(Form::Plain, uri);
         let lister = self.owners.claimants(uri).first().copied();
-        lister.or_else(|| linkers.min_by_key(|key| self.servers.position(*key)))
+        lister.or_else(|| linkers.min_by_key(|key| self.servers.get_index_of(key)))
     }
 
     /// Whether the server lists a URI, or a template that matches it.
@@ -137,7 +137,7 @@ impl<'a> UriResolver<'a> {
 
     /// The owner of the template that has the most in common with a URI.
     fn by_template(self, uri: &str) -> Option<ServerKey> {
-        let servers = self.servers.iter().rev();
+        let servers = self.servers.values().rev();
         let fits = servers.filter_map(|server| best_template(server, uri));
         let (_, template) = fits.max_by_key(|(fit, _)| *fit)?;
         self.owners.claimants(template).first().copied()
@@ -153,7 +153,7 @@ impl<'a> UriResolver<'a> {
         let has_it = move |server: &&ServerCatalog| {
             wanted.is_some() && server.uris().any(|own| scheme(own) == wanted)
         };
-        self.servers.iter().filter(has_it).map(ServerCatalog::key)
+        self.servers.values().filter(has_it).map(ServerCatalog::key)
     }
 }
 

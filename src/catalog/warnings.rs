@@ -37,7 +37,7 @@ impl NewWarnings {
     ) -> Vec<(ServerKey, Diagnosis)> {
         let changed = std::mem::take(&mut self.changed);
         let mut new = Vec::new();
-        for server in servers.iter().filter(|one| changed.contains(&one.key())) {
+        for server in servers.values().filter(|one| changed.contains(&one.key())) {
             let reported = self.reported.entry(server.key()).or_default();
             if reported.len() > MAX_REMEMBERED_WARNINGS {
                 reported.clear();

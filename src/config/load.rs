@@ -1,18 +1,16 @@
 //! Loads the config files in order. A later file overrides an earlier one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::parse::layout::Layout;
-use super::parse::settings;
-use super::parse::syntax;
 use super::parse::text::{read_text, without_bom};
-use super::resolve::entry::Origin;
-use super::resolve::nesting;
-use super::{Config, Entry, EntryState, Launch, MEMO_ID, Problem, Server, Sources};
+use super::parse::{settings, syntax};
+use super::resolve::{entry, nesting};
+use super::{Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Server, Sources};
 use crate::files::Dirs;
 
 pub const MAX_SERVERS: usize = 500;
@@ -49,7 +47,7 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
 /// The files that the entries' variables come from.
 pub(super) fn env_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
     (read_files(sources, dirs, &mut Config::default()).values())
-        .filter_map(|(value, origin)| origin.env_file_of(value))
+        .filter_map(|(value, origin)| entry::env_file_of(value, *origin))
         .collect()
 }
 
@@ -66,21 +64,17 @@ fn read_files<'a>(
             workspace,
             dirs,
         };
-        match read_file(file, dirs, config) {
-            Ok(entries) => {
-                written.extend(entries.into_iter().map(|(id, value)| (id, (value, origin))))
-            }
+        let with_origin = |(id, value)| (id, (value, origin));
+        match read_file(origin, config) {
+            Ok(entries) => written.extend(entries.into_iter().map(with_origin)),
             Err(problem) => config.problems.push(problem),
         }
     }
     written
 }
 
-fn read_file(
-    file: &Path,
-    dirs: &Dirs,
-    config: &mut Config,
-) -> Result<Vec<(String, Value)>, Problem> {
+fn read_file(origin: Origin, config: &mut Config) -> Result<Vec<(String, Value)>, Problem> {
+    let Origin { file, dirs, .. } = origin;
     let text = read_text(file)?;
     let content = without_bom(text.as_deref().unwrap_or_default());
     let Some(root) = syntax::parse(content, file.display())? else {
@@ -98,8 +92,7 @@ fn read_file(
     let mut layout = Layout::of(&root);
     let entries = layout.entries();
     for block in &layout.settings {
-        let warnings = settings::apply(block, &mut config.settings);
-        layout.warnings.extend(warnings);
+        settings::apply(block, &mut config.settings, &mut layout.warnings);
     }
     let located = |warning| format!("{}: {warning}", file.display());
     config.warnings.extend(layout.warnings.iter().map(located));

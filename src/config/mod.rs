@@ -21,15 +21,14 @@ pub use parse::keys::{is_disabled, normalise};
 pub use parse::layout::SECTION;
 pub use parse::template::{Part, is_built_in, is_relative, parts, visit_strings};
 pub use parse::text::{MAX_FILE_BYTES, read_text};
-pub use resolve::entry::Origin;
-pub use resolve::login_shell::login_shell_env;
+pub use resolve::login_shell_env;
 pub use resolve::nesting::{
     NESTING_VARIABLE, config_arguments, nesting_value, refuse_nesting, serve_arguments,
 };
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
-pub use sources::{Sources, find_workspace, project_file};
+pub use sources::{Origin, Sources, find_workspace, project_file};
 pub use watch::watch;
 
 type Object = serde_json::Map<String, serde_json::Value>;

@@ -37,6 +37,7 @@ impl Secrets {
 
 /// Unknown and misspelled keys count too, since transcripts hold the entry as it was written.
 fn register_key(redactor: &Redactor, key: &str, value: &Value) {
+    let holds_words = matches!(key, "command" | "args" | "env" | "headers");
     match value {
         Value::Object(_) if key == "rename" => {}
         Value::Object(members) => {
@@ -51,16 +52,13 @@ fn register_key(redactor: &Redactor, key: &str, value: &Value) {
                 }
             }
         }
-        Value::Array(items)
-            if key.to_lowercase().starts_with("arg")
-                || ["command", "env", "headers"].contains(&key) =>
-        {
+        Value::Array(items) if holds_words || key.to_lowercase().starts_with("arg") => {
             redactor.learn_arguments(&items.iter().filter_map(scalar).collect::<Vec<_>>());
         }
         Value::Array(items) => items
             .iter()
             .for_each(|item| register_key(redactor, key, item)),
-        Value::String(line) if ["command", "args", "env", "headers"].contains(&key) => {
+        Value::String(line) if holds_words => {
             let by_space = |_| line.split_whitespace().map(str::to_owned).collect();
             redactor.learn_arguments(&shell_words::split(line).unwrap_or_else(by_space));
         }

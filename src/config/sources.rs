@@ -43,3 +43,18 @@ pub fn project_file(dirs: &Dirs, workspace: &Path) -> PathBuf {
     dirs.projects()
         .join(files::unique_file_name(workspace) + ".json")
 }
+
+/// The context in which an entry's paths and variables are resolved.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub file: &'a Path,
+    pub workspace: Option<&'a Path>,
+    pub dirs: &'a Dirs,
+}
+
+impl Origin<'_> {
+    pub(super) fn folder(&self) -> PathBuf {
+        let file = std::path::absolute(self.file).unwrap_or_default();
+        file.parent().map(Path::to_owned).unwrap_or_default()
+    }
+}

@@ -81,14 +81,8 @@ impl ConfigWatcher {
     /// Repeats until no folder is new, since `mkdir -p` may create more meanwhile.
     fn update_watches(&mut self) -> notify::Result<()> {
         loop {
-            let configs = self.sources.files.iter().flat_map(|file| event_paths(file));
-            let needed: BTreeSet<PathBuf> = configs.collect();
-            let env_files = env_files(&self.sources, &self.dirs);
-            self.files = env_files
-                .iter()
-                .flat_map(|file| event_paths(file))
-                .collect();
-            self.files.extend(needed.iter().cloned());
+            let needed = event_paths(&self.sources.files);
+            self.files = &needed | &event_paths(&env_files(&self.sources, &self.dirs));
             let folders = nearest_folders(&self.files);
             for old in self.folders.difference(&folders) {
                 let _ = self.watcher.unwatch(old);
@@ -108,14 +102,15 @@ impl ConfigWatcher {
     }
 }
 
-/// The file itself and, if it is a link, its target, both as the system names them in events.
-fn event_paths(file: &Path) -> [PathBuf; 2] {
-    let file = std::path::absolute(file).unwrap_or_default();
-    let folder = files::resolve(file.parent().unwrap_or(&file));
-    [
-        folder.join(file.file_name().unwrap_or_default()),
-        files::resolve(&file),
-    ]
+/// Each file itself and, if it is a link, its target, both as the system names them in events.
+fn event_paths(files: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let paths = files.iter().flat_map(|file| {
+        let file = std::path::absolute(file).unwrap_or_default();
+        let folder = files::resolve(file.parent().unwrap_or(&file));
+        let name = file.file_name().unwrap_or_default();
+        [folder.join(name), files::resolve(&file)]
+    });
+    paths.collect()
 }
 
 fn nearest_folders(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {

@@ -59,11 +59,8 @@ impl<S: Subscriber> Layer<S> for LogLayer {
         event.record(&mut fields);
         let Fields { server, text } = fields;
         if self.stderr_targets.would_enable(target, level) {
-            let source = if target == SERVER_TARGET {
-                ""
-            } else {
-                "trunkline: "
-            };
+            let is_relayed = target == SERVER_TARGET;
+            let source = if is_relayed { "" } else { "trunkline: " };
             self.stderr.push(&format!("{source}{server}"), &text);
         }
         if self.file_targets.would_enable(target, level) {

@@ -44,11 +44,8 @@ impl LogQueue {
         let line = format!("{}\0{text}", printable(prefix));
         let reserve =
             |cost| (cost < MAX_QUEUED_BYTES).then(|| cost + line.len().max(MIN_LINE_COST));
-        if self
-            .unwritten_cost
-            .fetch_update(SeqCst, SeqCst, reserve)
-            .is_err()
-        {
+        let reserved = self.unwritten_cost.fetch_update(SeqCst, SeqCst, reserve);
+        if reserved.is_err() {
             self.dropped_lines.fetch_add(1, SeqCst);
         } else if let Some(mut sender) = self.sender() {
             let _ = sender.write_all(line.as_bytes());
@@ -77,9 +74,8 @@ impl LogQueue {
         if IS_STARTING.replace(true) {
             return None;
         }
-        let sender = self
-            .sender
-            .get_or_init(|| catch_unwind(AssertUnwindSafe(start)).ok());
+        let try_start = || catch_unwind(AssertUnwindSafe(start)).ok();
+        let sender = self.sender.get_or_init(try_start);
         IS_STARTING.set(false);
         sender.clone()
     }
@@ -88,11 +84,8 @@ impl LogQueue {
         let (prefix, text) = line.split_once('\0').unwrap_or_default();
         let rules = self.redactor.rules();
         let masked = rules.text_head(text, MAX_LINE_BYTES);
-        let cut = if text.len() > MAX_LINE_BYTES {
-            "…"
-        } else {
-            ""
-        };
+        let is_cut = text.len() > MAX_LINE_BYTES;
+        let cut = if is_cut { "…" } else { "" };
         // Masked again, since dropping colour codes can join a secret's halves.
         format!("{prefix}{}{cut}\n", rules.text(&printable(&masked)))
     }
@@ -118,22 +111,18 @@ impl Write for Worker {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let (mut batch, cost) = (
-            std::mem::take(&mut self.batch),
-            std::mem::take(&mut self.cost),
-        );
-        if let dropped @ 1.. = self.queue.dropped_lines.swap(0, SeqCst) {
+        let (queue, mut batch) = (&self.queue, std::mem::take(&mut self.batch));
+        if let dropped @ 1.. = queue.dropped_lines.swap(0, SeqCst) {
             batch += &format!(
                 "trunkline: {dropped} log lines were left out: they came faster than they were read\n"
             );
         }
         // A log that cannot be written has nowhere to report that.
-        let _ = self
-            .queue
-            .output
-            .lock()
-            .map(|mut output| output.write_all(batch.as_bytes()));
-        self.queue.unwritten_cost.fetch_sub(cost, SeqCst);
+        if let Ok(mut output) = queue.output.lock() {
+            let _ = output.write_all(batch.as_bytes());
+        }
+        queue.unwritten_cost.fetch_sub(self.cost, SeqCst);
+        self.cost = 0;
         Ok(())
     }
 }

@@ -35,12 +35,9 @@ fn has_secret_name(before: &[u8]) -> bool {
         [rest @ .., b'"' | b'\''] => rest,
         unquoted => unquoted,
     };
-    let start = before
-        .iter()
-        .rposition(|&byte| !is_name_byte(byte))
-        .map_or(0, |at| at + 1);
-    let name = str::from_utf8(&before[start..]).unwrap_or_default();
-    match before[..start].last() {
+    let delimiter = before.iter().rposition(|&byte| !is_name_byte(byte));
+    let name = str::from_utf8(&before[delimiter.map_or(0, |at| at + 1)..]).unwrap_or_default();
+    match delimiter.map(|at| before[at]) {
         Some(b'?' | b'&') => is_secret_name(name),
         _ => is_secret_field(name),
     }

@@ -16,9 +16,7 @@ impl Decoded {
 
     fn source_offset(&self, offset: usize) -> usize {
         let passed = self.offsets.partition_point(|&(here, _)| here <= offset);
-        let (here, there) = passed
-            .checked_sub(1)
-            .map_or((0, 0), |last| self.offsets[last]);
+        let (here, there) = self.offsets[..passed].last().unwrap_or(&(0, 0));
         there + offset - here
     }
 }

@@ -70,10 +70,8 @@ fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
                 find_in_string(rules, json, content, is_secret && !is_key, &mut spans);
             }
             b'-' | b'0'..=b'9' => {
-                at += json[at..]
-                    .iter()
-                    .take_while(|byte| b"0123456789.eE+-".contains(byte))
-                    .count();
+                let is_in_number = |byte: &&u8| b"0123456789.eE+-".contains(byte);
+                at += json[at..].iter().take_while(is_in_number).count();
                 let number = &json[start..at];
                 if is_secret && number.len() >= MIN_SECRET_NUMBER_BYTES
                     || !rules.find(number).is_empty()
@@ -117,18 +115,15 @@ fn find_in_string(
     }
     let decoded = decode::backslashes(raw);
     let text = decoded.as_ref().map_or(raw, |decoded| &decoded.bytes);
-    let whole = secret_part(text)
-        .filter(|_| is_secret)
-        .map(|part| Span::heuristic(text, part));
-    for span in rules.find(text).into_iter().chain(whole) {
-        let range = whole_characters(text, span.range);
-        let range = decoded
-            .as_ref()
-            .map_or(range.clone(), |decoded| decoded.source(range));
-        spans.push(Span {
-            range: content.start + range.start..content.start + range.end,
-            ..span
-        });
+    let whole = secret_part(text).filter(|_| is_secret);
+    let whole = whole.map(|part| Span::heuristic(text, part));
+    for mut span in rules.find(text).into_iter().chain(whole) {
+        let mut range = whole_characters(text, span.range);
+        if let Some(decoded) = &decoded {
+            range = decoded.source(range);
+        }
+        span.range = content.start + range.start..content.start + range.end;
+        spans.push(span);
     }
 }
 
@@ -145,10 +140,7 @@ fn whole_characters(text: &[u8], Range { mut start, mut end }: Range<usize>) -> 
 }
 
 fn closing_quote(json: &[u8], mut at: usize) -> usize {
-    while let Some(found) = json
-        .get(at..)
-        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-    {
+    while let Some(found) = memchr::memchr2(b'"', b'\\', json.get(at..).unwrap_or_default()) {
         if json[at + found] == b'"' {
             return at + found;
         }

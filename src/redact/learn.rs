@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
 use super::values::{
-    is_key_in_path, is_mixed, is_ordinary, is_path, is_random, is_unambiguous_path,
-    looks_generated, secret_part,
+    is_alphanumeric_or, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
+    is_unambiguous_path, looks_generated, secret_part,
 };
 use super::{Redactor, assignments};
 
@@ -121,11 +121,8 @@ impl Redactor {
         for span in assignments::find(value.as_bytes()) {
             self.learn_secret(value.get(span.range).unwrap_or_default());
         }
-        let is_url = value.split_once("://").is_some_and(|(scheme, _)| {
-            scheme
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"+-.:".contains(&byte))
-        });
+        let scheme = value.split_once("://").map(|(scheme, _)| scheme.as_bytes());
+        let is_url = scheme.is_some_and(|scheme| is_alphanumeric_or(scheme, b"+-.:"));
         if is_url {
             self.learn_url(value);
         }
@@ -152,9 +149,8 @@ impl Redactor {
         };
         let decoded = percent_decode_str(user_info).decode_utf8_lossy();
         let (user, password) = decoded.split_once(':').unwrap_or((&decoded, ""));
-        let is_port = password
-            .split_once('/')
-            .is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+        let is_port =
+            matches!(password.split_once('/'), Some((port, _)) if port.parse::<u16>().is_ok());
         if user.contains('/') || is_port {
             return;
         }
@@ -189,12 +185,9 @@ impl Redactor {
             return;
         };
         self.learn_secret(&value[part]);
-        let basic = value
-            .strip_prefix("Basic ")
-            .and_then(|encoded| STANDARD.decode(encoded).ok());
-        if let Some((_, password)) =
-            String::from_utf8_lossy(&basic.unwrap_or_default()).split_once(':')
-        {
+        let encoded = value.strip_prefix("Basic ").unwrap_or_default();
+        let basic = STANDARD.decode(encoded).unwrap_or_default();
+        if let Some((_, password)) = String::from_utf8_lossy(&basic).split_once(':') {
             self.learn_secret(password);
         }
     }

@@ -59,11 +59,8 @@ pub fn apply(text: &str, mut spans: Vec<Span>, keep: usize) -> Cow<'_, str> {
     for span in spans {
         let start = text.floor_char_boundary(span.range.start);
         if start >= done {
-            let quote = if span.kind == SpanKind::Number {
-                "\""
-            } else {
-                ""
-            };
+            let is_number = span.kind == SpanKind::Number;
+            let quote = if is_number { "\"" } else { "" };
             masked.push_str(&text[done..start]);
             let _ = write!(masked, "{quote}{OPENING}{:06x}]{quote}", span.tag.0);
         }

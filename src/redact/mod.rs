@@ -20,7 +20,7 @@ mod values;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use regex::bytes::Regex;
@@ -41,12 +41,9 @@ const MAX_EXPANSION: usize = 8;
 
 /// The secrets of one run. Clones share them.
 #[derive(Clone, Default)]
-pub struct Redactor(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    known: Mutex<KnownSecrets>,
-    longest_secret: AtomicUsize,
+pub struct Redactor {
+    known: Arc<Mutex<KnownSecrets>>,
+    longest_secret: Arc<AtomicUsize>,
 }
 
 #[derive(Default)]
@@ -72,19 +69,17 @@ impl Redactor {
         for encoding in encodings {
             // Stderr is masked a line at a time, so each long line has to be known alone.
             let lines = encoding.split(|&byte| byte == b'\n');
-            for line in lines
+            let long_lines = lines
                 .map(<[u8]>::trim_ascii)
-                .filter(|line| line.len() >= 16)
-            {
-                known.add(line, tag);
-            }
-            if encoding.len() >= MIN_SECRET_BYTES {
-                known.add(&encoding, tag);
+                .filter(|line| line.len() >= 16);
+            for form in long_lines.chain([&encoding[..]]) {
+                if form.len() >= MIN_SECRET_BYTES && !known.encodings.contains_key(form) {
+                    known.encodings.insert(form.to_vec(), tag);
+                    known.rules = None;
+                }
             }
         }
-        self.0
-            .longest_secret
-            .fetch_max(secret.len(), Ordering::Relaxed);
+        self.longest_secret.fetch_max(secret.len(), Relaxed);
     }
 
     /// Masks every match of the user's regex, or its first group if it has one.
@@ -115,19 +110,10 @@ impl Redactor {
 
     /// How many bytes past a cut must be seen to recognise a secret that lies across it.
     pub fn lookahead(&self) -> usize {
-        MIN_LOOKAHEAD + MAX_EXPANSION * self.0.longest_secret.load(Ordering::Relaxed)
+        MIN_LOOKAHEAD + MAX_EXPANSION * self.longest_secret.load(Relaxed)
     }
 
     fn known(&self) -> MutexGuard<'_, KnownSecrets> {
-        (self.0.known.lock()).unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl KnownSecrets {
-    fn add(&mut self, encoding: &[u8], tag: Tag) {
-        if !self.encodings.contains_key(encoding) {
-            self.encodings.insert(encoding.to_vec(), tag);
-            self.rules = None;
-        }
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -34,10 +34,8 @@ pub fn is_secret_field(name: &str) -> bool {
 /// Whether the name is that of an everyday setting, such as `LOG_LEVEL` or `Content-Type`.
 pub fn is_setting(name: &str) -> bool {
     let words = words(name);
-    ends_in(&words, SETTINGS)
-        && !words
-            .iter()
-            .any(|word| is_among(word, "token secret key password"))
+    let is_secret = |word: &&str| is_among(word, "token secret key password");
+    ends_in(&words, SETTINGS) && !words.iter().any(is_secret)
 }
 
 fn holds_secret(name: &str, words: &Words) -> bool {
@@ -48,9 +46,7 @@ fn holds_secret(name: &str, words: &Words) -> bool {
     let says_secret = |(index, word): (usize, &&str)| {
         let before = &words[..index];
         is_among(word, SECRET_WORDS)
-            || SECRET_ENDINGS
-                .split(' ')
-                .any(|ending| has_ending(word, ending))
+            || has_secret_ending(word)
             || is_among(word, "token") && !ends_in(before, PLAIN_TOKEN_KINDS)
             || is_among(word, "key keys") && ends_in(before, SECRET_KEY_KINDS)
     };
@@ -59,7 +55,8 @@ fn holds_secret(name: &str, words: &Words) -> bool {
         || words.iter().enumerate().any(says_secret)
 }
 
-pub fn is_among(word: &str, list: &str) -> bool {
+/// Whether a list of words with spaces between them has this one, in any case.
+pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.as_bytes()
         .split(|&byte| byte == b' ')
         .any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
@@ -69,9 +66,11 @@ fn ends_in(words: &[&str], list: &str) -> bool {
     words.last().is_some_and(|last| is_among(last, list))
 }
 
-fn has_ending(word: &str, ending: &str) -> bool {
-    let start = word.len().saturating_sub(ending.len());
-    word.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+fn has_secret_ending(word: &str) -> bool {
+    SECRET_ENDINGS.split(' ').any(|ending| {
+        let start = word.len().saturating_sub(ending.len());
+        word.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+    })
 }
 
 /// Splits snake, kebab and camel case. Digits only separate.

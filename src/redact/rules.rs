@@ -29,19 +29,18 @@ pub struct Rules {
 
 impl Rules {
     pub(super) fn new(encodings: &BTreeMap<Vec<u8>, Tag>, patterns: &[Regex]) -> Self {
-        let known = encodings
-            .keys()
-            .map(|encoding| (literal(encoding).unwrap_or(encoding), KNOWN));
-        let names = names::LITERALS
-            .split(' ')
-            .map(|literal| (literal.as_bytes(), NAMES));
-        let token_formats =
-            token_formats::literals().map(|literal| (literal.as_bytes(), TOKEN_FORMATS));
+        let known = (encodings.keys()).map(|bytes| (literal(bytes).unwrap_or(bytes), KNOWN));
         // No encoder needs to escape a letter, but one may.
-        let escaped =
-            [b"u003", b"u004", b"u005", b"u006", b"u007"].map(|literal| (&literal[..], KNOWN));
+        let fixed = [
+            (names::LITERALS, NAMES),
+            ("u003 u004 u005 u006 u007", KNOWN),
+        ];
+        let formats = token_formats::literals().map(|list| (list, TOKEN_FORMATS));
+        let lists = fixed.into_iter().chain(formats);
+        let words = lists
+            .flat_map(|(list, search)| list.split(' ').map(move |word| (word.as_bytes(), search)));
         Self {
-            prefilter: Prefilter::new(known.chain(names).chain(token_formats).chain(escaped)),
+            prefilter: Prefilter::new(known.chain(words)),
             always_decodes: encodings.keys().any(|encoding| literal(encoding).is_none()),
             encodings: encodings.clone().into_iter().collect(),
             known: OnceLock::new(),
@@ -79,15 +78,12 @@ impl Rules {
         if searches == 0 || layers == 0 {
             return spans;
         }
-        for decoded in [decode::backslashes, decode::percents]
-            .iter()
-            .filter_map(|undo| undo(text))
-        {
-            let inner = self.find_in_layers(&decoded.bytes, layers - 1).into_iter();
-            spans.extend(inner.map(|span| Span {
-                range: decoded.source(span.range),
-                ..span
-            }));
+        for decode in [decode::backslashes, decode::percents] {
+            let Some(inner) = decode(text) else { continue };
+            for mut span in self.find_in_layers(&inner.bytes, layers - 1) {
+                span.range = inner.source(span.range);
+                spans.push(span);
+            }
         }
         spans
     }
@@ -125,12 +121,11 @@ impl Rules {
         let is_in_word = |pair: &[u8]| pair.iter().all(u8::is_ascii_alphanumeric);
         let joins = |at: usize| at > 0 && text.get(at - 1..=at).is_some_and(is_in_word);
         for found in automaton.find_overlapping_iter(text) {
-            if found.len() >= MIN_BYTES_INSIDE_WORD || !(joins(found.start()) || joins(found.end()))
-            {
-                let tag = self.encodings[found.pattern().as_usize()].1;
+            let is_whole_word = || !joins(found.start()) && !joins(found.end());
+            if found.len() >= MIN_BYTES_INSIDE_WORD || is_whole_word() {
                 spans.push(Span {
                     range: found.range(),
-                    tag,
+                    tag: self.encodings[found.pattern()].1,
                     kind: SpanKind::Known,
                 });
             }

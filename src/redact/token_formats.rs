@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::mask::Span;
 use super::values::secret_part;
@@ -45,35 +45,23 @@ const IN_CONTEXT: &[(&str, &str)] = &[
     ("://", r#"://[\w.%+~-]*:([^\s/"'<>]+)@"#),
 ];
 
+/// Lists of words, with spaces between them.
 pub fn literals() -> impl Iterator<Item = &'static str> {
-    TOKENS
-        .iter()
-        .chain(IN_CONTEXT)
-        .flat_map(|(literals, _)| literals.split(' '))
+    TOKENS.iter().chain(IN_CONTEXT).map(|(list, _)| *list)
 }
 
 pub fn find(text: &[u8], spans: &mut Vec<Span>) {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| any_of(TOKENS));
     static CONTEXT: LazyLock<Regex> = LazyLock::new(|| any_of(IN_CONTEXT));
-    spans.extend(
-        TOKEN
-            .find_iter(text)
-            .map(|token| Span::heuristic(text, token.range())),
-    );
-    let groups = CONTEXT
-        .captures_iter(text)
-        .filter_map(|groups| groups.iter().flatten().nth(1));
-    let secrets = groups.filter(|group| secret_part(group.as_bytes()).is_some());
+    let in_context = CONTEXT.captures_iter(text).filter_map(|groups| {
+        let group = groups.iter().flatten().nth(1)?;
+        secret_part(group.as_bytes()).and(Some(group))
+    });
+    let secrets = TOKEN.find_iter(text).chain(in_context);
     spans.extend(secrets.map(|secret| Span::heuristic(text, secret.range())));
 }
 
 fn any_of(formats: &[(&str, &str)]) -> Regex {
-    let patterns: Vec<_> = formats
-        .iter()
-        .map(|(_, pattern)| format!("(?:{pattern})"))
-        .collect();
-    RegexBuilder::new(&patterns.join("|"))
-        .unicode(false)
-        .build()
-        .expect("the patterns are valid")
+    let patterns = Vec::from_iter(formats.iter().map(|(_, pattern)| *pattern));
+    Regex::new(&format!("(?-u)(?:{})", patterns.join(")|(?:"))).expect("the patterns are valid")
 }

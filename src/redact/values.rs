@@ -24,13 +24,16 @@ pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
 }
 
 fn is_variable_reference(value: &[u8]) -> bool {
-    let name = value
-        .strip_prefix(b"${")
-        .and_then(|rest| rest.strip_suffix(b"}"));
-    name.is_some_and(|name| {
-        name.iter()
-            .all(|&byte| byte.is_ascii_alphanumeric() || b"_:".contains(&byte))
-    })
+    matches!(value, [b'$', b'{', name @ .., b'}'] if is_alphanumeric_or(name, b"_:"))
+}
+
+/// Whether each byte is a letter, a digit or one of these symbols.
+pub fn is_alphanumeric_or(text: &[u8], symbols: &[u8]) -> bool {
+    (text.iter()).all(|byte| byte.is_ascii_alphanumeric() || symbols.contains(byte))
+}
+
+fn has(text: &str, class: fn(&u8) -> bool) -> bool {
+    text.as_bytes().iter().any(class)
 }
 
 /// Whether a setting's value is plainly no secret: `debug`, `8080`, a date, a path.
@@ -45,17 +48,14 @@ pub fn is_ordinary(value: &str) -> bool {
 }
 
 pub fn is_path(value: &str) -> bool {
-    let is_rooted = ["~/", "./", "../", ".\\", "..\\", "\\\\"]
-        .iter()
-        .any(|start| value.starts_with(start))
-        || matches!(value.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic());
+    let Some(rest) = value.strip_prefix('/') else {
+        let roots = ["~/", "./", "../", ".\\", "..\\", "\\\\"];
+        return roots.iter().any(|root| value.starts_with(root))
+            || matches!(value.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic());
+    };
     // Base64 can start with a slash too, but not with the name of a top-level folder.
-    let top = value
-        .strip_prefix('/')
-        .and_then(|rest| rest.split(['/', '.']).next());
-    is_rooted
-        || top.is_some_and(|top| top.len() <= 12 && !top.contains('+') && !is_random(value))
-        || top.is_some_and(|top| is_among(top, TOP_FOLDERS))
+    let top = rest.split(['/', '.']).next().unwrap_or(rest);
+    top.len() <= 12 && !top.contains('+') && !is_random(value) || is_among(top, TOP_FOLDERS)
 }
 
 /// Under a secret-like name, a leading slash is not enough: a password may start with one.
@@ -63,20 +63,15 @@ pub fn is_unambiguous_path(value: &str) -> bool {
     let Some(rest) = value.strip_prefix('/') else {
         return is_path(value);
     };
-    let is_extension = |end: &str| {
-        (2..=4).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase())
-    };
-    let has_parts = rest.contains('/')
-        || rest
-            .rsplit_once('.')
-            .is_some_and(|(_, end)| is_extension(end));
+    let end = rest.rsplit_once('.').map_or("", |(_, end)| end);
+    let is_lower_case = end.bytes().all(|byte| byte.is_ascii_lowercase());
+    let has_parts = rest.contains('/') || (2..=4).contains(&end.len()) && is_lower_case;
     is_among(rest.split('/').next().unwrap_or(rest), TOP_FOLDERS)
         || is_path(value) && has_parts && !has_password_symbols(value)
 }
 
 /// Whether a word with no name beside it, such as a bare argument, could be a key or a password.
 pub fn looks_generated(word: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
     let extension = word.rsplit_once('.').map(|(_, extension)| extension);
     let names_software = word.starts_with('@')
         || word.contains("==") && !word.ends_with('=')
@@ -88,8 +83,8 @@ pub fn looks_generated(word: &str) -> bool {
         return false;
     }
     let is_varied =
-        has(u8::is_ascii_digit) || has_password_symbols(word) && !word.contains(['/', '\\']);
-    is_random(word) || !names_software && is_varied && has(u8::is_ascii_alphabetic)
+        has(word, u8::is_ascii_digit) || has_password_symbols(word) && !word.contains(['/', '\\']);
+    is_random(word) || !names_software && is_varied && has(word, u8::is_ascii_alphabetic)
 }
 
 /// Whether a segment of a URL's path could be a key, also one with no digit or with `mcp` in it.
@@ -109,15 +104,8 @@ fn has_password_symbols(value: &str) -> bool {
 
 /// Whether it mixes digits and both cases, as a password does. `gpt-4o-mini` does not.
 pub fn is_mixed(value: &str) -> bool {
-    let classes = [
-        u8::is_ascii_digit,
-        u8::is_ascii_lowercase,
-        u8::is_ascii_uppercase,
-    ];
-    value.len() >= 12
-        && classes
-            .iter()
-            .all(|class| value.as_bytes().iter().any(class))
+    let has_both_cases = has(value, u8::is_ascii_lowercase) && has(value, u8::is_ascii_uppercase);
+    value.len() >= 12 && has_both_cases && has(value, u8::is_ascii_digit)
 }
 
 /// Whether a long run of letters and digits keeps changing between cases and digits.
@@ -125,10 +113,8 @@ pub fn is_random(word: &str) -> bool {
     let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let changes_often = |run: &str| {
         let pairs = run.as_bytes().windows(2);
-        let changes = pairs
-            .filter(|pair| class(pair[0]) != class(pair[1]))
-            .count();
-        run.len() >= 16 && changes * 3 > run.len()
+        let changes = pairs.filter(|pair| class(pair[0]) != class(pair[1]));
+        run.len() >= 16 && changes.count() * 3 > run.len()
     };
     word.split(|character: char| !character.is_ascii_alphanumeric() && !"+/".contains(character))
         .any(changes_often)

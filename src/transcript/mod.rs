@@ -11,6 +11,6 @@ pub use outline::outline;
 pub use read::reader::Reader;
 pub use read::record::{Record, parse_time};
 pub use store::{StoredRun, stored_runs};
-pub use write::batch::Peer;
-pub use write::recorder::{Note, Recorder};
+pub use write::batch::{Note, Peer};
+pub use write::recorder::Recorder;
 pub use write::rotation::Run;

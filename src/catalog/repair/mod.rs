@@ -10,12 +10,11 @@ pub use results::result_faults;
 
 use super::Kind;
 use super::findings::quoted;
-use crate::wire::{Json, Splice, compact};
-use shape::described;
+use crate::wire::{Json, compact};
+use shape::{Repairs, described};
 
-const ANY_ARGUMENTS: &str = r#"{"type":"object"}"#;
+const ANY_OBJECT: &str = r#"{"type":"object"}"#;
 
-#[derive(Default)]
 pub struct Repair {
     /// The new text, if any byte had to change.
     pub text: Option<String>,
@@ -24,12 +23,11 @@ pub struct Repair {
 
 /// Repairs what can be without changing how the item is used, or says why it must be withheld.
 pub fn repair(kind: Kind, definition: Json<'_>) -> Result<Repair, String> {
-    let mut flaws = Vec::new();
     let too_deep = || format!("it is nested more than {} levels deep", text::MAX_DEPTH);
     let parsable = text::parsable(definition.raw()).ok_or_else(too_deep)?;
     let mut parsed = definition;
-    if parsable != definition.raw() {
-        flaws.push("it holds half of a surrogate pair".to_owned());
+    let has_lone_surrogate = parsable != definition.raw();
+    if has_lone_surrogate {
         parsed = Json::parse(&parsable).ok_or("it is not JSON")?;
     }
     let shape = rules::definition(kind);
@@ -42,36 +40,34 @@ pub fn repair(kind: Kind, definition: Json<'_>) -> Result<Repair, String> {
             return Err(format!("it has `{key}` twice"));
         }
     }
-    let mut splice = Splice::new(parsed.raw());
-    shape.prune(parsed, "", &mut splice, &mut flaws);
+    let mut repairs = Repairs::of(parsed);
+    if has_lone_surrogate {
+        repairs
+            .flaws
+            .push("it holds half of a surrogate pair".to_owned());
+    }
+    repairs.prune(shape, parsed, "");
     if kind == Kind::Tools {
-        repair_input(parsed, &mut splice, &mut flaws)?;
-        repair_output(parsed, &mut splice, &mut flaws);
+        repair_input(parsed, &mut repairs)?;
+        repair_output(parsed, &mut repairs);
     } else if !parsed.get("name").is_some_and(Json::is_string)
         && let Some(uri) = parsed.get(kind.identity())
     {
-        splice.set(parsed, "name", uri.raw());
-        flaws.push("it has no `name`".to_owned());
+        repairs.set(parsed, "name", uri.raw(), "it has no `name`");
     }
+    let Repairs { splice, flaws } = repairs;
     let repaired = (!flaws.is_empty()).then(|| splice.finish());
     let one_line = compact(repaired.as_deref().unwrap_or(definition.raw()));
     let text = (one_line != definition.raw()).then(|| one_line.into_owned());
     Ok(Repair { text, flaws })
 }
 
-fn repair_input(
-    tool: Json<'_>,
-    splice: &mut Splice<'_>,
-    flaws: &mut Vec<String>,
-) -> Result<(), String> {
+fn repair_input(tool: Json<'_>, repairs: &mut Repairs<'_>) -> Result<(), String> {
     // PHP writes an empty object as `[]`.
     let is_empty_schema = |schema: &Json<'_>| matches!(schema.raw(), "null" | "true" | "[]");
-    let Some(schema) = tool
-        .get("inputSchema")
-        .filter(|schema| !is_empty_schema(schema))
-    else {
-        splice.set(tool, "inputSchema", ANY_ARGUMENTS);
-        flaws.push("`inputSchema` is missing".to_owned());
+    let schema = tool.get("inputSchema");
+    let Some(schema) = schema.filter(|schema| !is_empty_schema(schema)) else {
+        repairs.set(tool, "inputSchema", ANY_OBJECT, "`inputSchema` is missing");
         return Ok(());
     };
     if !schema.is_object() {
@@ -87,38 +83,38 @@ fn repair_input(
             ));
         }
         _ => {
-            splice.set(schema, "type", r#""object""#);
-            flaws.push(r#"`inputSchema` lacks "type": "object""#.to_owned());
+            let flaw = r#"`inputSchema` lacks "type": "object""#;
+            repairs.set(schema, "type", r#""object""#, flaw);
         }
     }
-    repair_root(schema, "inputSchema", splice, flaws);
+    repair_root(schema, "inputSchema", repairs);
     Ok(())
 }
 
 /// A tool works as well without an `outputSchema`, so a broken one is dropped.
-fn repair_output(tool: Json<'_>, splice: &mut Splice<'_>, flaws: &mut Vec<String>) {
+fn repair_output(tool: Json<'_>, repairs: &mut Repairs<'_>) {
     let Some(schema) = tool.get("outputSchema").filter(|schema| schema.is_object()) else {
         return;
     };
     match output_schema::flaw(schema.raw()) {
-        None => repair_root(schema, "outputSchema", splice, flaws),
+        None => repair_root(schema, "outputSchema", repairs),
         Some(flaw) => {
-            splice.remove_if(tool, |key| key == "outputSchema");
-            flaws.push(format!("`outputSchema` has {flaw}"));
+            repairs.splice.remove(tool, &["outputSchema"]);
+            repairs.flaws.push(format!("`outputSchema` has {flaw}"));
         }
     }
 }
 
-fn repair_root(schema: Json<'_>, path: &str, splice: &mut Splice<'_>, flaws: &mut Vec<String>) {
-    rules::SCHEMA_ROOT.prune(schema, path, splice, flaws);
+fn repair_root(schema: Json<'_>, path: &str, repairs: &mut Repairs<'_>) {
+    repairs.prune(rules::SCHEMA_ROOT, schema, path);
     let properties = schema.get("properties").into_iter().flat_map(Json::members);
     for (name, property) in properties.filter(|(_, property)| !property.is_object()) {
         let is_false = property.raw() == "false";
-        splice.replace(property, if is_false { r#"{"not":{}}"# } else { "{}" });
+        let as_object = if is_false { r#"{"not":{}}"# } else { "{}" };
+        repairs.splice.replace(property, as_object);
         let name = quoted(&name.as_str().unwrap_or_default());
-        flaws.push(format!(
-            "property {name} of `{path}` is {}, not an object",
-            described(property)
-        ));
+        let found = described(property);
+        let flaw = format!("property {name} of `{path}` is {found}, not an object");
+        repairs.flaws.push(flaw);
     }
 }

@@ -39,16 +39,20 @@ fn flaw_in(schema: &Value, targets: &Targets<'_>) -> Option<String> {
     if schema.is_null() {
         return Some("null in the place of a schema".to_owned());
     }
-    schema.as_object()?.iter().find_map(|(keyword, value)| {
-        if !is_valid(keyword, value, schema, targets) {
-            let value = value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned);
-            return Some(format!("a bad `{keyword}`: {}", quoted(&value)));
+    let inner = |schema| flaw_in(schema, targets);
+    let mut members = schema.as_object()?.iter();
+    members.find_map(|(keyword, value)| match (keyword.as_str(), value) {
+        _ if !is_valid(keyword, value, schema, targets) => {
+            let text = value.as_str().map_or(value.to_string(), str::to_owned);
+            Some(format!("a bad `{keyword}`: {}", quoted(&text)))
         }
-        subschemas(keyword, value)
-            .into_iter()
-            .find_map(|schema| flaw_in(schema, targets))
+        (
+            "properties" | "patternProperties" | "dependencies" | "$defs" | "definitions",
+            Value::Object(map),
+        ) => map.values().find_map(inner),
+        ("allOf" | "anyOf" | "oneOf" | "items", Value::Array(list)) => list.iter().find_map(inner),
+        (keyword, _) if SUBSCHEMA_KEYWORDS.contains(&keyword) => inner(value),
+        _ => None,
     })
 }
 
@@ -57,12 +61,10 @@ fn is_valid(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>)
     let is_schema = value.is_object() || value.is_boolean();
     match keyword {
         "id" => false,
-        "type" => {
-            is_type(value)
-                || value
-                    .as_array()
-                    .is_some_and(|types| types.iter().all(is_type))
-        }
+        "type" => match value {
+            Value::Array(types) => types.iter().all(is_type),
+            one => is_type(one),
+        },
         "nullable" => value.is_boolean() && schema.get("type").is_some(),
         "$ref" => value.as_str().is_some_and(|target| targets.has(target)),
         "pattern" => value.as_str().is_some_and(is_javascript_pattern),
@@ -80,18 +82,6 @@ fn is_valid(keyword: &str, value: &Value, schema: &Value, targets: &Targets<'_>)
         "format" | "$id" => value.is_string(),
         "uniqueItems" => value.is_boolean(),
         _ => true,
-    }
-}
-
-fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
-    match (keyword, value) {
-        (
-            "properties" | "patternProperties" | "dependencies" | "$defs" | "definitions",
-            Value::Object(map),
-        ) => map.values().collect(),
-        ("allOf" | "anyOf" | "oneOf" | "items", Value::Array(list)) => list.iter().collect(),
-        _ if SUBSCHEMA_KEYWORDS.contains(&keyword) => vec![value],
-        _ => Vec::new(),
     }
 }
 

@@ -1,58 +1,49 @@
 //! Finds what hosts reject in a result. The gateway passes results as they are; `call` reports.
 
 use super::rules;
-use super::shape::Shape;
+use super::shape::{Repairs, Shape};
 use crate::catalog::Kind;
-use crate::wire::{Json, Splice};
+use crate::wire::Json;
 
 /// The faults in the result of calling a tool, getting a prompt or reading a resource.
 pub fn result_faults(kind: Kind, result: Json<'_>, definition: Option<Json<'_>>) -> Vec<String> {
-    let mut check = Check(Vec::new());
-    let list = |key| result.items_of(key).enumerate();
-    match kind {
-        Kind::Tools => {
-            check.shape(rules::TOOL_RESULT, result, "result");
-            list("content")
-                .for_each(|(at, block)| check.block(block, &format!("result.content[{at}]")));
-            let has_output_schema =
-                definition.is_some_and(|tool| tool.get("outputSchema").is_some());
-            let failed = result.get("isError").is_some_and(Json::is_true);
-            if has_output_schema && !failed && result.get("structuredContent").is_none() {
-                check.0.push(
-                    "`result.structuredContent` is missing, though the tool has an outputSchema"
-                        .into(),
-                );
-            }
-        }
-        Kind::Prompts => {
-            check.shape(rules::PROMPT_RESULT, result, "result");
-            for (at, message) in list("messages") {
-                if let Some(block) = message.get("content") {
-                    check.block(block, &format!("result.messages[{at}].content"));
-                }
-            }
-        }
-        Kind::Resources | Kind::Templates => {
-            check.shape(rules::READ_RESULT, result, "result");
-            list("contents")
-                .for_each(|(at, part)| check.contents(part, &format!("result.contents[{at}]")));
+    let mut check = Check(Repairs::of(result));
+    check.shape(rules::result(kind), result, "result");
+    let key = match kind {
+        Kind::Tools => "content",
+        Kind::Prompts => "messages",
+        Kind::Resources | Kind::Templates => "contents",
+    };
+    for (at, part) in result.items_of(key).enumerate() {
+        let path = format!("result.{key}[{at}]");
+        match (kind, part.get("content")) {
+            (Kind::Tools, _) => check.block(part, &path),
+            (Kind::Prompts, Some(block)) => check.block(block, &format!("{path}.content")),
+            (Kind::Prompts, None) => {}
+            (Kind::Resources | Kind::Templates, _) => check.contents(part, &path),
         }
     }
-    check.0
+    let has_schema = definition.is_some_and(|tool| tool.get("outputSchema").is_some());
+    let failed = result.get("isError").is_some_and(Json::is_true);
+    if kind == Kind::Tools && has_schema && !failed && result.get("structuredContent").is_none() {
+        let flaw = "`result.structuredContent` is missing, though the tool has an outputSchema";
+        check.0.flaws.push(flaw.into());
+    }
+    check.0.flaws
 }
 
-struct Check(Vec<String>);
+/// Only the flaws are used: the changes are never applied.
+struct Check<'a>(Repairs<'a>);
 
-impl Check {
+impl Check<'_> {
     /// Whether the value is valid enough to look further into.
     fn shape(&mut self, shape: Shape, value: Json<'_>, path: &str) -> bool {
-        let flaw = shape.flaw(value, path);
-        let is_valid = flaw.is_none();
-        self.0.extend(flaw);
-        if is_valid {
-            shape.prune(value, path, &mut Splice::new(value.raw()), &mut self.0);
+        if let Some(flaw) = shape.flaw(value, path) {
+            self.0.flaws.push(flaw);
+            return false;
         }
-        is_valid
+        self.0.prune(shape, value, path);
+        true
     }
 
     fn block(&mut self, block: Json<'_>, path: &str) {

@@ -1,98 +1,88 @@
 //! The shapes of definitions and content: the strictest of the TypeScript and Python SDKs' rules.
 
+use super::shape::Field::{self, Optional, Required};
 use super::shape::Shape::{
     self, Base64, Flag, Fraction, Integer, List, Object, OneOf, Record, Text, Timestamp,
 };
-use super::shape::{Field, optional, required};
 use crate::catalog::Kind;
 
 pub const ROLE: Shape = OneOf(&["user", "assistant"]);
 
 const ICON: Shape = Record(&[&[
-    required("src", Text),
-    optional("mimeType", Text),
-    optional("sizes", List(&Text)),
-    optional("theme", OneOf(&["light", "dark"])),
+    Required("src", Text),
+    Optional("mimeType", Text),
+    Optional("sizes", List(&Text)),
+    Optional("theme", OneOf(&["light", "dark"])),
 ]]);
 
-const META: &[Field] = &[optional("_meta", Object)];
+const META: &[Field] = &[Optional("_meta", Object)];
 
-const DESCRIBED: &[Field] = &[
-    optional("title", Text),
-    optional("description", Text),
-    optional("icons", List(&ICON)),
-];
+const TITLED: &[Field] = &[Optional("title", Text), Optional("description", Text)];
+const ICONS: &[Field] = &[Optional("icons", List(&ICON))];
 
-const NAMED: &[Field] = &[required("name", Text)];
+const NAMED: &[Field] = &[Required("name", Text)];
 
-const ANNOTATED: &[Field] = &[optional(
+const ANNOTATED: &[Field] = &[Optional(
     "annotations",
     Record(&[&[
-        optional("audience", List(&ROLE)),
-        optional("priority", Fraction),
-        optional("lastModified", Timestamp),
+        Optional("audience", List(&ROLE)),
+        Optional("priority", Fraction),
+        Optional("lastModified", Timestamp),
     ]]),
 )];
 
 const TOOL_HINTS: Shape = Record(&[&[
-    optional("title", Text),
-    optional("readOnlyHint", Flag),
-    optional("destructiveHint", Flag),
-    optional("idempotentHint", Flag),
-    optional("openWorldHint", Flag),
+    Optional("title", Text),
+    Optional("readOnlyHint", Flag),
+    Optional("destructiveHint", Flag),
+    Optional("idempotentHint", Flag),
+    Optional("openWorldHint", Flag),
 ]]);
 
-const EXECUTION: Shape = Record(&[&[optional(
+const EXECUTION: Shape = Record(&[&[Optional(
     "taskSupport",
     OneOf(&["required", "optional", "forbidden"]),
 )]]);
 
 const TOOL: &[Field] = &[
-    optional("annotations", TOOL_HINTS),
-    optional("execution", EXECUTION),
-    optional("outputSchema", Object),
+    Optional("annotations", TOOL_HINTS),
+    Optional("execution", EXECUTION),
+    Optional("outputSchema", Object),
 ];
 
 /// The root of a tool's schema, but for `type` and the values of `properties`.
 pub const SCHEMA_ROOT: Shape = Record(&[&[
-    optional("$schema", Text),
-    optional("properties", Object),
-    optional("required", List(&Text)),
+    Optional("$schema", Text),
+    Optional("properties", Object),
+    Optional("required", List(&Text)),
 ]]);
 
-const ARGUMENT: Shape = Record(&[
-    NAMED,
-    &[
-        optional("title", Text),
-        optional("description", Text),
-        optional("required", Flag),
-    ],
-]);
-const PROMPT: &[Field] = &[optional("arguments", List(&ARGUMENT))];
+const ARGUMENT: Shape = Record(&[NAMED, TITLED, &[Optional("required", Flag)]]);
+const PROMPT: &[Field] = &[Optional("arguments", List(&ARGUMENT))];
 
-const LOCATED: &[Field] = &[required("uri", Text), optional("mimeType", Text)];
-const SIZED: &[Field] = &[optional("size", Integer)];
-const TEMPLATE: &[Field] = &[required("uriTemplate", Text), optional("mimeType", Text)];
+const LOCATED: &[Field] = &[Required("uri", Text), Optional("mimeType", Text)];
+const SIZED: &[Field] = &[Optional("size", Integer)];
+const TEMPLATE: &[Field] = &[Required("uriTemplate", Text), Optional("mimeType", Text)];
 
 /// A resource's `name` is left out here, since its URI can stand in for it.
 pub fn definition(kind: Kind) -> Shape {
     match kind {
-        Kind::Tools => Record(&[NAMED, DESCRIBED, META, TOOL]),
-        Kind::Prompts => Record(&[NAMED, DESCRIBED, META, PROMPT]),
-        Kind::Resources => Record(&[LOCATED, SIZED, DESCRIBED, META, ANNOTATED]),
-        Kind::Templates => Record(&[TEMPLATE, DESCRIBED, META, ANNOTATED]),
+        Kind::Tools => Record(&[NAMED, TITLED, ICONS, META, TOOL]),
+        Kind::Prompts => Record(&[NAMED, TITLED, ICONS, META, PROMPT]),
+        Kind::Resources => Record(&[LOCATED, SIZED, TITLED, ICONS, META, ANNOTATED]),
+        Kind::Templates => Record(&[TEMPLATE, TITLED, ICONS, META, ANNOTATED]),
     }
 }
 
-const TEXT: &[Field] = &[required("text", Text)];
-const BLOB: &[Field] = &[required("blob", Base64)];
-const MEDIA: &[Field] = &[required("data", Base64), required("mimeType", Text)];
-const EMBEDDED: &[Field] = &[required("resource", Object)];
+const TEXT: &[Field] = &[Required("text", Text)];
+const BLOB: &[Field] = &[Required("blob", Base64)];
+const MEDIA: &[Field] = &[Required("data", Base64), Required("mimeType", Text)];
+const EMBEDDED: &[Field] = &[Required("resource", Object)];
 
 pub const TEXT_CONTENTS: Shape = Record(&[LOCATED, META, TEXT]);
 pub const BLOB_CONTENTS: Shape = Record(&[LOCATED, META, BLOB]);
 
-pub const CONTENT_TYPE: Shape = Record(&[&[required(
+pub const CONTENT_TYPE: Shape = Record(&[&[Required(
     "type",
     OneOf(&["text", "image", "audio", "resource", "resource_link"]),
 )]]);
@@ -102,25 +92,27 @@ pub fn content(of_type: &str) -> Shape {
     match of_type {
         "text" => Record(&[TEXT, ANNOTATED, META]),
         "resource" => Record(&[EMBEDDED, ANNOTATED, META]),
-        "resource_link" => Record(&[NAMED, LOCATED, SIZED, DESCRIBED, ANNOTATED, META]),
+        "resource_link" => Record(&[NAMED, LOCATED, SIZED, TITLED, ICONS, ANNOTATED, META]),
         _ => Record(&[MEDIA, ANNOTATED, META]),
     }
 }
 
-pub const TOOL_RESULT: Shape = Record(&[
-    META,
-    &[
-        optional("content", List(&Object)),
-        optional("structuredContent", Object),
-        optional("isError", Flag),
-    ],
-]);
-const MESSAGE: Shape = Record(&[&[required("role", ROLE), required("content", Object)]]);
-pub const PROMPT_RESULT: Shape = Record(&[
-    META,
-    &[
-        required("messages", List(&MESSAGE)),
-        optional("description", Text),
-    ],
-]);
-pub const READ_RESULT: Shape = Record(&[META, &[required("contents", List(&Object))]]);
+const TOOL_RESULT: &[Field] = &[
+    Optional("content", List(&Object)),
+    Optional("structuredContent", Object),
+    Optional("isError", Flag),
+];
+const MESSAGE: Shape = Record(&[&[Required("role", ROLE), Required("content", Object)]]);
+const PROMPT_RESULT: &[Field] = &[
+    Required("messages", List(&MESSAGE)),
+    Optional("description", Text),
+];
+const READ_RESULT: &[Field] = &[Required("contents", List(&Object))];
+
+pub fn result(kind: Kind) -> Shape {
+    match kind {
+        Kind::Tools => Record(&[META, TOOL_RESULT]),
+        Kind::Prompts => Record(&[META, PROMPT_RESULT]),
+        Kind::Resources | Kind::Templates => Record(&[META, READ_RESULT]),
+    }
+}

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use self::Field::{Optional, Required};
 use crate::catalog::findings::quoted;
 use crate::wire::{Json, Splice};
 
@@ -23,92 +24,83 @@ pub enum Shape {
     Record(&'static [&'static [Field]]),
 }
 
-pub struct Field {
-    name: &'static str,
-    shape: Shape,
-    required: bool,
+#[derive(Clone, Copy)]
+pub enum Field {
+    Required(&'static str, Shape),
+    Optional(&'static str, Shape),
 }
 
-pub const fn required(name: &'static str, shape: Shape) -> Field {
-    Field {
-        name,
-        shape,
-        required: true,
+/// The changes to one text, and the flaws that call for them.
+pub struct Repairs<'a> {
+    pub splice: Splice<'a>,
+    pub flaws: Vec<String>,
+}
+
+impl<'a> Repairs<'a> {
+    pub fn of(value: Json<'a>) -> Self {
+        let (splice, flaws) = (Splice::new(value.raw()), Vec::new());
+        Self { splice, flaws }
     }
-}
 
-pub const fn optional(name: &'static str, shape: Shape) -> Field {
-    Field {
-        name,
-        shape,
-        required: false,
+    pub fn set(&mut self, object: Json<'_>, key: &str, value: &'a str, flaw: &str) {
+        self.splice.set(object, key, value);
+        self.flaws.push(flaw.to_owned());
+    }
+
+    /// Removes the bad optional members of a value that has no `flaw`.
+    pub fn prune(&mut self, shape: Shape, value: Json<'_>, path: &str) {
+        if let Shape::List(shape @ Shape::Record(_)) = shape {
+            let path = format!("{path}[]");
+            for item in value.items() {
+                self.prune(*shape, item, &path);
+            }
+        } else if let Shape::Record(groups) = shape {
+            for (key, member) in value.members() {
+                let known = fields(groups).find_map(|field| {
+                    let (Required(name, shape) | Optional(name, shape)) = field;
+                    key.is(name).then(|| (shape, inside(path, name)))
+                });
+                let Some((shape, path)) = known else { continue };
+                if let Some(flaw) = shape.flaw(member, &path) {
+                    self.splice.remove_member(key, member);
+                    self.flaws.push(flaw);
+                } else {
+                    self.prune(shape, member, &path);
+                }
+            }
+        }
     }
 }
 
 impl Shape {
     /// Why a value is invalid, even with its bad optional members removed.
     pub fn flaw(self, value: Json<'_>, path: &str) -> Option<String> {
+        let number = || value.raw().parse::<f64>();
         let fits = match self {
             Self::Text => value.is_string(),
             Self::Flag => matches!(value.raw(), "true" | "false"),
-            Self::Integer => number(value).is_some_and(|number| number.fract() == 0.0),
-            Self::Fraction => number(value).is_some_and(|number| (0.0..=1.0).contains(&number)),
+            Self::Integer => number().is_ok_and(|number| number.fract() == 0.0),
+            Self::Fraction => number().is_ok_and(|number| (0.0..=1.0).contains(&number)),
             Self::Timestamp => value.as_str().is_some_and(|text| is_timestamp(&text)),
             Self::Base64 => value.as_str().is_some_and(|text| is_base64(&text)),
             Self::OneOf(words) => words.iter().any(|word| value.is(word)),
-            Self::List(item) if value.is_array() => {
-                return value
-                    .items()
-                    .find_map(|value| item.flaw(value, &format!("{path}[]")));
+            Self::List(shape) if value.is_array() => {
+                let path = format!("{path}[]");
+                return value.items().find_map(|item| shape.flaw(item, &path));
             }
             Self::Record(groups) if value.is_object() => {
-                let mut needed = fields(groups).filter(|field| field.required);
-                return needed.find_map(|field| {
-                    let path = inside(path, field.name);
-                    match value.get(field.name) {
-                        Some(member) => field.shape.flaw(member, &path),
-                        None => Some(format!("`{path}` is missing")),
-                    }
+                return fields(groups).find_map(|field| match field {
+                    Optional(..) => None,
+                    Required(name, shape) => match value.get(name) {
+                        Some(member) => shape.flaw(member, &inside(path, name)),
+                        None => Some(format!("`{}` is missing", inside(path, name))),
+                    },
                 });
             }
             Self::Object => value.is_object(),
             Self::List(_) | Self::Record(_) => false,
         };
         (!fits).then(|| format!("`{path}` is {}, not {}", described(value), self.wanted()))
-    }
-
-    /// Removes the bad optional members of a value that has no `flaw`, and says what they were.
-    pub fn prune(
-        self,
-        value: Json<'_>,
-        path: &str,
-        splice: &mut Splice<'_>,
-        flaws: &mut Vec<String>,
-    ) {
-        match self {
-            Self::List(item @ Self::Record(_)) => {
-                let path = format!("{path}[]");
-                value
-                    .items()
-                    .for_each(|value| item.prune(value, &path, splice, flaws));
-            }
-            Self::Record(groups) => {
-                for (key, member) in value.members() {
-                    let Some(field) = fields(groups).find(|field| key.is(field.name)) else {
-                        continue;
-                    };
-                    let path = inside(path, field.name);
-                    match field.shape.flaw(member, &path) {
-                        None => field.shape.prune(member, &path, splice, flaws),
-                        Some(flaw) => {
-                            splice.remove_member(key, member);
-                            flaws.push(flaw);
-                        }
-                    }
-                }
-            }
-            _ => {}
-        }
     }
 
     fn wanted(self) -> String {
@@ -127,16 +119,13 @@ impl Shape {
     }
 }
 
-fn fields(groups: &'static [&'static [Field]]) -> impl Iterator<Item = &'static Field> {
-    groups.iter().copied().flatten()
+fn fields(groups: &'static [&'static [Field]]) -> impl Iterator<Item = Field> {
+    groups.iter().copied().flatten().copied()
 }
 
 fn inside(path: &str, name: &str) -> String {
-    if path.is_empty() {
-        name.to_owned()
-    } else {
-        format!("{path}.{name}")
-    }
+    let dot = if path.is_empty() { "" } else { "." };
+    format!("{path}{dot}{name}")
 }
 
 pub fn described(value: Json<'_>) -> String {
@@ -146,10 +135,6 @@ pub fn described(value: Json<'_>) -> String {
         None if value.is_array() => "an array".to_owned(),
         None => value.raw().chars().take(24).collect(),
     }
-}
-
-fn number(value: Json<'_>) -> Option<f64> {
-    value.raw().parse().ok()
 }
 
 /// RFC 3339. A date alone, or a time without a zone, fails the TypeScript SDK.
@@ -166,8 +151,6 @@ fn is_base64(text: &str) -> bool {
     let is_allowed = |byte: u8| {
         byte.is_ascii_alphanumeric() || byte.is_ascii_whitespace() || b"+/".contains(&byte)
     };
-    text.trim_ascii_end()
-        .trim_end_matches('=')
-        .bytes()
-        .all(is_allowed)
+    let unpadded = text.trim_ascii_end().trim_end_matches('=');
+    unpadded.bytes().all(is_allowed)
 }

@@ -9,11 +9,10 @@ use super::query::Concept;
 use super::words::Vocabulary;
 use crate::wire::Json;
 
-/// A server's position in the config, and a tool's index among its items.
-pub type Address = (usize, usize);
+/// A tool's name, its server's id, its summary, the rest of its description and its parameters.
+pub type Document = [String; 5];
 
-/// How much a word counts in the name, the server's id, the summary, the rest of the description
-/// and the parameters.
+/// How much a word counts in each field of a document.
 const FIELD_WEIGHTS: [f32; 5] = [2.5, 0.7, 2.0, 0.5, 0.15];
 const BM25_K1: f32 = 1.8;
 const BM25_B: f32 = 0.6;
@@ -23,43 +22,30 @@ const NAME_COVERAGE: f32 = 1.0;
 /// Bounds the work that one huge definition can cause.
 const MAX_FIELD_BYTES: usize = 4096;
 
-pub struct Document {
-    address: Address,
-    fields: [String; 5],
-}
-
-impl Document {
-    pub fn of(address: Address, name: String, server: String, definition: Json<'_>) -> Self {
-        let description = definition.text("description").unwrap_or_default();
-        let description = description.trim_start();
-        let ends = [". ", "\n", "。"].map(|end| description.find(end));
-        let first_end = ends.into_iter().flatten().min();
-        let (summary, details) = description.split_at(first_end.unwrap_or(description.len()));
-        let title = definition
-            .text("title")
-            .or_else(|| definition.get("annotations")?.text("title"));
-        let summary = format!("{} {summary}", title.unwrap_or_default());
-        let mut parameters = String::new();
-        let properties = definition.at(&["inputSchema", "properties"]);
-        for (name, schema) in properties.into_iter().flat_map(Json::members) {
-            let texts = [name].into_iter().chain(schema.get("description"));
-            for text in texts
-                .chain(schema.items_of("enum"))
-                .filter_map(Json::as_str)
-            {
-                parameters.extend([&text, " "]);
-            }
-        }
-        Self {
-            address,
-            fields: [name, server, summary, details.to_owned(), parameters],
+pub fn document(name: String, server: String, definition: Json<'_>) -> Document {
+    let description = definition.text("description").unwrap_or_default();
+    let description = description.trim_start();
+    let ends = [". ", "\n", "。"].map(|end| description.find(end));
+    let first_end = ends.into_iter().flatten().min();
+    let (summary, details) = description.split_at(first_end.unwrap_or(description.len()));
+    let annotated = || definition.get("annotations")?.text("title");
+    let title = definition.text("title").or_else(annotated);
+    let summary = format!("{} {summary}", title.unwrap_or_default());
+    let mut parameters = String::new();
+    let properties = definition.at(&["inputSchema", "properties"]);
+    for (name, schema) in properties.into_iter().flat_map(Json::members) {
+        let own = [name].into_iter().chain(schema.get("description"));
+        for text in own.chain(schema.items_of("enum")).filter_map(Json::as_str) {
+            parameters.extend([&text, " "]);
         }
     }
+    [name, server, summary, details.to_owned(), parameters]
 }
 
+/// A tool is known by the number of its document.
 pub struct Index {
     vocabulary: Vocabulary,
-    addresses: Vec<Address>,
+    tool_count: usize,
     /// For each term, the tools that have it and how strongly, from 0 to 1.
     postings: Vec<Vec<(u32, f32)>>,
     /// For each term, the tools that have it in their name, and how much of the name it is.
@@ -71,15 +57,11 @@ impl Index {
         let mut vocabulary = Vocabulary::default();
         let mut intern =
             |text: String| vocabulary.intern(&text[..text.floor_char_boundary(MAX_FIELD_BYTES)]);
-        let (addresses, tools): (Vec<_>, Vec<_>) = documents
-            .map(|document| (document.address, document.fields.map(&mut intern)))
-            .unzip();
+        let tools: Vec<_> = documents.map(|fields| fields.map(&mut intern)).collect();
         let average_lengths: [f32; 5] = std::array::from_fn(|field| {
-            let lengths = tools
-                .iter()
-                .map(|fields| fields[field].len())
-                .filter(|length| *length > 0);
-            lengths.clone().sum::<usize>() as f32 / lengths.count().max(1) as f32
+            let lengths = tools.iter().map(|fields| fields[field].len());
+            let filled = lengths.clone().filter(|length| *length > 0).count();
+            lengths.sum::<usize>() as f32 / filled.max(1) as f32
         });
         let mut postings = vec![Vec::new(); vocabulary.size()];
         let mut frequencies = HashMap::<u32, f32>::default();
@@ -87,9 +69,9 @@ impl Index {
             for ((terms, weight), average) in fields.iter().zip(FIELD_WEIGHTS).zip(average_lengths)
             {
                 let weight = weight / (1.0 - BM25_B + BM25_B * terms.len() as f32 / average);
-                terms
-                    .iter()
-                    .for_each(|term| *frequencies.entry(*term).or_default() += weight);
+                for term in terms {
+                    *frequencies.entry(*term).or_default() += weight;
+                }
             }
             for (term, frequency) in frequencies.drain() {
                 postings[term as usize].push((tool, frequency / (frequency + BM25_K1)));
@@ -100,21 +82,21 @@ impl Index {
             let terms = BTreeSet::from_iter(name.iter().map(|term| *term as usize));
             let term_weight = |term: &usize| idf(postings[*term].len(), tools.len());
             let whole: f32 = terms.iter().map(term_weight).sum();
-            terms
-                .iter()
-                .for_each(|term| name_shares[*term].push((tool, term_weight(term) / whole)));
+            for term in &terms {
+                name_shares[*term].push((tool, term_weight(term) / whole));
+            }
         }
         Self {
             vocabulary,
-            addresses,
+            tool_count: tools.len(),
             postings,
             name_shares,
         }
     }
 
-    pub fn rank(&self, concepts: &[Concept], limit: usize) -> Vec<Address> {
-        let mut scores = vec![0.0_f32; self.addresses.len()];
-        let idf = |frequency| idf(frequency, self.addresses.len());
+    pub fn rank(&self, concepts: &[Concept], limit: usize) -> Vec<usize> {
+        let mut scores = vec![0.0_f32; self.tool_count];
+        let idf = |frequency| idf(frequency, self.tool_count);
         let mut best = scores.clone();
         for concept in concepts {
             let phrases: Vec<_> = concept
@@ -129,40 +111,35 @@ impl Index {
                     best[*tool as usize] = best[*tool as usize].max(term_weight * strength);
                 }
             }
-            scores
-                .iter_mut()
-                .zip(&mut best)
-                .for_each(|(score, best)| *score += std::mem::take(best));
+            for (score, best) in scores.iter_mut().zip(&mut best) {
+                *score += std::mem::take(best);
+            }
         }
         for (score, covered) in scores.iter_mut().zip(self.name_coverage(concepts)) {
             *score *= 1.0 + NAME_COVERAGE * covered;
         }
-        let mut found: Vec<_> = (0..scores.len())
-            .filter(|tool| scores[*tool] > 0.0)
-            .collect();
+        let mut found = Vec::from_iter((0..self.tool_count).filter(|tool| scores[*tool] > 0.0));
         let best_first = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
         if found.len() > limit {
             found.select_nth_unstable_by(limit, best_first);
             found.truncate(limit);
         }
         found.sort_unstable_by(best_first);
-        found.into_iter().map(|tool| self.addresses[tool]).collect()
+        found
     }
 
     /// How much of each tool's name the query accounts for. It tells `list_issues` from
     /// `list_issue_reactions`, which have the same words of "list issues".
     fn name_coverage(&self, concepts: &[Concept]) -> Vec<f32> {
+        let number = |term: &String| self.vocabulary.number(term);
         let mut weights = BTreeMap::<u32, f32>::new();
         for (phrase, weight) in concepts.iter().flatten() {
-            for term in phrase
-                .iter()
-                .filter_map(|term| self.vocabulary.number(term))
-            {
+            for term in phrase.iter().filter_map(number) {
                 let known = weights.entry(term).or_default();
                 *known = known.max(*weight);
             }
         }
-        let mut coverage = vec![0.0; self.addresses.len()];
+        let mut coverage = vec![0.0; self.tool_count];
         for (term, weight) in weights {
             for (tool, share) in &self.name_shares[term as usize] {
                 coverage[*tool as usize] += weight * share;
@@ -173,10 +150,9 @@ impl Index {
 
     /// The tools that have every term of a phrase, each as strongly as its weakest.
     fn postings_of(&self, phrase: &[String]) -> Cow<'_, [(u32, f32)]> {
-        let of = |term: &String| {
-            self.vocabulary
-                .number(term)
-                .map_or(&[][..], |term| &self.postings[term as usize])
+        let of = |term: &String| match self.vocabulary.number(term) {
+            Some(term) => Cow::from(&self.postings[term as usize]),
+            None => Cow::default(),
         };
         let both = |found: Cow<'_, [(u32, f32)]>, next: Cow<'_, [(u32, f32)]>| {
             let mut next = next.iter().peekable();
@@ -187,11 +163,7 @@ impl Index {
             });
             Cow::Owned(shared.collect())
         };
-        phrase
-            .iter()
-            .map(|term| Cow::Borrowed(of(term)))
-            .reduce(both)
-            .unwrap_or_default()
+        phrase.iter().map(of).reduce(both).unwrap_or_default()
     }
 }
 

@@ -5,65 +5,44 @@ mod query;
 mod thesaurus;
 mod words;
 
+use std::iter::repeat;
+
 use super::Kind;
 use super::items::Item;
-use super::routes::Routes;
 use super::server_catalog::ServerCatalog;
 use super::servers::Servers;
-use index::{Address, Document, Index};
+use crate::wire::Json;
+use index::{Document, Index};
 
+type Tool<'a> = (&'a ServerCatalog, &'a Item);
+
+/// Holds the index that its first search builds, so it is replaced when the tools change.
 #[derive(Default)]
-pub struct Search {
-    /// Built by the first search after a change.
-    index: Option<Index>,
-}
+pub struct Search(Option<Index>);
 
 impl Search {
-    pub fn invalidate(&mut self) {
-        self.index = None;
-    }
-
     /// Best first. A tool that the query names exactly comes before the ranked ones.
-    pub fn best<'a>(
-        &mut self,
-        servers: &'a Servers,
-        routes: &Routes,
-        query: &str,
-        limit: usize,
-    ) -> Vec<(&'a ServerCatalog, &'a Item)> {
-        let index = self.index.get_or_insert_with(|| build_index(servers));
-        let exact = exact_match(servers, routes, query.trim());
+    pub fn best<'a>(&mut self, servers: &'a Servers, query: &str, limit: usize) -> Vec<Tool<'a>> {
+        let tools_of = |server: &'a ServerCatalog| repeat(server).zip(server.usable(Kind::Tools));
+        let tools: Vec<Tool> = servers.behind_search().flat_map(tools_of).collect();
+        let build = || Index::of(tools.iter().map(document));
+        let index = self.0.get_or_insert_with(build);
+        let name = query.trim();
+        let exact = tools.iter().position(|(_, tool)| tool.name == name);
         let mut ranked = index.rank(&query::concepts(query), limit);
-        ranked.retain(|address| Some(*address) != exact);
+        ranked.retain(|at| Some(*at) != exact);
         let best = exact.into_iter().chain(ranked).take(limit);
-        best.map(|(server, tool)| (&servers[server], &servers[server].items(Kind::Tools)[tool]))
-            .collect()
+        best.map(|at| tools[at]).collect()
     }
 }
 
-fn exact_match(servers: &Servers, routes: &Routes, name: &str) -> Option<Address> {
-    let route = routes.get(Kind::Tools, name)?;
-    let position = servers.position(route.server).filter(|_| !route.listed)?;
-    let mut tools = servers[position].items(Kind::Tools).iter();
-    Some((position, tools.position(|tool| tool.name == name)?))
-}
-
-fn build_index(servers: &Servers) -> Index {
-    let searched = (0..)
-        .zip(servers.iter())
-        .filter(|(_, one)| one.uses_search());
-    Index::of(searched.flat_map(|(position, server)| {
-        let tools = server.items(Kind::Tools).iter().enumerate();
-        let usable = tools.filter(|(_, tool)| tool.withheld.is_none());
-        usable.filter_map(move |(at, tool)| {
-            let (member, definition) = (server.member(), server.definition(Kind::Tools, tool)?);
-            let name = match member.exposure.rename.get(&tool.original) {
-                Some(renamed) => format!("{} {renamed}", tool.original),
-                None => tool.original.clone(),
-            };
-            let prefix = member.prefix.as_deref().unwrap_or_default();
-            let server = format!("{} {prefix}", member.id);
-            Some(Document::of((position, at), name, server, definition))
-        })
-    }))
+fn document((server, tool): &Tool<'_>) -> Document {
+    let (member, definition) = (server.member(), server.definition(Kind::Tools, tool));
+    let name = match member.exposure.rename.get(&tool.original) {
+        Some(renamed) => format!("{} {renamed}", tool.original),
+        None => tool.original.clone(),
+    };
+    let prefix = member.prefix.as_deref().unwrap_or_default();
+    let server = format!("{} {prefix}", member.id);
+    index::document(name, server, definition.unwrap_or(Json::EMPTY_OBJECT))
 }

@@ -1,7 +1,7 @@
 //! Reads a query as a few concepts, each with the phrases that a tool may use for it.
 
 use super::thesaurus::{self, LONGEST_PHRASE, Phrase};
-use super::words;
+use super::words::{self, is_ideographic};
 
 const MAX_QUERY_BYTES: usize = 512;
 
@@ -27,9 +27,9 @@ pub fn concepts(query: &str) -> Vec<Concept> {
     let query = &query[..query.floor_char_boundary(MAX_QUERY_BYTES)];
     let all: Vec<_> = words::split(query).collect();
     let mut concepts = Vec::new();
-    for run in all.chunk_by(|a, b| !is_chinese(a) && !is_chinese(b)) {
+    for run in all.chunk_by(|a, b| !is_ideographic(a) && !is_ideographic(b)) {
         match run {
-            [text] if is_chinese(text) => read_chinese(text, &mut concepts),
+            [text] if is_ideographic(text) => read_chinese(text, &mut concepts),
             _ => read_english(run, &mut concepts),
         }
     }
@@ -46,51 +46,41 @@ pub fn concepts(query: &str) -> Vec<Concept> {
     concepts
 }
 
-fn is_chinese(word: &str) -> bool {
-    word.starts_with(words::is_ideographic)
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ')
-        .any(|listed| listed.eq_ignore_ascii_case(word))
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|one| one.eq_ignore_ascii_case(word))
 }
 
 fn with_synonyms(phrase: Phrase) -> Concept {
-    let weight = |other: &Phrase| {
-        if is_chinese(&other[0]) == is_chinese(&phrase[0]) {
-            SYNONYM
-        } else {
-            TRANSLATION
-        }
-    };
-    let synonyms = thesaurus::synonyms(&phrase)
-        .iter()
-        .map(|other| (other.clone(), weight(other)));
-    std::iter::once((phrase.clone(), 1.0))
-        .chain(synonyms)
-        .collect()
+    let mut concept = vec![(phrase.clone(), 1.0)];
+    for other in thesaurus::synonyms(&phrase) {
+        let is_translation = is_ideographic(&other[0]) != is_ideographic(&phrase[0]);
+        let weight = if is_translation { TRANSLATION } else { SYNONYM };
+        concept.push((other.clone(), weight));
+    }
+    concept
+}
+
+/// The greatest length, in words or characters, at which the thesaurus has the phrase, or else 1.
+fn longest_known(phrase_of_length: impl Fn(usize) -> Option<Phrase>) -> usize {
+    let is_known = |phrase: Phrase| !thesaurus::synonyms(&phrase).is_empty();
+    let mut lengths = (2..=LONGEST_PHRASE).rev();
+    let longest = lengths.find(|length| phrase_of_length(*length).is_some_and(is_known));
+    longest.unwrap_or(1)
 }
 
 fn read_english(run: &[&str], concepts: &mut Vec<Concept>) {
     let stems: Vec<_> = run.iter().map(|word| words::stem(word)).collect();
     let mut at = 0;
     while at < run.len() {
-        let is_known = |length: &usize| {
-            stems
-                .get(at..at + length)
-                .is_some_and(|phrase| !thesaurus::synonyms(phrase).is_empty())
-        };
-        let length = (2..=LONGEST_PHRASE).rev().find(is_known).unwrap_or(1);
-        if length > 1 || !is_among(STOP_WORDS, run[at]) {
+        let length = longest_known(|length| Some(stems.get(at..at + length)?.to_vec()));
+        if length > 1 || !is_among(run[at], STOP_WORDS) {
             concepts.push(with_synonyms(stems[at..at + length].to_vec()));
         }
         // To retitle or to reword something is to change it.
         let is_verb = at == 0 && length == 1 && thesaurus::synonyms(&stems[..1]).is_empty();
-        if let Some(base) = run[at]
-            .to_lowercase()
-            .strip_prefix("re")
-            .filter(|base| is_verb && base.len() > 3)
-        {
+        let word = run[at].to_lowercase();
+        let base = word.strip_prefix("re");
+        if let Some(base) = base.filter(|base| is_verb && base.len() > 3) {
             concepts.extend([base, "update"].map(|word| with_synonyms(thesaurus::phrase(word))));
         }
         at += length;
@@ -99,35 +89,23 @@ fn read_english(run: &[&str], concepts: &mut Vec<Concept>) {
 
 /// Takes the longest known word at each place. What is not known is matched by characters.
 fn read_chinese(text: &str, concepts: &mut Vec<Concept>) {
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let ends: Vec<_> = rest
-            .char_indices()
-            .take(LONGEST_PHRASE)
-            .map(|(at, c)| at + c.len_utf8())
-            .collect();
-        let is_known =
-            |end: &&usize| !thesaurus::synonyms(&thesaurus::phrase(&rest[..**end])).is_empty();
-        let end = ends
-            .iter()
-            .rev()
-            .find(is_known)
-            .copied()
-            .unwrap_or(first.len_utf8());
-        let mut concept = with_synonyms(thesaurus::phrase(&rest[..end]));
-        if end == first.len_utf8() {
+    let chars: Vec<char> = text.chars().collect();
+    let mut at = 0;
+    while at < chars.len() {
+        let word = |length: usize| chars.get(at..at + length).map(String::from_iter);
+        let phrase = |length| Some(thesaurus::phrase(&word(length)?));
+        let length = longest_known(phrase);
+        let mut concept = with_synonyms(phrase(length).unwrap_or_default());
+        if length == 1 {
             // One character is often part of some other word.
             let confidence = if concept.len() > 1 { SYNONYM } else { IMPLIED };
-            concept
-                .iter_mut()
-                .for_each(|(_, weight)| *weight *= confidence);
-            concepts.extend(
-                ends.get(1)
-                    .map(|end| vec![(thesaurus::phrase(&rest[..*end]), 1.0)]),
-            );
+            for (_, weight) in &mut concept {
+                *weight *= confidence;
+            }
+            concepts.extend(phrase(2).map(|pair| vec![(pair, 1.0)]));
         }
         concepts.push(concept);
-        rest = &rest[end..];
+        at += length;
     }
 }
 
@@ -135,28 +113,18 @@ fn read_chinese(text: &str, concepts: &mut Vec<Concept>) {
 /// name stands for its kind.
 fn implied(query: &str, all: &[&str]) -> Vec<Concept> {
     let any_of = |words: &[&str], weight| {
-        words
-            .iter()
-            .map(|word| (thesaurus::phrase(word), weight))
-            .collect()
+        Concept::from_iter(words.iter().map(|word| (thesaurus::phrase(word), weight)))
     };
     let mut concepts = Vec::new();
-    let asks = all
-        .first()
-        .is_some_and(|word| is_among(QUESTION_WORDS, word));
-    if asks
-        || CHINESE_QUESTION_WORDS
-            .iter()
-            .any(|word| query.contains(word))
-    {
+    let asks = matches!(all, [first, ..] if is_among(first, QUESTION_WORDS));
+    let has = |word: &&str| query.contains(word);
+    if asks || CHINESE_QUESTION_WORDS.iter().any(has) {
         concepts.push(any_of(&["get", "list", "read", "show"], IMPLIED));
     }
-    for token in query
-        .split_whitespace()
-        .map(|token| token.trim_end_matches(|c: char| c.is_ascii_punctuation()))
-    {
+    for token in query.split_whitespace() {
+        let token = token.trim_end_matches(|c: char| c.is_ascii_punctuation());
         let ending = token.rsplit_once('.').map_or("", |(_, ending)| ending);
-        if token.contains("://") || is_among("com org net io dev cn", ending) {
+        if token.contains("://") || is_among(ending, "com org net io dev cn") {
             concepts.push(any_of(&["url"], SYNONYM));
         } else if (1..=4).contains(&ending.len())
             && ending.starts_with(|c: char| c.is_ascii_lowercase())

@@ -14,10 +14,8 @@ pub const LONGEST_PHRASE: usize = 4;
 
 static SYNONYMS: LazyLock<HashMap<Phrase, Vec<Phrase>>> = LazyLock::new(|| {
     let mut synonyms = HashMap::<Phrase, Vec<Phrase>>::default();
-    for line in include_str!("thesaurus.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-    {
+    let lines = include_str!("thesaurus.txt").lines();
+    for line in lines.filter(|line| !line.starts_with('#')) {
         let group: Vec<_> = line.split(',').map(phrase).collect();
         for member in &group {
             let known = synonyms.entry(member.clone()).or_default();
@@ -37,13 +35,12 @@ pub fn synonyms(phrase: &[String]) -> &'static [Phrase] {
 
 /// English words as stems; Chinese as its overlapping pairs of characters.
 pub fn phrase(text: &str) -> Phrase {
-    let terms =
-        |word: &str| match word.starts_with(words::is_ideographic) && word.chars().count() > 1 {
-            true => words::ngrams(word)
-                .filter(|gram| gram.chars().count() == 2)
-                .map(str::to_owned)
-                .collect(),
-            false => vec![words::stem(word)],
-        };
+    let terms = |word: &str| match words::is_ideographic(word) && word.chars().count() > 1 {
+        true => words::ngrams(word)
+            .filter(|gram| gram.chars().count() == 2)
+            .map(str::to_owned)
+            .collect(),
+        false => vec![words::stem(word)],
+    };
     words::split(text).flat_map(terms).collect()
 }

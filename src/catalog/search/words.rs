@@ -4,8 +4,12 @@ use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Chinese, Japanese and Korean, which are searched by characters and pairs of them.
-pub fn is_ideographic(c: char) -> bool {
+fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+pub fn is_ideographic(word: &str) -> bool {
+    word.starts_with(is_ideograph)
 }
 
 /// Splits at punctuation, underscores and camelCase boundaries, and around runs of ideographs.
@@ -16,11 +20,8 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
         let mut chars = rest.char_indices();
         let (_, mut last) = chars.next()?;
         let end = chars.find(|&(at, c)| {
-            ends_word(
-                std::mem::replace(&mut last, c),
-                c,
-                &rest[at + c.len_utf8()..],
-            )
+            let after = &rest[at + c.len_utf8()..];
+            ends_word(std::mem::replace(&mut last, c), c, after)
         });
         let word;
         (word, rest) = rest.split_at(end.map_or(rest.len(), |(at, _)| at));
@@ -33,7 +34,7 @@ fn ends_word(last: char, next: char, after: &str) -> bool {
     let starts_capitalised_word =
         || after.chars().take(2).filter(|c| c.is_lowercase()).count() == 2;
     !next.is_alphanumeric()
-        || is_ideographic(last) != is_ideographic(next)
+        || is_ideograph(last) != is_ideograph(next)
         || next.is_uppercase() && (last.is_lowercase() || starts_capitalised_word())
 }
 
@@ -41,10 +42,8 @@ fn ends_word(last: char, next: char, after: &str) -> bool {
 pub fn ngrams(run: &str) -> impl Iterator<Item = &str> {
     run.char_indices().flat_map(move |(at, first)| {
         let end = at + first.len_utf8();
-        let pair = run[end..]
-            .chars()
-            .next()
-            .map(|second| &run[at..end + second.len_utf8()]);
+        let second = run[end..].chars().next();
+        let pair = second.map(|second| &run[at..end + second.len_utf8()]);
         std::iter::once(&run[at..end]).chain(pair)
     })
 }
@@ -74,7 +73,7 @@ impl Vocabulary {
     pub fn intern(&mut self, text: &str) -> Vec<u32> {
         let mut numbers = Vec::new();
         for word in split(text) {
-            if word.starts_with(is_ideographic) {
+            if is_ideographic(word) {
                 numbers.extend(ngrams(word).map(|gram| self.intern_word(gram)));
             } else {
                 numbers.push(self.intern_word(word));

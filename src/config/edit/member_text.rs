@@ -28,28 +28,20 @@ impl MemberText {
 }
 
 pub(super) fn render(value: &Value, unit: &str) -> String {
+    let member = |(key, value): (&String, _)| MemberText::new(key, value, unit).text;
+    let item = |item| render(item, unit);
     let (open, items, close): (_, Vec<String>, _) = match value {
-        Value::Object(members) => {
-            let member = |(key, value): (&String, _)| MemberText::new(key, value, unit).text;
-            ('{', members.iter().map(member).collect(), '}')
-        }
-        Value::Array(items) => (
-            '[',
-            items.iter().map(|item| render(item, unit)).collect(),
-            ']',
-        ),
+        Value::Object(members) => ('{', members.iter().map(member).collect(), '}'),
+        Value::Array(items) => ('[', items.iter().map(item).collect(), ']'),
         scalar => return scalar.to_string(),
     };
     let inline = items.join(", ");
-    if items.is_empty()
-        || value.is_array() && inline.len() <= MAX_INLINE_WIDTH && !inline.contains('\n')
-    {
+    let is_short = inline.len() <= MAX_INLINE_WIDTH && !inline.contains('\n');
+    if items.is_empty() || value.is_array() && is_short {
         return format!("{open}{inline}{close}");
     }
-    format!(
-        "{open}\n{unit}{}\n{close}",
-        reindent(&items.join(",\n"), unit, "\n")
-    )
+    let lines = reindent(&items.join(",\n"), unit, "\n");
+    format!("{open}\n{unit}{lines}\n{close}")
 }
 
 /// The text with its later lines indented, and with a file's own line ends.

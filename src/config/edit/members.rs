@@ -11,6 +11,7 @@ use jsonc_parser::{Scanner, ScannerOptions};
 use serde_json::Value;
 
 use super::member_text::{MemberText, dedent, reindent, render};
+use crate::config::parse::text::line_start;
 
 /// What happens to the comments above and beside a member that is removed.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,28 +26,20 @@ pub fn newline(text: &str) -> &'static str {
 
 /// One level of the text's indentation.
 pub fn indent_unit(text: &str) -> &str {
-    let key_lines = text
-        .lines()
-        .filter(|line| line.trim_start().starts_with('"'));
-    let mut indents = key_lines.map(|line| indent_at(line, 0));
+    let has_key = |line: &&str| line.trim_start().starts_with('"');
+    let mut indents = text.lines().filter(has_key).map(|line| indent_at(line, 0));
     indents.find(|indent| !indent.is_empty()).unwrap_or("  ")
 }
 
-/// Gives `old` a new value, or without it appends a member.
-pub fn set(
-    text: &str,
-    object: &Object,
-    old: Option<&ObjectProp>,
-    key: &str,
-    value: &Value,
-) -> String {
-    let unit = indent_unit(text);
-    let Some(old) = old else {
-        return append(text, object, &MemberText::new(key, value, unit));
-    };
+pub fn replace(text: &str, old: &ObjectProp, value: &Value) -> String {
     let indent = indent_at(text, old.start());
-    let value = reindent(&render(value, unit), indent, newline(text));
+    let value = reindent(&render(value, indent_unit(text)), indent, newline(text));
     splice(text, vec![(old.value.start()..old.value.end(), value)])
+}
+
+pub fn add(text: &str, object: &Object, key: &str, value: &Value) -> String {
+    let member_text = MemberText::new(key, value, indent_unit(text));
+    append(text, object, &member_text)
 }
 
 pub fn append(text: &str, object: &Object, member_text: &MemberText) -> String {
@@ -139,34 +132,31 @@ impl Trivia {
         let after = member.end()..next.map_or(object.end() - 1, Ranged::start);
 
         let mut top = member.start();
-        for token in tokens(text, before.clone()).iter().rev() {
+        for token in Vec::from_iter(tokens(text, before.clone())).iter().rev() {
             let is_adjacent = text[token.end..top].matches('\n').count() <= 1;
             if is_comma(text, token) || !is_adjacent || !starts_its_line(text, token.start) {
                 break;
             }
             top = token.start;
         }
-        let mut beside = tokens(text, after.clone());
-        beside.retain(|token| !text[member.end()..token.start].contains('\n'));
+        let is_beside = |token: &Range<usize>| !text[member.end()..token.start].contains('\n');
+        let beside = tokens(text, after.clone()).filter(is_beside).collect();
         let comma = comma_in(text, after).or_else(|| comma_in(text, before));
         Self { top, beside, comma }
     }
 }
 
 /// The commas and comments in a gap between members.
-fn tokens(text: &str, gap: Range<usize>) -> Vec<Range<usize>> {
+fn tokens(text: &str, gap: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut scanner = Scanner::new(&text[gap.clone()], &ScannerOptions::default());
-    let next = || {
+    std::iter::from_fn(move || {
         scanner.scan().ok()??;
         Some(gap.start + scanner.token_start()..gap.start + scanner.token_end())
-    };
-    std::iter::from_fn(next).collect()
+    })
 }
 
 fn comma_in(text: &str, gap: Range<usize>) -> Option<Range<usize>> {
-    tokens(text, gap)
-        .into_iter()
-        .find(|token| is_comma(text, token))
+    tokens(text, gap).find(|token| is_comma(text, token))
 }
 
 fn is_comma(text: &str, token: &Range<usize>) -> bool {
@@ -185,10 +175,6 @@ fn with_spare_blank_line(text: &str, lines: Range<usize>) -> Range<usize> {
         (previous, "") if previous.ends_with('{') => lines.start..lines.end + below.len(),
         _ => lines,
     }
-}
-
-fn line_start(text: &str, offset: usize) -> usize {
-    text[..offset].rfind('\n').map_or(0, |newline| newline + 1)
 }
 
 fn starts_its_line(text: &str, offset: usize) -> bool {

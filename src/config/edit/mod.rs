@@ -90,17 +90,17 @@ impl Document {
 
     pub fn entries(&self) -> Vec<(String, Value)> {
         self.root()
-            .map_or_else(Vec::new, |root| Layout::of(&root).entries())
+            .map_or(vec![], |root| Layout::of(&root).entries())
     }
 
     pub fn get(&self, id: &str) -> Option<Value> {
-        self.with_entry(id, |_, entry| Some(syntax::to_value(&entry.value)))
+        self.with_entry(id, |_, entry| syntax::to_value(&entry.value))
     }
 
     /// The entry's text, with its comments.
     pub fn copy(&self, id: &str) -> Option<MemberText> {
         self.with_entry(id, |section, entry| {
-            Some(members::copy(&self.text, section, entry))
+            members::copy(&self.text, section, entry)
         })
     }
 
@@ -134,22 +134,20 @@ impl Document {
         if named_section(&root, section).is_some() {
             return Ok(());
         }
-        let old = root.get(section);
-        if old.is_some_and(|old| ![json!(null), json!([])].contains(&syntax::to_value(&old.value)))
-        {
+        let Some(old) = root.get(section) else {
+            return self.commit(members::add(&self.text, &root, section, &json!({})));
+        };
+        if ![json!(null), json!([])].contains(&syntax::to_value(&old.value)) {
             let cause = format!("\"{section}\" in {} is not an object", self.path.display());
             let hint = format!("write it as \"{section}\": {{\"NAME\": {{\"command\": \"…\"}}}}");
             return Err(Problem::new("config-syntax", cause, hint));
         }
-        self.commit(members::set(&self.text, &root, old, section, &json!({})))
+        self.commit(members::replace(&self.text, old, &json!({})))
     }
 
     /// Adds the entry, or gives it a new value in its old place.
     pub fn set(&mut self, id: &str, value: &Value, section: &str) -> Result<(), Problem> {
-        let replaced = self.with_entry(id, |parent, old| {
-            Some(members::set(&self.text, parent, Some(old), id, value))
-        });
-        if let Some(text) = replaced {
+        if let Some(text) = self.with_entry(id, |_, old| members::replace(&self.text, old, value)) {
             return self.commit(text);
         }
         let member = MemberText::new(id, value, members::indent_unit(&self.text));
@@ -169,13 +167,14 @@ impl Document {
     /// Sets one key of an entry, or with None removes it.
     pub fn set_key(&mut self, id: &str, key: &str, value: Option<&Value>) -> Result<(), Problem> {
         // A key that is written twice needs more than one round.
-        while let Some(text) = self.with_entry(id, |_, entry| {
+        while let Some(Some(text)) = self.with_entry(id, |_, entry| {
             let entry = entry.value.as_object()?;
             let old = (entry.properties.iter()).rfind(|member| member.name.as_str() == key);
-            match value {
-                _ if old.map(|old| syntax::to_value(&old.value)).as_ref() == value => None,
-                Some(value) => Some(members::set(&self.text, entry, old, key, value)),
-                None => Some(members::remove(&self.text, entry, old?, Comments::Keep)),
+            match (old, value) {
+                (Some(old), Some(value)) if syntax::to_value(&old.value) == *value => None,
+                (Some(old), Some(value)) => Some(members::replace(&self.text, old, value)),
+                (None, Some(value)) => Some(members::add(&self.text, entry, key, value)),
+                (_, None) => Some(members::remove(&self.text, entry, old?, Comments::Keep)),
             }
         }) {
             self.commit(text)?;
@@ -186,7 +185,7 @@ impl Document {
     /// An earlier entry of the same id would otherwise take over.
     fn remove_all(&mut self, id: &str, mut comments: Comments) -> Result<(), Problem> {
         while let Some(text) = self.with_entry(id, |section, entry| {
-            Some(members::remove(&self.text, section, entry, comments))
+            members::remove(&self.text, section, entry, comments)
         }) {
             self.commit(text)?;
             comments = Comments::Keep;
@@ -202,7 +201,7 @@ impl Document {
     fn with_entry<T>(
         &self,
         id: &str,
-        visit: impl FnOnce(&ast::Object, &ast::ObjectProp) -> Option<T>,
+        visit: impl FnOnce(&ast::Object, &ast::ObjectProp) -> T,
     ) -> Option<T> {
         let root = self.root()?;
         let layout = Layout::of(&root);
@@ -210,7 +209,7 @@ impl Document {
         let holds_it = |section: &&&ast::Object| {
             (section.range.start..section.range.end).contains(&entry.range.start)
         };
-        visit(layout.sections.iter().find(holds_it)?, entry)
+        Some(visit(layout.sections.iter().find(holds_it)?, entry))
     }
 
     fn commit(&mut self, text: String) -> Result<(), Problem> {

@@ -17,11 +17,8 @@ pub fn parse_snippet(pasted: &str) -> Result<Vec<(Option<String>, Value)>, Probl
         .collect();
     let text = lines.join("\n");
     let text = text.trim_end().trim_end_matches(',');
-    let first_code = lines
-        .iter()
-        .map(|line| line.trim())
-        .find(|line| !line.is_empty() && !line.starts_with("//"));
-    let text = match first_code {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with("//");
+    let text = match lines.iter().map(|line| line.trim()).find(is_code) {
         Some(line) if line.starts_with(['"', '“']) => format!("{{{text}\n}}"),
         _ => text.to_owned(),
     };

@@ -22,12 +22,11 @@ pub fn parse(text: &str) -> EnvFile {
         let line = rest.split('\n').next().unwrap_or_default();
         let mut length = line.len();
         let mut warn = |what: &str| file.warnings.push(format!("line {number} {what}"));
-        match line
-            .split_once('=')
-            .map(|(name, value)| (name_of(name), value.trim_start()))
-        {
-            _ if line.trim().is_empty() || line.trim_start().starts_with('#') => {}
-            Some((Some(name), value)) => {
+        let assignment = line.split_once('=');
+        match assignment.map(|(left, right)| (name_of(left), right)) {
+            _ if is_blank_or_comment(line) => {}
+            Some((Some(name), right)) => {
+                let value = right.trim_start();
                 let start = line.len() - value.len();
                 let value = if let Some((value, used)) = quoted(&rest[start..]) {
                     length = length.max(start + used);
@@ -36,7 +35,7 @@ pub fn parse(text: &str) -> EnvFile {
                     if value.starts_with(['"', '\'', '“', '‘']) {
                         warn("has a curly or unmatched quote, which becomes part of the value");
                     }
-                    unquoted(&line[line.find('=').unwrap_or_default() + 1..])
+                    unquoted(right)
                 };
                 file.values.insert(name.to_owned(), value);
             }
@@ -47,6 +46,10 @@ pub fn parse(text: &str) -> EnvFile {
         rest = rest.get(length + 1..).unwrap_or_default();
     }
     file
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    matches!(line.trim_start().chars().next(), None | Some('#'))
 }
 
 /// Lines are often copied from instructions for sh, cmd or PowerShell.
@@ -61,31 +64,23 @@ fn name_of(left: &str) -> Option<&str> {
 }
 
 fn unquoted(value: &str) -> String {
-    let comment = [" #", "\t#"]
-        .iter()
-        .filter_map(|mark| value.find(mark))
-        .min();
+    let marks = [" #", "\t#"].iter();
+    let comment = marks.filter_map(|mark| value.find(mark)).min();
     value[..comment.unwrap_or(value.len())].trim().to_owned()
 }
 
 /// A quoted value, which may span lines, and how far it reaches with any comment after it.
 fn quoted(text: &str) -> Option<(String, usize)> {
-    let quote = text
-        .chars()
-        .next()
-        .filter(|first| "\"'`".contains(*first))?;
-    let inside = &text[1..];
+    let inside = text.strip_prefix(['"', '\'', '`'])?;
+    let quote = text.chars().next()?;
     let is_windows_path = inside.get(1..3) == Some(":\\") || inside.starts_with("\\\\");
     let has_escapes = quote == '"' && !is_windows_path;
     let (end, _) = (inside.match_indices(quote))
         .find(|(at, _)| !(has_escapes && inside[..*at].ends_with('\\')))?;
     let after = inside[end + 1..].split('\n').next().unwrap_or_default();
-    if !(after.trim().is_empty() || after.trim_start().starts_with('#')) {
-        return None;
-    }
     let value = match &inside[..end] {
         value if has_escapes => value.replace("\\n", "\n").replace("\\\"", "\""),
         value => value.to_owned(),
     };
-    Some((value, end + 2 + after.len()))
+    is_blank_or_comment(after).then_some((value, end + 2 + after.len()))
 }

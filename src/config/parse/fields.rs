@@ -47,19 +47,15 @@ impl<'a> Fields<'a> {
         })
     }
 
-    pub fn number(self, key: &str, range: RangeInclusive<u64>) -> Read<u64> {
+    pub fn number<T: TryFrom<u64>>(self, key: &str, range: RangeInclusive<u64>) -> Read<T> {
         let (min, max) = (range.start(), range.end());
         let kind = format!("a whole number from {min} to {max}");
         let example = 5000.clamp(*min, *max).to_string();
         self.read(key, (&kind, &example), |value| {
             let number: f64 = scalar(value)?.trim().parse().ok()?;
-            let is_whole = number >= 0.0 && number.fract() == 0.0;
-            Some(number as u64).filter(|number| is_whole && range.contains(number))
+            let fits = number >= 0.0 && number.fract() == 0.0 && range.contains(&(number as u64));
+            T::try_from(number as u64).ok().filter(|_| fits)
         })
-    }
-
-    pub fn size(self, key: &str, range: RangeInclusive<u64>) -> Read<usize> {
-        Ok(self.number(key, range)?.map(|number| number as usize))
     }
 
     pub fn duration(self, key: &str, min: u64) -> Read<Duration> {
@@ -88,9 +84,7 @@ impl<'a> Fields<'a> {
 
     /// One of a few words, in any case and with any separators (`streamableHttp`).
     pub fn choice<T: Copy>(self, key: &str, choices: &[(&str, T)]) -> Read<T> {
-        let words: Vec<String> = (choices.iter())
-            .map(|(word, _)| format!("\"{word}\""))
-            .collect();
+        let words = Vec::from_iter(choices.iter().map(|(word, _)| format!("\"{word}\"")));
         let kind = format!("one of {}", words.join(", "));
         self.read(key, (&kind, &words[0]), |value| {
             let given = fold(value.as_str()?);

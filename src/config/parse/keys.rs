@@ -65,18 +65,6 @@ pub const AUTH_ALIASES: [(&str, &str); 5] = [
     ("scope", "scopes"),
 ];
 
-/// Common wrong names that are too far from our key for edit distance to find.
-const COMMON_MISTAKES: [(&str, &str); 8] = [
-    ("cmd", "command"),
-    ("arguments", "args"),
-    ("envvars", "env"),
-    ("workingdirectory", "cwd"),
-    ("workingdir", "cwd"),
-    ("directory", "dir"),
-    ("endpoint", "url"),
-    ("baseurl", "url"),
-];
-
 /// The entry with our spelling of each key. `null` counts as absent.
 pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     let mut entry = apply_aliases(written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
@@ -127,24 +115,24 @@ pub fn ignored(key: &str, meant: &str) -> String {
 /// The known key that this unknown one was probably meant to be.
 pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
     let key = fold(key);
-    let guess = COMMON_MISTAKES.iter().find(|(guess, _)| *guess == key);
-    let guess = guess.map(|(_, meant)| *meant);
+    // Common wrong names that are too far from our key for edit distance to find.
+    let guess = match key.as_str() {
+        "cmd" => Some("command"),
+        "arguments" => Some("args"),
+        "envvars" => Some("env"),
+        "workingdirectory" | "workingdir" => Some("cwd"),
+        "directory" => Some("dir"),
+        "endpoint" | "baseurl" => Some("url"),
+        _ => None,
+    };
     let distance = |meant: &&'static str| {
         let folded = fold(meant);
-        if key.len() > folded.len() + 2 {
-            return None;
-        }
-        let distance = strsim::osa_distance(&key, &folded);
         let allowed = if folded.len() > 8 { 2 } else { 1 };
+        let could_be_near = key.len() <= folded.len() + 2;
+        let distance = could_be_near.then(|| strsim::osa_distance(&key, &folded))?;
         (distance <= allowed).then_some((distance, *meant))
     };
-    let nearest = || {
-        known
-            .iter()
-            .filter_map(distance)
-            .min()
-            .map(|(_, meant)| meant)
-    };
+    let nearest = || Some(known.iter().filter_map(distance).min()?.1);
     guess.filter(|meant| known.contains(meant)).or_else(nearest)
 }
 
@@ -155,8 +143,7 @@ pub fn is_launchable(value: &Value) -> bool {
 }
 
 pub fn is_disabled(written: &Value) -> bool {
-    let entry = written
-        .as_object()
-        .map(|entry| normalise(entry, &mut Vec::new()));
-    entry.is_some_and(|entry| Fields(&entry).flag("disabled") == Ok(Some(true)))
+    written.as_object().is_some_and(|entry| {
+        Fields(&normalise(entry, &mut Vec::new())).flag("disabled") == Ok(Some(true))
+    })
 }

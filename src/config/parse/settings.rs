@@ -18,14 +18,14 @@ pub const REDACT_KEYS: [&str; 1] = ["patterns"];
 
 const MAX_BYTES: u64 = 1 << 40;
 
-/// Applies one file's block to the settings so far, and returns its warnings.
-pub fn apply(block: &Value, settings: &mut Settings) -> Vec<String> {
+/// Applies one file's block to the settings so far.
+pub fn apply(block: &Value, settings: &mut Settings, warnings: &mut Vec<String>) {
     let Some(block) = block.as_object().map(Fields) else {
-        return vec!["\"trunkline\" is ignored: it must be an object".into()];
+        return warnings.push("\"trunkline\" is ignored: it must be an object".into());
     };
-    let mut reader = Reader::default();
+    let mut reader = Reader { warnings };
     reader.check_keys(block, &SETTING_KEYS);
-    let length = block.size("maxNameLength", 16..=128);
+    let length = block.number("maxNameLength", 16..=128);
     reader.set(&mut settings.max_name_length, length);
     let wait = block.duration("startupWaitMs", 0);
     reader.set(&mut settings.startup_wait, wait);
@@ -38,15 +38,13 @@ pub fn apply(block: &Value, settings: &mut Settings) -> Vec<String> {
     if let Some(redact) = reader.take(block.object("redact")) {
         reader.patterns(redact, &mut settings.redact_patterns);
     }
-    reader.warnings
 }
 
-#[derive(Default)]
-struct Reader {
-    warnings: Vec<String>,
+struct Reader<'a> {
+    warnings: &'a mut Vec<String>,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn take<T>(&mut self, read: Result<Option<T>, Problem>) -> Option<T> {
         read.unwrap_or_else(|problem| {
             self.warnings.push(problem.cause + ", so it is ignored");
@@ -62,12 +60,10 @@ impl Reader {
 
     fn check_keys(&mut self, block: Fields, known: &[&'static str]) {
         for key in block.0.keys().filter(|key| !known.contains(&key.as_str())) {
+            let all = known.join(", ");
             self.warnings.push(match near_miss(key, known) {
                 Some(meant) => ignored(key, meant),
-                None => format!(
-                    "\"{key}\" is ignored: the settings there are {}",
-                    known.join(", ")
-                ),
+                None => format!("\"{key}\" is ignored: the settings there are {all}"),
             });
         }
     }
@@ -81,7 +77,7 @@ impl Reader {
             ("none", Bodies::None),
         ];
         self.set(&mut settings.bodies, block.choice("bodies", &choices));
-        let body_bytes = block.size("maxBodyBytes", 1..=64 << 20);
+        let body_bytes = block.number("maxBodyBytes", 1..=64 << 20);
         self.set(&mut settings.max_body_bytes, body_bytes);
         let disk_bytes = |key| block.number(key, 1024..=MAX_BYTES);
         self.set(&mut settings.max_file_bytes, disk_bytes("maxFileBytes"));

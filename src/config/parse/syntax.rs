@@ -8,7 +8,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use regex::Regex;
 use serde_json::{Number, Value};
 
-use super::text::position;
+use super::text::line_start;
 use crate::config::Problem;
 
 /// What the hosts accept, and no more, so that an entry can move back to one.
@@ -49,7 +49,9 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
         Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
     };
     // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
-    let (line, column) = position(text, offset);
+    let offset = text.floor_char_boundary(offset);
+    let line = text[..offset].matches('\n').count() + 1;
+    let column = text[line_start(text, offset)..offset].chars().count() + 1;
     let cause = format!("{name} is not valid JSON at line {line}, column {column}: {cause}");
     Err(Problem::new("config-syntax", cause, hint))
 }
@@ -91,17 +93,13 @@ pub fn to_value(node: &ast::Value) -> Value {
 /// a quote that is left open makes the parser fail only lines later.
 fn stray_character(text: &str, error: &ParseError) -> Option<SyntaxError> {
     let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
-    let line_at = |offset: usize| {
-        let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-        let length = text[offset..].find('\n');
-        start..length.map_or(text.len(), |length| offset + length)
-    };
-    let until = line_at(text.floor_char_boundary(error.range().start)).end;
+    let line_end = |offset: usize| text[offset..].find('\n').map_or(text.len(), |n| offset + n);
+    let until = line_end(text.floor_char_boundary(error.range().start));
     let mut offset = (Regex::new(tokens).ok()?.captures_iter(&text[..until]))
         .find_map(|token| token.get(1))?
         .start();
     if text[offset..].starts_with('"') {
-        let line = line_at(offset);
+        let line = line_start(text, offset)..line_end(offset);
         match text[line.clone()].find(CURLY_QUOTES) {
             Some(curly) => offset = line.start + curly,
             None if text[offset..line.end].contains("\\\"") => {

@@ -6,15 +6,6 @@ use serde_json::Value;
 
 /// How deep braces may nest in a default, as in `${A:-${B:-c}}`.
 const MAX_DEPTH: usize = 16;
-/// Kinds of variable whose values only a host has.
-const HOST_KINDS: [&str; 6] = [
-    "input",
-    "config",
-    "command",
-    "file",
-    "secrets",
-    "workspaceFolder",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part<'t> {
@@ -50,10 +41,8 @@ pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
 fn variable_at(text: &str) -> Option<(Part<'_>, usize)> {
     let head = &text[..text.find(['}', '$']).unwrap_or(text.len())];
     let name = head.split_once(":-").map_or(head, |(name, _)| name);
-    if !(is_name(name.strip_prefix("env:").unwrap_or(name))
-        || name == "/"
-        || is_host_variable(name))
-    {
+    let bare = name.strip_prefix("env:").unwrap_or(name);
+    if !(is_name(bare) || name == "/" || is_host_variable(name)) {
         return None;
     }
     let rest = &text[name.len()..];
@@ -94,8 +83,12 @@ pub fn is_built_in(name: &str) -> bool {
     )
 }
 
+/// Whether it is of a kind whose values only a host has.
 pub fn is_host_variable(name: &str) -> bool {
-    (name.split_once(':')).is_some_and(|(kind, _)| HOST_KINDS.contains(&kind))
+    matches!(
+        name.split_once(':').map_or("", |(kind, _)| kind),
+        "input" | "config" | "command" | "file" | "secrets" | "workspaceFolder"
+    )
 }
 
 /// Whether a path, as it is written, is taken from some folder.

@@ -1,7 +1,7 @@
 //! Reads a config or env file as text, with a size limit.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use crate::config::Problem;
@@ -14,7 +14,14 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
     let limit = MAX_FILE_BYTES as u64 + 1;
     match File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(unreadable(path, &error)),
+        Err(error) => {
+            let hint = match path.is_dir() {
+                true => "name a file, not a folder",
+                false => "check the file's owner and permissions",
+            };
+            let cause = format!("cannot read {}: {error}", path.display());
+            Err(Problem::new("config-unreadable", cause, hint))
+        }
         Ok(length) if length > MAX_FILE_BYTES => Err(too_large(path)),
         Ok(_) => match String::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => Ok(Some(text)),
@@ -35,24 +42,11 @@ pub fn too_large(path: &Path) -> Problem {
     )
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Problem {
-    let hint = if path.is_dir() {
-        "name a file, not a folder"
-    } else {
-        "check the file's owner and permissions"
-    };
-    let cause = format!("cannot read {}: {error}", path.display());
-    Problem::new("config-unreadable", cause, hint)
-}
-
 /// The text after the byte order mark that Windows editors put first.
 pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
-/// The line and column of a byte, counted from one.
-pub fn position(text: &str, offset: usize) -> (usize, usize) {
-    let before = &text[..text.floor_char_boundary(offset)];
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    (before.matches('\n').count() + 1, line.chars().count() + 1)
+pub fn line_start(text: &str, offset: usize) -> usize {
+    text[..offset].rfind('\n').map_or(0, |newline| newline + 1)
 }

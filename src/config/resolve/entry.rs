@@ -5,39 +5,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::launch::{self, invalid};
-use super::nesting;
+use super::launch;
 use super::variables::{Variables, inherited, inherited_or_from_shell};
-use crate::config::parse::env_file;
-use crate::config::parse::escape_lints;
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
-use crate::config::parse::template::visit_strings;
-use crate::config::parse::text::read_text;
+use crate::config::parse::{env_file, escape_lints, template, text};
 use crate::config::{
-    Config, Entry, EntryState, Exposure, Launch, Object, Problem, Protocol, Server,
+    Config, Entry, EntryState, Exposure, Object, Origin, Problem, Protocol, Server,
 };
-use crate::files::Dirs;
 
-/// The context in which an entry's paths and variables are resolved.
-#[derive(Clone, Copy)]
-pub struct Origin<'a> {
-    pub file: &'a Path,
-    pub workspace: Option<&'a Path>,
-    pub dirs: &'a Dirs,
-}
-
-impl Origin<'_> {
-    fn folder(&self) -> PathBuf {
-        let file = std::path::absolute(self.file).unwrap_or_default();
-        file.parent().map(Path::to_owned).unwrap_or_default()
-    }
-
-    /// The entry's `envFile`, if it has one that can be named without the login shell.
-    pub fn env_file_of(&self, written: &Value) -> Option<PathBuf> {
-        let path = Variables::new(&inherited, self.workspace).expand(written["envFile"].as_str()?);
-        Some(self.folder().join(path))
-    }
+/// The entry's `envFile`, if it has one that can be named without the login shell.
+pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
+    let path = Variables::new(&inherited, origin.workspace).expand(written["envFile"].as_str()?);
+    Some(origin.folder().join(path))
 }
 
 impl Config {
@@ -57,10 +37,10 @@ impl Config {
 
         let lints = escape_lints::check(&entry, &mut warnings);
         let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
-        let (fields, folder) = (Fields(&entry), origin.folder());
+        let fields = Fields(&entry);
         let server = (check_shape(id, &written).and(lints).and(expansion))
-            .and_then(|()| launch::read(id, fields, &folder, variables.own.clone(), origin.dirs))
-            .and_then(|launch| read_server(id, launch, fields, origin));
+            .and_then(|()| launch::read(id, fields, origin, &variables.own))
+            .and_then(|launch| read_options(Server::new(id, launch), fields));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
             (Ok(_), Ok(server)) => EntryState::Usable(Arc::new(server)),
@@ -68,8 +48,8 @@ impl Config {
         };
 
         if state != EntryState::Disabled {
-            self.warnings
-                .extend(warnings.iter().map(|warning| format!("{id}: {warning}")));
+            let located = |warning| format!("{id}: {warning}");
+            self.warnings.extend(warnings.iter().map(located));
         }
         self.entries.push(Entry {
             id: id.to_owned(),
@@ -86,14 +66,13 @@ impl Config {
 }
 
 fn check_shape(id: &str, written: &Value) -> Result<(), Problem> {
+    let cause = match written {
+        _ if id.trim().is_empty() => "the entry has no name",
+        Value::Object(_) => return Ok(()),
+        _ => "the entry is not an object",
+    };
     let hint = r#"write it like "NAME": {"command": "npx", "args": ["-y", "PACKAGE"]}"#;
-    if id.trim().is_empty() {
-        Err(invalid("the entry has no name", hint))
-    } else if written.is_object() {
-        Ok(())
-    } else {
-        Err(invalid("the entry is not an object", hint))
-    }
+    Err(launch::invalid(cause, hint))
 }
 
 /// Expands all that it can even when it fails, so that the entry's secrets are known.
@@ -105,7 +84,7 @@ fn expand(
 ) -> Result<(), Problem> {
     expand_key(entry, "envFile", variables);
     let env_file = (variables.check())
-        .and_then(|()| launch::path(Fields(entry), "envFile", &origin.folder()))
+        .and_then(|()| launch::path(Fields(entry), "envFile", origin))
         .and_then(|path| path.map_or(Ok(()), |path| read_env_file(&path, variables, warnings)));
     // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
     expand_key(entry, "env", variables);
@@ -120,7 +99,7 @@ fn expand(
 
 fn expand_key(entry: &mut Object, key: &str, variables: &mut Variables) {
     if let Some(value) = entry.get_mut(key) {
-        visit_strings(value, &mut |text| *text = variables.expand(text));
+        template::visit_strings(value, &mut |text| *text = variables.expand(text));
     }
 }
 
@@ -130,13 +109,11 @@ fn read_env_file(
     warnings: &mut Vec<String>,
 ) -> Result<(), Problem> {
     let shown = path.display();
-    let text = read_text(path)?.ok_or_else(|| {
-        Problem::new(
-            "env-file-missing",
-            format!("its \"envFile\" {shown} does not exist"),
-            "create it, with a NAME=value on each line; a relative path starts at the config file's folder",
-        )
-    })?;
+    let Some(text) = text::read_text(path)? else {
+        let cause = format!("its \"envFile\" {shown} does not exist");
+        let hint = "create it, with a NAME=value on each line; a relative path starts at the config file's folder";
+        return Err(Problem::new("env-file-missing", cause, hint));
+    };
     let file = env_file::parse(&text);
     let located = |warning| format!("{shown}: {warning}");
     warnings.extend(file.warnings.iter().map(located));
@@ -144,14 +121,10 @@ fn read_env_file(
     Ok(())
 }
 
-fn read_server(id: &str, launch: Launch, entry: Fields, origin: Origin) -> Result<Server, Problem> {
-    if let Launch::Command(command) = &launch {
-        nesting::check(command, origin.file, origin.dirs)?;
-    }
+fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
     entry.text("prefix")?;
     let eras = [("legacy", Protocol::Legacy), ("modern", Protocol::Modern)];
     let unless_zero = |key| Ok(entry.duration(key, 0)?.filter(|wait| !wait.is_zero()));
-    let defaults = Server::new(id, launch);
     Ok(Server {
         protocol: entry.choice("protocol", &eras)?,
         lazy: entry.flag("lazy")?.unwrap_or_default(),

@@ -1,12 +1,11 @@
 //! How an expanded entry reaches its server: a command, a URL or the built-in memo.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::{Environment, nesting};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, is_launchable, near_miss};
-use crate::config::{Auth, Command, Launch, MEMO_ID, Problem, Remote, RemoteKind};
-use crate::files::Dirs;
+use crate::config::{Auth, Command, Launch, MEMO_ID, Origin, Problem, Remote, RemoteKind};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Transport {
@@ -14,33 +13,27 @@ enum Transport {
     Remote(Option<RemoteKind>),
 }
 
+const STREAMABLE_HTTP: Transport = Transport::Remote(Some(RemoteKind::StreamableHttp));
 const TRANSPORTS: [(&str, Transport); 6] = [
     ("stdio", Transport::Stdio),
-    ("http", Transport::Remote(Some(RemoteKind::StreamableHttp))),
-    (
-        "streamable-http",
-        Transport::Remote(Some(RemoteKind::StreamableHttp)),
-    ),
+    ("http", STREAMABLE_HTTP),
+    ("streamable-http", STREAMABLE_HTTP),
     ("sse", Transport::Remote(Some(RemoteKind::Sse))),
     // OpenCode's names.
     ("local", Transport::Stdio),
     ("remote", Transport::Remote(None)),
 ];
 
-/// `folder` is the config file's, and `env` is what the entry's `envFile` holds.
-pub fn read(
-    id: &str,
-    entry: Fields,
-    folder: &Path,
-    env: BTreeMap<String, String>,
-    dirs: &Dirs,
-) -> Result<Launch, Problem> {
+/// `env` is what the entry's `envFile` holds.
+pub fn read(id: &str, entry: Fields, origin: Origin, env: &Environment) -> Result<Launch, Problem> {
     // Hosts' settings pages save the field that does not apply as "".
     let has = |key| entry.0.get(key).is_some_and(|value| value != "");
     let transport = entry.choice("type", &TRANSPORTS)?;
     match (has("command"), has("url"), transport) {
         (true, false, _) | (true, true, Some(Transport::Stdio)) => {
-            command(entry, folder, env).map(Launch::Command)
+            let command = command(entry, origin, env.clone())?;
+            nesting::check(&command, origin)?;
+            Ok(Launch::Command(command))
         }
         (_, true, Some(Transport::Remote(kind))) => remote(entry, kind).map(Launch::Remote),
         (false, true, _) => remote(entry, None).map(Launch::Remote),
@@ -49,23 +42,19 @@ pub fn read(
             "keep \"command\" for a local program, or \"url\" for a remote server",
         )),
         (false, false, _) if id == MEMO_ID && !has("args") => Ok(Launch::Memo {
-            dir: path(entry, "dir", folder)?.unwrap_or_else(|| dirs.memo()),
+            dir: path(entry, "dir", origin)?.unwrap_or_else(|| origin.dirs.memo()),
         }),
         (false, false, _) => Err(nothing_to_launch(entry)),
     }
 }
 
-/// A path that is taken from `folder` if it is relative.
-pub fn path(entry: Fields, key: &str, folder: &Path) -> Result<Option<PathBuf>, Problem> {
+/// A path that is taken from the config file's folder if it is relative.
+pub fn path(entry: Fields, key: &str, origin: Origin) -> Result<Option<PathBuf>, Problem> {
     let path = entry.text(key)?.filter(|path| !path.is_empty());
-    Ok(path.map(|path| folder.join(path).components().collect()))
+    Ok(path.map(|path| origin.folder().join(path).components().collect()))
 }
 
-fn command(
-    entry: Fields,
-    folder: &Path,
-    mut env: BTreeMap<String, String>,
-) -> Result<Command, Problem> {
+fn command(entry: Fields, origin: Origin, mut env: Environment) -> Result<Command, Problem> {
     // OpenCode writes the program and its arguments as one list.
     let mut words = match entry.list("command") {
         Ok(Some(words)) if !words.is_empty() => words,
@@ -90,7 +79,7 @@ fn command(
         program: words.remove(0),
         args: words,
         env,
-        cwd: path(entry, "cwd", folder)?,
+        cwd: path(entry, "cwd", origin)?,
     })
 }
 
@@ -109,10 +98,9 @@ fn remote(entry: Fields, kind: Option<RemoteKind>) -> Result<Remote, Problem> {
     }
     let headers = entry.pairs("headers")?.into_iter().map(header);
     // OpenCode turns OAuth off with `false`.
-    let auth = if entry.flag("auth").is_ok() {
-        None
-    } else {
-        entry.object("auth")?
+    let auth = match entry.flag("auth") {
+        Ok(_) => None,
+        Err(_) => entry.object("auth")?,
     };
     Ok(Remote {
         url: url.to_owned(),

@@ -1,120 +1,93 @@
 //! The login shell's environment. A GUI host passes on much less than a terminal does.
 
-use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::time::Duration;
 
-type Environment = BTreeMap<String, String>;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::Environment;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+/// Lets a profile skip its slow parts, and stops one that runs us from looping.
+const GUARD_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
+/// Separates the environment from whatever a profile prints.
+const MARKER: &str = "--trunkline-environment--";
+/// Runs its arguments, and kills their process group when our end of its stdin closes, so that
+/// a profile that hangs does not outlive a gateway that is killed.
+const KILL_ON_EOF_SCRIPT: &str =
+    r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null & exec "$@" </dev/null 3<&-"#;
 
 /// Asks the user's login shell, the first time only. It blocks for up to five seconds.
 pub fn login_shell_env() -> Option<&'static Environment> {
     static ENVIRONMENT: OnceLock<Option<Environment>> = OnceLock::new();
-    ENVIRONMENT.get_or_init(shell::read_environment).as_ref()
+    ENVIRONMENT.get_or_init(read_environment).as_ref()
 }
 
-#[cfg(not(unix))]
-mod shell {
-    /// Windows gives every program the user's whole environment.
-    pub fn read_environment() -> Option<super::Environment> {
-        None
+fn read_environment() -> Option<Environment> {
+    if std::env::var_os(GUARD_VARIABLE).is_some() {
+        return None;
     }
+    let mut child = command().spawn().ok()?;
+    let output = child.stdout.take()?;
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(parse_output(output)));
+    let answer = receiver.recv_timeout(TIMEOUT);
+    if answer.is_err() {
+        tracing::warn!(
+            "your login shell gave no answer in 5 s, so its PATH and variables are not used"
+        );
+    }
+    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    let _ = child.wait();
+    answer.ok()?
 }
 
-#[cfg(unix)]
-mod shell {
-    use std::io::{BufRead, BufReader, Read};
-    use std::os::unix::process::CommandExt;
-    use std::process::{Command, Stdio};
-    use std::time::Duration;
-
-    use rustix::process::{Pid, Signal, kill_process_group};
-
-    use super::Environment;
-
-    const TIMEOUT: Duration = Duration::from_secs(5);
-    const MAX_OUTPUT_BYTES: u64 = 4 << 20;
-    /// Lets a profile skip its slow parts, and stops one that runs us from looping.
-    const GUARD_VARIABLE: &str = "TRUNKLINE_LOGIN_SHELL";
-    /// Separates the environment from whatever a profile prints.
-    const MARKER: &str = "--trunkline-environment--";
-    /// Runs its arguments, and kills their process group when our end of its stdin closes, so that
-    /// a profile that hangs does not outlive a gateway that is killed.
-    const KILL_ON_EOF_SCRIPT: &str =
-        r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null & exec "$@" </dev/null 3<&-"#;
-
-    pub fn read_environment() -> Option<Environment> {
-        if std::env::var_os(GUARD_VARIABLE).is_some() {
-            return None;
-        }
-        let mut child = command().spawn().ok()?;
-        let output = child.stdout.take()?;
-        let (sender, receiver) = std::sync::mpsc::channel();
-        std::thread::spawn(move || sender.send(parse_output(output)));
-        let answer = receiver.recv_timeout(TIMEOUT);
-        if answer.is_err() {
-            tracing::warn!(
-                "your login shell gave no answer in 5 s, so its PATH and variables are not used"
-            );
-        }
-        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        let _ = child.wait();
-        answer.ok()?
+fn command() -> Command {
+    let chosen = std::env::var("SHELL").unwrap_or_default();
+    let shell = match chosen.as_str() {
+        "" if cfg!(target_os = "macos") => "/bin/zsh",
+        "" => "/bin/sh",
+        chosen => chosen,
+    };
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", KILL_ON_EOF_SCRIPT, "sh", shell]);
+    // csh takes -l only as its sole argument.
+    if !shell.ends_with("csh") {
+        command.arg("-l");
     }
-
-    fn command() -> Command {
-        let default = if cfg!(target_os = "macos") {
-            "/bin/zsh"
-        } else {
-            "/bin/sh"
-        };
-        let shell = std::env::var("SHELL")
-            .ok()
-            .filter(|shell| !shell.is_empty());
-        let shell = shell.as_deref().unwrap_or(default);
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", KILL_ON_EOF_SCRIPT, "sh", shell]);
-        // csh takes -l only as its sole argument.
-        if !shell.ends_with("csh") {
-            command.arg("-l");
-        }
-        // nvm and its like set themselves up in the files of an interactive shell. Under a
-        // terminal we have their result already, and such a shell would fight for the terminal.
-        if std::fs::File::open("/dev/tty").is_err() {
-            command.arg("-i");
-        }
-        // The `env` of older macOS has no -0.
-        let script = format!("echo {MARKER}; /usr/bin/env -0 || /usr/bin/env; echo {MARKER}");
-        command
-            .args(["-c", &script])
-            .env(GUARD_VARIABLE, "1")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .process_group(0);
-        command
+    // nvm and its like set themselves up in the files of an interactive shell. Under a
+    // terminal we have their result already, and such a shell would fight for the terminal.
+    if std::fs::File::open("/dev/tty").is_err() {
+        command.arg("-i");
     }
+    // The `env` of older macOS has no -0.
+    let script = format!("echo {MARKER}; /usr/bin/env -0 || /usr/bin/env; echo {MARKER}");
+    command
+        .args(["-c", &script])
+        .env(GUARD_VARIABLE, "1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .process_group(0);
+    command
+}
 
-    /// Stops at the second marker, because something that a profile started may keep the pipe open.
-    fn parse_output(output: impl Read) -> Option<Environment> {
-        let mut answer: Option<String> = None;
-        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n') {
-            let line = String::from_utf8_lossy(&line.ok()?).into_owned();
-            match (&mut answer, line.strip_suffix(MARKER)) {
-                (None, None) => {}
-                (None, Some(_)) => answer = Some(String::new()),
-                (Some(so_far), None) => *so_far += &(line + "\n"),
-                (Some(so_far), Some(last)) => {
-                    return Some(variables(&(std::mem::take(so_far) + last)));
-                }
-            }
-        }
-        None
+/// Stops at the second marker, because something that a profile started may keep the pipe open.
+fn parse_output(output: impl Read) -> Option<Environment> {
+    let mut lines = BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n');
+    let mut next_line = || Some(String::from_utf8_lossy(&lines.next()?.ok()?).into_owned());
+    while !next_line()?.ends_with(MARKER) {}
+    let mut listing = next_line()?;
+    while !listing.ends_with(MARKER) {
+        listing.extend(["\n", &next_line()?]);
     }
-
-    fn variables(listing: &str) -> Environment {
-        let separator = if listing.contains('\0') { '\0' } else { '\n' };
-        (listing.split(separator))
-            .filter_map(|variable| variable.split_once('='))
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .collect()
-    }
+    let separator = if listing.contains('\0') { '\0' } else { '\n' };
+    let variables = (listing.strip_suffix(MARKER)?.split(separator))
+        .filter_map(|variable| variable.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    Some(variables.collect())
 }

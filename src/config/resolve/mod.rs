@@ -2,6 +2,18 @@
 
 pub mod entry;
 mod launch;
-pub mod login_shell;
+#[cfg(unix)]
+mod login_shell;
 pub mod nesting;
 pub mod variables;
+
+#[cfg(unix)]
+pub use login_shell::login_shell_env;
+
+type Environment = std::collections::BTreeMap<String, String>;
+
+/// Windows gives every program the user's whole environment.
+#[cfg(not(unix))]
+pub fn login_shell_env() -> Option<&'static Environment> {
+    None
+}

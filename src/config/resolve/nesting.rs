@@ -1,10 +1,10 @@
 //! Stops a gateway from launching itself recursively.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use crate::config::{Command, Problem, Sources};
+use crate::config::{Command, Origin, Problem, Sources};
 use crate::files::{self, Dirs, HOME_VARIABLE};
 
 /// Tells a server's descendants which configs are already being served above them.
@@ -28,10 +28,7 @@ pub fn nesting_value() -> String {
 /// For `serve`. This catches a launch through a script, which no entry shows.
 pub fn refuse_nesting(sources: &Sources) -> Result<(), Problem> {
     let above = std::env::var(NESTING_VARIABLE).unwrap_or_default();
-    if above.contains(&fingerprint(sources)) {
-        return Err(self_launch());
-    }
-    Ok(())
+    refuse_if(above.contains(&fingerprint(sources)))
 }
 
 fn fingerprint(sources: &Sources) -> String {
@@ -60,8 +57,8 @@ pub fn config_arguments(words: &[String]) -> Vec<PathBuf> {
     words.windows(2).filter_map(file).collect()
 }
 
-/// Refuses a command that would serve `file`, the one that its own entry is in.
-pub(super) fn check(command: &Command, file: &Path, dirs: &Dirs) -> Result<(), Problem> {
+/// Refuses a command that would serve the file that its own entry is in.
+pub(super) fn check(command: &Command, origin: Origin) -> Result<(), Problem> {
     let whole = [std::slice::from_ref(&command.program), &command.args].concat();
     let split = shell_words::split(&command.program).unwrap_or_default();
     let Some(arguments) = serve_arguments(&whole).or_else(|| serve_arguments(&split)) else {
@@ -72,20 +69,18 @@ pub(super) fn check(command: &Command, file: &Path, dirs: &Dirs) -> Result<(), P
     let mut served: Vec<PathBuf> = named.iter().map(|file| cwd.join(file)).collect();
     if served.is_empty() {
         let home = command.env.get(HOME_VARIABLE);
-        let dirs = home.map_or(dirs.clone(), |home| Dirs::under(home.as_ref()));
+        let dirs = home.map_or(origin.dirs.clone(), |home| Dirs::under(home.as_ref()));
         served.push(dirs.config_file());
     }
-    let own = files::resolve(file);
-    if served.iter().any(|other| files::resolve(other) == own) {
-        return Err(self_launch());
-    }
-    Ok(())
+    let own = files::resolve(origin.file);
+    refuse_if(served.iter().any(|other| files::resolve(other) == own))
 }
 
-fn self_launch() -> Problem {
-    Problem::new(
-        "self-launch",
-        "this entry would launch the gateway inside itself",
-        "the entry that runs `trunkline serve` belongs in the host's file; remove it from the gateway's own config",
-    )
+fn refuse_if(is_self_launch: bool) -> Result<(), Problem> {
+    let cause = "this entry would launch the gateway inside itself";
+    let hint = "the entry that runs `trunkline serve` belongs in the host's file; remove it from the gateway's own config";
+    match is_self_launch {
+        true => Err(Problem::new("self-launch", cause, hint)),
+        false => Ok(()),
+    }
 }

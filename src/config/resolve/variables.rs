@@ -1,6 +1,6 @@
 //! Expands variables, and reports those that have no value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
 use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
@@ -82,30 +82,22 @@ impl<'a> Variables<'a> {
     }
 
     pub fn check(&self) -> Result<(), Problem> {
-        if let Some(name) = self.missing.iter().find(|name| is_host_variable(name)) {
-            return Err(Problem::new(
-                "host-variable",
-                format!("${{{name}}} is something that only the host can fill in"),
-                "use ${env:NAME} or an \"envFile\" instead, or keep this server in the host's own file",
-            ));
+        let missing = || self.missing.iter().map(String::as_str);
+        if let Some(name) = missing().find(|name| is_host_variable(name)) {
+            let cause = format!("${{{name}}} is something that only the host can fill in");
+            let hint = "use ${env:NAME} or an \"envFile\" instead, or keep this server in the host's own file";
+            return Err(Problem::new("host-variable", cause, hint));
         }
-        let is_workspace = |name: &&String| name.starts_with("workspaceFolder");
-        if let Some(name) = self.missing.iter().find(is_workspace) {
-            return Err(Problem::new(
-                "no-workspace",
-                format!("${{{name}}} is not set, because no project folder is open"),
-                "open a folder in the host, pass --workspace DIR, or give a default: ${workspaceFolder:-.}",
-            ));
+        if let Some(name) = missing().find(|name| name.starts_with("workspaceFolder")) {
+            let cause = format!("${{{name}}} is not set, because no project folder is open");
+            let hint = "open a folder in the host, pass --workspace DIR, or give a default: ${workspaceFolder:-.}";
+            return Err(Problem::new("no-workspace", cause, hint));
         }
-        let mut names: Vec<&str> = (self.missing.iter())
-            .map(|name| name.trim_start_matches("env:"))
-            .collect();
-        names.sort_unstable();
-        names.dedup();
-        let cause = match names[..] {
+        let names = BTreeSet::from_iter(missing().map(|name| name.trim_start_matches("env:")));
+        let cause = match &Vec::from_iter(names)[..] {
             [] => return Ok(()),
             [name] => format!("the variable {name} is not set"),
-            _ => format!("the variables {} are not set", names.join(", ")),
+            names => format!("the variables {} are not set", names.join(", ")),
         };
         let hint = "put NAME=value in a file and name that as \"envFile\", or export it in your shell's profile and restart the host; for the plain text ${…}, write $${…}";
         Err(Problem::new("unset-variable", cause, hint))

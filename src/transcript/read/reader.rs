@@ -1,6 +1,7 @@
 //! Streams a transcript's records, across its files and while it grows.
 
 use std::fs::File;
+use std::io::ErrorKind::{InvalidData, NotFound};
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use super::record::Record;
 use crate::files::Dirs;
 use crate::transcript::format::{Header, VERSION};
 use crate::transcript::store::{StoredPart, is_live, parse_name, stored_runs};
-use crate::wire::{Json, MAX_MESSAGE_BYTES, quote};
+use crate::wire::{Json, MAX_MESSAGE_BYTES};
 
 /// Ample for the largest message after masking. A longer line counts as damaged.
 const MAX_LINE_BYTES: u64 = 3 * MAX_MESSAGE_BYTES as u64;
@@ -45,14 +46,13 @@ impl Reader {
             line.clear();
         }
         let header = header_of(&String::from_utf8_lossy(&line))?;
-        let last_time = header.time.clone();
         Ok(Self {
+            last_time: header.time.clone(),
             header,
             damaged: 0,
             path: PathBuf::new(),
             input,
             line,
-            last_time,
         })
     }
 
@@ -70,11 +70,7 @@ impl Reader {
                 break;
             }
             let file = match File::open(&next.path) {
-                Err(error)
-                    if error.kind() == io::ErrorKind::NotFound && !next.path.is_symlink() =>
-                {
-                    continue;
-                }
+                Err(error) if error.kind() == NotFound && !next.path.is_symlink() => continue,
                 file => file?,
             };
             let follows = self.name().is_some_and(|(_, part)| part + 1 == next.number);
@@ -82,11 +78,10 @@ impl Reader {
             self.line.clear();
             (self.path, self.input) = (next.path, buffered(file));
             if !follows {
-                let time = quote(&self.last_time);
                 let reason = "files of this run were removed";
-                self.line =
-                    format!("{{\"time\":{time},\"type\":\"gap\",\"reason\":\"{reason}\"}}\n")
-                        .into();
+                let gap =
+                    serde_json::json!({"time": self.last_time, "type": "gap", "reason": reason});
+                self.line = format!("{gap}\n").into();
             }
         }
         Ok(())
@@ -149,9 +144,8 @@ fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> 
         input.consume(end + 1);
         return Ok(end + 1);
     }
-    input
-        .take(MAX_LINE_BYTES.saturating_sub(line.len() as u64))
-        .read_until(b'\n', line)
+    let room = MAX_LINE_BYTES.saturating_sub(line.len() as u64);
+    input.take(room).read_until(b'\n', line)
 }
 
 /// A blank line, or the fence around records that were pasted into an issue.
@@ -166,7 +160,7 @@ fn without_bom(line: &str) -> &str {
 
 /// A file that was filtered with `jq` or `grep` has lost its header, and is read all the same.
 fn header_of(first_line: &str) -> io::Result<Header> {
-    let invalid = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
+    let invalid = |cause: String| io::Error::new(InvalidData, cause);
     let Some(record) = Record::parse(without_bom(first_line)) else {
         let cause = match first_line.trim_ascii() {
             "" => "it is empty",

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use crate::transcript::format::Direction;
 use crate::wire::{Json, Message, plain_length};
 
+#[derive(Default)]
 pub struct Record<'a> {
     /// Valid JSON.
     line: &'a str,
@@ -47,34 +48,24 @@ impl<'a> Record<'a> {
     }
 
     fn parse_any(line: &'a str) -> Option<Self> {
-        let json = Json::parse(line)?;
-        let (mut time, mut kind, mut server, mut message) = (None, None, None, None);
-        let (mut call, mut ms, mut bytes, mut cut) = (None, None, None, false);
-        for (key, value) in json.members() {
+        let (mut record, mut time, mut kind, mut bytes) = (Self::default(), None, None, None);
+        for (key, value) in Json::parse(line)?.members() {
             match key.raw() {
                 r#""time""# => time = value.as_str(),
                 r#""type""# => kind = value.as_str(),
-                r#""server""# => server = value.as_str(),
-                r#""call""# => call = value.as_u64(),
-                r#""ms""# => ms = value.raw().parse().ok().filter(|ms: &f64| ms.is_finite()),
+                r#""server""# => record.server = value.as_str(),
+                r#""call""# => record.call = value.as_u64(),
+                r#""ms""# => record.ms = value.raw().parse().ok().filter(|ms: &f64| ms.is_finite()),
                 r#""bytes""# => bytes = value.as_u64(),
-                r#""cut""# => cut = value.is_true(),
-                r#""msg""# => message = Message::parse(value.raw()).ok(),
+                r#""cut""# => record.cut = value.is_true(),
+                r#""msg""# => record.message = Message::parse(value.raw()).ok(),
                 _ => {}
             }
         }
-        let bytes = bytes.unwrap_or_else(|| message.map_or(0, |message| message.text.len() as u64));
-        Some(Self {
-            line,
-            time: time?,
-            kind: kind?,
-            server,
-            call,
-            ms,
-            bytes,
-            cut,
-            message,
-        })
+        (record.line, record.time, record.kind) = (line, time?, kind?);
+        let length = record.message.map(|message| message.text.len() as u64);
+        record.bytes = bytes.or(length).unwrap_or(0);
+        Some(record)
     }
 
     pub fn line(&self) -> &'a str {
@@ -126,9 +117,8 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     fn number<T: FromStr>(&mut self, opening: &str) -> Option<T> {
         let rest = self.0.strip_prefix(opening)?;
-        let end = rest
-            .bytes()
-            .position(|byte| !matches!(byte, b'0'..=b'9' | b'.'))?;
+        let is_end = |byte| !matches!(byte, b'0'..=b'9' | b'.');
+        let end = rest.bytes().position(is_end)?;
         let (digits, rest) = rest.split_at(end);
         let is_not_json = matches!(
             digits.as_bytes(),

@@ -21,12 +21,19 @@ pub enum Content {
     Event,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Note {
+    /// The same on all the records of one routed call.
+    pub call: Option<u64>,
+    /// On a reply: the time since its request.
+    pub took: Option<Duration>,
+}
+
 pub struct Entry {
     pub time: SystemTime,
     pub content: Content,
     pub peer: Peer,
-    pub call: Option<u64>,
-    pub took: Option<Duration>,
+    pub note: Note,
     /// The length of the original.
     pub bytes: u32,
     /// How much of the original is to be written, and how much was copied to mask that much.
@@ -37,6 +44,21 @@ pub struct Entry {
 }
 
 impl Entry {
+    #[inline]
+    pub fn uncut(content: Content, peer: Peer, text: &str, note: Note) -> Self {
+        let bytes = text.len() as u32;
+        Self {
+            time: SystemTime::now(),
+            content,
+            peer,
+            note,
+            bytes,
+            kept: bytes,
+            copied: bytes,
+            outline: 0,
+        }
+    }
+
     #[inline]
     pub fn is_cut(&self) -> bool {
         self.kept < self.bytes

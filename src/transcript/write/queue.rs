@@ -46,12 +46,11 @@ impl Queue {
         let mut state = self.lock();
         let batch = &mut state.batch;
         let before = batch.bytes();
-        let reserve = if matches!(entry.content, Content::Event) {
-            EVENT_RESERVE_BYTES
-        } else {
-            0
+        let limit = match entry.content {
+            Content::Event => MAX_QUEUED_BYTES + EVENT_RESERVE_BYTES,
+            _ => MAX_QUEUED_BYTES,
         };
-        if before >= MAX_QUEUED_BYTES + reserve {
+        if before >= limit {
             return Gap::extend(&mut batch.gap, 1, || "the disk could not keep up".into());
         }
         batch.entries.push(entry);
@@ -69,17 +68,15 @@ impl Queue {
     pub fn take(&self, batch: &mut Batch, servers: &mut Vec<String>) -> bool {
         let is_idle = |state: &mut State| state.batch.entries.is_empty() && !state.closed;
         let has_room = |state: &mut State| state.batch.bytes() < BATCH_BYTES && !state.closed;
-        let mut state = self.lock();
+        let (mut state, changed) = (self.lock(), &self.changed);
         loop {
-            let waited = self
-                .changed
-                .wait_timeout_while(state, MAX_BATCH_AGE, has_room);
+            let waited = changed.wait_timeout_while(state, MAX_BATCH_AGE, has_room);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
             if !is_idle(&mut state) {
                 break;
             }
             state.asleep = true;
-            let waited = self.changed.wait_while(state, is_idle);
+            let waited = changed.wait_while(state, is_idle);
             state = waited.unwrap_or_else(PoisonError::into_inner);
         }
         std::mem::swap(&mut state.batch, batch);
@@ -109,23 +106,11 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
-    use std::time::SystemTime;
-
     use super::*;
+    use crate::transcript::Note;
 
     fn push(queue: &Queue, content: Content, text: &str) {
-        let length = text.len() as u32;
-        let entry = Entry {
-            time: SystemTime::now(),
-            content,
-            peer: Peer::HOST,
-            call: None,
-            took: None,
-            bytes: length,
-            kept: length,
-            copied: length,
-            outline: 0,
-        };
+        let entry = Entry::uncut(content, Peer::HOST, text, Note::default());
         queue.push(entry, text, "");
     }
 

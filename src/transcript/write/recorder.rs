@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use super::batch::{Content, Entry, Peer};
+use super::batch::{Content, Entry, Note, Peer};
 use super::queue::Queue;
 use super::rotation::{RotatingFile, Run};
 use super::writer;
@@ -18,14 +18,6 @@ use crate::transcript::outline::outline;
 const MAX_LISTING_BYTES: usize = 256 * 1024;
 /// Hosts kill us two seconds after SIGTERM, so a stuck disk gets less than that.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Default)]
-pub struct Note {
-    /// The same on all the records of one routed call.
-    pub call: Option<u64>,
-    /// On a reply: the time since its request.
-    pub took: Option<Duration>,
-}
 
 #[derive(Clone)]
 pub struct Recorder(Option<Arc<Recording>>);
@@ -82,16 +74,15 @@ impl Recorder {
     }
 
     pub fn peer(&self, server_id: &str) -> Peer {
-        self.0
-            .as_ref()
-            .map_or(Peer::HOST, |recording| recording.queue.peer(server_id))
+        let recording = self.0.as_ref();
+        recording.map_or(Peer::HOST, |recording| recording.queue.peer(server_id))
     }
 
     /// `text` must be valid JSON.
     #[inline]
     pub fn message(&self, peer: Peer, direction: Direction, text: &str, note: Note) {
         let Some(recording) = &self.0 else { return };
-        let entry = uncut_entry(Content::Message(direction), peer, text, note);
+        let entry = Entry::uncut(Content::Message(direction), peer, text, note);
         if text.len() <= recording.body_bytes {
             recording.queue.push(entry, text, "");
         } else {
@@ -111,7 +102,7 @@ impl Recorder {
         let Some(recording) = &self.0 else { return };
         let (kind, fields) = event.into_record();
         let text = format!("{kind}{fields}");
-        let entry = uncut_entry(Content::Event, peer, &text, Note::default());
+        let entry = Entry::uncut(Content::Event, peer, &text, Note::default());
         recording.queue.push(entry, &text, "");
     }
 
@@ -124,7 +115,7 @@ impl Recorder {
 
     fn line(&self, content: Content, peer: Peer, line: &str) {
         if let Some(recording) = &self.0 {
-            let entry = uncut_entry(content, peer, line, Note::default());
+            let entry = Entry::uncut(content, peer, line, Note::default());
             recording.push_head(entry, line, recording.line_bytes, "");
         }
     }
@@ -134,7 +125,7 @@ impl Recording {
     fn push_long_message(&self, entry: Entry, text: &str) {
         let outline = outline(text);
         let is_reply_to_gateway = outline.is_reply
-            && entry.call.is_none()
+            && entry.note.call.is_none()
             && entry.peer != Peer::HOST
             && matches!(entry.content, Content::Message(Direction::In));
         if is_reply_to_gateway && self.bodies == Bodies::Cut && text.len() <= MAX_LISTING_BYTES {
@@ -144,19 +135,12 @@ impl Recording {
         }
     }
 
-    fn push_head(&self, entry: Entry, text: &str, keep: usize, outline: &str) {
-        let lookahead = if keep == 0 {
-            0
-        } else {
-            self.redactor.lookahead()
-        };
-        let copy = &text[..text.floor_char_boundary(keep.saturating_add(lookahead))];
-        let entry = Entry {
-            kept: keep.min(text.len()) as u32,
-            copied: copy.len() as u32,
-            outline: outline.len() as u32,
-            ..entry
-        };
+    fn push_head(&self, mut entry: Entry, text: &str, keep: usize, outline: &str) {
+        let with_lookahead = keep.saturating_add(self.redactor.lookahead());
+        let copy = &text[..text.floor_char_boundary(if keep == 0 { 0 } else { with_lookahead })];
+        entry.kept = keep.min(text.len()) as u32;
+        entry.copied = copy.len() as u32;
+        entry.outline = outline.len() as u32;
         self.queue.push(entry, copy, outline);
     }
 }
@@ -164,21 +148,5 @@ impl Recording {
 impl Drop for Recording {
     fn drop(&mut self) {
         self.queue.close(FLUSH_TIMEOUT);
-    }
-}
-
-#[inline]
-fn uncut_entry(content: Content, peer: Peer, text: &str, Note { call, took }: Note) -> Entry {
-    let bytes = text.len() as u32;
-    Entry {
-        time: SystemTime::now(),
-        content,
-        peer,
-        call,
-        took,
-        bytes,
-        kept: bytes,
-        copied: bytes,
-        outline: 0,
     }
 }

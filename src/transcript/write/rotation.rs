@@ -81,11 +81,8 @@ impl RotatingFile {
             return;
         };
         if self.gap.is_none() {
-            let path = self.path();
-            tracing::warn!(
-                "cannot write the transcript {}: {error}; it will have a gap",
-                path.display()
-            );
+            let path = self.path().display().to_string();
+            tracing::warn!("cannot write the transcript {path}: {error}; it will have a gap");
         }
         let records = lines.lines().count() as u64;
         Gap::extend(&mut self.gap, records, || error.to_string());
@@ -99,13 +96,8 @@ impl RotatingFile {
     }
 
     fn write(&mut self, lines: &str) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => {
-                let opened = self.open()?;
-                self.file.insert(opened)
-            }
-        };
+        let file = self.file.take().map_or_else(|| self.open(), Ok)?;
+        let file = self.file.insert(file);
         let mut prefix = String::new();
         if self.written == 0 {
             prefix = serde_json::to_string(&self.header)? + "\n";

@@ -30,7 +30,11 @@ pub fn run(queue: &Queue, redactor: &Redactor, mut file: RotatingFile) {
             match entry.content {
                 Content::Message(direction) => {
                     let body = if entry.is_cut() { outline } else { copy };
-                    encoder.message(direction, &rules, entry, &messages.json(body), copy);
+                    encoder.message(direction, entry, &messages.json(body));
+                    if entry.is_cut() && entry.kept > 0 {
+                        let head = rules.json_head(copy, entry.kept as usize);
+                        encoder.lines.extend([r#","head":"#, &quote(&head)]);
+                    }
                 }
                 Content::Noise => encoder.text("noise", &rules, entry, copy),
                 Content::Stderr => encoder.text("stderr", &rules, entry, copy),
@@ -81,25 +85,18 @@ impl Encoder {
         self.lines.extend([",", &fields[1..fields.len() - 1]]);
     }
 
-    /// `masked` is the message, or its outline if `copy` is only its beginning.
+    /// `masked` is the message, or its outline if it was cut.
     #[inline]
-    fn message(
-        &mut self,
-        direction: Direction,
-        rules: &Rules,
-        entry: &Entry,
-        masked: &str,
-        copy: &str,
-    ) {
+    fn message(&mut self, direction: Direction, entry: &Entry, masked: &str) {
         let kind = match direction {
             Direction::In => "in",
             Direction::Out => "out",
         };
         self.begin_entry(entry, kind);
-        if let Some(call) = entry.call {
+        if let Some(call) = entry.note.call {
             self.number(r#","call":"#, call);
         }
-        if let Some(took) = entry.took {
+        if let Some(took) = entry.note.took {
             self.number(r#","ms":"#, took.as_millis() as u64);
             self.lines.push('.');
             self.three_digits(took.subsec_micros() % 1000);
@@ -110,10 +107,6 @@ impl Encoder {
         }
         self.lines.push_str(r#","msg":"#);
         self.lines.push_str(&compact(masked));
-        if entry.is_cut() && entry.kept > 0 {
-            let head = rules.json_head(copy, entry.kept as usize);
-            self.lines.extend([r#","head":"#, &quote(&head)]);
-        }
     }
 
     fn text(&mut self, kind: &str, rules: &Rules, entry: &Entry, copy: &str) {

@@ -1,8 +1,9 @@
 //! Reading the catalog: routes, merged lists, instructions and warnings.
 
-use super::findings::{Fault, nearest, quoted};
-use super::merge::Catalog;
-use super::{Kind, Route, ServerKey, exposed, uris, warnings};
+use super::Catalog;
+use crate::catalog::findings::{Fault, nearest, quoted};
+use crate::catalog::server_catalog::ServerCatalog;
+use crate::catalog::{Kind, Route, ServerKey, exposed, uris, warnings};
 use crate::protocol::{Diagnosis, Era};
 
 /// Instructions go into every conversation, so each server's are cut to this.
@@ -20,11 +21,11 @@ pub struct Shown<'a> {
 impl Catalog {
     #[inline]
     pub fn tool(&self, exposed: &str) -> Option<&Route> {
-        self.routes().get(Kind::Tools, exposed)
+        self.routes.get(Kind::Tools, exposed)
     }
 
     pub fn prompt(&self, exposed: &str) -> Option<&Route> {
-        self.routes().get(Kind::Prompts, exposed)
+        self.routes.get(Kind::Prompts, exposed)
     }
 
     /// The server that a URI or listed template belongs to, and its own spelling of it.
@@ -34,12 +35,12 @@ impl Catalog {
 
     /// The form of a URI that leads to this server, clash or not.
     pub fn qualified_uri(&self, key: ServerKey, uri: &str) -> Option<String> {
-        Some(uris::qualified(self.servers().by_key(key)?, uri))
+        Some(uris::qualified(self.servers.get(&key)?, uri))
     }
 
     /// Why a pinned tool has no route.
     pub fn withheld(&self, exposed: &str) -> Option<Diagnosis> {
-        let (route, reason) = self.routes().withheld(exposed)?;
+        let (route, reason) = self.routes.withheld(exposed)?;
         let evidence = format!("tool {} {reason}", quoted(exposed));
         let id = self.id_of(route.server)?;
         Some(Fault::Pinned.diagnosis(id).with_evidence([evidence]))
@@ -47,38 +48,35 @@ impl Catalog {
 
     /// The server that has a name, or failing that, the one that the config gives it to.
     pub fn likely_owner(&self, exposed: &str) -> Option<ServerKey> {
-        let withheld = || Some(self.routes().withheld(exposed)?.0);
-        match self
-            .tool(exposed)
-            .or_else(withheld)
-            .or(self.prompt(exposed))
-        {
+        let withheld = || Some(self.routes.withheld(exposed)?.0);
+        let tool = self.tool(exposed).or_else(withheld);
+        match tool.or(self.prompt(exposed)) {
             Some(route) => Some(route.server),
-            None => Some(self.servers()[self.routes().reserved_by(exposed)?].key()),
+            None => Some(self.servers[self.routes.reserved_by(exposed)?].key()),
         }
     }
 
     /// The earlier unprefixed servers with no tools yet, which may still take a name from this one.
     pub fn earlier_unprefixed(&self, key: ServerKey) -> impl Iterator<Item = ServerKey> {
-        self.servers()
-            .iter()
-            .take_while(move |server| server.key() != key)
-            .filter(|server| {
-                server.prefix().text.is_empty() && server.items(Kind::Tools).is_empty()
-            })
-            .map(|server| server.key())
+        let earlier = self
+            .servers
+            .values()
+            .take_while(move |one| one.key() != key);
+        earlier
+            .filter(|one| one.prefix().text.is_empty() && one.items(Kind::Tools).is_empty())
+            .map(ServerCatalog::key)
     }
 
     /// The tool or prompt that an unknown name was probably meant to be.
     pub fn suggest(&self, exposed: &str) -> Option<String> {
-        let others = self.routes().usable_names().filter(|name| *name != exposed);
+        let others = self.routes.usable_names().filter(|name| *name != exposed);
         nearest(exposed, others).map(str::to_owned)
     }
 
     /// Appends the definitions, with commas between them and no brackets around.
     pub fn write_list(&self, kind: Kind, host: Era, out: &mut String) {
         let mut separator = "";
-        for server in self.servers().iter() {
+        for server in self.servers.values() {
             let expose = |item| exposed::definition(self.uris(), server, kind, item, Some(host));
             for definition in server.listed(kind).filter_map(expose) {
                 out.push_str(std::mem::replace(&mut separator, ","));
@@ -88,7 +86,7 @@ impl Catalog {
     }
 
     pub fn shown(&self, key: ServerKey, kind: Kind) -> Vec<Shown<'_>> {
-        let Some(server) = self.servers().by_key(key) else {
+        let Some(server) = self.servers.get(&key) else {
             return Vec::new();
         };
         let shown = server.usable(kind).filter_map(|item| {
@@ -103,14 +101,13 @@ impl Catalog {
 
     /// Each server's instructions, under a heading that says what its names begin with.
     pub fn instructions(&self) -> String {
-        let sections = self
-            .members()
-            .filter_map(|(key, _)| self.instructions_of(key));
+        let keys = self.servers.keys();
+        let sections = keys.filter_map(|key| self.instructions_of(*key));
         sections.collect::<Vec<_>>().join("\n\n")
     }
 
     pub fn instructions_of(&self, key: ServerKey) -> Option<String> {
-        let server = self.servers().by_key(key)?;
+        let server = self.servers.get(&key)?;
         let text = server.instructions()?.trim();
         let text = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
         let heading = match server.prefix().text.as_str() {
@@ -121,38 +118,42 @@ impl Catalog {
     }
 
     pub fn warnings(&self, key: ServerKey) -> Vec<Diagnosis> {
-        let server = self.servers().by_key(key);
+        let server = self.servers.get(&key);
         server.map_or_else(Vec::new, |server| warnings::of(self.uris(), server))
     }
 
     pub fn prefix(&self, key: ServerKey) -> &str {
-        let server = self.servers().by_key(key);
+        let server = self.servers.get(&key);
         server.map_or("", |server| &server.prefix().text)
     }
 
     /// How many of a server's tools can be called.
     pub fn tool_count(&self, key: ServerKey) -> usize {
-        let server = self.servers().by_key(key);
+        let server = self.servers.get(&key);
         server.map_or(0, |server| server.usable(Kind::Tools).count())
     }
 
     /// Every member with its id, in config order.
     pub fn members(&self) -> impl Iterator<Item = (ServerKey, &str)> {
-        let servers = self.servers().iter();
+        let servers = self.servers.values();
         servers.map(|server| (server.key(), &*server.member().id))
     }
 
     pub fn id_of(&self, key: ServerKey) -> Option<&str> {
-        Some(&self.servers().by_key(key)?.member().id)
+        Some(&self.servers.get(&key)?.member().id)
     }
 
     /// Depends on the config alone, so that a host that lists once has the search tools.
     pub fn uses_search(&self) -> bool {
-        self.servers().iter().any(|server| server.uses_search())
+        self.servers.behind_search().next().is_some()
     }
 
     /// The id of each server that is behind search, with its number of tools.
     pub fn searchable(&self) -> Vec<(&str, usize)> {
-        self.servers().searchable()
+        let count = |server: &ServerCatalog| server.usable(Kind::Tools).count();
+        let searched = self.servers.behind_search();
+        searched
+            .map(|server| (&*server.member().id, count(server)))
+            .collect()
     }
 }

@@ -1,8 +1,11 @@
 //! The catalog's parts, and every change to them. `queries.rs` has what only reads.
 
+mod queries;
+
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use self::queries::Shown;
 use super::items::digest;
 use super::routes::{NAMED, Routes};
 use super::search::Search;
@@ -55,9 +58,9 @@ impl Catalog {
         let before = self.merged_fingerprints();
         self.servers.configure(members, max_name_length);
         self.routes = Routes::new(&self.servers);
-        self.search.invalidate();
+        self.search = Search::default();
         self.fingerprints = vec![[0; 4]; self.servers.len()];
-        let stays = |key| self.servers.position(key).is_some();
+        let stays = |key: ServerKey| self.servers.contains_key(&key);
         self.uri_owners.retain(stays);
         self.new_warnings.retain(stays);
         for position in 0..self.servers.len() {
@@ -78,7 +81,7 @@ impl Catalog {
 
     pub fn set_era(&mut self, key: ServerKey, era: Era) -> Changes {
         let before = self.merged_fingerprints();
-        if let Some(position) = self.servers.position(key) {
+        if let Some(position) = self.servers.get_index_of(&key) {
             self.servers.at_mut(position).set_era(era);
             self.note_change(position);
         }
@@ -92,7 +95,7 @@ impl Catalog {
 
     /// The qualified form of a URI that a server sent, if the plain one would lead elsewhere.
     pub fn expose_uri(&mut self, key: ServerKey, uri: &str) -> Option<String> {
-        let (form, qualified) = match self.uris().expose(self.servers.by_key(key)?, uri) {
+        let (form, qualified) = match self.uris().expose(self.servers.get(&key)?, uri) {
             Exposed::Known(qualified) => return qualified,
             Exposed::PlainLink => (Form::Plain, None),
             Exposed::QualifiedLink(qualified) => (Form::Qualified, Some(qualified)),
@@ -116,7 +119,7 @@ impl Catalog {
 
     /// A JSON array of the best tools' full definitions, best first.
     pub fn search(&mut self, query: &str, limit: usize) -> String {
-        let best = self.search.best(&self.servers, &self.routes, query, limit);
+        let best = self.search.best(&self.servers, query, limit);
         let definitions = best.into_iter().filter_map(|(server, tool)| {
             exposed::definition(self.uris(), server, Kind::Tools, tool, None)
         });
@@ -129,22 +132,13 @@ impl Catalog {
         self.new_warnings.take(&self.servers, uris)
     }
 
-    pub(super) fn servers(&self) -> &Servers {
-        &self.servers
-    }
-
-    #[inline]
-    pub(super) fn routes(&self) -> &Routes {
-        &self.routes
-    }
-
-    pub(super) fn uris(&self) -> UriResolver<'_> {
+    fn uris(&self) -> UriResolver<'_> {
         UriResolver::new(&self.servers, &self.uri_owners)
     }
 
     /// `set` returns whether it changed anything.
     fn update(&mut self, key: ServerKey, set: impl FnOnce(&mut ServerCatalog) -> bool) -> Changes {
-        let position = self.servers.position(key);
+        let position = self.servers.get_index_of(&key);
         let Some(position) = position.filter(|at| set(self.servers.at_mut(*at))) else {
             return Changes::default();
         };
@@ -154,13 +148,12 @@ impl Catalog {
             true => self.servers.len(),
             false => position + 1,
         };
-        for server in &self.servers[position..end] {
+        for server in self.servers[position..end].values() {
             self.routes.release(server);
         }
-        let name_limit = self.servers.name_limit();
-        self.servers.at_mut(position).rebuild_items(name_limit);
-        if self.servers[position].uses_search() {
-            self.search.invalidate();
+        self.servers.at_mut(position).rebuild_items();
+        if !self.servers[position].lists(Kind::Tools) {
+            self.search = Search::default();
         }
         let affected = self.claim_uris(position);
         self.assign_names(position..end);
@@ -172,7 +165,8 @@ impl Catalog {
 
     /// Returns the positions of the other servers that gained or lost a URI.
     fn claim_uris(&mut self, position: usize) -> Vec<usize> {
-        let (server, locate) = (&self.servers[position], |key| self.servers.position(key));
+        let server = &self.servers[position];
+        let locate = |key: ServerKey| self.servers.get_index_of(&key);
         let affected = self.uri_owners.claim(server.key(), server.uris(), locate);
         affected.into_iter().filter_map(locate).collect()
     }
@@ -201,7 +195,7 @@ impl Catalog {
                 .fold(0, |so_far, fingerprint| digest((so_far, fingerprint)))
         });
         // The description of the gateway's search tool names the servers that it covers.
-        merged[Kind::Tools as usize] ^= digest(self.servers.searchable());
+        merged[Kind::Tools as usize] ^= digest(self.searchable());
         merged
     }
 
