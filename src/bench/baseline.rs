@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::load::Plan;
+use super::plan::Plan;
 use super::report::{Comparison, Measurement, Report};
 use super::target::Target;
 use crate::diagnose::Diagnosis;

@@ -6,19 +6,21 @@ use std::rc::Rc;
 use serde_json::{Map, json};
 use tempfile::TempDir;
 
+use super::plan::Plan;
 use crate::config::{Command, Config, Entry, Launch, Protocol, Server, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{self, ClientHello, Connection, Context};
 use crate::files::SCRATCH_VARIABLE;
 use crate::protocol::Era;
 
-/// The user's config, and what connections need.
+/// The user's config and plan, and what connections need.
 pub struct Connector<'a> {
     pub sources: &'a Sources,
     pub config: &'a Config,
     pub context: &'a Context,
     /// Takes the gateway's transcripts, logs and cache.
     pub scratch: &'a Path,
+    pub plan: &'a Plan,
 }
 
 impl Connector<'_> {
@@ -65,10 +67,8 @@ impl Connector<'_> {
         arguments.extend(files.chain([&overlay]).map(|file| option("--config", file)));
         arguments.extend(workspace.map(|folder| option("--workspace", folder)));
         let mut command = own_command(arguments)?;
-        command.env.insert(
-            SCRATCH_VARIABLE.to_owned(),
-            self.scratch.display().to_string(),
-        );
+        let scratch = self.scratch.display().to_string();
+        command.env.insert(SCRATCH_VARIABLE.to_owned(), scratch);
         let mut gateway = Server::new("the gateway", Launch::Command(command));
         gateway.protocol = Some(match era {
             Era::Legacy => Protocol::Legacy,
@@ -100,9 +100,7 @@ fn option(name: &str, path: &Path) -> String {
 
 fn no_scratch(error: std::io::Error) -> Diagnosis {
     let cause = format!("could not make a scratch folder: {error}");
-    let hint = format!(
-        "check that {} can be written",
-        std::env::temp_dir().display()
-    );
+    let folder = std::env::temp_dir();
+    let hint = format!("check that {} can be written", folder.display());
     Diagnosis::new("no-scratch-folder", cause, hint)
 }

@@ -7,32 +7,24 @@ use futures::{StreamExt, stream};
 use tokio::time::timeout;
 
 use super::samples::Samples;
-use super::workload::{Route, Workload};
+use super::target::Target;
+use super::workload::Route;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Reply};
 use crate::files::run_blocking;
 
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// tokio's timers are a millisecond coarse, which would hide the overhead. So a thread sleeps
 /// until this long before a call is due, and the rest is spent polling.
 const SPIN_TIME: Duration = Duration::from_micros(500);
-
-/// What the user asked for.
-pub struct Plan {
-    /// On each route. None: as many as take about a second.
-    pub calls: Option<u64>,
-    pub rounds: Option<u64>,
-    pub concurrency: usize,
-    /// Calls a second.
-    pub rate: Option<f64>,
-    pub one_copy: bool,
-}
 
 /// One route's open connection, which is stopped on drop.
 pub struct Caller<'a> {
     pub connection: Rc<Connection>,
     pub route: Route,
-    pub workload: &'a Workload,
-    pub timeout: Duration,
+    pub target: &'a Target,
+    /// Calls a second.
+    pub rate: Option<f64>,
 }
 
 impl Drop for Caller<'_> {
@@ -43,16 +35,16 @@ impl Drop for Caller<'_> {
 
 impl Caller<'_> {
     pub async fn call(&self) -> Result<Reply, Diagnosis> {
-        let reply = self
-            .connection
-            .request(self.workload.method, self.workload.params(self.route));
-        let timed_out = |_| {
-            let limit = humantime::format_duration(self.timeout);
-            let cause = format!("{} got no reply in {limit}", self.workload.label);
+        let workload = &self.target.workload;
+        let limit = self.target.server.call_timeout.unwrap_or(CALL_TIMEOUT);
+        let params = workload.params(self.route);
+        let reply = self.connection.request(workload.method, params);
+        timeout(limit, reply).await.map_err(|_| {
+            let limit = humantime::format_duration(limit);
+            let cause = format!("{} got no reply in {limit}", workload.label);
             let hint = "name a quick tool to measure, or raise the server's `callTimeoutMs`";
             Diagnosis::new("call-timeout", cause, hint)
-        };
-        timeout(self.timeout, reply).await.map_err(timed_out)?
+        })?
     }
 
     /// With a rate, a call's time runs from when it was due, so a stall counts against all that it held up.
@@ -60,13 +52,11 @@ impl Caller<'_> {
         &self,
         calls: u64,
         in_flight: usize,
-        rate: Option<f64>,
-        expected: &Reply,
         samples: &mut Samples,
     ) -> Result<(), Diagnosis> {
         let began = Instant::now();
         let released = stream::iter(0..calls).then(|number| async move {
-            let due = began + Duration::from_secs_f64(number as f64 / rate?);
+            let due = began + Duration::from_secs_f64(number as f64 / self.rate?);
             wait_until(due).await;
             Some(due)
         });
@@ -77,9 +67,9 @@ impl Caller<'_> {
         });
         let mut replies = std::pin::pin!(timed.buffer_unordered(in_flight));
         while let Some((reply, took)) = replies.next().await {
-            samples.add(took, self.workload.fault(&reply?, expected));
+            samples.add(took, self.target.workload.fault(&reply?));
         }
-        if let Some(rate) = rate {
+        if let Some(rate) = self.rate {
             // The last call has its share of time too, so that the next round keeps the pace.
             wait_until(began + Duration::from_secs_f64(calls as f64 / rate)).await;
         }

@@ -3,8 +3,8 @@
 mod baseline;
 mod connector;
 pub mod echo;
-mod histogram;
 mod load;
+mod plan;
 mod report;
 mod rounds;
 mod runner;
@@ -14,8 +14,7 @@ mod workload;
 
 pub use baseline::Baseline;
 pub use connector::{Connector, scratch_folder};
-pub use histogram::histogram;
-pub use load::Plan;
-pub use report::{Comparison, Failure, Figures, Measurement, Report, microseconds};
+pub use plan::{Plan, number_from};
+pub use report::{Comparison, Failure, Figures, Measurement, Report};
 pub use rounds::measure;
-pub use target::{ToolOptions, select_targets};
+pub use target::select_targets;

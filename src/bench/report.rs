@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Diagnosis;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub version: u32,
@@ -19,12 +19,10 @@ impl Report {
     pub const VERSION: u32 = 1;
 
     pub fn passed(&self) -> bool {
+        let has_errors = |result: &Measurement| result.direct.errors + result.gateway.errors > 0;
         self.failures.is_empty()
-            && self.results.iter().all(|result| result.errors() == 0)
-            && self
-                .comparisons
-                .iter()
-                .all(|comparison| !comparison.regressed)
+            && !self.results.iter().any(has_errors)
+            && !self.comparisons.iter().any(|change| change.regressed)
     }
 }
 
@@ -45,10 +43,6 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    pub fn errors(&self) -> u64 {
-        self.direct.errors + self.gateway.errors
-    }
-
     pub fn routes(&self) -> [(&'static str, &Figures); 2] {
         [("direct", &self.direct), ("gateway", &self.gateway)]
     }
@@ -95,15 +89,4 @@ pub struct Comparison {
     pub p50_us: f64,
     pub change_percent: f64,
     pub regressed: bool,
-}
-
-/// A time in the unit that suits it, to about three digits.
-pub fn microseconds(time: f64) -> String {
-    let (value, unit) = match time.abs() {
-        ..1e3 => (time, "µs"),
-        1e3..1e6 => (time / 1e3, "ms"),
-        _ => (time / 1e6, "s"),
-    };
-    let decimals = usize::from(value.abs() < 100.0) + usize::from(value.abs() < 10.0);
-    format!("{value:.decimals$} {unit}")
 }

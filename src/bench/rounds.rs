@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use tokio::time::timeout;
+
 use super::connector::Connector;
-use super::load::Plan;
+use super::plan::Plan;
 use super::report::{Measurement, Overhead};
 use super::runner::Runner;
 use super::samples::mean_and_margin;
 use super::target::Target;
 use super::workload::Route;
 use crate::diagnose::Diagnosis;
-use crate::downstream::Reply;
 
 /// A second copy that takes this much longer than twice the first is waiting for the first to go.
 const SECOND_COPY_GRACE: Duration = Duration::from_secs(10);
@@ -24,24 +25,17 @@ const MAX_CALLS: f64 = 5000.0;
 pub async fn measure(
     connector: &Connector<'_>,
     target: &Target,
-    plan: &Plan,
     progress: &dyn Fn(f64),
 ) -> Result<Measurement, Diagnosis> {
     let runner = |route, server| Runner::new(connector, target, route, server);
     let mut direct = runner(Route::Direct, (*target.server).clone());
     let measured = async {
-        let (expected, era) = direct.open(None).await?;
         // The gateway is spoken to in the server's era, so that both routes carry the same bytes.
+        let era = direct.open().await?;
         let server = connector.gateway(&target.server, target.is_embedded, era)?;
         let mut gateway = runner(Route::Gateway, server);
-        let measured = alternate(
-            [&mut direct, &mut gateway],
-            target,
-            plan,
-            &expected,
-            progress,
-        )
-        .await;
+        let runners = [&mut direct, &mut gateway];
+        let measured = alternate(runners, target, connector.plan, progress).await;
         gateway.close().await;
         measured
     };
@@ -54,29 +48,19 @@ async fn alternate(
     [direct, gateway]: [&mut Runner<'_>; 2],
     target: &Target,
     plan: &Plan,
-    expected: &Reply,
     progress: &dyn Fn(f64),
 ) -> Result<Measurement, Diagnosis> {
-    let second_copy_timeout = direct.startup() * 2 + SECOND_COPY_GRACE;
-    let one_copy = plan.one_copy || {
-        let second_copy =
-            tokio::time::timeout(second_copy_timeout, gateway.open(Some(expected))).await;
-        !matches!(second_copy, Ok(Ok(_)))
-    };
+    let limit = direct.startup() * 2 + SECOND_COPY_GRACE;
+    let one_copy = plan.one_copy || !matches!(timeout(limit, gateway.open()).await, Ok(Ok(_)));
     if one_copy {
         gateway.close().await;
     } else {
-        gateway.warm_up(plan, expected).await?;
+        gateway.warm_up().await?;
     }
-    let pace = direct.warm_up(plan, expected).await?;
-
-    let calls = plan
-        .calls
-        .unwrap_or(pace.clamp(MIN_CALLS, MAX_CALLS) as u64);
-    let rounds = plan
-        .rounds
-        .unwrap_or(if one_copy { ONE_COPY_ROUNDS } else { ROUNDS })
-        .min(calls);
+    let calls_in_a_second = direct.warm_up().await?.clamp(MIN_CALLS, MAX_CALLS) as u64;
+    let calls = plan.calls.unwrap_or(calls_in_a_second);
+    let default_rounds = if one_copy { ONE_COPY_ROUNDS } else { ROUNDS };
+    let rounds = plan.rounds.unwrap_or(default_rounds).min(calls);
     let mut differences = Vec::new();
     for round in 0..rounds {
         let share = calls / rounds + u64::from(round < calls % rounds);
@@ -85,11 +69,11 @@ async fn alternate(
             0 => (&mut *direct, &mut *gateway, 1.0),
             _ => (&mut *gateway, &mut *direct, -1.0),
         };
-        let first_median = first.round(plan, share, expected).await?;
+        let first_median = first.round(share).await?;
         if one_copy {
             first.close().await;
         }
-        differences.push(sign * (second.round(plan, share, expected).await? - first_median));
+        differences.push(sign * (second.round(share).await? - first_median));
         progress((round + 1) as f64 / rounds as f64);
     }
     let (mean, margin) = mean_and_margin(&differences);
@@ -99,7 +83,7 @@ async fn alternate(
         request: target.workload.label.clone(),
         calls,
         rounds,
-        concurrency: plan.concurrency,
+        concurrency: plan.concurrency.into(),
         rate: plan.rate,
         one_copy,
         direct: direct.figures(),

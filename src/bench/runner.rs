@@ -3,17 +3,16 @@
 use std::time::{Duration, Instant};
 
 use super::connector::Connector;
-use super::load::{Caller, Plan};
+use super::load::Caller;
 use super::report::Figures;
 use super::samples::Samples;
 use super::target::Target;
 use super::workload::Route;
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{self, Reply};
+use crate::downstream;
 use crate::protocol::Era;
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 const WARM_UP_TIME: Duration = Duration::from_millis(500);
 const WARM_UP_CALLS: u64 = 1000;
 
@@ -50,30 +49,27 @@ impl<'a> Runner<'a> {
     }
 
     /// Launches, lists as a host would, and makes one call, which has to work.
-    pub async fn open(&mut self, expected: Option<&Reply>) -> Result<(Reply, Era), Diagnosis> {
+    pub async fn open(&mut self) -> Result<Era, Diagnosis> {
         let (began, workload) = (Instant::now(), &self.target.workload);
         let caller = self.caller.insert(Caller {
             connection: self.connector.connect(&self.server).await?,
             route: self.route,
-            workload,
-            timeout: self.target.server.call_timeout.unwrap_or(CALL_TIMEOUT),
+            target: self.target,
+            rate: self.connector.plan.rate,
         });
         downstream::list_all(&caller.connection).await?;
-        let reply = caller.call().await?;
-        if let Some(fault) = workload.fault(&reply, expected.unwrap_or(&reply)) {
+        if let Some(fault) = workload.fault(&caller.call().await?) {
             let (via, hint) = match self.route {
                 Route::Direct => ("", "pass arguments that the tool accepts, with --args"),
                 Route::Gateway => (" through the gateway", "`trunkline doctor` may say why"),
             };
-            let cause = format!(
-                "{} failed{via}, so there is nothing to time",
-                workload.label
-            );
+            let label = &workload.label;
+            let cause = format!("{label} failed{via}, so there is nothing to time");
             return Err(Diagnosis::new("call-failed", cause, hint)
                 .with_evidence(fault.lines().map(str::to_owned)));
         }
         self.startup.get_or_insert(began.elapsed());
-        Ok((reply, caller.connection.era()))
+        Ok(caller.connection.era())
     }
 
     pub fn startup(&self) -> Duration {
@@ -81,43 +77,36 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns the calls a second that it reached.
-    pub async fn warm_up(&self, plan: &Plan, expected: &Reply) -> Result<f64, Diagnosis> {
+    pub async fn warm_up(&self) -> Result<f64, Diagnosis> {
+        let plan = self.connector.plan;
         let most = plan.calls.map_or(WARM_UP_CALLS, |calls| calls.div_ceil(10));
         let mut samples = Samples::default();
         while let Some(caller) = &self.caller
             && samples.nanoseconds.len() < most
             && samples.elapsed < WARM_UP_TIME
         {
-            caller.run(1, 1, plan.rate, expected, &mut samples).await?;
+            caller.run(1, 1, &mut samples).await?;
         }
         Ok(samples.per_second())
     }
 
     /// Times one round and returns its median. Without a rate, a round is one call at a time and
     /// then as many again in a burst.
-    pub async fn round(
-        &mut self,
-        plan: &Plan,
-        calls: u64,
-        expected: &Reply,
-    ) -> Result<f64, Diagnosis> {
+    pub async fn round(&mut self, calls: u64) -> Result<f64, Diagnosis> {
         if self.caller.is_none() {
-            self.open(Some(expected)).await?;
-            self.warm_up(plan, expected).await?;
+            self.open().await?;
+            self.warm_up().await?;
         }
         let caller = self.caller.as_ref().expect("it was opened above");
-        let in_flight = plan.rate.map_or(1, |_| plan.concurrency);
+        let concurrency = usize::from(self.connector.plan.concurrency);
+        let in_flight = caller.rate.map_or(1, |_| concurrency);
         let mut samples = Samples::default();
-        caller
-            .run(calls, in_flight, plan.rate, expected, &mut samples)
-            .await?;
+        caller.run(calls, in_flight, &mut samples).await?;
         let median = samples.quantile(0.5);
         self.latency.merge(samples);
-        if plan.rate.is_none() && plan.concurrency > 1 {
-            let calls = calls.max(plan.concurrency as u64);
-            caller
-                .run(calls, plan.concurrency, None, expected, &mut self.burst)
-                .await?;
+        if caller.rate.is_none() && concurrency > 1 {
+            let calls = calls.max(concurrency as u64);
+            caller.run(calls, concurrency, &mut self.burst).await?;
         }
         Ok(median)
     }

@@ -57,11 +57,8 @@ impl Samples {
 pub fn mean_and_margin(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
-    let variance = values
-        .iter()
-        .map(|value| (value - mean).powi(2))
-        .sum::<f64>()
-        / (count - 1.0);
+    let squares = values.iter().map(|value| (value - mean).powi(2));
+    let variance = squares.sum::<f64>() / (count - 1.0);
     let t = T_95[values.len().saturating_sub(2).min(T_95.len() - 1)];
     (mean, t * (variance / count).sqrt())
 }

@@ -19,21 +19,12 @@ pub struct Target {
     pub is_embedded: bool,
 }
 
-pub struct ToolOptions<'a> {
-    /// A JSON object.
-    pub arguments: Option<&'a str>,
-    pub allow_writes: bool,
-}
-
 /// Each server's id, with what to measure there or why that cannot be done.
 pub type Selection = Vec<(String, Result<Target, Diagnosis>)>;
 
-pub async fn select_targets(
-    connector: &Connector<'_>,
-    named: Option<&str>,
-    options: &ToolOptions<'_>,
-) -> Result<Selection, Diagnosis> {
-    let entries = &connector.config.entries;
+pub async fn select_targets(connector: &Connector<'_>) -> Result<Selection, Diagnosis> {
+    let (entries, plan) = (&connector.config.entries, connector.plan);
+    let named = plan.target.as_deref();
     let is_built_in = |server: &Arc<Server>| matches!(server.launch, Launch::Memo { .. });
     let is_wanted = |(_, entry): &(u32, &Entry)| match named {
         Some(id) => entry.id == id,
@@ -42,12 +33,12 @@ pub async fn select_targets(
     let servers: Vec<_> = (0..).zip(entries).filter(is_wanted).collect();
     if servers.is_empty() {
         let target = match named {
-            Some(tool) => find_tool(connector, tool, options).await?,
-            None => embedded(options)?,
+            Some(tool) => find_tool(connector, tool).await?,
+            None => embedded(plan.args.as_deref())?,
         };
         return Ok(vec![(target.server.id.clone(), Ok(target))]);
     }
-    if options.arguments.is_some() {
+    if plan.args.is_some() {
         return Err(Diagnosis::usage(
             "--args needs a tool to pass them to",
             "name a tool as `trunkline list` shows it",
@@ -67,9 +58,9 @@ pub async fn select_targets(
     Ok(servers.into_iter().map(target).collect())
 }
 
-fn embedded(options: &ToolOptions<'_>) -> Result<Target, Diagnosis> {
+fn embedded(arguments: Option<&str>) -> Result<Target, Diagnosis> {
     let command = own_command([echo::NAME.to_owned()])?;
-    let arguments = options.arguments.unwrap_or(r#"{"text":"hello"}"#);
+    let arguments = arguments.unwrap_or(r#"{"text":"hello"}"#);
     Ok(Target {
         server: Arc::new(Server::new(echo::NAME, Launch::Command(command))),
         workload: Workload::tool("echo_echo", r#""echo""#, arguments),
@@ -78,11 +69,7 @@ fn embedded(options: &ToolOptions<'_>) -> Result<Target, Diagnosis> {
 }
 
 /// Launches only the servers whose names could be the tool's.
-async fn find_tool(
-    connector: &Connector<'_>,
-    name: &str,
-    options: &ToolOptions<'_>,
-) -> Result<Target, Diagnosis> {
+async fn find_tool(connector: &Connector<'_>, name: &str) -> Result<Target, Diagnosis> {
     let mut catalog = catalog_of(connector);
     let mut failure = None;
     for (key, entry) in (0..).map(ServerKey).zip(&connector.config.entries) {
@@ -111,16 +98,17 @@ async fn find_tool(
         let Some(route) = catalog.tool(name) else {
             continue;
         };
-        if !(options.allow_writes || is_read_only(listing.items(Kind::Tools), &route.original)) {
+        let tools = listing.items(Kind::Tools);
+        if !(connector.plan.allow_writes || is_read_only(tools, &route.original)) {
             return Err(Diagnosis::usage(
                 format!("{name} is not marked read-only, and a benchmark would call it many times"),
                 "pass --allow-writes if repeating it does no harm; it runs several times as often as --calls says",
             ));
         }
-        let workload = Workload::tool(name, &route.original, options.arguments.unwrap_or("{}"));
+        let arguments = connector.plan.args.as_deref().unwrap_or("{}");
         return Ok(Target {
             server,
-            workload,
+            workload: Workload::tool(name, &route.original, arguments),
             is_embedded: false,
         });
     }

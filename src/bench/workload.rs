@@ -1,5 +1,7 @@
 //! The request that is repeated, and what a good reply to it is.
 
+use std::cell::OnceCell;
+
 use crate::downstream::Reply;
 use crate::wire::{Json, quote};
 
@@ -17,9 +19,10 @@ pub enum Route {
 pub struct Workload {
     pub label: String,
     pub method: &'static str,
-    expects_error: bool,
     direct_params: String,
     gateway_params: String,
+    /// The first reply, which is the server's own.
+    expected: OnceCell<Reply>,
 }
 
 impl Workload {
@@ -29,7 +32,7 @@ impl Workload {
         Self {
             label: "a read of a missing resource".to_owned(),
             method: "resources/read",
-            expects_error: true,
+            expected: OnceCell::new(),
             direct_params: params(ABSENT_URI),
             gateway_params: params(qualified_uri),
         }
@@ -40,7 +43,7 @@ impl Workload {
         Self {
             label: exposed.to_owned(),
             method: "tools/call",
-            expects_error: false,
+            expected: OnceCell::new(),
             direct_params: params(quoted_original),
             gateway_params: params(&quote(exposed)),
         }
@@ -53,11 +56,11 @@ impl Workload {
         }
     }
 
-    /// What is wrong with a reply, if anything. `expected` is the server's own first reply. A
-    /// missing resource should be refused in that same way, and not by a gateway that has lost its server.
-    pub fn fault(&self, reply: &Reply, expected: &Reply) -> Option<String> {
-        let (is_good, text) = match (reply, expected) {
-            (Reply::Error(error), Reply::Error(expected)) if self.expects_error => {
+    /// What is wrong with a reply, if anything. A missing resource should be refused as in the
+    /// first reply, which is kept and comes by the direct route, and not by a gateway that has lost its server.
+    pub fn fault(&self, reply: &Reply) -> Option<String> {
+        let (is_good, text) = match (reply, self.expected.get_or_init(|| reply.clone())) {
+            (Reply::Error(error), Reply::Error(expected)) if self.method == "resources/read" => {
                 (same_refusal(error, expected), error)
             }
             (Reply::Error(error), _) => (false, error),

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::lookup::usable;
 use super::output::{self, BOLD, DIM, PLAIN, Text};
-use super::run::{Run, block_on};
+use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, changes};
 use crate::catalog::{Difference, Listing, Pins};
@@ -26,12 +26,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (context, listing) = block_on(async {
-        let run = Run::begin(&args.scope, "approve", false)?;
-        let listing = async { live_listing(&run.context, pinned(&run, &args.id)?).await }.await;
-        let context = run.context.clone();
-        run.finish();
-        Ok::<_, Diagnosis>((context, listing?))
+    let (context, listing) = with_run(&args.scope, "approve", false, async |run| {
+        let listing = live_listing(&run.context, pinned(run, &args.id)?).await;
+        let listing = listing.map_err(|why| why.about(&args.id))?;
+        Ok((run.context.clone(), listing))
     })?;
     let (id, Context { dirs, redactor, .. }) = (&args.id, &context);
     let recorded = Pins::load(dirs, id).unwrap_or_else(|damage| {
@@ -75,27 +73,21 @@ fn pinned<'a>(run: &'a Run, id: &str) -> Result<&'a Server, Diagnosis> {
 /// Servers list different tools to different hosts, so this sends the last host's capabilities.
 async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Diagnosis> {
     let hello = ClientHello::last_used(&context.dirs).await;
-    let listing = async {
-        let connection = downstream::connect(context, server, &hello, &|_| {}).await?;
-        let listing =
-            tokio::time::timeout(server.start_timeout, downstream::list_all(&connection)).await;
-        let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
-        connection.close().await;
-        listing.unwrap_or(Err(no_answer))
-    };
-    listing.await.map_err(|why| why.about(&server.id))
+    let connection = downstream::connect(context, server, &hello, &|_| {}).await?;
+    let listing =
+        tokio::time::timeout(server.start_timeout, downstream::list_all(&connection)).await;
+    let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
+    connection.close().await;
+    listing.unwrap_or(Err(no_answer))
 }
 
 fn show(difference: &Difference) {
-    let mut text = Text::default();
     let (heading, approved) = match &difference.approved {
         Some(approved) => ("changed", approved.as_str()),
         None => ("new", ""),
     };
-    text.push(
-        BOLD,
-        format!("{heading}: {}\n", escape_invisible(&difference.tool)),
-    );
+    let tool = escape_invisible(&difference.tool);
+    let mut text = Text::new(BOLD, format!("{heading}: {tool}\n"));
     let hunks = changes::hunks(approved, &difference.current, 3);
     if hunks.is_empty() {
         text.push(PLAIN, "  The difference is inside a masked secret.\n");

@@ -15,8 +15,7 @@ use crate::files::Dirs;
 pub fn show(document: &Document) {
     let masked = |text: &str| output::redacted(text).replace("\r\n", "\n");
     let (before, after) = (masked(document.before()), masked(document.text()));
-    let mut text = Text::default();
-    text.push(BOLD, document.path().display());
+    let mut text = Text::new(BOLD, document.path().display());
     for (number, hunk) in hunks(&before, &after, 2).into_iter().enumerate() {
         text.push(DIM, if number > 0 { "\n  …" } else { "" });
         for (style, mark, line) in hunk {
@@ -54,9 +53,7 @@ pub fn save(
     let backup = Document::edit(dirs, file, change)?;
     output::note(format_args!("{done} {}", file.display()));
     if let Some(backup) = backup {
-        Text::default()
-            .push(DIM, format!("  backup: {}", backup.display()))
-            .note();
+        Text::new(DIM, format!("  backup: {}", backup.display())).note();
     }
     Ok(())
 }

@@ -1,7 +1,5 @@
 //! `trunkline completions`.
 
-use std::process::ExitCode;
-
 use clap::CommandFactory;
 
 use super::{Cli, Outcome, output};
@@ -16,7 +14,7 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> Outcome<()> {
     // The generator would include the hidden commands too.
     let all = Cli::command();
     let shown = all
@@ -29,5 +27,5 @@ pub fn run(args: Args) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "trunkline", &mut script);
     output::bytes(&script);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

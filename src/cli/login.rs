@@ -1,17 +1,16 @@
-//! `trunkline login`.
+//! `trunkline login` and `logout`.
 
 use std::io;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::run::{self, Run};
+use super::run::{self, Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, output};
-use crate::auth::PendingLogin;
-use crate::config::{Config, EntryState, Launch, Remote};
+use crate::auth::{self, PendingLogin};
+use crate::config::{self, Config, EntryState, Launch, Remote};
 use crate::diagnose::Diagnosis;
 use crate::transport::http;
 
@@ -33,22 +32,41 @@ pub struct Args {
     scope: Scope,
 }
 
-pub fn run(args: Args) -> Outcome {
-    run::block_on(async {
-        let run = Run::begin(&args.scope, "login", false)?;
-        let outcome = sign_in(&args, &run).await;
-        run.finish();
-        outcome
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  trunkline logout linear
+  trunkline logout https://example.com/mcp")]
+pub struct LogoutArgs {
+    /// The server's id, or the URL of one that you have removed
+    #[arg(value_name = "ID")]
+    server: String,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub fn run(args: Args) -> Outcome<()> {
+    with_run(&args.scope, "login", false, async |run| {
+        let (name, remote) = find_remote(&run.config, &args.server)?;
+        let signed_in = sign_in(&args, run, &name, &remote).await;
+        signed_in.map_err(|why| why.about(&name))
     })
 }
 
-async fn sign_in(args: &Args, run: &Run) -> Outcome {
-    let (name, remote) = find_remote(&run.config, &args.server)?;
+pub fn logout(args: LogoutArgs) -> Outcome<()> {
+    let dirs = run::dirs()?;
+    let config = config::load(&args.scope.sources(&dirs)?, &dirs);
+    let (name, remote) = find_remote(&config, &args.server)?;
+    match auth::logout(&dirs, &remote)? {
+        true => output::note(format_args!("Signed out of {name}.")),
+        false => output::note(format_args!("There was no login for {name}.")),
+    }
+    Ok(())
+}
+
+async fn sign_in(args: &Args, run: &Run, name: &str, remote: &Remote) -> Outcome<()> {
     let (dirs, redactor) = (&run.context.dirs, &run.context.redactor);
-    let named = |why: Diagnosis| why.about(&name);
-    let challenge = http::challenge(&name, &remote, redactor).await;
-    let pending = PendingLogin::begin(dirs, &remote, redactor, challenge.map_err(named)?);
-    let pending = pending.await.map_err(named)?;
+    let challenge = http::challenge(name, remote, redactor).await?;
+    let pending = PendingLogin::begin(dirs, remote, redactor, challenge).await?;
 
     if !pending.scopes.is_empty() {
         output::note(format_args!("Asking for: {}", pending.scopes.join(" ")));
@@ -66,24 +84,19 @@ async fn sign_in(args: &Args, run: &Run) -> Outcome {
         std::future::pending().await
     };
     let finished = tokio::time::timeout(LOGIN_TIMEOUT, pending.finish(pasted)).await;
-    let timed_out = || {
-        let cause = format!(
-            "the browser did not come back in {} minutes",
-            LOGIN_TIMEOUT.as_secs() / 60
-        );
+    finished.map_err(|_| {
+        let minutes = LOGIN_TIMEOUT.as_secs() / 60;
+        let cause = format!("the browser did not come back in {minutes} minutes");
         Diagnosis::new("login-failed", cause, "run the command again")
-    };
-    finished
-        .unwrap_or_else(|_| Err(timed_out()))
-        .map_err(named)?;
+    })??;
     output::note(format_args!(
         "Signed in to {name}. Running gateways pick this up by themselves."
     ));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// The entry that an id or URL names, and what to call it in messages.
-pub(super) fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remote), Diagnosis> {
+fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remote), Diagnosis> {
     let mut remotes = config.servers().filter_map(|server| match &server.launch {
         Launch::Remote(remote) => Some((server.id.clone(), remote.clone())),
         _ => None,
@@ -100,40 +113,29 @@ pub(super) fn find_remote(config: &Config, wanted: &str) -> Result<(String, Remo
         };
         return Ok((host.to_owned(), remote));
     }
-    let (cause, hint) = match (
-        config.entry(wanted).map(|entry| &entry.state),
-        &*config.problems,
-    ) {
-        (Some(EntryState::Invalid(problem)), _) | (None, [problem, ..]) => {
-            return Err(problem.clone().into());
-        }
-        (Some(EntryState::Usable(_)), _) => (
+    let state = config.entry(wanted).map(|entry| &entry.state);
+    Err(match (state, &*config.problems) {
+        (Some(EntryState::Invalid(problem)), _) | (None, [problem, ..]) => problem.clone().into(),
+        (Some(EntryState::Usable(_)), _) => Diagnosis::usage(
             format!("{wanted} is a local server, and only remote ones have a login"),
-            "a local server takes its keys from `env` in its entry".to_owned(),
+            "a local server takes its keys from `env` in its entry",
         ),
-        (Some(EntryState::Disabled), _) => (
-            format!("{wanted} is disabled"),
-            format!(
-                "run `trunkline enable {}` first",
-                shell_words::quote(wanted)
-            ),
-        ),
-        (None, []) => (
+        (Some(EntryState::Disabled), _) => {
+            let id = shell_words::quote(wanted);
+            let hint = format!("run `trunkline enable {id}` first");
+            Diagnosis::usage(format!("{wanted} is disabled"), hint)
+        }
+        (None, []) => Diagnosis::usage(
             format!("there is no server {wanted}"),
-            "give its id in the config (with --project if it is a project's), or its URL"
-                .to_owned(),
+            "give its id in the config (with --project if it is a project's), or its URL",
         ),
-    };
-    Err(Diagnosis::usage(cause, hint))
+    })
 }
 
 fn open_browser(url: &Url) -> io::Result<()> {
-    match std::env::var("BROWSER")
-        .ok()
-        .filter(|name| !name.is_empty())
-    {
-        Some(browser) => open::with_detached(url.as_str(), browser),
-        None => open::that_detached(url.as_str()),
+    match std::env::var("BROWSER") {
+        Ok(browser) if !browser.is_empty() => open::with_detached(url.as_str(), browser),
+        _ => open::that_detached(url.as_str()),
     }
 }
 

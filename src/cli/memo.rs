@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use super::{Outcome, output, run};
 use crate::diagnose::Diagnosis;
@@ -18,7 +17,7 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> Outcome<()> {
     let dirs = run::dirs()?;
     let dir = match args.dir {
         Some(dir) => std::path::absolute(expand_home(&dir)).map_err(cannot_start)?,
@@ -35,7 +34,7 @@ pub fn run(args: Args) -> Outcome {
             served = memo::serve(dir, dirs, reader, writer) => served?,
             () = stdio::stop_signal() => {}
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     })
 }
 

@@ -1,4 +1,4 @@
-//! The command line: a file per command.
+//! The command line: a file for each command, or for a few related ones.
 
 mod add;
 mod approve;
@@ -6,36 +6,31 @@ mod bench;
 mod call;
 mod changes;
 mod completions;
-mod disable;
 mod doctor;
-mod echo;
-mod enable;
+mod entry;
 mod install;
 mod list;
 mod local_gateway;
 mod login;
-mod logout;
 mod lookup;
 mod memo;
 mod output;
-mod remove;
 mod run;
 mod scope;
 mod serve;
 mod status;
-mod target;
 mod transcript;
 mod uninstall;
-mod watchdog;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use self::output::conclude;
 use crate::diagnose::Diagnosis;
 
 /// `Ok(ExitCode::FAILURE)` is for a failure that the command has already reported.
-type Outcome = Result<ExitCode, Diagnosis>;
+type Outcome<T = ExitCode> = Result<T, Diagnosis>;
 
 /// One MCP entry that launches, merges and records all your MCP servers
 #[derive(Parser)]
@@ -60,14 +55,14 @@ enum Command {
     /// Prove that a server works, then save it
     Add(add::Args),
     /// Take a server out of the config
-    #[command(after_help = remove::EXAMPLES)]
-    Remove(target::Args),
+    #[command(after_help = entry::REMOVE_EXAMPLES)]
+    Remove(entry::Args),
     /// Turn a disabled server back on
-    #[command(after_help = enable::EXAMPLES)]
-    Enable(target::Args),
+    #[command(after_help = entry::ENABLE_EXAMPLES)]
+    Enable(entry::Args),
     /// Turn a server off and keep its entry
-    #[command(after_help = disable::EXAMPLES)]
-    Disable(target::Args),
+    #[command(after_help = entry::DISABLE_EXAMPLES)]
+    Disable(entry::Args),
     /// Find out why a server fails
     Doctor(doctor::Args),
     /// Show the running gateways and their servers
@@ -75,7 +70,7 @@ enum Command {
     /// Sign in to a remote server
     Login(login::Args),
     /// Forget a remote server's login
-    Logout(logout::Args),
+    Logout(login::LogoutArgs),
     /// Review and accept a pinned server's changed tools
     Approve(approve::Args),
     /// Read, export and replay the recorded runs
@@ -94,27 +89,33 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Serve(args) => serve::run(args),
-        Command::List(args) => list::run(args),
-        Command::Call(args) => call::run(args),
-        Command::Install(args) => install::run(args),
-        Command::Uninstall(args) => uninstall::run(args),
-        Command::Add(args) => add::run(args),
-        Command::Remove(args) => remove::run(args),
-        Command::Enable(args) => enable::run(args),
-        Command::Disable(args) => disable::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Status(args) => status::run(args),
-        Command::Login(args) => login::run(args),
-        Command::Logout(args) => logout::run(args),
-        Command::Approve(args) => approve::run(args),
-        Command::Transcript(args) => transcript::run(args),
-        Command::Bench(args) => bench::run(args),
-        Command::Memo(args) => memo::run(args),
-        Command::Completions(args) => completions::run(args),
-        Command::Watchdog => watchdog::run(),
-        Command::Echo => echo::run(),
-    };
-    output::conclude(outcome)
+    match Cli::parse().command {
+        Command::Serve(args) => conclude(serve::run(args)),
+        Command::List(args) => conclude(list::run(args)),
+        Command::Call(args) => conclude(call::run(args)),
+        Command::Install(args) => conclude(install::run(args)),
+        Command::Uninstall(args) => conclude(uninstall::run(args)),
+        Command::Add(args) => conclude(add::run(args)),
+        Command::Remove(args) => conclude(entry::remove(args)),
+        Command::Enable(args) => conclude(entry::enable(args)),
+        Command::Disable(args) => conclude(entry::disable(args)),
+        Command::Doctor(args) => conclude(doctor::run(args)),
+        Command::Status(args) => conclude(status::run(args)),
+        Command::Login(args) => conclude(login::run(args)),
+        Command::Logout(args) => conclude(login::logout(args)),
+        Command::Approve(args) => conclude(approve::run(args)),
+        Command::Transcript(args) => conclude(transcript::run(args)),
+        Command::Bench(args) => conclude(bench::run(args)),
+        Command::Memo(args) => conclude(memo::run(args)),
+        Command::Completions(args) => conclude(completions::run(args)),
+        Command::Watchdog => conclude(watchdog()),
+        Command::Echo => conclude(bench::echo()),
+    }
+}
+
+/// Started by the gateway, to stop its servers if it is killed. On Windows, job objects do this.
+fn watchdog() -> Outcome<()> {
+    #[cfg(unix)]
+    crate::transport::child::watchdog::watch(std::io::stdin().lock());
+    Ok(())
 }

@@ -3,7 +3,7 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
+use std::process::{ExitCode, Termination};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anstyle::{AnsiColor, Style};
@@ -28,8 +28,12 @@ static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 pub struct Text(String);
 
 impl Text {
+    pub fn new(style: Style, text: impl Display) -> Self {
+        Self(format!("{style}{}{style:#}", printable(&text.to_string())))
+    }
+
     pub fn push(&mut self, style: Style, text: impl Display) -> &mut Self {
-        let _ = write!(self.0, "{style}{}{style:#}", printable(&text.to_string()));
+        self.0 += &Self::new(style, text).0;
         self
     }
 
@@ -82,7 +86,7 @@ pub fn redacted_diagnosis(found: Diagnosis) -> Diagnosis {
 
 /// Prints a line, or several, to stdout.
 pub fn data(text: impl Display) {
-    Text::default().push(PLAIN, text).data();
+    Text::new(PLAIN, text).data();
 }
 
 /// Writes to stdout exactly these bytes. Not for a server's text on a terminal.
@@ -122,31 +126,25 @@ where
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::NOTHING);
     table.set_header(headers);
-    table.add_rows(
-        rows.into_iter()
-            .map(|row| row.into_iter().map(cell).collect::<Vec<_>>()),
-    );
+    for row in rows {
+        table.add_row(row.into_iter().map(cell));
+    }
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
     let text = table.trim_fmt();
     let (header, body) = text.split_at(text.find('\n').unwrap_or(text.len()));
-    Text::default().push(BOLD, header).push(PLAIN, body).data();
+    Text::new(BOLD, header).push(PLAIN, body).data();
 }
 
 /// Tells the user something on stderr.
 pub fn note(text: impl Display) {
-    Text::default()
-        .push(PLAIN, redacted(&text.to_string()))
-        .note();
+    Text::new(PLAIN, redacted(&text.to_string())).note();
 }
 
 pub fn warn(text: impl Display) {
     let text = redacted(&text.to_string());
-    Text::default()
-        .push(WARNING, "warning: ")
-        .push(PLAIN, text)
-        .note();
+    Text::new(WARNING, "warning: ").push(PLAIN, text).note();
 }
 
 /// Prints a diagnosis to stderr, after a label such as `error`.
@@ -170,8 +168,7 @@ pub fn confirm(question: impl Display, yes: bool) -> Result<bool, Diagnosis> {
     if yes {
         return Ok(true);
     }
-    let mut prompt = Text::default();
-    prompt.push(BOLD, redacted(&question.to_string()));
+    let prompt = Text::new(BOLD, redacted(&question.to_string()));
     let _ = write!(anstream::stderr(), "{} [y/N] ", prompt.0);
     let mut answer = String::new();
     let answered = io::stdin()
@@ -195,7 +192,7 @@ pub fn closed() -> bool {
 
 /// The process's exit code. Data that could not be written is a failure, unless the reader
 /// closed the pipe, as `head` does.
-pub fn conclude(outcome: super::Outcome) -> ExitCode {
+pub fn conclude(outcome: super::Outcome<impl Termination>) -> ExitCode {
     match (outcome, STDOUT_ERROR.get()) {
         (Err(failure), _) => fail(&failure),
         (Ok(_), Some(error)) if error.kind() != io::ErrorKind::BrokenPipe => fail(&Diagnosis::new(
@@ -203,7 +200,7 @@ pub fn conclude(outcome: super::Outcome) -> ExitCode {
             format!("cannot write the output: {error}"),
             "check that the disk it goes to has room",
         )),
-        (Ok(code), _) => code,
+        (Ok(done), _) => done.report(),
     }
 }
 

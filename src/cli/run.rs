@@ -2,8 +2,8 @@
 
 use tokio::runtime::{Builder, LocalOptions};
 
-use super::output;
 use super::scope::Scope;
+use super::{Outcome, output};
 use crate::config::{self, Config, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::Context;
@@ -28,6 +28,21 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     // A read that is stuck in the pool must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
     outcome
+}
+
+/// Does the work of a command that launches servers, between `Run::begin` and `Run::finish`.
+pub fn with_run<T>(
+    scope: &Scope,
+    command: &str,
+    record: bool,
+    work: impl AsyncFnOnce(&Run) -> Outcome<T>,
+) -> Outcome<T> {
+    block_on(async {
+        let run = Run::begin(scope, command, record)?;
+        let outcome = work(&run).await;
+        run.finish();
+        outcome
+    })
 }
 
 pub fn dirs() -> Result<Dirs, Diagnosis> {

@@ -28,31 +28,19 @@ impl Scope {
         let named = self.workspace.as_deref().map(files::expand_home);
         let mut workspace = config::find_workspace(named.as_deref());
         if self.project {
-            let folder = self.project_folder(dirs, workspace)?;
-            files.push(config::project_file(dirs, &folder));
-            workspace = Some(folder);
+            let hint = "run this inside the project (not in your home folder), or pass --workspace with a folder that exists";
+            let folder = workspace
+                .filter(|folder| folder.is_dir())
+                .ok_or_else(|| Diagnosis::usage("--project needs a project's folder", hint))?;
+            // From a subfolder, it is the project that is already set up.
+            let is_set_up = |above: &&Path| {
+                self.workspace.is_none() && config::project_file(dirs, above).exists()
+            };
+            let project = folder.ancestors().find(is_set_up).unwrap_or(&folder);
+            files.push(config::project_file(dirs, project));
+            workspace = Some(project.to_owned());
         }
         Ok(Sources { files, workspace })
-    }
-
-    fn project_folder(
-        &self,
-        dirs: &Dirs,
-        workspace: Option<PathBuf>,
-    ) -> Result<PathBuf, Diagnosis> {
-        let folder = workspace.filter(|folder| folder.is_dir()).ok_or_else(|| {
-            Diagnosis::usage("--project needs a project's folder",
-                "run this inside the project (not in your home folder), or pass --workspace with a folder that exists",
-            )
-        })?;
-        // From a subfolder, it is the project that is already set up.
-        let is_set_up =
-            |above: &&Path| self.workspace.is_none() && config::project_file(dirs, above).exists();
-        Ok(folder
-            .ancestors()
-            .find(is_set_up)
-            .unwrap_or(&folder)
-            .to_owned())
     }
 }
 

@@ -5,28 +5,23 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::install::{Consent, Installation};
-use super::scope::Scope;
+use super::install::{HostArgs, Installation};
 use super::{Outcome, changes, output};
 use crate::config::{Document, MEMO_ID, Problem};
 use crate::diagnose::Diagnosis;
-use crate::hosts::{Export, GatewayEntry, Host, InstallRecord, Move};
+use crate::hosts::{Export, GatewayEntry, InstallRecord, Move};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trunkline uninstall
   trunkline uninstall vscode --project --yes")]
 pub struct Args {
-    #[arg(default_value = Host::by_default().name, help = Host::choices())]
-    host: String,
     #[command(flatten)]
-    consent: Consent,
-    #[command(flatten)]
-    scope: Scope,
+    target: HostArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let mut install = Installation::new(&args.host, &args.scope)?;
+    let mut install = Installation::new(args.target)?;
     let (path, host) = (install.file.path.clone(), install.file.host);
     let Some((key, _)) = GatewayEntry::find(&Document::open(&path)?) else {
         output::note(format_args!(
@@ -35,12 +30,12 @@ pub fn run(args: Args) -> Outcome {
         ));
         return Ok(ExitCode::SUCCESS);
     };
-    let served = install.served(&args.scope)?;
+    let served = install.served()?;
     if !served.is_empty() {
         install.sources.files = served;
     }
     let mut planned = install.open()?;
-    install.check_not_tracked(&args.consent)?;
+    install.check_not_tracked()?;
 
     let configs = configs(&install)?;
     let record = InstallRecord::load(&install.dirs, &install.file);
@@ -65,16 +60,12 @@ pub fn run(args: Args) -> Outcome {
     };
     change_host(&mut planned)?;
     changes::show(&planned);
-    if let Some(refusal) = args.consent.ask("Make this change?")? {
+    if let Some(refusal) = install.ask("Make this change?")? {
         return Ok(refusal);
     }
     // The host's side is written first, so that a server is never in neither file.
-    changes::save(
-        &install.dirs,
-        &path,
-        "Removed the gateway from",
-        change_host,
-    )?;
+    let done = "Removed the gateway from";
+    changes::save(&install.dirs, &path, done, change_host)?;
     for (ours, moves) in &plans {
         take_out_imported(&install, ours, moves, &record)?;
     }
@@ -124,22 +115,19 @@ fn take_out_imported(
 ) -> Result<(), Diagnosis> {
     let was_imported = |server: &&Move| record.moves().iter().any(|import| import.id == server.id);
     let imported: Vec<&Move> = moves.iter().filter(was_imported).collect();
-    let workspace = install.sources.workspace.as_deref();
-    match InstallRecord::other_user(&install.dirs, &install.file, ours.path(), workspace) {
-        Some(other) => output::note(format_args!(
-            "{} is unchanged, because {} still uses it.",
-            ours.path().display(),
-            other.display()
-        )),
-        None if imported.is_empty() => {
-            output::note(format_args!("{} is unchanged.", ours.path().display()))
+    let (dirs, path) = (&install.dirs, ours.path().display());
+    match InstallRecord::other_user(dirs, &install.file, ours.path(), install.workspace()) {
+        Some(other) => {
+            let other = other.display();
+            output::note(format!(
+                "{path} is unchanged, because {other} still uses it."
+            ));
         }
-        None => changes::save(
-            &install.dirs,
-            ours.path(),
-            "Took the imported servers out of",
-            |ours| imported.iter().try_for_each(|server| server.cut(ours)),
-        )?,
+        None if imported.is_empty() => output::note(format!("{path} is unchanged.")),
+        None => {
+            let cut = |ours: &mut Document| imported.iter().try_for_each(|one| one.cut(ours));
+            changes::save(dirs, ours.path(), "Took the imported servers out of", cut)?;
+        }
     }
     Ok(())
 }
@@ -152,7 +140,8 @@ fn plan(
     theirs: &Document,
     record: &InstallRecord,
 ) -> Vec<Move> {
-    let host = install.file.host;
+    let (host, title) = (install.file.host, install.file.host.title);
+    let path = ours.path().display();
     let folder = ours.path().parent().unwrap_or(Path::new(""));
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
@@ -164,10 +153,9 @@ fn plan(
         }
         let export =
             Export::new(host, &from, import, folder).and_then(|export| match theirs.get(&id) {
-                Some(other) if other != export.entry => Err(format!(
-                    "{} has a different server of that name",
-                    host.title
-                )),
+                Some(other) if other != export.entry => {
+                    Err(format!("{title} has a different server of that name"))
+                }
                 _ => Ok(export),
             });
         match export {
@@ -178,10 +166,7 @@ fn plan(
                 let to = export.entry;
                 moves.push(Move { id, from, to });
             }
-            Err(why) => output::warn(format_args!(
-                "{id} stays in {}: {why}",
-                ours.path().display()
-            )),
+            Err(why) => output::warn(format_args!("{id} stays in {path}: {why}")),
         }
     }
     moves

@@ -15,13 +15,8 @@ pub fn is_tracked(file: &Path) -> bool {
     is_in_repository
         && Command::new("git")
             // Else a repository's own config could name a program for git to run.
-            .args([
-                "-c",
-                "core.fsmonitor=false",
-                "ls-files",
-                "--error-unmatch",
-                "--",
-            ])
+            .args(["-c", "core.fsmonitor=false"])
+            .args(["ls-files", "--error-unmatch", "--"])
             .arg(name)
             .current_dir(folder)
             .output()

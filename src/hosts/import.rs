@@ -8,21 +8,17 @@ use super::start_folder::depends_on_folder;
 use super::table::HostFile;
 use crate::config::{self, Command};
 
-pub struct Import<'a> {
-    pub file: &'a HostFile,
-    pub workspace: Option<&'a Path>,
-}
-
-impl Import<'_> {
-    pub fn translate(&self, written: &Value) -> Value {
+impl HostFile {
+    /// Rewrites one of this file's entries for the gateway's config.
+    pub fn import(&self, written: &Value, workspace: Option<&Path>) -> Value {
         let mut entry = written.clone();
         if !entry.is_object() {
             return entry;
         }
-        if !self.file.host.has_variables {
+        if !self.host.has_variables {
             config::visit_strings(&mut entry, &mut |text| *text = text.replace("${", "$${"));
         }
-        let folder = self.file.start_folder(self.workspace);
+        let folder = self.start_folder(workspace);
         // The terminal and other hosts start the gateway in other folders than this host does.
         if entry.get("cwd").is_none()
             && !self.follows_workspace()
@@ -39,7 +35,7 @@ impl Import<'_> {
     }
 
     fn follows_workspace(&self) -> bool {
-        self.file.host.starts_in_workspace && self.file.project.is_none()
+        self.host.starts_in_workspace && self.project.is_none()
     }
 
     /// We would take a relative path from our config's folder, which the host never did.
@@ -48,27 +44,18 @@ impl Import<'_> {
             return format!("${{workspaceFolder}}/{relative}");
         }
         let usual = start_folder.join(relative);
-        let beside = self.file.path.with_file_name(relative);
-        let path = if !usual.exists() && beside.exists() {
-            beside
-        } else {
-            usual
-        };
-        path.components()
-            .collect::<PathBuf>()
-            .to_string_lossy()
-            .into_owned()
+        let beside = self.path.with_file_name(relative);
+        let is_beside = !usual.exists() && beside.exists();
+        let path = if is_beside { beside } else { usual };
+        PathBuf::from_iter(&path).to_string_lossy().into_owned()
     }
 }
 
 /// The folder of the memo.md beside a Node.js server's script.
 pub fn node_memo_folder(command: &Command, start_folder: &Path) -> Option<PathBuf> {
     let cwd = command.cwd.as_deref().unwrap_or(start_folder);
-    let is_script = |word: &&String| {
-        [".js", ".mjs", ".cjs", ".ts"]
-            .iter()
-            .any(|ending| word.ends_with(ending))
-    };
+    let endings = [".js", ".mjs", ".cjs", ".ts"];
+    let is_script = |word: &&String| endings.iter().any(|ending| word.ends_with(ending));
     let script = cwd.join(command.args.iter().find(is_script)?);
     // The script may be in `dist` or `src`, below the memo.
     let mut folders = script.ancestors().skip(1).take(2);

@@ -11,7 +11,7 @@ mod table;
 pub use export::Export;
 pub use gateway_entry::{GatewayEntry, Installed, installed};
 pub use git::is_tracked;
-pub use import::{Import, node_memo_folder};
+pub use import::node_memo_folder;
 pub use install_record::{InstallRecord, Move};
 pub use start_folder::depends_on_folder;
 pub use table::{Host, HostFile};

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::report::{Report, Step};
 use crate::catalog::{Catalog, Pins, ServerKey};
-use crate::config::{Config, Entry, EntryState, Server};
+use crate::config::Config;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{CachedState, ClientHello, Context};
-use crate::files::run_blocking_limited;
 
 /// How many tools the gateway has of its own.
 const STATUS_TOOLS: usize = 1;
@@ -24,37 +22,16 @@ pub struct Names {
 impl Names {
     /// Starts from what each server listed last time.
     pub async fn of(context: &Context, config: &Config) -> Self {
-        Self::load(context, &config.entries, config.settings.max_name_length).await
-    }
-
-    /// The same, as if `server` had replaced the entry of its id, or had been added.
-    pub(super) async fn with_candidate(
-        context: &Context,
-        config: &Config,
-        server: &Arc<Server>,
-        prefix: Option<&str>,
-    ) -> Self {
-        let candidate = Entry {
-            id: server.id.clone(),
-            prefix: prefix.map(str::to_owned),
-            file: None,
-            written: serde_json::Value::Null,
-            state: EntryState::Usable(Arc::clone(server)),
-        };
-        let mut entries = config.entries.clone();
-        match entries.iter_mut().find(|entry| entry.id == server.id) {
-            Some(entry) => *entry = candidate,
-            None => entries.push(candidate),
-        }
-        Self::load(context, &entries, config.settings.max_name_length).await
-    }
-
-    async fn load(context: &Context, entries: &[Entry], max_name_length: usize) -> Self {
         let hello = ClientHello::last_used(&context.dirs).await;
         let (mut stored, mut damaged_pins) = (BTreeMap::new(), BTreeMap::new());
-        for (index, entry) in entries.iter().enumerate() {
+        for (index, entry) in config.entries.iter().enumerate() {
             if let Some(server) = entry.server() {
-                let pins = pins_of(context, server).await.unwrap_or_else(|damage| {
+                let id = entry.id.clone();
+                let pins = match server.exposure.pin {
+                    true => context.on_disk(move |dirs, _| Pins::load(dirs, &id)).await,
+                    false => Ok(None),
+                };
+                let pins = pins.unwrap_or_else(|damage| {
                     damaged_pins.insert(entry.id.clone(), damage);
                     None
                 });
@@ -63,7 +40,8 @@ impl Names {
             }
         }
         let is_pinned = |index| matches!(stored.get(&index), Some((Some(_), _)));
-        let mut catalog = Catalog::preview(entries, max_name_length, is_pinned);
+        let max_name_length = config.settings.max_name_length;
+        let mut catalog = Catalog::preview(&config.entries, max_name_length, is_pinned);
         for (index, (pins, listing)) in stored {
             let key = ServerKey(index as u32);
             catalog.set_pins(key, pins);
@@ -108,12 +86,4 @@ impl Names {
         let mut members = self.catalog.members();
         members.find_map(|(key, member)| (member == id).then_some(key))
     }
-}
-
-async fn pins_of(context: &Context, server: &Server) -> Result<Option<Pins>, Diagnosis> {
-    if !server.exposure.pin {
-        return Ok(None);
-    }
-    let (dirs, id) = (context.dirs.clone(), server.id.clone());
-    run_blocking_limited(move || Pins::load(&dirs, &id)).await
 }

@@ -75,15 +75,11 @@ impl Steps<'_> {
 
         let no_lists = |waited| diagnose::no_list(waited, &connection.output());
         let limit = self.server.start_timeout;
-        let listing = timeout(
-            limit,
-            self.explain_if_slow(downstream::list_all(&connection), no_lists),
-        )
-        .await;
-        let listing = listing.map_err(|_| no_lists(limit))??;
-        let warnings = missing_tools_warning(initialized, &listing)
-            .into_iter()
-            .collect();
+        let listing = self.explain_if_slow(downstream::list_all(&connection), no_lists);
+        let listing = timeout(limit, listing)
+            .await
+            .map_err(|_| no_lists(limit))??;
+        let warnings = Vec::from_iter(missing_tools_warning(initialized, &listing));
         self.complete("lists", contents(&listing), warnings);
 
         if connection.pid().is_some() {
@@ -179,11 +175,8 @@ pub fn in_folder(server: &Server, folder: PathBuf) -> Option<Server> {
 /// `weather 1.2.0, protocol 2025-11-25`.
 fn identity(initialized: &InitializeResult) -> String {
     let info = Json::parse(&initialized.server_info);
-    let words: Vec<_> = ["name", "version"]
-        .iter()
-        .filter_map(|key| info?.text(key))
-        .collect();
-    let name = words.join(" ");
+    let words = ["name", "version"].iter().filter_map(|key| info?.text(key));
+    let name = Vec::from_iter(words).join(" ");
     let comma = if name.is_empty() { "" } else { ", " };
     format!("{name}{comma}protocol {}", initialized.version)
 }

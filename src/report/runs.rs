@@ -106,18 +106,24 @@ impl TranscriptFile {
         Ok(Self { path, reader })
     }
 
-    pub fn read_while(
+    /// `stop` is asked after each record.
+    pub fn read_until(
         &mut self,
-        visit: impl FnMut(&Record) -> ControlFlow<()>,
+        stop: impl Fn() -> bool,
+        mut visit: impl FnMut(&Record),
     ) -> Result<(), Diagnosis> {
-        (self.reader.read(visit)).map_err(|error| unreadable(&self.path, &error))
+        let read = self.reader.read(|record| {
+            visit(record);
+            match stop() {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        });
+        read.map_err(|error| unreadable(&self.path, &error))
     }
 
-    pub fn read(&mut self, mut visit: impl FnMut(&Record)) -> Result<(), Diagnosis> {
-        self.read_while(|record| {
-            visit(record);
-            ControlFlow::Continue(())
-        })
+    pub fn read(&mut self, visit: impl FnMut(&Record)) -> Result<(), Diagnosis> {
+        self.read_until(|| false, visit)
     }
 }
 

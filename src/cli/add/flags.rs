@@ -62,10 +62,8 @@ impl Source {
             found.retain(|(name, _)| name.as_deref() == id);
             if found.is_empty() {
                 let cause = format!("the snippet holds several servers: {}", names.join(", "));
-                return Err(Diagnosis::usage(
-                    cause,
-                    "name one of them, or none to add them all",
-                ));
+                let hint = "name one of them, or none to add them all";
+                return Err(Diagnosis::usage(cause, hint));
             }
         }
         let finish = |(name, mut entry): (Option<String>, Value)| {
@@ -90,14 +88,13 @@ impl Source {
         // A malformed value is not repeated in the message: it is probably the key itself.
         for variable in &self.env {
             let reference = format!("${{{variable}}}");
-            let is_name = variable
-                .chars()
-                .all(|letter| letter.is_ascii_uppercase() || "_0123456789".contains(letter));
-            let pair = variable
-                .split_once('=')
-                .or(is_name.then_some((variable, &reference)));
+            let is_in_a_name = |letter| matches!(letter, 'A'..='Z' | '0'..='9' | '_');
             let hint = "write it like --env API_KEY=abc123";
-            let pair = pair.ok_or_else(|| Diagnosis::usage("--env needs NAME=VALUE", hint))?;
+            let pair = match variable.split_once('=') {
+                Some(pair) => pair,
+                None if variable.chars().all(is_in_a_name) => (&**variable, &*reference),
+                None => return Err(Diagnosis::usage("--env needs NAME=VALUE", hint)),
+            };
             set_member(entry, "env", pair);
         }
         for header in &self.header {
@@ -161,10 +158,8 @@ fn pasted() -> Result<String, Diagnosis> {
     let mut text = String::new();
     for line in std::io::Read::take(stdin, config::MAX_FILE_BYTES as u64).lines() {
         let line = line.map_err(|error| {
-            Diagnosis::usage(
-                format!("cannot read the snippet: {error}"),
-                "give it as UTF-8 text",
-            )
+            let cause = format!("cannot read the snippet: {error}");
+            Diagnosis::usage(cause, "give it as UTF-8 text")
         })?;
         let is_balanced =
             || text.contains('{') && text.matches('{').count() <= text.matches('}').count();

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use self::flags::Source;
-use super::run::{Run, block_on};
+use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, changes, output};
 use crate::config::{self, Config, Document, MAX_SERVERS, MEMO_ID, Problem, SECTION};
@@ -44,11 +44,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let entries = args.source.entries(args.id.as_deref())?;
-    block_on(async {
-        let run = Run::begin(&args.scope, "add", true)?;
-        let outcome = add(&args, entries, &run).await;
-        run.finish();
-        outcome
+    with_run(&args.scope, "add", true, async |run| {
+        add(&args, entries, run).await
     })
 }
 
@@ -58,9 +55,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
     check_server_limit(&run.config, &entries)?;
     for (id, entry) in &mut entries {
         verify::make_paths_absolute(entry);
-        if document.get(id).is_some_and(|old| old != *entry) && !args.may_replace() {
-            return Err(id_taken(id, &document).into());
-        }
+        check_id_is_free(args, id, entry, &document)?;
     }
     for (id, entry) in &mut entries {
         output::note(format_args!("Trying {id}"));
@@ -74,41 +69,27 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
     }
 
     let save = |document: &mut Document| {
-        entries
-            .iter()
-            .try_for_each(|(id, entry)| match document.get(id) {
-                Some(old) if old == *entry => Ok(()),
-                Some(_) if !args.may_replace() => Err(id_taken(id, document)),
-                _ => document.set(id, entry, SECTION),
-            })
+        for (id, entry) in &entries {
+            check_id_is_free(args, id, entry, document)?;
+            if document.get(id).as_ref() != Some(entry) {
+                document.set(id, entry, SECTION)?;
+            }
+        }
+        Ok(())
     };
     save(&mut document)?;
     let ids: Vec<&str> = entries.iter().map(|(id, _)| id.as_str()).collect();
+    let (ids, shown) = (ids.join(", "), file.display());
     if !document.is_changed() {
-        output::note(format_args!(
-            "{} already has {}; nothing to change.",
-            file.display(),
-            ids.join(", ")
-        ));
+        output::note(format!("{shown} already has {ids}; nothing to change."));
     } else if args.dry_run {
         changes::show(&document);
         output::note("This was a dry run: nothing was saved.");
     } else {
-        changes::save(
-            &run.context.dirs,
-            file,
-            format_args!("Saved {} in", ids.join(", ")),
-            save,
-        )?;
+        changes::save(&run.context.dirs, file, format!("Saved {ids} in"), save)?;
         output::note(next_step(args, run));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-impl Args {
-    fn may_replace(&self) -> bool {
-        self.replace || self.force
-    }
 }
 
 fn check_server_limit(config: &Config, entries: &[(String, Value)]) -> Result<(), Problem> {
@@ -119,15 +100,19 @@ fn check_server_limit(config: &Config, entries: &[(String, Value)]) -> Result<()
     Ok(())
 }
 
-fn id_taken(id: &str, document: &Document) -> Problem {
-    Problem::new(
-        "id-taken",
-        format!(
-            "{} already has a server named {id}",
-            document.path().display()
-        ),
-        "choose another name, or pass --replace",
-    )
+fn check_id_is_free(
+    args: &Args,
+    id: &str,
+    entry: &Value,
+    document: &Document,
+) -> Result<(), Problem> {
+    if args.replace || args.force || document.get(id).is_none_or(|old| old == *entry) {
+        return Ok(());
+    }
+    let file = document.path().display();
+    let cause = format!("{file} already has a server named {id}");
+    let hint = "choose another name, or pass --replace";
+    Err(Problem::new("id-taken", cause, hint))
 }
 
 fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> ExitCode {
@@ -136,10 +121,8 @@ fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> E
         failure.hint = format!("save it by adding --force, then run `trunkline login {id}`");
     }
     let code = output::fail(&failure);
-    output::note(format_args!(
-        "Nothing was saved: {} is unchanged.",
-        document.path().display()
-    ));
+    let file = document.path().display();
+    output::note(format!("Nothing was saved: {file} is unchanged."));
     code
 }
 

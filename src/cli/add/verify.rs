@@ -1,7 +1,7 @@
 //! Tries a new entry the way a host will launch it: not from this terminal's folder.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -32,15 +32,13 @@ pub fn make_paths_absolute(entry: &mut Value) {
 
 /// An activated Python environment is on this terminal's PATH only.
 fn in_active_environment(program: &str) -> Option<PathBuf> {
-    let found = which::which(program)
-        .ok()
-        .filter(|_| !program.contains(['/', '\\']))?;
-    let mut roots = ["VIRTUAL_ENV", "CONDA_PREFIX"]
-        .iter()
-        .filter_map(std::env::var_os);
-    roots
-        .any(|root| !root.is_empty() && found.starts_with(root))
-        .then_some(found)
+    if program.contains(['/', '\\']) {
+        return None;
+    }
+    let found = which::which(program).ok()?;
+    let holds_it = |root: OsString| !root.is_empty() && found.starts_with(root);
+    let roots = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(std::env::var_os);
+    roots.into_iter().flatten().any(holds_it).then_some(found)
 }
 
 /// Shows each step. The entry gets a `cwd` if it turns out to work only from here.
@@ -51,30 +49,25 @@ pub async fn verify(
     is_project: bool,
 ) -> Result<(), Diagnosis> {
     let mut alone = Config::default();
-    let workspace = run.sources.workspace.as_deref();
     let origin = Origin {
         file: run.sources.edit_target(),
-        workspace,
+        workspace: run.sources.workspace.as_deref(),
         dirs: &run.context.dirs,
     };
     let read = alone.add(id, entry.clone(), origin).clone();
     alone.register_secrets(&run.context.redactor);
     alone.warnings.iter().for_each(output::warn);
-    let server = match read.state {
+    let server = match &read.state {
         EntryState::Usable(server) => server,
-        EntryState::Invalid(problem) => return Err(problem.into()),
+        EntryState::Invalid(problem) => return Err(problem.clone().into()),
         EntryState::Disabled => {
             let cause = "the entry is disabled, so it cannot be tried";
-            return Err(Diagnosis::new(
-                "disabled",
-                cause,
-                "delete its \"disabled\", or pass --force",
-            ));
+            let hint = "delete its \"disabled\", or pass --force";
+            return Err(Diagnosis::new("disabled", cause, hint));
         }
     };
-    let prefix = read.prefix.as_deref();
-    let probe_as = async |server: &Arc<Server>, on_progress: &dyn Fn(Progress)| -> Report {
-        probe::probe(&run.context, server, prefix, &run.config, on_progress).await
+    let probe_as = async |server: &Server, on_progress: &dyn Fn(Progress)| -> Report {
+        probe::probe(&run.context, &read, server, &run.config, on_progress).await
     };
 
     let here = std::env::current_dir().ok();
@@ -84,14 +77,14 @@ pub async fn verify(
         std::env::home_dir()
     };
     let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
-    let moved = elsewhere.and_then(|folder| probe::in_folder(&server, folder).map(Arc::new));
-    let mut report = probe_as(moved.as_ref().unwrap_or(&server), &doctor::show_progress).await;
+    let moved = elsewhere.and_then(|folder| probe::in_folder(server, folder));
+    let mut report = probe_as(moved.as_ref().unwrap_or(server), &doctor::show_progress).await;
     match (&report.failure, moved, here) {
         // The cache is keyed by the working directory, and some hosts do start the gateway here.
-        (None, Some(moved), _) => probe::copy_cache(&run.context, &moved, &server).await,
+        (None, Some(moved), _) => probe::copy_cache(&run.context, &moved, server).await,
         // `npm start`, `uv run` and their like need this folder without naming it.
         (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
-            let second = probe_as(&server, &|_| {}).await;
+            let second = probe_as(server, &|_| {}).await;
             if second.failure.is_none() {
                 output::note(
                     "It exited there, in the folder that a host starts it in. From the current folder:",
@@ -105,7 +98,9 @@ pub async fn verify(
         }
         _ => {}
     }
-    doctor::show_warnings(&report);
+    for warning in &report.warnings {
+        output::report(output::WARNING, "warning", warning);
+    }
     if let (None, Some(cwd)) = (&report.failure, entry["cwd"].as_str()) {
         output::note(format_args!("It will always start in {cwd} (\"cwd\")."));
     }

@@ -1,38 +1,36 @@
 //! From words on a command line to a JSON object, with each value typed as the schema says.
 
+use indexmap::{IndexMap, IndexSet};
+
 use crate::diagnose::Diagnosis;
 use crate::wire::{Json, compact, quote};
 
 /// A schema may refer to itself.
 const MAX_DEPTH: usize = 6;
+const MAX_SCHEMAS_PER_LEVEL: usize = 64;
 
 /// The arguments as they were given, checked before any server is launched.
 pub enum RawArguments {
     Object(String),
     /// Each key with its values: a key may be repeated to make an array.
-    Pairs(Vec<(String, Vec<String>)>),
+    Pairs(IndexMap<String, Vec<String>>),
 }
 
 impl RawArguments {
     pub fn parse(words: &[String]) -> Result<Self, Diagnosis> {
         match words {
-            [only] if only == "-" => {
-                let text = std::io::read_to_string(std::io::stdin());
-                Self::object(
-                    &text.map_err(|error| usage(format!("cannot read the arguments: {error}")))?,
-                )
-            }
+            [only] if only == "-" => match std::io::read_to_string(std::io::stdin()) {
+                Ok(text) => Self::object(&text),
+                Err(error) => Err(usage(format!("cannot read the arguments: {error}"))),
+            },
             [only] if only.trim_start().starts_with('{') => Self::object(only),
             _ => {
-                let mut pairs: Vec<(String, Vec<String>)> = Vec::new();
+                let mut pairs = IndexMap::<String, Vec<String>>::new();
                 for word in words {
                     let pair = word.split_once('=').filter(|(key, _)| !key.is_empty());
                     let (key, value) =
                         pair.ok_or_else(|| usage(format!("{word:?} is not key=value")))?;
-                    match pairs.iter_mut().find(|(known, _)| known == key) {
-                        Some((_, values)) => values.push(value.to_owned()),
-                        None => pairs.push((key.to_owned(), vec![value.to_owned()])),
-                    }
+                    pairs.entry(key.into()).or_default().push(value.into());
                 }
                 Ok(Self::Pairs(pairs))
             }
@@ -56,7 +54,8 @@ impl RawArguments {
             Self::Object(object) => return Ok(object.clone()),
             Self::Pairs(pairs) => pairs,
         };
-        let members = pairs.iter().map(|(key, values)| {
+        let mut members = Vec::new();
+        for (key, values) in pairs {
             let property = schema
                 .at(&["properties", key])
                 .or(schema.get("additionalProperties"));
@@ -66,17 +65,12 @@ impl RawArguments {
                     [value] => format!("not {value:?}"),
                     _ => format!("but is given {} times", values.len()),
                 };
-                return Err(usage(format!(
-                    "`{key}` takes {}, {but}",
-                    allowed.described()
-                )));
+                let types = allowed.described();
+                return Err(usage(format!("`{key}` takes {types}, {but}")));
             };
-            Ok(format!("{}:{value}", quote(key)))
-        });
-        Ok(format!(
-            "{{{}}}",
-            members.collect::<Result<Vec<_>, Diagnosis>>()?.join(",")
-        ))
+            members.push(format!("{}:{value}", quote(key)));
+        }
+        Ok(format!("{{{}}}", members.join(",")))
     }
 }
 
@@ -104,7 +98,8 @@ pub fn schema_of_prompt(prompt: Json<'_>) -> String {
 }
 
 /// Missing and unknown keys. They are only warned of, since the server decides what it accepts.
-pub fn key_warnings(arguments: Json<'_>, schema: Json<'_>) -> Option<String> {
+pub fn key_warnings(arguments: &str, schema: Json<'_>) -> Option<String> {
+    let arguments = Json::parse(arguments)?;
     let properties = schema.get("properties").unwrap_or(Json::EMPTY_OBJECT);
     let missing = schema
         .items_of("required")
@@ -127,7 +122,7 @@ pub fn key_warnings(arguments: Json<'_>, schema: Json<'_>) -> Option<String> {
 
 /// The types that a value may have. None at all means any.
 struct AllowedTypes<'a> {
-    types: Vec<String>,
+    types: IndexSet<String>,
     items: Option<Json<'a>>,
     root: Json<'a>,
 }
@@ -135,17 +130,14 @@ struct AllowedTypes<'a> {
 impl<'a> AllowedTypes<'a> {
     fn of(schema: Option<Json<'a>>, root: Json<'a>) -> Self {
         let mut allowed = Self {
-            types: Vec::new(),
+            types: IndexSet::new(),
             items: None,
             root,
         };
         let mut level = Vec::from_iter(schema);
         for _ in 0..MAX_DEPTH {
-            level = level
-                .into_iter()
-                .take(64)
-                .flat_map(|schema| allowed.add_schema(schema))
-                .collect();
+            let schemas = level.into_iter().take(MAX_SCHEMAS_PER_LEVEL);
+            level = schemas.flat_map(|one| allowed.add_schema(one)).collect();
         }
         allowed
     }
@@ -161,35 +153,22 @@ impl<'a> AllowedTypes<'a> {
         let listed = each("enum")
             .chain(schema.get("const"))
             .filter(|_| schema.get("type").is_none());
-        for name in named
-            .map(String::from)
-            .chain(listed.map(|value| type_of(value).to_owned()))
-        {
-            if !self.allows(&name) {
-                self.types.push(name);
-            }
-        }
+        self.types.extend(named.map(String::from));
+        self.types.extend(listed.map(type_of).map(String::from));
         self.items = self.items.or(schema.get("items"));
-        let target = schema.text("$ref").and_then(|path| {
+        let resolve = |path: &str| {
             self.root
                 .at(&Vec::from_iter(path.strip_prefix("#/")?.split('/')))
-        });
-        ["anyOf", "oneOf", "allOf"]
-            .into_iter()
-            .flat_map(each)
-            .chain(target)
-            .collect()
-    }
-
-    fn allows(&self, name: &str) -> bool {
-        self.types.iter().any(|own| own == name)
+        };
+        let target = schema.text("$ref").as_deref().and_then(resolve);
+        let alternatives = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(each);
+        alternatives.chain(target).collect()
     }
 
     fn described(&self) -> String {
-        if self.types.is_empty() {
-            "any value".to_owned()
-        } else {
-            self.types.join(" or ")
+        match self.types.is_empty() {
+            true => "any value".to_owned(),
+            false => Vec::from_iter(self.types.clone()).join(" or "),
         }
     }
 
@@ -200,7 +179,7 @@ impl<'a> AllowedTypes<'a> {
             return Some(value);
         }
         let item = Self::of(self.items, self.root);
-        let is_list = self.allows("array") || self.types.is_empty();
+        let is_list = self.types.contains("array") || self.types.is_empty();
         let values: Option<Vec<_>> = words
             .iter()
             .map(|word| item.read(word).filter(|_| is_list))
@@ -213,13 +192,15 @@ impl<'a> AllowedTypes<'a> {
         let fits = |value: &Json<'_>| match type_of(*value) {
             _ if self.types.is_empty() => true,
             "string" => false,
-            "integer" => self.allows("integer") || self.allows("number"),
-            other => self.allows(other),
+            "integer" => self.types.contains("integer") || self.types.contains("number"),
+            other => self.types.contains(other),
         };
         let as_json = Json::parse(word)
             .filter(fits)
             .map(|value| compact(value.raw()).into_owned());
-        as_json.or_else(|| (self.types.is_empty() || self.allows("string")).then(|| quote(word)))
+        as_json.or_else(|| {
+            (self.types.is_empty() || self.types.contains("string")).then(|| quote(word))
+        })
     }
 }
 

@@ -6,7 +6,7 @@ mod show;
 use std::process::ExitCode;
 
 use super::local_gateway::{self, LocalGateway, with_local_gateway};
-use super::run::{Run, block_on};
+use super::run::with_run;
 use super::scope::Scope;
 use super::{Outcome, lookup, output};
 use crate::catalog::{Catalog, Kind, result_faults};
@@ -60,18 +60,12 @@ pub fn run(args: Args) -> Outcome {
         ));
     }
     let raw = RawArguments::parse(&args.arguments)?;
-    block_on(async {
-        let run = Run::begin(&args.scope, "call", true)?;
+    with_run(&args.scope, "call", true, async |run| {
         if let Some(file) = run.sources.files.last().filter(|_| args.scope.project) {
             output::note(format!("Config: {}", file.display()));
         }
-        let outcome = async {
-            let needed = needed_servers(&run.config, &args)?;
-            with_local_gateway(&run, needed, async |local| call(local, &args, &raw).await).await
-        };
-        let outcome = outcome.await;
-        run.finish();
-        outcome
+        let needed = needed_servers(&run.config, &args)?;
+        with_local_gateway(run, needed, async |local| call(local, &args, &raw).await).await
     })
 }
 
@@ -112,9 +106,7 @@ async fn call(local: &LocalGateway, args: &Args, raw: &RawArguments) -> Outcome 
             };
             let schema = schema.unwrap_or(Json::EMPTY_OBJECT);
             let typed = raw.typed(schema)?;
-            if let Some(key_warnings) =
-                Json::parse(&typed).and_then(|typed| arguments::key_warnings(typed, schema))
-            {
+            if let Some(key_warnings) = arguments::key_warnings(&typed, schema) {
                 output::warn(format!("{}: {key_warnings}", args.name));
             }
             (method, format!(r#"{{"name":{name},"arguments":{typed}}}"#))

@@ -12,15 +12,10 @@ pub fn result(kind: Kind, result: Json<'_>) {
         Kind::Resources | Kind::Templates => list("contents").map(contents).collect(),
     };
     if parts.is_empty() {
-        parts.extend(
-            result
-                .get("structuredContent")
-                .as_ref()
-                .map(Json::to_string),
-        );
-    }
-    if parts.is_empty() {
-        output::note("The result is empty.");
+        match result.get("structuredContent") {
+            Some(structured) => parts.push(structured.to_string()),
+            None => output::note("The result is empty."),
+        }
     }
     for part in parts {
         output::data(part.replace("\r\n", "\n").trim_end_matches('\n'));
@@ -32,10 +27,7 @@ pub fn error_lines(error: &str) -> Vec<String> {
     let described = Json::parse(error).and_then(|error| {
         let data = error.get("data").map(|data| format!("\ndata: {data}"));
         let (code, message) = (error.get("code")?, error.text("message")?);
-        Some(format!(
-            "error {code}: {message}{}",
-            data.unwrap_or_default()
-        ))
+        Some(format!("error {code}: {message}") + &data.unwrap_or_default())
     });
     let text = described.as_deref().unwrap_or(error);
     text.lines().map(str::to_owned).collect()

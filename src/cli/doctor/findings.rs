@@ -22,6 +22,7 @@ pub struct Findings {
 
 impl Findings {
     pub fn of_config(sources: &Sources, config: &Config) -> Self {
+        let files = sources.files.iter().map(|file| file.display().to_string());
         let problems = config.problems.iter().map(|problem| problem.clone().into());
         let warnings = (!config.warnings.is_empty()).then(|| {
             let cause = "parts of the config may not mean what was intended";
@@ -30,11 +31,7 @@ impl Findings {
         });
         Self {
             version: FORMAT_VERSION,
-            config_files: sources
-                .files
-                .iter()
-                .map(|file| file.display().to_string())
-                .collect(),
+            config_files: files.collect(),
             problems: problems.map(redacted_diagnosis).collect(),
             warnings: warnings.into_iter().map(redacted_diagnosis).collect(),
             servers: Vec::new(),
@@ -64,8 +61,6 @@ pub enum State {
 
 #[derive(Serialize)]
 pub struct Checked {
-    #[serde(skip)]
-    pub position: usize,
     pub id: String,
     pub state: State,
     #[serde(flatten)]
@@ -73,11 +68,9 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn new(position: usize, entry: &Entry, mut report: Report) -> Self {
-        let warnings = report
-            .warnings
-            .into_iter()
-            .chain(diagnose::plain_text_secrets(&entry.written));
+    pub fn new(entry: &Entry, mut report: Report) -> Self {
+        let secrets = diagnose::plain_text_secrets(&entry.written);
+        let warnings = report.warnings.into_iter().chain(secrets);
         report.warnings = warnings.map(redacted_diagnosis).collect();
         report.failure = report.failure.map(redacted_diagnosis);
         for step in &mut report.steps {
@@ -90,11 +83,6 @@ impl Checked {
             _ => State::Warning,
         };
         let id = entry.id.clone();
-        Self {
-            position,
-            id,
-            state,
-            report,
-        }
+        Self { id, state, report }
     }
 }

@@ -4,23 +4,18 @@ use std::path::Path;
 
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
-use crate::files::{self, run_blocking};
+use crate::files;
 use crate::hosts::{self, Host, Installed};
 
 /// The problems and the warnings.
-pub async fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
-    let sources = sources.clone();
-    let check = move || {
-        let installed = hosts::installed(sources.workspace.as_deref());
-        let problems = installed.iter().filter_map(moved_binary).collect();
-        // With our entry in none of the hosts we know, any of them could be the one.
-        let is_used = |host: &&Host| {
-            installed.is_empty() || installed.iter().any(|entry| entry.host == *host)
-        };
-        let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
-        (problems, Vec::from_iter(warning))
-    };
-    run_blocking(check).await
+pub fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
+    let installed = hosts::installed(sources.workspace.as_deref());
+    let problems = installed.iter().filter_map(moved_binary).collect();
+    // With our entry in none of the hosts we know, any of them could be the one.
+    let is_used =
+        |host: &&Host| installed.is_empty() || installed.iter().any(|entry| entry.host == *host);
+    let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
+    (problems, Vec::from_iter(warning))
 }
 
 fn moved_binary(entry: &Installed) -> Option<Diagnosis> {
@@ -29,20 +24,11 @@ fn moved_binary(entry: &Installed) -> Option<Diagnosis> {
     if !program.is_absolute() || entry.command.contains("${") || which::which(&program).is_ok() {
         return None;
     }
-    let cause = format!(
-        "{} launches Trunkline from a place where it no longer is",
-        entry.host.title
-    );
+    let (Host { name, title, .. }, file) = (entry.host, entry.file.display());
+    let cause = format!("{title} launches Trunkline from a place where it no longer is");
     let project = if entry.is_project { " --project" } else { "" };
-    let hint = format!(
-        "run `trunkline install {}{project}` to update the entry",
-        entry.host.name
-    );
-    let evidence = format!(
-        "{} has \"command\": {}",
-        entry.file.display(),
-        entry.command
-    );
+    let hint = format!("run `trunkline install {name}{project}` to update the entry");
+    let evidence = format!("{file} has \"command\": {}", entry.command);
     Some(Diagnosis::new("moved-binary", cause, hint).with_evidence([evidence]))
 }
 
@@ -52,12 +38,8 @@ fn too_many_tools<'a>(hosts: impl Iterator<Item = &'a Host>, listed: usize) -> O
         Some(format!("{} takes {limit}", host.title))
     };
     let limits: Vec<_> = hosts.filter_map(passed).collect();
-    (!limits.is_empty()).then(|| {
-        Diagnosis::new(
-            "too-many-tools",
-            format!("the gateway lists {listed} tools, which is past a host's limit"),
-            "set \"expose\": \"search\" or \"enabledTools\" on the largest servers; `trunkline list` shows each one's share",
-        )
-        .with_evidence(limits)
-    })
+    let cause = format!("the gateway lists {listed} tools, which is past a host's limit");
+    let hint = "set \"expose\": \"search\" or \"enabledTools\" on the largest servers; `trunkline list` shows each one's share";
+    (!limits.is_empty())
+        .then(|| Diagnosis::new("too-many-tools", cause, hint).with_evidence(limits))
 }

@@ -10,9 +10,9 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout_at};
 
-pub(super) use show::{show_progress, show_waiting, show_warnings};
+pub(super) use show::{show_progress, show_waiting};
 
-use super::run::{Run, block_on};
+use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, lookup, output};
 use crate::config::{Config, Entry, EntryState};
@@ -39,19 +39,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    block_on(async {
-        let run = Run::begin(&args.scope, "doctor", false)?;
-        let findings = run_checks(&run, &args).await;
+    let findings = with_run(&args.scope, "doctor", false, async |run| {
+        let findings = run_checks(run, &args).await;
         run.context.all_gone().await;
-        run.finish();
-        let findings = findings?;
-        if args.json {
-            output::json(&findings);
-        } else {
-            show::summary(&findings);
-        }
-        Ok(output::exit_code(findings.has_failure()))
-    })
+        findings
+    })?;
+    if args.json {
+        output::json(&findings);
+    } else {
+        show::summary(&findings);
+    }
+    Ok(output::exit_code(findings.has_failure()))
 }
 
 async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
@@ -77,17 +75,18 @@ async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
         }
         for (position, mut report) in batch {
             names.check(&entries[position].id, &mut report);
-            let checked = Checked::new(position, &entries[position], report);
+            let checked = Checked::new(&entries[position], report);
             if !args.json {
                 show::server(&checked, args.id.is_some());
             }
             findings.servers.push(checked);
         }
     }
-    findings.servers.sort_by_key(|checked| checked.position);
+    let position = |checked: &Checked| entries.iter().position(|entry| entry.id == checked.id);
+    findings.servers.sort_by_cached_key(position);
 
     if args.id.is_none() {
-        let (problems, warnings) = hosts::check(&run.sources, names.listed_tools()).await;
+        let (problems, warnings) = hosts::check(&run.sources, names.listed_tools());
         if !args.json {
             show::general(&problems, &warnings);
         }

@@ -4,7 +4,7 @@ use super::findings::{Checked, Findings, State};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::config::{Config, Sources};
 use crate::diagnose::Diagnosis;
-use crate::probe::{Progress, Report, Step, counted};
+use crate::probe::{Progress, Step, counted};
 
 const INDENT: &str = "  ";
 
@@ -13,12 +13,6 @@ pub fn show_progress(progress: Progress) {
     match progress {
         Progress::Step(done) => step(&mut Text::default(), &done).note(),
         Progress::Waiting(likely) => output::report(WARNING, "still waiting", &likely),
-    }
-}
-
-pub fn show_warnings(report: &Report) {
-    for warning in &report.warnings {
-        output::report(WARNING, "warning", warning);
     }
 }
 
@@ -41,10 +35,8 @@ fn step<'a>(text: &'a mut Text, step: &Step) -> &'a mut Text {
     text.push(PLAIN, format!(" {:<14}", step.name));
     text.push(DIM, format!("{:>6} ms", step.ms));
     if !step.detail.is_empty() {
-        text.push(
-            PLAIN,
-            format!("  {}", output::redacted(&step.detail).replace('\n', " ")),
-        );
+        let detail = output::redacted(&step.detail).replace('\n', " ");
+        text.push(PLAIN, format!("  {detail}"));
     }
     text
 }
@@ -76,9 +68,8 @@ pub fn server(checked: &Checked, with_steps: bool) {
         State::Failed => (BAD, "failed"),
         State::Disabled => (DIM, "disabled"),
     };
-    let mut text = Text::default();
-    text.push(BOLD, format!("{}: ", checked.id))
-        .push(style, state);
+    let mut text = Text::new(BOLD, format!("{}: ", checked.id));
+    text.push(style, state);
     if with_steps {
         for done in &report.steps {
             step(text.push(PLAIN, "\n"), done);

@@ -5,33 +5,25 @@ use std::path::PathBuf;
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use super::installation::{Consent, Installation};
+use super::installation::Installation;
 use crate::cli::output::{self, GOOD, PLAIN, Text, WARNING};
-use crate::cli::run::Run;
+use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
-use crate::cli::{changes, doctor};
+use crate::cli::{Outcome, changes, doctor};
 use crate::config::{
     Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, Origin, too_many_servers,
 };
 use crate::diagnose::Diagnosis;
-use crate::hosts::{self, Export, GatewayEntry, Import, Move};
+use crate::hosts::{self, Export, GatewayEntry, Move};
 use crate::probe::{self, Report};
 
 /// First runs of `npx` download a lot, and would time each other out.
 const CONCURRENT_PROBES: usize = 4;
 
 /// The servers that are worth trying. It says why each of the others stays, and launches nothing.
-pub fn plan(
-    install: &Installation,
-    theirs: &Document,
-    consent: &Consent,
-) -> Result<Vec<Move>, Diagnosis> {
+pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
-    let import = Import {
-        file: &install.file,
-        workspace: install.sources.workspace.as_deref(),
-    };
     let mut moves = Vec::new();
     for (id, from) in theirs.entries() {
         if GatewayEntry::is(&id, &from) {
@@ -44,23 +36,19 @@ pub fn plan(
                 .is_ok_and(|copy| copy.entry == from)
         };
         let original = ours.get(&id).filter(is_original);
-        let mut server = Move {
-            to: original.unwrap_or_else(|| import.translate(&from)),
-            id,
-            from,
-        };
+        let to = original.unwrap_or_else(|| install.file.import(&from, install.workspace()));
+        let mut server = Move { id, from, to };
         let entry = read(install, &server, &mut Config::default());
         if let Some(folder) = memo_folder(install, &entry).filter(|_| server.id == MEMO_ID) {
+            let folder = folder.to_string_lossy();
             let question = format!(
-                "{MEMO_ID} is built in. Use that in place of the Node.js one, on the same folder ({})?",
-                folder.display()
+                "{MEMO_ID} is built in. Use that in place of the Node.js one, on the same folder ({folder})?"
             );
-            if output::confirm(question, consent.yes || consent.dry_run)? {
+            if output::confirm(question, install.args.yes || install.args.dry_run)? {
                 output::note(format_args!(
-                    "{MEMO_ID} becomes the built-in one, with the files in {}",
-                    folder.display()
+                    "{MEMO_ID} becomes the built-in one, with the files in {folder}"
                 ));
-                server.to = json!({"dir": folder.to_string_lossy()});
+                server.to = json!({"dir": folder});
             }
         }
         let obstacle = match entry.state {
@@ -86,7 +74,7 @@ pub fn plan(
     Ok(moves)
 }
 
-pub fn question(install: &Installation, moves: &[Move]) -> String {
+pub fn question(install: &Installation, moves: &[Move]) -> &'static str {
     let ids: Vec<&str> = moves.iter().map(|server| server.id.as_str()).collect();
     output::note(format_args!(
         "To move to {}: {}\nEach is launched once first, and one that fails stays where it is. {} will ask for its per-tool approvals again.",
@@ -94,41 +82,38 @@ pub fn question(install: &Installation, moves: &[Move]) -> String {
         ids.join(", "),
         install.file.host.title
     ));
-    "Launch them and make this change?".into()
+    "Launch them and make this change?"
 }
 
 /// Keeps the moves whose servers work.
-pub async fn verify(install: &Installation, moves: Vec<Move>) -> Result<Vec<Move>, Diagnosis> {
+pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
     let scope = Scope {
         config: install.sources.files.clone(),
         project: false,
         workspace: install.sources.workspace.clone(),
     };
-    let run = Run::begin(&scope, "install", true)?;
-    install.register_secrets(&run.context.redactor);
-    // Servers inherit the gateway's folder, which is the host's choice and not this terminal's.
-    let _ = std::env::set_current_dir(start_folder(install));
-    let mut moved = Config::default();
-    let entries: Vec<Entry> = moves
-        .iter()
-        .map(|server| read(install, server, &mut moved))
-        .collect();
-    moved.register_secrets(&run.context.redactor);
-    moved.warnings.iter().for_each(output::warn);
+    with_run(&scope, "install", true, async |run| {
+        install.register_secrets(&run.context.redactor);
+        // Servers inherit the gateway's folder, which is the host's choice and not this terminal's.
+        let _ = std::env::set_current_dir(start_folder(install));
+        let mut moved = Config::default();
+        let entries = Vec::from_iter(moves.iter().map(|server| read(install, server, &mut moved)));
+        moved.register_secrets(&run.context.redactor);
+        moved.warnings.iter().for_each(output::warn);
 
-    let verified = futures::stream::iter(moves.into_iter().zip(&entries))
-        .map(async |(server, entry)| verify_one(&run, install, entry).await.then_some(server));
-    let working: Vec<_> = verified.buffered(CONCURRENT_PROBES).collect().await;
-    run.finish();
-    Ok(working.into_iter().flatten().collect())
+        let verified = futures::stream::iter(moves.into_iter().zip(&entries))
+            .map(async |(server, entry)| verify_one(run, install, entry).await.then_some(server));
+        let working: Vec<_> = verified.buffered(CONCURRENT_PROBES).collect().await;
+        Ok(working.into_iter().flatten().collect())
+    })
 }
 
 async fn verify_one(run: &Run, install: &Installation, entry: &Entry) -> bool {
     let (id, Some(server)) = (&entry.id, entry.server()) else {
         return false;
     };
-    let (prefix, on_progress) = (entry.prefix.as_deref(), doctor::show_waiting(id));
-    let report = probe::probe(&run.context, server, prefix, &run.config, &on_progress).await;
+    let on_progress = doctor::show_waiting(id);
+    let report = probe::probe(&run.context, entry, server, &run.config, &on_progress).await;
     match report.failure.clone() {
         None => report_working(id, &report),
         Some(why) if why.code == "login-needed" => {
@@ -146,8 +131,7 @@ async fn verify_one(run: &Run, install: &Installation, entry: &Entry) -> bool {
 fn report_working(id: &str, report: &Report) {
     let (lists, ms) = report.summary().unwrap_or_default();
     let found = output::redacted(lists);
-    Text::default()
-        .push(GOOD, format!("{id} works: "))
+    Text::new(GOOD, format!("{id} works: "))
         .push(PLAIN, format!("{found} ({ms} ms)"))
         .note();
     for warning in &report.warnings {
@@ -163,23 +147,17 @@ fn report_not_moved(install: &Installation, id: &str, why: &Diagnosis) {
 /// The entry as the gateway will read it.
 fn read(install: &Installation, server: &Move, into: &mut Config) -> Entry {
     // The host will have some folder open, though this terminal may be in none.
-    let workspace = install
-        .sources
-        .workspace
-        .clone()
-        .unwrap_or_else(|| start_folder(install));
+    let start_folder = start_folder(install);
     let origin = Origin {
         file: install.sources.edit_target(),
-        workspace: Some(&workspace),
+        workspace: install.workspace().or(Some(&start_folder)),
         dirs: &install.dirs,
     };
     into.add(&server.id, server.to.clone(), origin).clone()
 }
 
 fn start_folder(install: &Installation) -> PathBuf {
-    install
-        .file
-        .start_folder(install.sources.workspace.as_deref())
+    install.file.start_folder(install.workspace())
 }
 
 fn memo_folder(install: &Installation, entry: &Entry) -> Option<PathBuf> {

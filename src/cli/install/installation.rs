@@ -1,6 +1,6 @@
 //! The host's file that `install` or `uninstall` changes, and the user's consent to that.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::cli::scope::Scope;
@@ -12,7 +12,9 @@ use crate::hosts::{self, GatewayEntry, Host, HostFile};
 use crate::redact::Redactor;
 
 #[derive(clap::Args)]
-pub struct Consent {
+pub struct HostArgs {
+    #[arg(default_value = Host::by_default().name, help = Host::choices())]
+    pub host: String,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
@@ -22,56 +24,47 @@ pub struct Consent {
     /// Change the host's file even though git tracks it
     #[arg(long)]
     force: bool,
-}
-
-impl Consent {
-    /// None to go on, or else the code to exit with.
-    pub fn ask(&self, question: &str) -> Result<Option<ExitCode>, Diagnosis> {
-        if self.dry_run {
-            output::note("This was a dry run: nothing was changed.");
-            return Ok(Some(ExitCode::SUCCESS));
-        }
-        if output::confirm(question, self.yes)? {
-            return Ok(None);
-        }
-        output::note("Nothing was changed.");
-        Ok(Some(ExitCode::FAILURE))
-    }
+    #[command(flatten)]
+    pub scope: Scope,
 }
 
 pub struct Installation {
+    pub args: HostArgs,
     pub dirs: Dirs,
     pub sources: Sources,
     pub file: HostFile,
 }
 
 impl Installation {
-    pub fn new(host: &str, scope: &Scope) -> Result<Self, Diagnosis> {
+    pub fn new(args: HostArgs) -> Result<Self, Diagnosis> {
         let dirs = run::dirs()?;
-        let sources = scope.sources(&dirs)?;
-        let project = sources.workspace.as_deref().filter(|_| scope.project);
-        let file = Host::named(host)?.file(project)?;
+        let sources = args.scope.sources(&dirs)?;
+        let project = sources.workspace.as_deref().filter(|_| args.scope.project);
+        let file = Host::named(&args.host)?.file(project)?;
         let is_hosts = |ours: &PathBuf| files::resolve(ours) == files::resolve(&file.path);
         if sources.files.iter().any(is_hosts) {
-            return Err(Diagnosis::usage(
-                format!(
-                    "{} is the host's own file, so it cannot also be the gateway's",
-                    file.path.display()
-                ),
-                "leave out --config: it names the file that the gateway reads, and the host's file is found by itself",
-            ));
+            let path = file.path.display();
+            let cause =
+                format!("{path} is the host's own file, so it cannot also be the gateway's");
+            let hint = "leave out --config: it names the file that the gateway reads, and the host's file is found by itself";
+            return Err(Diagnosis::usage(cause, hint));
         }
         Ok(Self {
+            args,
             dirs,
             sources,
             file,
         })
     }
 
+    pub fn workspace(&self) -> Option<&Path> {
+        self.sources.workspace.as_deref()
+    }
+
     /// The configs that the host's entry already serves, unless `--config` chooses others.
-    pub fn served(&self, scope: &Scope) -> Result<Vec<PathBuf>, Diagnosis> {
+    pub fn served(&self) -> Result<Vec<PathBuf>, Diagnosis> {
         let found = GatewayEntry::find(&Document::open(&self.file.path)?);
-        let Some((key, entry)) = found.filter(|_| scope.config.is_empty()) else {
+        let Some((key, entry)) = found.filter(|_| self.args.scope.config.is_empty()) else {
             return Ok(Vec::new());
         };
         let configs = GatewayEntry::configs(&entry, &self.file);
@@ -104,17 +97,26 @@ impl Installation {
         }
     }
 
-    pub fn check_not_tracked(&self, consent: &Consent) -> Result<(), Diagnosis> {
-        if consent.force || !hosts::is_tracked(&self.file.path) {
+    pub fn check_not_tracked(&self) -> Result<(), Diagnosis> {
+        if self.args.force || !hosts::is_tracked(&self.file.path) {
             return Ok(());
         }
-        Err(Diagnosis::new(
-            "tracked-by-git",
-            format!(
-                "git tracks {}, so your teammates may use it too",
-                self.file.path.display()
-            ),
-            "the change holds paths of this machine; pass --force to make it anyway, and keep it out of your commits",
-        ))
+        let path = self.file.path.display();
+        let cause = format!("git tracks {path}, so your teammates may use it too");
+        let hint = "the change holds paths of this machine; pass --force to make it anyway, and keep it out of your commits";
+        Err(Diagnosis::new("tracked-by-git", cause, hint))
+    }
+
+    /// None to go on, or else the code to exit with.
+    pub fn ask(&self, question: &str) -> Result<Option<ExitCode>, Diagnosis> {
+        if self.args.dry_run {
+            output::note("This was a dry run: nothing was changed.");
+            return Ok(Some(ExitCode::SUCCESS));
+        }
+        if output::confirm(question, self.args.yes)? {
+            return Ok(None);
+        }
+        output::note("Nothing was changed.");
+        Ok(Some(ExitCode::FAILURE))
     }
 }

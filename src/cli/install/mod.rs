@@ -5,11 +5,9 @@ mod installation;
 
 use std::process::ExitCode;
 
-pub use self::installation::{Consent, Installation};
-use super::scope::Scope;
+pub use self::installation::{HostArgs, Installation};
 use super::{Outcome, changes, output, run};
 use crate::config::{Document, Problem, SECTION};
-use crate::diagnose::Diagnosis;
 use crate::hosts::{GatewayEntry, Host, InstallRecord, Move};
 
 #[derive(clap::Args)]
@@ -18,8 +16,6 @@ use crate::hosts::{GatewayEntry, Host, InstallRecord, Move};
   trunkline install vscode --project
   trunkline install --print         the entry, to paste into any other host")]
 pub struct Args {
-    #[arg(default_value = Host::by_default().name, help = Host::choices())]
-    host: String,
     /// Move the host's servers behind the gateway, each once it is proven to work there
     #[arg(long)]
     import: bool,
@@ -27,17 +23,15 @@ pub struct Args {
     #[arg(long, conflicts_with = "import")]
     print: bool,
     #[command(flatten)]
-    consent: Consent,
-    #[command(flatten)]
-    scope: Scope,
+    target: HostArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
     if args.print {
-        return print(&args);
+        return print(&args.target);
     }
-    let mut install = Installation::new(&args.host, &args.scope)?;
-    keep_served_configs(&mut install, &args.scope)?;
+    let mut install = Installation::new(args.target)?;
+    keep_served_configs(&mut install)?;
     let host = install.file.host;
     let entry = GatewayEntry::new(host, &install.sources, install.file.project.as_deref())?;
     let change_host = |document: &mut Document, moves: &[Move]| {
@@ -51,29 +45,29 @@ pub fn run(args: Args) -> Outcome {
     let lacks_entry = planned.is_changed();
     let mut moves = Vec::new();
     if args.import {
-        moves = import::plan(&install, &theirs, &args.consent)?;
+        moves = import::plan(&install, &theirs)?;
         planned = theirs.clone();
         change_host(&mut planned, &moves)?;
     }
     if !planned.is_changed() {
-        output::note(format_args!(
-            "{} already has the gateway; nothing to change.",
-            install.file.path.display()
+        let path = install.file.path.display();
+        output::note(format!(
+            "{path} already has the gateway; nothing to change."
         ));
         return Ok(ExitCode::SUCCESS);
     }
-    install.check_not_tracked(&args.consent)?;
+    install.check_not_tracked()?;
     changes::show(&planned);
     let question = match moves.is_empty() {
-        true => "Make this change?".to_owned(),
+        true => "Make this change?",
         false => import::question(&install, &moves),
     };
-    if let Some(refusal) = args.consent.ask(&question)? {
+    if let Some(refusal) = install.ask(question)? {
         return Ok(refusal);
     }
 
     if !moves.is_empty() {
-        moves = run::block_on(import::verify(&install, moves))?;
+        moves = import::verify(&install, moves)?;
     }
     if moves.is_empty() && !lacks_entry {
         output::note("No server was moved; nothing was changed.");
@@ -86,17 +80,17 @@ pub fn run(args: Args) -> Outcome {
     changes::save(&install.dirs, &install.file.path, done, |document| {
         change_host(document, &moves)
     })?;
-    show_next_steps(&args, &install, &theirs, &moves);
+    show_next_steps(&install, &theirs, &moves, args.import);
     Ok(ExitCode::SUCCESS)
 }
 
 /// Repairing an entry must not take its servers away. One copied from another machine starts afresh.
-fn keep_served_configs(install: &mut Installation, scope: &Scope) -> Result<(), Diagnosis> {
-    let mut served = install.served(scope)?;
+fn keep_served_configs(install: &mut Installation) -> Outcome<()> {
+    let mut served = install.served()?;
     if served.iter().any(|file| file.exists()) {
         // A project whose folder has moved gets a new file, and that one takes the edits.
         let edited = install.sources.edit_target().to_owned();
-        if scope.project && !served.contains(&edited) {
+        if install.args.scope.project && !served.contains(&edited) {
             served.push(edited);
         }
         install.sources.files = served;
@@ -104,7 +98,7 @@ fn keep_served_configs(install: &mut Installation, scope: &Scope) -> Result<(), 
     Ok(())
 }
 
-fn print(args: &Args) -> Outcome {
+fn print(args: &HostArgs) -> Outcome {
     let host = Host::named(&args.host).unwrap_or(Host::by_default());
     let sources = args.scope.sources(&run::dirs()?)?;
     let is_fixed = args.scope.project || args.scope.workspace.is_some();
@@ -113,21 +107,15 @@ fn print(args: &Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_our_config(
-    install: &Installation,
-    theirs: &Document,
-    moves: &[Move],
-) -> Result<(), Diagnosis> {
+fn write_our_config(install: &Installation, theirs: &Document, moves: &[Move]) -> Outcome<()> {
     let file = install.sources.edit_target();
+    let shown = file.display();
     if moves.is_empty() {
         // A file that is named with --config has to exist.
         if !file.exists() {
             Document::edit(&install.dirs, file, |ours| ours.ensure_section(SECTION))?;
         }
-        output::note(format_args!(
-            "The gateway's servers are kept in {}",
-            file.display()
-        ));
+        output::note(format!("The gateway's servers are kept in {shown}"));
         return Ok(());
     }
     let ids: Vec<&str> = moves.iter().map(|server| server.id.as_str()).collect();
@@ -135,7 +123,7 @@ fn write_our_config(
     changes::save(&install.dirs, file, done, |ours| {
         for server in moves {
             if ours.get(&server.id).is_some_and(|other| other != server.to) {
-                let cause = format!("{} got another {} meanwhile", file.display(), server.id);
+                let cause = format!("{shown} got another {} meanwhile", server.id);
                 return Err(Problem::new("id-taken", cause, "run this again"));
             }
             server.copy(theirs, ours, SECTION)?;
@@ -144,26 +132,20 @@ fn write_our_config(
     })
 }
 
-fn show_next_steps(args: &Args, install: &Installation, theirs: &Document, moves: &[Move]) {
-    let host = install.file.host;
-    let flag = if args.scope.project { " --project" } else { "" };
-    let has_others = theirs
-        .entries()
-        .iter()
-        .any(|(id, entry)| !GatewayEntry::is(id, entry));
+fn show_next_steps(install: &Installation, theirs: &Document, moves: &[Move], is_import: bool) {
+    let (Host { name, title, .. }, scope) = (install.file.host, &install.args.scope);
+    let flag = if scope.project { " --project" } else { "" };
+    let is_other = |(id, entry): &(String, _)| !GatewayEntry::is(id, entry);
     if !moves.is_empty() {
         output::note(format_args!(
-            "The moved tools have new names, so {} will ask for their approvals again.",
-            host.title
+            "The moved tools have new names, so {title} will ask for their approvals again."
         ));
-    } else if has_others && !args.import {
+    } else if !is_import && theirs.entries().iter().any(is_other) {
         output::note(format_args!(
-            "To move its other servers behind the gateway: trunkline install {}{flag} --import",
-            host.name
+            "To move its other servers behind the gateway: trunkline install {name}{flag} --import"
         ));
     }
     output::note(format_args!(
-        "Restart {} if it does not show the gateway. To undo: trunkline uninstall {}{flag}",
-        host.title, host.name
+        "Restart {title} if it does not show the gateway. To undo: trunkline uninstall {name}{flag}"
     ));
 }

@@ -4,7 +4,7 @@ mod report;
 
 use super::local_gateway::with_local_gateway;
 use super::output::{self, BAD, WARNING};
-use super::run::{Run, block_on};
+use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, lookup};
 use crate::wire::Json;
@@ -38,11 +38,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    block_on(async {
-        let run = Run::begin(&args.scope, "list", false)?;
-        let outcome = list(&run, &args).await;
-        run.finish();
-        outcome
+    with_run(&args.scope, "list", false, async |run| {
+        list(run, &args).await
     })
 }
 
@@ -84,20 +81,12 @@ fn print(report: &Report, only_summary: bool) {
         ..Server::default()
     };
     let row = |server: &Server| {
-        let share = format!(
-            "{:.0}%",
-            100.0 * server.bytes as f64 / total.bytes.max(1) as f64
-        );
-        let [tools, bytes, tokens] =
-            [server.tools, server.bytes, server.estimated_tokens].map(|count| count.to_string());
-        [
-            server.id.clone(),
-            server.state.clone(),
-            tools,
-            bytes,
-            tokens,
-            share,
-        ]
+        let share = 100.0 * server.bytes as f64 / total.bytes.max(1) as f64;
+        let counts = [server.tools, server.bytes, server.estimated_tokens];
+        let mut cells = vec![server.id.clone(), server.state.clone()];
+        cells.extend(counts.map(|count| count.to_string()));
+        cells.push(format!("{share:.0}%"));
+        cells
     };
     output::table(&COLUMNS, report.servers.iter().chain([&total]).map(row));
     output::note(format!("\nConfig: {}", report.config_files.join(", ")));

@@ -9,7 +9,7 @@ use crate::diagnose::Diagnosis;
 use crate::wire::Json;
 
 /// What the gateway's own tools are listed under.
-pub const OWN: &str = "trunkline";
+const OWN: &str = "trunkline";
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,14 +52,9 @@ impl Report {
             config_files: snapshot.config_files,
             ..Self::default()
         };
-        for (key, id) in catalog
-            .members()
-            .filter(|(_, id)| only.is_none_or(|only| only == *id))
-        {
-            let mut server = Server {
-                id: id.to_owned(),
-                ..Server::default()
-            };
+        let is_wanted = |id: &str| only.is_none_or(|only| only == id);
+        for (key, id) in catalog.members().filter(|(_, id)| is_wanted(id)) {
+            let mut server = Server::new(id, "");
             if let Some(seen) = snapshot.servers.iter().find(|seen| seen.id == id) {
                 (server.state, server.failure, server.warnings) =
                     (seen.state.clone(), failure(seen), seen.warnings.clone());
@@ -73,11 +68,7 @@ impl Report {
             report.servers.push(server);
         }
         if only.is_none() {
-            let mut own = Server {
-                id: OWN.to_owned(),
-                state: "ready".to_owned(),
-                ..Server::default()
-            };
+            let mut own = Server::new(OWN, "ready");
             for (name, definition) in local.own_tools() {
                 let shown = Shown {
                     original: &name,
@@ -96,26 +87,36 @@ impl Report {
             server.tools += 1;
             server.add_cost(if shown.listed { &shown.definition } else { "" });
         }
+        let list = match kind {
+            Kind::Tools => &mut self.tools,
+            Kind::Prompts => &mut self.prompts,
+            Kind::Resources => &mut self.resources,
+            Kind::Templates => &mut self.resource_templates,
+        };
         let name = Json::parse(&shown.definition).and_then(|item| item.text(kind.identity()));
-        let item = name.map(String::from).and_then(|name| {
-            Some(Item {
+        if let Some(name) = name.map(String::from)
+            && let Ok(definition) = RawValue::from_string(shown.definition)
+        {
+            list.push(Item {
                 server: server.id.clone(),
                 name,
                 original: shown.original.to_owned(),
                 listed: shown.listed,
-                definition: RawValue::from_string(shown.definition).ok()?,
-            })
-        });
-        match kind {
-            Kind::Tools => self.tools.extend(item),
-            Kind::Prompts => self.prompts.extend(item),
-            Kind::Resources => self.resources.extend(item),
-            Kind::Templates => self.resource_templates.extend(item),
+                definition,
+            });
         }
     }
 }
 
 impl Server {
+    fn new(id: &str, state: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            state: state.to_owned(),
+            ..Self::default()
+        }
+    }
+
     /// Tokenizers differ. As a rule of thumb a token is four characters of ASCII, or one of Chinese.
     fn add_cost(&mut self, text: &str) {
         let ascii = text.bytes().filter(u8::is_ascii).count();

@@ -1,7 +1,6 @@
 //! `trunkline transcript export`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use super::query::RunArgument;
@@ -11,7 +10,6 @@ use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, resolve, write_atomic};
 use crate::redact::Redactor;
-
 use crate::report::export::{Report, Selection, page};
 use crate::report::show::describe::{count, size};
 
@@ -43,11 +41,11 @@ pub struct Args {
     scope: Scope,
 }
 
-pub fn run(args: Args, dirs: &Dirs) -> Outcome {
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
     let run = args.run.path(dirs, args.scope.workspace.as_ref())?;
     if resolve(&args.output) == resolve(&run) {
         let cause = "the report would replace its own transcript";
-        return Err(Diagnosis::new("usage", cause, "give -o another name"));
+        return Err(Diagnosis::usage(cause, "give -o another name"));
     }
     let config = config::load(&args.scope.sources(dirs)?, dirs);
     let redactor = Redactor::default();
@@ -60,7 +58,7 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
         ));
     }
     let selection = Selection {
-        server: args.server,
+        server: args.server.clone(),
         last: args.last,
         with_memo: args.include_memo,
     };
@@ -73,7 +71,7 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
     if args.output.as_os_str() == "-" {
         output::data(text.trim_end());
         output::note(&report.summary.privacy);
-        return Ok(ExitCode::SUCCESS);
+        return Ok(());
     }
     let file = args.output.display();
     // An atomic write would put a file in the place of a pipe or a device such as /dev/null.
@@ -93,5 +91,5 @@ pub fn run(args: Args, dirs: &Dirs) -> Outcome {
     let records = count(report.records.lines().count() as u64, "record");
     let size = size(text.len() as u64);
     output::note(format!("\nWrote {file}: {records}, {size}"));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

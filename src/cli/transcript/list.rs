@@ -1,7 +1,5 @@
 //! `trunkline transcript list`.
 
-use std::process::ExitCode;
-
 use chrono::{DateTime, Utc};
 
 use crate::cli::{Outcome, output};
@@ -32,7 +30,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
     let runs = runs::list(dirs)?;
     let (shown, older) = runs.split_at(args.limit.min(runs.len()));
     if args.json {
@@ -46,7 +44,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     if !older.is_empty() {
         output::note(format!("{} older; --limit shows more", older.len()));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn row(run: &RunInfo) -> [String; 6] {

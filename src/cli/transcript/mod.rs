@@ -2,11 +2,12 @@
 
 mod export;
 mod list;
-mod mock_server;
 mod query;
 mod replay;
 mod show;
 mod stats;
+
+use std::process::ExitCode;
 
 use super::Outcome;
 
@@ -37,10 +38,11 @@ enum Command {
 pub fn run(args: Args) -> Outcome {
     let dirs = super::run::dirs()?;
     match args.command {
-        Command::List(args) => list::run(&args, &dirs),
-        Command::Show(args) => show::run(&args, &dirs),
-        Command::Stats(args) => stats::run(&args, &dirs),
-        Command::Export(args) => export::run(args, &dirs),
-        Command::Replay(args) => replay::run(&args, &dirs),
+        Command::List(args) => list::run(&args, &dirs)?,
+        Command::Show(args) => show::run(&args, &dirs)?,
+        Command::Stats(args) => stats::run(&args, &dirs)?,
+        Command::Export(args) => export::run(&args, &dirs)?,
+        Command::Replay(args) => return replay::run(&args, &dirs),
     }
+    Ok(ExitCode::SUCCESS)
 }

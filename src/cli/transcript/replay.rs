@@ -1,23 +1,26 @@
 //! `trunkline transcript replay`.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{mock_server, query::warn_of_damage};
+use super::query::warn_of_damage;
 use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Text, WARNING};
-use crate::cli::run::{Run, block_on};
+use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
 use crate::config::{Config, Entry, EntryState, MEMO_ID, Server};
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
 use crate::report::replay::compare::{Comparison, Verdict};
 use crate::report::replay::live::Replay;
-use crate::report::replay::recorded::{self, RecordedServer};
+use crate::report::replay::mock_server::MockServer;
+use crate::report::replay::recorded::{self, Action, RecordedServer};
 use crate::report::runs::{self, TranscriptFile};
 use crate::report::show::describe::shorten;
+use crate::wire::MAX_MESSAGE_BYTES;
 
 const MAX_DIFF_LINES: usize = 60;
 
@@ -71,17 +74,36 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     if recordings.len() > 1 && (args.serve || args.to.is_some()) {
         let ids = recordings.keys().cloned().collect::<Vec<_>>().join(", ");
         let cause = format!("the file has several servers: {ids}");
-        return Err(Diagnosis::new("usage", cause, "choose one with --server"));
+        return Err(Diagnosis::usage(cause, "choose one with --server"));
     }
     if args.serve {
-        return Ok(mock_server::serve(first));
+        return Ok(serve(first));
     }
-    block_on(async {
-        let run = Run::begin(&args.scope, "replay", false)?;
-        let outcome = against_live(args, &run, &recordings).await;
-        run.finish();
-        outcome
+    with_run(&args.scope, "replay", false, async |run| {
+        against_live(args, run, &recordings).await
     })
+}
+
+/// Acts as the recorded server on stdio.
+fn serve(recording: &RecordedServer) -> ExitCode {
+    let mut server = MockServer::new(recording);
+    let mut actions = server.start();
+    loop {
+        for action in actions {
+            match action {
+                Action::Stdout(line) if io::stdout().is_terminal() => output::data(line),
+                Action::Stdout(line) => output::bytes((line + "\n").as_bytes()),
+                Action::Stderr(line) => Text::new(PLAIN, line).note(),
+                Action::Exit(code) => return ExitCode::from(code),
+            }
+        }
+        let mut input = io::stdin().lock().take(MAX_MESSAGE_BYTES as u64);
+        let mut line = Vec::new();
+        if input.read_until(b'\n', &mut line).unwrap_or(0) == 0 || output::closed() {
+            return ExitCode::SUCCESS;
+        }
+        actions = server.receive(&String::from_utf8_lossy(&line));
+    }
 }
 
 async fn against_live(
@@ -90,10 +112,7 @@ async fn against_live(
     recordings: &BTreeMap<String, RecordedServer>,
 ) -> Outcome {
     let target = |id| configured(&run.config, args.to.as_ref().unwrap_or(id));
-    let targets = recordings
-        .keys()
-        .map(target)
-        .collect::<Result<Vec<_>, _>>()?;
+    let targets: Vec<_> = recordings.keys().map(target).collect::<Outcome<_>>()?;
     let mut verdicts = Vec::new();
     for ((entry, server), recording) in targets.into_iter().zip(recordings.values()) {
         let replay = Replay {
@@ -112,10 +131,7 @@ async fn against_live(
             }
             verdicts.push(verdict);
         };
-        let named = |why: Diagnosis| Diagnosis {
-            cause: format!("{}: {}", entry.id, why.cause),
-            ..why
-        };
+        let named = |why: Diagnosis| why.about(&entry.id);
         replay.run(recording, &mut emit).await.map_err(named)?;
     }
     let total = |result| verdicts.iter().filter(|one| one.result == result).count();
@@ -130,7 +146,7 @@ async fn against_live(
             "{same} same, {different} different, {skipped} skipped"
         ));
     }
-    Ok(ExitCode::from(u8::from(different > 0)))
+    Ok(output::exit_code(different > 0))
 }
 
 fn configured<'a>(config: &'a Config, id: &str) -> Result<(&'a Entry, &'a Server), Diagnosis> {
@@ -140,16 +156,16 @@ fn configured<'a>(config: &'a Config, id: &str) -> Result<(&'a Entry, &'a Server
         let problem = config.problems.first().cloned().map(Diagnosis::from);
         return Err(problem.unwrap_or_else(|| Diagnosis::new("unknown-server", cause, hint)));
     };
-    let (code, cause, hint) = match &entry.state {
-        EntryState::Usable(server) => return Ok((entry, server)),
-        EntryState::Invalid(why) => (why.code, format!("{id}: {}", why.cause), &*why.hint),
-        EntryState::Disabled => (
+    let hint = "turn it on with `trunkline enable`";
+    match &entry.state {
+        EntryState::Usable(server) => Ok((entry, server)),
+        EntryState::Invalid(problem) => Err(Diagnosis::from(problem.clone()).about(id)),
+        EntryState::Disabled => Err(Diagnosis::new(
             "disabled",
             format!("{id} is disabled"),
-            "turn it on with `trunkline enable`",
-        ),
-    };
-    Err(Diagnosis::new(code, cause, hint))
+            hint,
+        )),
+    }
 }
 
 fn print(verdict: &Verdict) {
@@ -160,8 +176,8 @@ fn print(verdict: &Verdict) {
     };
     let mut title = format!("  {}  {}", verdict.server, verdict.method);
     title.extend(verdict.name.iter().flat_map(|name| [" ", name]));
-    let mut text = Text::default();
-    text.push(style, word).push(PLAIN, shorten(&title, 200));
+    let mut text = Text::new(style, word);
+    text.push(PLAIN, shorten(&title, 200));
     for note in &verdict.notes {
         text.push(DIM, format!("\n    {}", shorten(note, 400)));
     }

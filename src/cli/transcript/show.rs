@@ -1,6 +1,5 @@
 //! `trunkline transcript show`.
 
-use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use super::query::Query;
@@ -41,8 +40,8 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
-    let (mut file, filter) = args.query.open(dirs)?;
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
+    let (mut file, filter) = (args.query.open(dirs)?, &args.query.filter);
     let mut printer = Printer {
         full: args.full,
         day: String::new(),
@@ -61,14 +60,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     loop {
         // Asked first, so that a run which ends meanwhile is still read to its end.
         let is_live = file.reader.is_live(dirs);
-        file.read_while(|record| {
-            timeline.push(record, &mut show);
-            if output::closed() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        })?;
+        file.read_until(output::closed, |record| timeline.push(record, &mut show))?;
         if !(args.follow && is_live) || output::closed() {
             timeline.finish(is_live, &mut show);
             return args.query.conclude(&file, &timeline);
@@ -82,8 +74,7 @@ fn print_heading(header: &Header) {
     if !header.run.is_empty() {
         let mut line = format!("Run {}: trunkline {}", header.run, header.command);
         line.extend(header.workspace.iter().flat_map(|path| [" in ", path]));
-        let line = shorten(&line, usize::MAX);
-        Text::default().push(BOLD, line).data();
+        Text::new(BOLD, shorten(&line, usize::MAX)).data();
     }
 }
 

@@ -20,8 +20,8 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
-    let (mut file, filter) = args.query.open(dirs)?;
+pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
+    let (mut file, filter) = (args.query.open(dirs)?, &args.query.filter);
     let (mut stats, mut gaps) = (Stats::default(), 0);
     let mut count = |item: Item| match item {
         Item::Call(call) if filter.matches(&item) => stats.add(call),
@@ -29,10 +29,11 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
         _ => {}
     };
     let is_live = file.reader.is_live(dirs);
-    let mut timeline = Timeline::new(filter.pattern.is_some());
+    let mut timeline = Timeline::new(filter.grep.is_some());
     file.read(|record| timeline.push(record, &mut count))?;
     timeline.finish(is_live, &mut count);
-    let (rows, outcome) = (stats.rows(), args.query.conclude(&file, &timeline)?);
+    args.query.conclude(&file, &timeline)?;
+    let rows = stats.rows();
     if args.json {
         let run = &file.reader.header.run;
         output::json(&serde_json::json!({"run": run, "gaps": gaps, "tools": rows}));
@@ -48,7 +49,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome {
     if gaps > 0 {
         output::warn("the transcript has gaps, so some calls are not counted");
     }
-    Ok(outcome)
+    Ok(())
 }
 
 fn cells(row: Row) -> impl Iterator<Item = String> {

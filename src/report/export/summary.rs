@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use indexmap::IndexMap;
+
 use super::selection::Selection;
 use crate::protocol::meta;
 use crate::redact::{placeholders, printable};
@@ -22,16 +24,10 @@ pub struct Summary {
     pub facts: Vec<(&'static str, String)>,
     /// What was masked or left out, and what was not.
     pub privacy: String,
-    /// Distinct problems, in order, each with its count.
-    problems: Vec<Problem>,
+    /// Distinct problems, in order, each with its lines and its count.
+    problems: IndexMap<String, (Vec<String>, u64)>,
     more_problems: u64,
     entries: BTreeMap<String, String>,
-}
-
-struct Problem {
-    key: String,
-    lines: Vec<String>,
-    times: u64,
 }
 
 impl Summary {
@@ -92,21 +88,14 @@ impl Summary {
             }
             _ => heading.clone(),
         };
-        if let Some(known) = self.problems.iter_mut().find(|known| known.key == key) {
-            known.times += 1;
+        if let Some((_, times)) = self.problems.get_mut(&key) {
+            *times += 1;
         } else if self.problems.len() < MAX_PROBLEMS {
             let mut lines = vec![format!("{heading}: {}", describe::synopsis(item))];
             let details = describe::details(item).into_iter();
             lines.extend(details.map(|(marker, text)| format!("  {marker} {text}")));
-
-            self.problems.push(Problem {
-                key,
-                lines: lines
-                    .iter()
-                    .map(|line| shorten(line, MAX_LINE_CHARS))
-                    .collect(),
-                times: 1,
-            });
+            let lines = lines.iter().map(|line| shorten(line, MAX_LINE_CHARS));
+            self.problems.insert(key, (lines.collect(), 1));
         } else {
             self.more_problems += 1;
         }
@@ -118,7 +107,7 @@ impl Summary {
             .map(|(label, fact)| format!("{label:<10}  {}", shorten(fact, MAX_LINE_CHARS)));
         let mut markdown = format!("### MCP report\n\n{}", fenced("text", facts));
         let mut problems = Vec::new();
-        for Problem { lines, times, .. } in &self.problems {
+        for (lines, times) in self.problems.values() {
             problems.extend_from_slice(lines);
             problems.extend((*times > 1).then(|| format!("  (and {} more like it)", times - 1)));
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::recorded::{Body, Exchange};
+use super::recorded::{Body, Exchange, Fault};
 use crate::downstream::Reply;
 use crate::redact::{Redactor, placeholders};
 use crate::report::home::Home;
@@ -37,13 +37,8 @@ pub enum Comparison {
     Skipped,
 }
 
-pub enum LiveOutcome {
-    Replied(Reply),
-    /// This and the following hold the cause.
-    Died(String),
-    Silent(String),
-    Invalid(String),
-}
+/// A reply, or the fault in its place and the cause of that.
+pub type LiveOutcome = Result<Reply, (Fault, String)>;
 
 pub struct Comparer<'a> {
     pub redactor: &'a Redactor,
@@ -52,39 +47,23 @@ pub struct Comparer<'a> {
 
 impl Comparer<'_> {
     pub fn compare(&self, exchange: &Exchange, live: &LiveOutcome, verdict: &mut Verdict) {
-        let is_invalid = |body: &Body| body.message().is_some_and(|reply| !reply.is_valid_reply());
         verdict.result = Comparison::Same;
+        let notes = &mut verdict.notes;
+        let recorded_text = || match exchange.reply() {
+            Some(body) => self.recorded_text(body),
+            None if exchange.crashed => "no reply: the server died\n".into(),
+            None => "no reply\n".into(),
+        };
         let (recorded, now) = match (exchange.reply(), live) {
-            (Some(recorded), LiveOutcome::Replied(reply)) => {
-                self.reply_texts(recorded, reply, &mut verdict.notes)
+            (Some(recorded), Ok(reply)) => self.reply_texts(recorded, reply, notes),
+            (None, Ok(reply)) => (recorded_text(), self.live_text(reply)),
+            (_, Err((fault, cause))) if exchange.fault() != Some(*fault) => {
+                (recorded_text(), format!("{cause}\n"))
             }
-            (None, LiveOutcome::Died(cause)) if exchange.crashed => {
-                return verdict
-                    .notes
-                    .push(format!("no reply, as recorded: {cause}"));
+            (_, Err((Fault::Died, cause))) => {
+                return notes.push(format!("no reply, as recorded: {cause}"));
             }
-            (None, LiveOutcome::Silent(cause)) if !exchange.crashed => {
-                return verdict.notes.push(format!("as recorded: {cause}"));
-            }
-            (Some(recorded), LiveOutcome::Invalid(cause)) if is_invalid(recorded) => {
-                return verdict.notes.push(format!("as recorded: {cause}"));
-            }
-            (recorded, live) => {
-                let recorded = match recorded {
-                    Some(body) => self.recorded_text(body),
-                    None if exchange.crashed => "no reply: the server died\n".into(),
-                    None => "no reply\n".into(),
-                };
-                let now = match live {
-                    LiveOutcome::Replied(reply) => self.live_text(reply),
-                    LiveOutcome::Died(cause)
-                    | LiveOutcome::Silent(cause)
-                    | LiveOutcome::Invalid(cause) => {
-                        format!("{cause}\n")
-                    }
-                };
-                (recorded, now)
-            }
+            (_, Err((_, cause))) => return notes.push(format!("as recorded: {cause}")),
         };
         if recorded != now {
             verdict.result = Comparison::Different;
@@ -117,10 +96,8 @@ impl Comparer<'_> {
         let outline = recorded.message();
         let failed_then =
             outline.is_some_and(|outline| outline.error.is_some() || outline.is_error);
-        let (then, now) = (
-            self.without_run_details(payload_of_head(head)),
-            self.normalised(payload),
-        );
+        let then = self.without_run_details(payload_of_head(head));
+        let now = self.normalised(payload);
         let length = then.floor_char_boundary(then.len().saturating_sub(UNRELIABLE_TAIL_BYTES));
         let lines = |failed: bool, text: &str| {
             let beginning = text[..text.floor_char_boundary(length)]

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use super::compare::{Comparer, Comparison, LiveOutcome, Verdict};
 use super::policy::ReplayPolicy;
-use super::recorded::{Exchange, RecordedServer, Step};
+use super::recorded::{Action, Exchange, Fault, RecordedServer, Step};
 use crate::config::{Entry, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{self, ClientHello, Connection, Context};
@@ -105,22 +105,16 @@ impl Replay<'_> {
             notes.push("the request was masked, and was sent with its placeholders".into());
         }
         let request = connection.request(&exchange.method, &home.restore(&exchange.params));
+        let limit = humantime::format_duration(self.timeout);
         let live = match timeout(self.timeout, request).await {
-            Ok(Ok(reply)) => LiveOutcome::Replied(reply),
-            Ok(Err(why)) if why.code == "invalid-reply" => LiveOutcome::Invalid(why.cause),
-            Ok(Err(why)) if connection.is_open() => LiveOutcome::Silent(why.cause),
-            Ok(Err(why)) => LiveOutcome::Died(why.cause),
-            Err(_) => LiveOutcome::Silent(format!(
-                "no reply within {}",
-                humantime::format_duration(self.timeout)
-            )),
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(why)) if why.code == "invalid-reply" => Err((Fault::Invalid, why.cause)),
+            Ok(Err(why)) if connection.is_open() => Err((Fault::Silent, why.cause)),
+            Ok(Err(why)) => Err((Fault::Died, why.cause)),
+            Err(_) => Err((Fault::Silent, format!("no reply within {limit}"))),
         };
-        if exchange.reply().is_some()
-            && exchange
-                .steps
-                .iter()
-                .any(|step| matches!(step, Step::Exit(_)))
-        {
+        let is_exit = |step: &Step| matches!(step, Step::Act(Action::Exit(_)));
+        if exchange.reply().is_some() && exchange.steps.iter().any(is_exit) {
             notes.push(match timeout(EXIT_TIMEOUT, connection.ended()).await {
                 Ok(why) => format!("the server died afterwards, as recorded: {}", why.cause),
                 Err(_) => "the recorded server died afterwards, and this one did not".into(),

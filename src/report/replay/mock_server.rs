@@ -4,16 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::recorded::{Body, Exchange, RecordedServer, Step, portable_params, target_of};
+use super::recorded::{Action, Body, Exchange, RecordedServer, Step, portable_params, target_of};
 use crate::protocol::{LATEST_LEGACY, code, compose, meta};
 use crate::report::show::describe::payload_of_head;
 use crate::wire::{Json, Message, Splice};
-
-pub enum Action {
-    Stdout(String),
-    Stderr(String),
-    Exit(u8),
-}
 
 pub struct MockServer<'a> {
     recording: &'a RecordedServer,
@@ -79,10 +73,8 @@ impl<'a> MockServer<'a> {
                 let is_equal = exchange.params == params
                     || live_params.is_some() && exchange.params.parse().ok() == live_params;
                 let is_played = self.played[index];
-                (
-                    !is_equal,
-                    if is_played { usize::MAX - index } else { index },
-                )
+                let order = if is_played { usize::MAX - index } else { index };
+                (!is_equal, order)
             })?;
         self.played[index] = true;
         Some(exchange)
@@ -93,9 +85,7 @@ impl<'a> MockServer<'a> {
         for (index, step) in steps.iter().enumerate() {
             match step {
                 Step::Reply(body) => actions.push(Action::Stdout(self.reply(&request, body))),
-                Step::Noise(line) => actions.push(Action::Stdout(line.clone())),
-                Step::Stderr(line) => actions.push(Action::Stderr(line.clone())),
-                Step::Exit(code) => actions.push(Action::Exit(*code)),
+                Step::Act(action) => actions.push(action.clone()),
                 Step::Send(text) => {
                     let Ok(message) = Message::parse(text) else {
                         continue;

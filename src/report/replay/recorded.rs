@@ -34,9 +34,23 @@ pub enum Step {
     Reply(Body),
     /// A notification or a server request.
     Send(String),
-    Noise(String),
+    /// Noise or a crash, which is replayed as it is.
+    Act(Action),
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Stdout(String),
     Stderr(String),
     Exit(u8),
+}
+
+/// Why a request got no valid reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fault {
+    Died,
+    Silent,
+    Invalid,
 }
 
 pub struct Body {
@@ -65,6 +79,14 @@ impl Exchange {
             Step::Reply(body) => Some(body),
             _ => None,
         })
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        match self.reply() {
+            Some(body) => (!body.message()?.is_valid_reply()).then_some(Fault::Invalid),
+            None if self.crashed => Some(Fault::Died),
+            None => Some(Fault::Silent),
+        }
     }
 
     pub fn target(&self) -> Option<String> {
@@ -146,17 +168,17 @@ impl RecordedServer {
     fn event(&mut self, record: &Record) {
         match &*record.kind {
             "ready" => self.was_ready = true,
-            "stderr" => self.add(Step::Stderr(record.text("text").into())),
+            "stderr" => self.add(Step::Act(Action::Stderr(record.text("text").into()))),
             "noise" => {
                 self.noise_lines += 1;
-                self.add(Step::Noise(record.text("text").into()));
+                self.add(Step::Act(Action::Stdout(record.text("text").into())));
             }
             "exit" if record.is_crash() => {
                 let number = |key| record.json().get(key).and_then(Json::as_i64);
                 // As a shell reports a death by signal.
                 let signal = number("signal").map(|signal| signal.saturating_add(128));
                 let code = (number("code").or(signal)).and_then(|code| code.try_into().ok());
-                self.add(Step::Exit(code.unwrap_or(1)));
+                self.add(Step::Act(Action::Exit(code.unwrap_or(1))));
                 for (_, exchange) in self.open.drain(..) {
                     self.exchanges[exchange].crashed = true;
                 }

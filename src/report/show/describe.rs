@@ -115,11 +115,9 @@ fn body(record: &Record) -> String {
 
 /// An error's message, a result's one text, or else the JSON.
 pub fn readable(payload: Json) -> String {
-    let mut content = payload.get("content").into_iter().flat_map(Json::items);
-    let only_text = content
-        .next()
-        .filter(|_| content.next().is_none())
-        .and_then(|block| block.text("text"));
+    let mut content = payload.items_of("content");
+    let only_block = content.next().filter(|_| content.next().is_none());
+    let only_text = only_block.and_then(|block| block.text("text"));
     match (only_text, payload.get("code"), payload.text("message")) {
         (Some(text), ..) => text.into(),
         (_, Some(code), Some(message)) => format!("{message} ({code})"),

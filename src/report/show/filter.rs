@@ -8,15 +8,27 @@ use super::describe::title;
 use crate::report::timeline::item::Item;
 use crate::transcript::parse_time;
 
-#[derive(Default)]
+#[derive(clap::Args)]
+#[group(skip)]
 pub struct Filter {
+    /// Only this server
+    #[arg(long, value_name = "ID")]
     pub server: Option<String>,
-    /// By the server's name for it or by the host's.
-    pub tool: Option<String>,
-    pub errors_only: bool,
-    pub since: Option<SystemTime>,
-    pub until: Option<SystemTime>,
-    pub pattern: Option<Regex>,
+    /// Only calls of this tool, named with or without its prefix
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only failed and unanswered calls, crashes, diagnoses, warnings and noise
+    #[arg(long)]
+    errors: bool,
+    /// From this long ago (10m), or from this UTC time (2026-12-25T09:30:00)
+    #[arg(long, value_name = "TIME", value_parser = parse_time_argument)]
+    since: Option<SystemTime>,
+    /// Up to this long ago, or up to this UTC time
+    #[arg(long, value_name = "TIME", value_parser = parse_time_argument)]
+    until: Option<SystemTime>,
+    /// Only what matches this regular expression, bodies included
+    #[arg(long, value_name = "REGEX")]
+    pub grep: Option<Regex>,
 }
 
 impl Filter {
@@ -29,8 +41,8 @@ impl Filter {
     fn matches_content(&self, item: &Item) -> bool {
         (self.server.as_deref()).is_none_or(|server| item.server() == Some(server))
             && (self.tool.as_deref()).is_none_or(|tool| is_call_of(item, tool))
-            && (!self.errors_only || item.is_problem())
-            && (self.pattern.as_ref()).is_none_or(|pattern| mentions(item, pattern))
+            && (!self.errors || item.is_problem())
+            && (self.grep.as_ref()).is_none_or(|pattern| mentions(item, pattern))
     }
 
     fn is_in_time(&self, item: &Item) -> bool {
@@ -56,4 +68,15 @@ fn mentions(item: &Item, pattern: &Regex) -> bool {
                 pattern.is_match(&record.text("text")) || pattern.is_match(record.line())
             }
         }
+}
+
+fn parse_time_argument(text: &str) -> Result<SystemTime, &'static str> {
+    let ago = humantime::parse_duration(text)
+        .ok()
+        .and_then(|ago| SystemTime::now().checked_sub(ago));
+    let mut times = ["", ":00", "T00:00:00"]
+        .iter()
+        .filter_map(|rest| parse_time(&format!("{text}{rest}")));
+    ago.or_else(|| times.next())
+        .ok_or("give a duration such as 10m, or a UTC time such as 2026-12-25T09:30:00")
 }
