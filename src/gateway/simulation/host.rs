@@ -42,7 +42,7 @@ impl Host {
 
     pub fn act(&self) {
         let server = self.world.any_server();
-        let uri = format!("sim://{server}");
+        let uri = format!("{server}://own");
         match self.world.below(14) {
             0 | 1 => {
                 let newest = self
@@ -111,7 +111,7 @@ impl Host {
         for server in SERVERS.iter().filter(|_| !self.is_modern) {
             self.request(
                 "resources/unsubscribe",
-                json!({"uri": format!("sim://{server}"), "isEnd": true}),
+                json!({"uri": format!("{server}://own"), "isEnd": true}),
             );
         }
     }

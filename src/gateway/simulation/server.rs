@@ -301,7 +301,8 @@ impl Server {
         }
     }
 
+    /// With a shared scheme, the URI of a server that is removed would lead to the only one left.
     fn uri(&self) -> String {
-        format!("sim://{}", self.id)
+        format!("{}://own", self.id)
     }
 }
