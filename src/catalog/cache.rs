@@ -41,10 +41,15 @@ struct Versioned<T> {
 
 /// A hash of all that a server's lists can depend on. Filters and prefixes are applied later, so
 /// changing them keeps the cache warm.
-pub fn key(server: &Server, login: Option<&str>, capabilities: &str) -> String {
+pub fn key(
+    server: &Server,
+    login: Option<&str>,
+    capabilities: &str,
+    here: Option<&Path>,
+) -> String {
     let mut launch = server.launch.clone();
     if let Launch::Command(command) = &mut launch {
-        let cwd = command.cwd.take().or_else(|| std::env::current_dir().ok());
+        let cwd = command.cwd.take().or(here.map(Path::to_owned));
         command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
     }
     let capabilities = pins::canonical(capabilities);

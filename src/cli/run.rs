@@ -7,7 +7,7 @@ use super::{Outcome, output};
 use crate::config::{self, Config, Sources};
 use crate::diagnose::Diagnosis;
 use crate::downstream::Context;
-use crate::files::Dirs;
+use crate::files::{Dirs, Environment};
 use crate::logging::{self, LogGuard};
 use crate::redact::Redactor;
 use crate::transcript::{self, Recorder};
@@ -46,7 +46,7 @@ pub fn with_run<T>(
 }
 
 pub fn dirs() -> Result<Dirs, Diagnosis> {
-    Dirs::locate().map_err(|error| {
+    Dirs::locate(&Environment::of_process()).map_err(|error| {
         let hint = "set TRUNKLINE_HOME to a folder that Trunkline may use";
         let cause = format!("there is no folder for Trunkline's files: {error}");
         Diagnosis::new("no-home", cause, hint)
@@ -70,19 +70,20 @@ impl Run {
         }
         let config = config::load(&sources, &dirs);
         let redactor = Redactor::default();
-        redactor.learn_inherited();
+        let environment = sources.environment.clone();
+        redactor.learn_inherited(environment.variables());
         config.register_secrets(&redactor);
         output::redact_with(redactor.clone());
-        let _logs = logging::start(&dirs, &redactor, command == "serve");
+        let level = environment.text("TRUNKLINE_LOG").unwrap_or_default();
+        let _logs = logging::start(&dirs, &redactor, &level, command == "serve");
         let run = transcript::Run {
             command,
             workspace: sources.workspace.as_deref(),
         };
-        let recorder = match record {
-            true => Recorder::start(&dirs, &config.settings.transcript, redactor.clone(), run),
-            false => Recorder::off(),
-        };
-        let context = Context::new(dirs, redactor, recorder);
+        let mut context = Context::new(environment, dirs.clone(), redactor.clone());
+        if record {
+            context.recorder = Recorder::start(&dirs, &config.settings.transcript, redactor, run);
+        }
         Ok(Self {
             sources,
             config,

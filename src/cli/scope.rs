@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Sources};
 use crate::diagnose::Diagnosis;
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, Environment};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Scope {
@@ -26,7 +26,8 @@ impl Scope {
             files.push(dirs.config_file());
         }
         let named = self.workspace.as_deref().map(files::expand_home);
-        let mut workspace = config::find_workspace(named.as_deref());
+        let environment = Environment::of_process();
+        let mut workspace = config::find_workspace(named.as_deref(), &environment);
         if self.project {
             let hint = "run this inside the project (not in your home folder), or pass --workspace with a folder that exists";
             let folder = workspace
@@ -40,7 +41,11 @@ impl Scope {
             files.push(config::project_file(dirs, project));
             workspace = Some(project.to_owned());
         }
-        Ok(Sources { files, workspace })
+        Ok(Sources {
+            files,
+            workspace,
+            environment,
+        })
     }
 }
 

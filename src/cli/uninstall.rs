@@ -116,7 +116,8 @@ fn take_out_imported(
     let was_imported = |server: &&Move| record.moves().iter().any(|import| import.id == server.id);
     let imported: Vec<&Move> = moves.iter().filter(was_imported).collect();
     let (dirs, path) = (&install.dirs, ours.path().display());
-    match InstallRecord::other_user(dirs, &install.file, ours.path(), install.workspace()) {
+    let (workspace, environment) = (install.workspace(), &install.sources.environment);
+    match InstallRecord::other_user(dirs, &install.file, ours.path(), workspace, environment) {
         Some(other) => {
             let other = other.display();
             output::note(format!(

@@ -57,13 +57,9 @@ fn read_files<'a>(
     dirs: &'a Dirs,
     config: &mut Config,
 ) -> IndexMap<String, (Value, Origin<'a>)> {
-    let (mut written, workspace) = (IndexMap::new(), sources.workspace.as_deref());
+    let mut written = IndexMap::new();
     for file in &sources.files {
-        let origin = Origin {
-            file,
-            workspace,
-            dirs,
-        };
+        let origin = sources.origin(file, dirs);
         let with_origin = |(id, value)| (id, (value, origin));
         match read_file(origin, config) {
             Ok(entries) => written.extend(entries.into_iter().map(with_origin)),

@@ -1,15 +1,16 @@
-//! Which files make up the config, and for which workspace.
+//! Which files make up the config, and for which workspace and environment.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, Environment};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub struct Sources {
     /// A later file wins by server id, and the last one takes the edits.
     pub files: Vec<PathBuf>,
     pub workspace: Option<PathBuf>,
+    pub environment: Environment,
 }
 
 impl Sources {
@@ -17,14 +18,23 @@ impl Sources {
     pub fn edit_target(&self) -> &Path {
         self.files.last().map_or(Path::new(""), PathBuf::as_path)
     }
+
+    pub fn origin<'a>(&'a self, file: &'a Path, dirs: &'a Dirs) -> Origin<'a> {
+        Origin {
+            file,
+            workspace: self.workspace.as_deref(),
+            environment: &self.environment,
+            dirs,
+        }
+    }
 }
 
 /// The folder that the user is working in, as far as the host lets us know.
-pub fn find_workspace(named: Option<&Path>) -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let first_of = |list: OsString| list.to_str()?.split(',').next().map(PathBuf::from);
+pub fn find_workspace(named: Option<&Path>, environment: &Environment) -> Option<PathBuf> {
+    let variable = |name| environment.get(name).filter(|value| !value.is_empty());
+    let first_of = |list: &OsStr| list.to_str()?.split(',').next().map(PathBuf::from);
     let working_directory = || {
-        let here = files::resolve(&std::env::current_dir().ok()?);
+        let here = files::resolve(environment.cwd()?);
         let is_home = std::env::home_dir().is_some_and(|home| files::resolve(&home) == here);
         (!is_home && here.parent().is_some()).then_some(here)
     };
@@ -49,6 +59,7 @@ pub fn project_file(dirs: &Dirs, workspace: &Path) -> PathBuf {
 pub struct Origin<'a> {
     pub file: &'a Path,
     pub workspace: Option<&'a Path>,
+    pub environment: &'a Environment,
     pub dirs: &'a Dirs,
 }
 

@@ -29,7 +29,8 @@ impl Drop for WatchGuard {
 
 /// Calls `on_change` from another thread, perhaps several times for one save.
 pub fn watch(
-    sources: &Sources,
+    sources: Sources,
+    dirs: Dirs,
     on_change: impl Fn() + Send + 'static,
 ) -> Result<WatchGuard, Problem> {
     let (sender, signals) = mpsc::channel();
@@ -41,8 +42,8 @@ pub fn watch(
     );
     let mut config_watcher = ConfigWatcher {
         watcher: watcher.map_err(cannot_watch)?,
-        sources: sources.clone(),
-        dirs: Dirs::locate().map_err(cannot_watch)?,
+        sources,
+        dirs,
         files: BTreeSet::new(),
         folders: BTreeSet::new(),
     };

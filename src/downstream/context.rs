@@ -7,7 +7,7 @@ use tokio::sync::{oneshot, watch};
 
 use crate::config::{self, Launch};
 use crate::diagnose::{Diagnosis, catch_panic};
-use crate::files::{Dirs, run_blocking_limited};
+use crate::files::{Dirs, Environment, run_blocking_limited};
 use crate::memo;
 use crate::redact::Redactor;
 use crate::transcript::{Event, Recorder};
@@ -15,6 +15,7 @@ use crate::transport::{self, Ending, Link, LinkEvent};
 
 #[derive(Clone)]
 pub struct Context {
+    pub environment: Environment,
     pub dirs: Dirs,
     pub redactor: Redactor,
     pub recorder: Recorder,
@@ -35,11 +36,12 @@ pub trait System {
 }
 
 impl Context {
-    pub fn new(dirs: Dirs, redactor: Redactor, recorder: Recorder) -> Self {
+    pub fn new(environment: Environment, dirs: Dirs, redactor: Redactor) -> Self {
         Self {
+            environment,
             dirs,
             redactor,
-            recorder,
+            recorder: Recorder::off(),
             system: Rc::new(RealSystem),
             running: Rc::default(),
         }
@@ -99,7 +101,9 @@ impl System for RealSystem {
     ) -> LocalBoxFuture<'a, Result<Link, Diagnosis>> {
         Box::pin(async move {
             match &server.launch {
-                Launch::Command(command) => transport::child::launch(&server.id, command).await,
+                Launch::Command(command) => {
+                    transport::child::launch(&server.id, command, &context.environment).await
+                }
                 Launch::Remote(remote) => {
                     transport::http::connect(&server.id, remote, &context.dirs, &context.redactor)
                         .await

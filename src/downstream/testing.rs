@@ -14,12 +14,11 @@ use crate::config::{self, Command, Launch};
 use crate::files::Dirs;
 use crate::protocol::{Era, MODERN};
 use crate::redact::Redactor;
-use crate::transcript::Recorder;
 use crate::transport::{Link, Reader};
 
 pub fn context() -> Context {
     let dirs = Dirs::under("unused".as_ref());
-    Context::new(dirs, Redactor::default(), Recorder::off())
+    Context::new(Default::default(), dirs, Redactor::default())
 }
 
 pub fn entry(id: &str) -> config::Server {

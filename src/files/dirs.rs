@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
+use super::Environment;
+
 /// Puts all of our files under one folder.
 pub const HOME_VARIABLE: &str = "TRUNKLINE_HOME";
 
@@ -23,17 +25,20 @@ pub struct Dirs {
 }
 
 impl Dirs {
-    pub fn locate() -> io::Result<Self> {
-        let mut dirs = Self::of_user()?;
-        if let Some(scratch) = std::env::var_os(SCRATCH_VARIABLE).map(PathBuf::from) {
+    pub fn locate(environment: &Environment) -> io::Result<Self> {
+        let mut dirs = Self::of_user(environment)?;
+        if let Some(scratch) = environment.get(SCRATCH_VARIABLE).map(PathBuf::from) {
             dirs.cache = scratch.join("cache");
             dirs.scratch = Some(scratch);
         }
         Ok(dirs)
     }
 
-    fn of_user() -> io::Result<Self> {
-        if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
+    fn of_user(environment: &Environment) -> io::Result<Self> {
+        if let Some(home) = environment
+            .get(HOME_VARIABLE)
+            .filter(|home| !home.is_empty())
+        {
             // A host's `env` block is not run through a shell, so `~` arrives as it was typed.
             let home = super::expand_home(home.as_ref());
             return Ok(Self::under(&std::path::absolute(home)?));

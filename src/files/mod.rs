@@ -3,6 +3,7 @@
 mod backup;
 mod blocking;
 mod dirs;
+mod environment;
 mod lock;
 mod paths;
 mod write;
@@ -10,6 +11,7 @@ mod write;
 pub use backup::backup;
 pub use blocking::{run_blocking, run_blocking_limited};
 pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
+pub use environment::Environment;
 pub use lock::{Lock, lock};
 pub use paths::{expand_home, resolve, short_hash, unique_file_name};
 pub use write::{create_private_dir, open_private, write_atomic};

@@ -14,7 +14,6 @@ use crate::config::{Config, Sources};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::downstream::{self, ClientHello, Connection, Context, Listener, Start};
 use crate::protocol::Era;
-use crate::transcript::Recorder;
 use crate::transport::{Link, Reader, Writer, read_into};
 use crate::wire::{Lines, MAX_MESSAGE_BYTES};
 
@@ -81,11 +80,8 @@ pub async fn connect(
         drop(end.events);
     });
     // The gateway records this conversation already.
-    let unrecorded = Context::new(
-        context.dirs.clone(),
-        context.redactor.clone(),
-        Recorder::off(),
-    );
+    let (environment, dirs) = (context.environment.clone(), context.dirs.clone());
+    let unrecorded = Context::new(environment, dirs, context.redactor.clone());
     let hello = ClientHello::last_used(&context.dirs).await;
     let connection = downstream::connect_over(link, "trunkline", &unrecorded, &hello, Era::Legacy);
     Ok((connection.await?, handle))

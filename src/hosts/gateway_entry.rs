@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::table::{Host, HostFile};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
-use crate::files::{self, Dirs, HOME_VARIABLE};
+use crate::files::{self, Dirs, Environment, HOME_VARIABLE};
 
 /// Short, because Cursor drops a tool when this key and its name reach 60 characters.
 const KEY: &str = "mux";
@@ -38,7 +38,7 @@ impl GatewayEntry {
             args.extend(["--workspace".into(), text(folder)]);
         }
         let folders = FOLDER_VARIABLES.iter().filter_map(|name| {
-            let folder = files::expand_home(std::env::var_os(name)?.as_ref());
+            let folder = files::expand_home(sources.environment.get(name)?.as_ref());
             Some((name.to_string(), text(&std::path::absolute(folder).ok()?)))
         });
         let env = Map::from_iter(folders);
@@ -99,12 +99,14 @@ impl GatewayEntry {
 
     /// The files that an entry in `file` names with `--config`. A variable that only the host can
     /// fill in stays as it is.
-    pub fn configs(entry: &Value, file: &HostFile) -> Vec<PathBuf> {
+    pub fn configs(entry: &Value, file: &HostFile, environment: &Environment) -> Vec<PathBuf> {
         let value = |name: &str| match name {
             "userHome" => std::env::home_dir(),
             "workspaceFolder" => file.project.clone(),
             "pathSeparator" | "/" => Some(std::path::MAIN_SEPARATOR_STR.into()),
-            _ => std::env::var_os(name.strip_prefix("env:")?).map(PathBuf::from),
+            _ => environment
+                .get(name.strip_prefix("env:")?)
+                .map(PathBuf::from),
         };
         let expand = |part: Part| match part {
             Part::Text(text) => text.to_owned(),
@@ -157,12 +159,12 @@ pub struct Installed {
 }
 
 impl Installed {
-    pub(super) fn at(file: HostFile) -> Option<Self> {
+    pub(super) fn at(file: HostFile, environment: &Environment) -> Option<Self> {
         let (_, entry) = GatewayEntry::find(&Document::open(&file.path).ok()?)?;
         Some(Self {
             host: file.host,
             is_project: file.project.is_some(),
-            configs: GatewayEntry::configs(&entry, &file),
+            configs: GatewayEntry::configs(&entry, &file, environment),
             file: file.path,
             command: entry["command"].as_str()?.to_owned(),
         })
@@ -178,8 +180,9 @@ impl Installed {
 }
 
 /// Our entries in the user's hosts, and in their files for this workspace.
-pub fn installed(workspace: Option<&Path>) -> Vec<Installed> {
+pub fn installed(workspace: Option<&Path>, environment: &Environment) -> Vec<Installed> {
     let scopes = [None].into_iter().chain(workspace.map(Some));
     let files = scopes.flat_map(|project| Host::all().iter().map(move |host| host.file(project)));
-    files.flatten().filter_map(Installed::at).collect()
+    let at = |file| Installed::at(file, environment);
+    files.flatten().filter_map(at).collect()
 }

@@ -9,7 +9,7 @@ use super::gateway_entry::{Installed, installed};
 use super::table::{Host, HostFile};
 use crate::config::{Document, Problem};
 use crate::diagnose::Diagnosis;
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, Environment};
 
 const VERSION: u32 = 1;
 
@@ -110,14 +110,17 @@ impl InstallRecord {
         leaving: &HostFile,
         config: &Path,
         workspace: Option<&Path>,
+        environment: &Environment,
     ) -> Option<PathBuf> {
         let files = std::fs::read_dir(dirs.installs()).into_iter().flatten();
         let recorded = files.flatten().filter_map(|file| {
             let record = Self::read(&file.path())?;
             let host = Host::named(&record.host).ok()?;
-            Installed::at(host.file(record.project.as_deref()).ok()?)
+            Installed::at(host.file(record.project.as_deref()).ok()?, environment)
         });
-        let mut all = installed(workspace).into_iter().chain(recorded);
+        let mut all = installed(workspace, environment)
+            .into_iter()
+            .chain(recorded);
         all.find(|other| other.file != leaving.path && other.serves(config, dirs))
             .map(|other| other.file)
     }

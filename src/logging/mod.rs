@@ -34,9 +34,9 @@ impl Drop for LogGuard {
     }
 }
 
-/// Only the first call in a process takes effect. Without `to_stderr`, only panics go there.
-pub fn start(dirs: &Dirs, redactor: &Redactor, to_stderr: bool) -> LogGuard {
-    let setting = std::env::var("TRUNKLINE_LOG").unwrap_or_default();
+/// Only the first call in a process takes effect. `setting` is the value of `TRUNKLINE_LOG`.
+/// Without `to_stderr`, only panics go there.
+pub fn start(dirs: &Dirs, redactor: &Redactor, setting: &str, to_stderr: bool) -> LogGuard {
     let level = (!setting.is_empty()).then(|| setting.parse::<LevelFilter>().ok());
     let queues = [
         LogQueue::new(redactor, DailyFile::new(dirs.logs())),

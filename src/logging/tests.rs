@@ -53,7 +53,13 @@ fn child_process() {
     let Ok(mode) = std::env::var("LOGGING_TEST_MODE") else {
         return;
     };
-    let guard = start(&Dirs::under(Path::new(".")), &redactor(), mode != "command");
+    let level = std::env::var("TRUNKLINE_LOG").unwrap();
+    let guard = start(
+        &Dirs::under(Path::new(".")),
+        &redactor(),
+        &level,
+        mode != "command",
+    );
     tracing::warn!(count = 2, "a warning");
     tracing::info!("a detail");
     tracing::info!(target: "server", server = "a", "relayed");

@@ -61,7 +61,7 @@ struct Steps<'a> {
 impl Steps<'_> {
     async fn run(&self) -> Result<Listing, Diagnosis> {
         if let Launch::Command(command) = &self.server.launch {
-            let program = child::find_program(command).await?;
+            let program = child::find_program(command, &self.context.environment).await?;
             self.complete("program found", program.display().to_string(), Vec::new());
         }
 

@@ -1,5 +1,7 @@
 //! Picks out the secrets in a server's variables, arguments, URLs and headers.
 
+use std::ffi::OsStr;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
@@ -30,9 +32,9 @@ impl Redactor {
         }
     }
 
-    /// The secret-named variables of this process, and passwords in the URLs of the others.
-    pub fn learn_inherited(&self) {
-        for (name, value) in std::env::vars_os() {
+    /// The secret-named variables of an environment, and passwords in the URLs of the others.
+    pub fn learn_inherited<'a>(&self, variables: impl Iterator<Item = (&'a OsStr, &'a OsStr)>) {
+        for (name, value) in variables {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if is_secret_name(&name) {
                 self.learn_variable(&name, &value);

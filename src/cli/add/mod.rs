@@ -127,7 +127,7 @@ fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> E
 }
 
 fn next_step(args: &Args, run: &Run) -> &'static str {
-    let installed = hosts::installed(run.sources.workspace.as_deref());
+    let installed = hosts::installed(run.sources.workspace.as_deref(), &run.sources.environment);
     let serves_it =
         |host: &hosts::Installed| host.serves(run.sources.edit_target(), &run.context.dirs);
     if args.scope.project && !installed.iter().any(|entry| entry.is_project) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::cli::run::Run;
 use crate::cli::{doctor, output};
-use crate::config::{self, Config, EntryState, Origin, Server};
+use crate::config::{self, Config, EntryState, Server};
 use crate::diagnose::Diagnosis;
 use crate::hosts;
 use crate::probe::{self, Progress, Report};
@@ -49,11 +49,7 @@ pub async fn verify(
     is_project: bool,
 ) -> Result<(), Diagnosis> {
     let mut alone = Config::default();
-    let origin = Origin {
-        file: run.sources.edit_target(),
-        workspace: run.sources.workspace.as_deref(),
-        dirs: &run.context.dirs,
-    };
+    let origin = (run.sources).origin(run.sources.edit_target(), &run.context.dirs);
     let read = alone.add(id, entry.clone(), origin).clone();
     alone.register_secrets(&run.context.redactor);
     alone.warnings.iter().for_each(output::warn);

@@ -9,7 +9,7 @@ use crate::hosts::{self, Host, Installed};
 
 /// The problems and the warnings.
 pub fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
-    let installed = hosts::installed(sources.workspace.as_deref());
+    let installed = hosts::installed(sources.workspace.as_deref(), &sources.environment);
     let problems = installed.iter().filter_map(moved_binary).collect();
     // With our entry in none of the hosts we know, any of them could be the one.
     let is_used =

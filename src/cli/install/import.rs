@@ -11,7 +11,7 @@ use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, changes, doctor};
 use crate::config::{
-    Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, Origin, too_many_servers,
+    Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, too_many_servers,
 };
 use crate::diagnose::Diagnosis;
 use crate::hosts::{self, Export, GatewayEntry, Move};
@@ -148,11 +148,9 @@ fn report_not_moved(install: &Installation, id: &str, why: &Diagnosis) {
 fn read(install: &Installation, server: &Move, into: &mut Config) -> Entry {
     // The host will have some folder open, though this terminal may be in none.
     let start_folder = start_folder(install);
-    let origin = Origin {
-        file: install.sources.edit_target(),
-        workspace: install.workspace().or(Some(&start_folder)),
-        dirs: &install.dirs,
-    };
+    let sources = &install.sources;
+    let mut origin = sources.origin(sources.edit_target(), &install.dirs);
+    origin.workspace = install.workspace().or(Some(&start_folder));
     into.add(&server.id, server.to.clone(), origin).clone()
 }
 

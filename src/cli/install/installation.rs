@@ -67,7 +67,7 @@ impl Installation {
         let Some((key, entry)) = found.filter(|_| self.args.scope.config.is_empty()) else {
             return Ok(Vec::new());
         };
-        let configs = GatewayEntry::configs(&entry, &self.file);
+        let configs = GatewayEntry::configs(&entry, &self.file, &self.sources.environment);
         let has_variable = |file: &PathBuf| file.to_string_lossy().contains("${");
         if configs.iter().any(has_variable) {
             let cause = format!(
@@ -90,10 +90,11 @@ impl Installation {
     }
 
     pub fn register_secrets(&self, redactor: &Redactor) {
-        redactor.learn_inherited();
-        for files in [self.sources.files.clone(), vec![self.file.path.clone()]] {
-            let workspace = self.sources.workspace.clone();
-            config::load(&Sources { files, workspace }, &self.dirs).register_secrets(redactor);
+        redactor.learn_inherited(self.sources.environment.variables());
+        let mut hosts = self.sources.clone();
+        hosts.files = vec![self.file.path.clone()];
+        for sources in [&self.sources, &hosts] {
+            config::load(sources, &self.dirs).register_secrets(redactor);
         }
     }
 

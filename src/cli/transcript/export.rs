@@ -47,9 +47,9 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         let cause = "the report would replace its own transcript";
         return Err(Diagnosis::usage(cause, "give -o another name"));
     }
-    let config = config::load(&args.scope.sources(dirs)?, dirs);
-    let redactor = Redactor::default();
-    redactor.learn_inherited();
+    let sources = args.scope.sources(dirs)?;
+    let (config, redactor) = (config::load(&sources, dirs), Redactor::default());
+    redactor.learn_inherited(sources.environment.variables());
     config.register_secrets(&redactor);
     for problem in &config.problems {
         output::warn(format!(

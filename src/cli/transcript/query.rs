@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::cli::{Outcome, output};
 use crate::config::find_workspace;
-use crate::files::{Dirs, expand_home};
+use crate::files::{Dirs, Environment, expand_home};
 use crate::report::runs::{self, TranscriptFile};
 use crate::report::show::{describe::count, filter::Filter};
 use crate::report::timeline::Timeline;
@@ -21,7 +21,8 @@ impl RunArgument {
             return runs::named(dirs, name);
         }
         let named = workspace.map(|path| expand_home(path));
-        runs::latest(dirs, find_workspace(named.as_deref()).as_deref())
+        let workspace = find_workspace(named.as_deref(), &Environment::of_process());
+        runs::latest(dirs, workspace.as_deref())
     }
 }
 

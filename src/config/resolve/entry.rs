@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::launch;
-use super::variables::{Variables, inherited, inherited_or_from_shell};
+use super::variables::Variables;
+use super::{launch, login_shell_env};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
@@ -16,6 +16,7 @@ use crate::config::{
 
 /// The entry's `envFile`, if it has one that can be named without the login shell.
 pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
+    let inherited = |name: &str| origin.environment.text(name);
     let path = Variables::new(&inherited, origin.workspace).expand(written["envFile"].as_str()?);
     Some(origin.folder().join(path))
 }
@@ -28,10 +29,9 @@ impl Config {
         let mut entry = members.map_or_else(Object::new, |keys| normalise(keys, &mut warnings));
         let is_disabled = Fields(&entry).flag("disabled") == Ok(Some(true));
         // A disabled entry is expanded only for its secrets, which is not worth a login shell.
-        let lookup = if is_disabled {
-            inherited
-        } else {
-            inherited_or_from_shell
+        let lookup = |name: &str| match origin.environment.text(name) {
+            None if !is_disabled => login_shell_env(origin.environment)?.get(name).cloned(),
+            inherited => inherited,
         };
         let mut variables = Variables::new(&lookup, origin.workspace);
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Environment, nesting};
+use super::{Values, nesting};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, is_launchable, near_miss};
 use crate::config::{Auth, Command, Launch, MEMO_ID, Origin, Problem, Remote, RemoteKind};
@@ -25,7 +25,7 @@ const TRANSPORTS: [(&str, Transport); 6] = [
 ];
 
 /// `env` is what the entry's `envFile` holds.
-pub fn read(id: &str, entry: Fields, origin: Origin, env: &Environment) -> Result<Launch, Problem> {
+pub fn read(id: &str, entry: Fields, origin: Origin, env: &Values) -> Result<Launch, Problem> {
     // Hosts' settings pages save the field that does not apply as "".
     let has = |key| entry.0.get(key).is_some_and(|value| value != "");
     let transport = entry.choice("type", &TRANSPORTS)?;
@@ -54,7 +54,7 @@ pub fn path(entry: Fields, key: &str, origin: Origin) -> Result<Option<PathBuf>,
     Ok(path.map(|path| origin.folder().join(path).components().collect()))
 }
 
-fn command(entry: Fields, origin: Origin, mut env: Environment) -> Result<Command, Problem> {
+fn command(entry: Fields, origin: Origin, mut env: Values) -> Result<Command, Problem> {
     // OpenCode writes the program and its arguments as one list.
     let mut words = match entry.list("command") {
         Ok(Some(words)) if !words.is_empty() => words,

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Environment;
+use super::Values;
+use crate::files::Environment;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
@@ -22,16 +23,18 @@ const KILL_ON_EOF_SCRIPT: &str =
     r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null & exec "$@" </dev/null 3<&-"#;
 
 /// Asks the user's login shell, the first time only. It blocks for up to five seconds.
-pub fn login_shell_env() -> Option<&'static Environment> {
-    static ENVIRONMENT: OnceLock<Option<Environment>> = OnceLock::new();
-    ENVIRONMENT.get_or_init(read_environment).as_ref()
+pub fn login_shell_env(ours: &Environment) -> Option<&'static Values> {
+    static ENVIRONMENT: OnceLock<Option<Values>> = OnceLock::new();
+    ENVIRONMENT.get_or_init(|| ask_shell(ours)).as_ref()
 }
 
-fn read_environment() -> Option<Environment> {
-    if std::env::var_os(GUARD_VARIABLE).is_some() {
+fn ask_shell(ours: &Environment) -> Option<Values> {
+    if ours.get(GUARD_VARIABLE).is_some() {
         return None;
     }
-    let mut child = command().spawn().ok()?;
+    let mut child = command(&ours.text("SHELL").unwrap_or_default())
+        .spawn()
+        .ok()?;
     let output = child.stdout.take()?;
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(parse_output(output)));
@@ -46,9 +49,8 @@ fn read_environment() -> Option<Environment> {
     answer.ok()?
 }
 
-fn command() -> Command {
-    let chosen = std::env::var("SHELL").unwrap_or_default();
-    let shell = match chosen.as_str() {
+fn command(shell: &str) -> Command {
+    let shell = match shell {
         "" if cfg!(target_os = "macos") => "/bin/zsh",
         "" => "/bin/sh",
         chosen => chosen,
@@ -77,7 +79,7 @@ fn command() -> Command {
 }
 
 /// Stops at the second marker, because something that a profile started may keep the pipe open.
-fn parse_output(output: impl Read) -> Option<Environment> {
+fn parse_output(output: impl Read) -> Option<Values> {
     let mut lines = BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n');
     let mut next_line = || Some(String::from_utf8_lossy(&lines.next()?.ok()?).into_owned());
     while !next_line()?.ends_with(MARKER) {}

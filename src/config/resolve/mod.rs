@@ -10,10 +10,10 @@ pub mod variables;
 #[cfg(unix)]
 pub use login_shell::login_shell_env;
 
-type Environment = std::collections::BTreeMap<String, String>;
+type Values = std::collections::BTreeMap<String, String>;
 
 /// Windows gives every program the user's whole environment.
 #[cfg(not(unix))]
-pub fn login_shell_env() -> Option<&'static Environment> {
+pub fn login_shell_env(_: &crate::files::Environment) -> Option<&'static Values> {
     None
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use crate::config::{Command, Origin, Problem, Sources};
-use crate::files::{self, Dirs, HOME_VARIABLE};
+use crate::files::{self, Dirs, Environment, HOME_VARIABLE};
 
 /// Tells a server's descendants which configs are already being served above them.
 pub const NESTING_VARIABLE: &str = "TRUNKLINE_PARENTS";
@@ -18,17 +18,17 @@ pub fn note_loaded(sources: &Sources) {
 }
 
 /// The value of [`NESTING_VARIABLE`] for a server that this process launches.
-pub fn nesting_value() -> String {
+pub fn nesting_value(environment: &Environment) -> String {
     let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    let above = std::env::var(NESTING_VARIABLE).ok();
+    let above = environment.text(NESTING_VARIABLE);
     let all: Vec<&str> = above.iter().chain(&*loaded).map(String::as_str).collect();
     all.join(",")
 }
 
 /// For `serve`. This catches a launch through a script, which no entry shows.
 pub fn refuse_nesting(sources: &Sources) -> Result<(), Problem> {
-    let above = std::env::var(NESTING_VARIABLE).unwrap_or_default();
-    refuse_if(above.contains(&fingerprint(sources)))
+    let above = sources.environment.text(NESTING_VARIABLE);
+    refuse_if(above.is_some_and(|above| above.contains(&fingerprint(sources))))
 }
 
 fn fingerprint(sources: &Sources) -> String {

@@ -3,18 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use crate::config::Problem;
 use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
-use crate::config::{Problem, login_shell_env};
 
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-pub fn inherited(name: &str) -> Option<String> {
-    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
-}
-
-pub fn inherited_or_from_shell(name: &str) -> Option<String> {
-    inherited(name).or_else(|| login_shell_env()?.get(name).cloned())
-}
 
 pub struct Variables<'a> {
     lookup: Lookup<'a>,

@@ -28,7 +28,14 @@ impl Folder {
 
     fn load(&self, files: Vec<PathBuf>) -> Config {
         let workspace = Some(self.0.path().join("project"));
-        load(&Sources { files, workspace }, &Dirs::under(self.0.path()))
+        load(
+            &Sources {
+                files,
+                workspace,
+                environment: crate::files::Environment::of_process(),
+            },
+            &Dirs::under(self.0.path()),
+        )
     }
 
     fn read(&self, content: impl AsRef<[u8]>) -> Config {

@@ -18,7 +18,8 @@ pub struct CachedState {
 impl CachedState {
     pub async fn load(context: &Context, server: &config::Server, hello: &ClientHello) -> Self {
         let login = login_of(context, server).await;
-        let key = cache::key(server, login.as_deref(), hello.capabilities());
+        let here = context.environment.cwd();
+        let key = cache::key(server, login.as_deref(), hello.capabilities(), here);
         let name = key.clone();
         let cached = context
             .on_disk(move |dirs, _| cache::load(dirs, &name))

@@ -27,7 +27,7 @@ pub struct ServerRegistry {
 enum Phase {
     /// The host's capabilities, which servers are offered, are not known yet.
     AwaitingHello(ListenerRef, Start, Scheduler),
-    Running(Launcher),
+    Running(Box<Launcher>),
     Stopped,
 }
 
@@ -76,7 +76,7 @@ impl ServerRegistry {
                 saving.await;
             });
         }
-        self.phase = Phase::Running(Launcher {
+        self.phase = Phase::Running(Box::new(Launcher {
             spawner: Spawner {
                 context: context.clone(),
                 hello,
@@ -84,7 +84,7 @@ impl ServerRegistry {
             },
             start: *start,
             scheduler: scheduler.clone(),
-        });
+        }));
     }
 
     /// Starts, changes and retires servers until they are what the config says.

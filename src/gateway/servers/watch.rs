@@ -24,25 +24,20 @@ pub async fn watch_config(
     reload_pins: impl Fn(),
 ) {
     let (edited, approved) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
-    let _config_watcher = watch(sources.clone(), &edited).await;
+    let _config_watcher = watch(sources.clone(), dirs, &edited).await;
     let (mut pin_files, mut _pins_watcher) = (Vec::new(), None);
     let mut trigger = Trigger::WatchStarted;
     loop {
-        let (sources, dirs) = (sources.clone(), dirs.clone());
-        let files = reload(
-            run_blocking(move || config::load(&sources, &dirs)).await,
-            trigger,
-        );
+        let (own, own_dirs) = (sources.clone(), dirs.clone());
+        let config = run_blocking(move || config::load(&own, &own_dirs)).await;
+        let files = reload(config, trigger);
         if files != pin_files {
             pin_files.clone_from(&files);
-            _pins_watcher = watch(
-                Sources {
-                    files,
-                    workspace: None,
-                },
-                &approved,
-            )
-            .await;
+            let pins = Sources {
+                files,
+                ..Sources::default()
+            };
+            _pins_watcher = watch(pins, dirs, &approved).await;
         }
         loop {
             tokio::select! {
@@ -56,9 +51,10 @@ pub async fn watch_config(
     }
 }
 
-async fn watch(sources: Sources, changed: &Arc<Notify>) -> Option<impl Sized + use<>> {
-    let changed = Arc::clone(changed);
-    let watcher = run_blocking(move || config::watch(&sources, move || changed.notify_one())).await;
+async fn watch(sources: Sources, dirs: &Dirs, changed: &Arc<Notify>) -> Option<impl Sized + use<>> {
+    let (dirs, changed) = (dirs.clone(), Arc::clone(changed));
+    let notify = move || changed.notify_one();
+    let watcher = run_blocking(move || config::watch(sources, dirs, notify)).await;
     watcher
         .map_err(|problem| tracing::warn!("{}", Diagnosis::from(problem)))
         .ok()

@@ -27,7 +27,6 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, Server, Start};
 use crate::files::Dirs;
 use crate::redact::Redactor;
-use crate::transcript::Recorder;
 use crate::transport::Link;
 use host::Host;
 use world::{SERVERS, World};
@@ -78,9 +77,9 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
     runtime.unwrap().block_on(async {
         let (world, home) = (World::new(seed, is_traced), tempfile::tempdir().unwrap());
         let mut context = Context::new(
+            Default::default(),
             Dirs::under(home.path()),
             Redactor::default(),
-            Recorder::off(),
         );
         context.system = Rc::new(Rc::clone(&world));
         let run = Run::start(&world, &context);

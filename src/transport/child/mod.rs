@@ -27,16 +27,17 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
+use self::resolve::Search;
 use super::Link;
-use crate::config;
+use crate::config::Command;
 use crate::diagnose::Diagnosis;
-use crate::files::run_blocking;
+use crate::files::{Environment, run_blocking};
 
 /// A launch that takes longer, as from a stalled network drive, no longer holds up the others.
 const MAX_LOCK_TIME: Duration = Duration::from_millis(250);
 
-pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnosis> {
-    let process = locate(command).await?;
+pub async fn launch(id: &str, command: &Command, ours: &Environment) -> Result<Link, Diagnosis> {
+    let process = locate(command, ours).await?;
     let program = PathBuf::from(process.get_program());
     let shown = program.display().to_string();
     let spawn = move || {
@@ -52,18 +53,20 @@ pub async fn launch(id: &str, command: &config::Command) -> Result<Link, Diagnos
 }
 
 /// The file that `launch` would run.
-pub async fn find_program(command: &config::Command) -> Result<PathBuf, Diagnosis> {
-    Ok(locate(command).await?.get_program().into())
+pub async fn find_program(command: &Command, ours: &Environment) -> Result<PathBuf, Diagnosis> {
+    Ok(locate(command, ours).await?.get_program().into())
 }
 
-async fn locate(command: &config::Command) -> Result<process::Command, Diagnosis> {
-    let (copy, command) = (command.clone(), command.clone());
-    let on_path = move || launch_errors::check_cwd(&copy).map(|()| resolve::on_path(&copy));
+async fn locate(command: &Command, ours: &Environment) -> Result<process::Command, Diagnosis> {
+    let (search, copy) = (Search::of(command, ours), command.clone());
+    let on_path = move || launch_errors::check_cwd(&copy).map(|()| search.on_path(&copy));
     if let Some(process) = run_serially(on_path).await? {
         return Ok(process);
     }
+    let (mut search, command) = (Search::of(command, ours), command.clone());
     run_blocking(move || {
-        resolve::with_login_shell(&command).map_err(|it| launch_errors::unresolved(&command, &it))
+        let process = search.with_login_shell(&command);
+        process.ok_or_else(|| launch_errors::unresolved(&command, &search))
     })
     .await
 }

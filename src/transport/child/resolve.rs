@@ -1,5 +1,5 @@
 //! Turns an entry into a process to spawn, whose program is found as a terminal would find it,
-//! even when a GUI started us. All of it blocks.
+//! even when a GUI started us. Searching blocks.
 
 use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
@@ -10,6 +10,7 @@ use std::process::{self, Stdio};
 
 use super::command_line::CommandLine;
 use crate::config::{self, Command};
+use crate::files::Environment;
 
 /// Where programs are looked for.
 pub struct Search {
@@ -17,40 +18,36 @@ pub struct Search {
     pub cwd: PathBuf,
     /// Whether the entry sets a PATH, which then comes before anything we add.
     has_entry_path: bool,
-}
-
-/// The common case, which needs no login shell.
-pub fn on_path(command: &Command) -> Option<process::Command> {
-    let search = Search::of(command);
-    let process = search.process(command)?;
-    let program = Path::new(process.get_program());
-    let runs = |name| which::which_in(name, Some(search.path_for(program)), &search.cwd).is_ok();
-    interpreter_on_path(program)
-        .is_none_or(runs)
-        .then_some(process)
-}
-
-/// Searches the login shell's PATH too. The error is the search that failed.
-pub fn with_login_shell(command: &Command) -> Result<process::Command, Search> {
-    let mut search = Search::of(command);
-    if let Some(path) = config::login_shell_env().and_then(|env| env.get("PATH")) {
-        search.add(path.as_ref());
-    }
-    search.process(command).ok_or(search)
+    inherited: Environment,
 }
 
 impl Search {
-    fn of(command: &Command) -> Self {
-        let cwd = command.cwd.as_ref();
-        let cwd = cwd.map_or_else(std::env::current_dir, std::path::absolute);
-        let entry_path = entry_path(command, cfg!(windows)).map(OsString::from);
-        let has_entry_path = entry_path.is_some();
-        let path = entry_path.or_else(|| std::env::var_os("PATH"));
+    pub fn of(command: &Command, inherited: &Environment) -> Self {
+        let entry_path = entry_path(command, cfg!(windows)).map(OsStr::new);
+        let (path, cwd) = (entry_path.or(inherited.get("PATH")), command.cwd.as_deref());
         Self {
-            folders: folders_of(&path.unwrap_or_default()).collect(),
-            cwd: cwd.unwrap_or_default(),
-            has_entry_path,
+            folders: folders_of(path.unwrap_or_default()).collect(),
+            cwd: cwd.or(inherited.cwd()).unwrap_or(Path::new("")).to_owned(),
+            has_entry_path: entry_path.is_some(),
+            inherited: inherited.clone(),
         }
+    }
+
+    /// The common case, which needs no login shell.
+    pub fn on_path(&self, command: &Command) -> Option<process::Command> {
+        let process = self.process(command)?;
+        let program = Path::new(process.get_program());
+        let runs = |name| which::which_in(name, Some(self.path_for(program)), &self.cwd).is_ok();
+        let interpreter = interpreter_on_path(program);
+        interpreter.is_none_or(runs).then_some(process)
+    }
+
+    /// Searches the login shell's PATH too.
+    pub fn with_login_shell(&mut self, command: &Command) -> Option<process::Command> {
+        if let Some(path) = config::login_shell_env(&self.inherited).and_then(|it| it.get("PATH")) {
+            self.add(path.as_ref());
+        }
+        self.process(command)
     }
 
     fn add(&mut self, login_path: &OsStr) {
@@ -82,9 +79,10 @@ impl Search {
             None => return None,
         };
         let mut process = process::Command::new(&program);
+        process.env_clear().envs(self.inherited.variables());
         // Without this, `npx` can wait for ever at its install prompt.
-        let inherited = std::env::vars_os().map(|(name, _)| name);
-        let mut names = command.env.keys().map(OsString::from).chain(inherited);
+        let inherited = self.inherited.variables().map(|(name, _)| name);
+        let mut names = command.env.keys().map(OsStr::new).chain(inherited);
         if !names.any(|name| name.eq_ignore_ascii_case("npm_config_yes")) {
             process.env("npm_config_yes", "true");
         }
@@ -93,7 +91,10 @@ impl Search {
             .envs(&command.env)
             .envs(assignments)
             .env("PATH", self.path_for(&program))
-            .env(config::NESTING_VARIABLE, config::nesting_value())
+            .env(
+                config::NESTING_VARIABLE,
+                config::nesting_value(&self.inherited),
+            )
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -155,6 +156,7 @@ mod tests {
             folders,
             cwd: PathBuf::new(),
             has_entry_path,
+            inherited: Environment::default(),
         }
     }
 

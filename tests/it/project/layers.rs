@@ -1,7 +1,8 @@
 //! A module imports only from the rows below its own in the table of docs/architecture.md.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::PathBuf;
 
 use regex::Regex;
 
@@ -54,4 +55,24 @@ fn imports_point_down() {
         }
     }
     assert!(imports_seen > 100);
+}
+
+#[test]
+fn only_the_command_line_reads_the_environment() {
+    let read = Regex::new(r"env::(var|current_dir)|Environment::of_process").unwrap();
+    let source = root().join("src");
+    let readers: BTreeSet<PathBuf> = files_under(&source, "rs")
+        .into_iter()
+        .filter(|(_, text)| read.is_match(text))
+        .map(|(path, _)| path.strip_prefix(&source).unwrap().to_owned())
+        .filter(|path| {
+            let parts = path.with_extension("");
+            !parts
+                .iter()
+                .any(|part| part == "cli" || part == "tests" || part == "simulation")
+        })
+        .collect();
+    // The second names the proxy that reqwest uses, and reqwest reads the process's own variables.
+    let allowed = ["files/environment.rs", "transport/http/client/failure.rs"];
+    assert_eq!(readers, allowed.map(PathBuf::from).into());
 }
