@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::output::{self, BAD, BOLD, PLAIN, Text, WARNING};
 use super::{Outcome, run};
 use crate::gateway::{self, ServerSnapshot, Snapshot};
+use crate::report::show::describe::duration;
 
 const COLUMNS: [&str; 10] = [
     "SERVER",
@@ -96,18 +97,10 @@ fn row(server: &ServerSnapshot) -> [String; COLUMNS.len()] {
         server.restarts.to_string(),
         server.calls.to_string(),
         server.errors.to_string(),
-        or_dash(server.median_ms.map(latency)),
-        or_dash(server.p99_ms.map(latency)),
+        or_dash(server.median_ms.map(duration)),
+        or_dash(server.p99_ms.map(duration)),
         or_dash(oldest.map(|call| format!("{} ({})", call.name, or_dash(age(&call.since))))),
     ]
-}
-
-fn latency(ms: f64) -> String {
-    match ms {
-        ..10.0 => format!("{ms:.2} ms"),
-        ..1000.0 => format!("{ms:.0} ms"),
-        _ => format!("{:.1} s", ms / 1000.0),
-    }
 }
 
 /// How long ago an RFC 3339 time was, such as `2m 5s`.

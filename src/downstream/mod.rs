@@ -12,7 +12,7 @@ pub use client_state::{ClientState, Topic};
 pub use connection::connect::{Step, connect, connect_over};
 pub use connection::handshake::ClientHello;
 pub use connection::lists::{list_all, read_pages};
-pub use connection::{Connection, HOST_BACKLOG_BYTES, InitializeResult, Reply};
+pub use connection::{Connection, HOST_BACKLOG_BYTES, InitializeResult, Outcome, Reply};
 pub use context::Context;
 #[cfg(test)]
 pub use context::System;

@@ -4,21 +4,72 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::time::timeout;
 
 use super::supervisor::Status;
-use super::{ClientHello, Connection, Context, Server, State, connect_over};
+use super::{
+    ClientHello, Connection, Context, Delivery, Listener, ListenerRef, Server, State, System,
+    connect_over,
+};
 use crate::config::{self, Command, Launch};
+use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
+use crate::protocol::ids::CallId;
 use crate::protocol::{Era, MODERN};
 use crate::redact::Redactor;
-use crate::transport::{Link, Reader};
+use crate::transport::{Link, Outbox, Reader};
+use crate::wire::{Message, Placement};
 
 pub fn context() -> Context {
     let dirs = Dirs::under("unused".as_ref());
     Context::new(Default::default(), dirs, Redactor::default())
+}
+
+/// Its servers never start: each launch fails with what `launch` gives, or else hangs.
+pub fn context_that_launches(
+    home: &std::path::Path,
+    launch: impl Fn() -> Option<Diagnosis> + 'static,
+) -> Context {
+    struct Stub<F>(F);
+    impl<F: Fn() -> Option<Diagnosis>> System for Stub<F> {
+        fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) -> LocalBoxFuture<'static, ()> {
+            Box::pin(async { work() })
+        }
+
+        fn launch<'a>(
+            &'a self,
+            _: &'a Context,
+            _: &'a config::Server,
+        ) -> LocalBoxFuture<'a, Result<Link, Diagnosis>> {
+            match self.0() {
+                Some(why) => Box::pin(async { Err(why) }),
+                None => Box::pin(std::future::pending()),
+            }
+        }
+    }
+    let mut context = context();
+    (context.dirs, context.system) = (Dirs::under(home), Rc::new(Stub(launch)));
+    context
+}
+
+pub fn no_listener() -> ListenerRef {
+    enum Never {}
+    impl Listener for Never {
+        fn on_reply(&self, _: CallId, _: Result<&Message<'_>, &Diagnosis>) {}
+        fn on_request(&self, _: &Rc<Connection>, _: &Message<'_>) {}
+        fn on_notification(&self, _: &Rc<Connection>, _: &Message<'_>, _: Placement) -> Delivery {
+            match *self {}
+        }
+        fn on_end(&self, _: &Rc<Connection>, _: &Diagnosis) {}
+        fn on_change(&self, _: &str) {}
+        fn outbox(&self) -> &Rc<Outbox> {
+            match *self {}
+        }
+    }
+    ListenerRef::new(std::rc::Weak::<Never>::new())
 }
 
 pub fn entry(id: &str) -> config::Server {

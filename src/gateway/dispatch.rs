@@ -3,11 +3,11 @@
 use super::Gateway;
 use super::bridge::{Resumed, SuspendedCalls};
 use super::builtin::{self, Builtin};
-use super::events::{Event, SubscribeReply};
+use super::events::{Event, Source};
 use super::routing::{self, Destination, Routable, Routed, Router, Unrouted, Wait};
 use super::session::{Answer, Method, Stage, discover_result, initialize_result, list_result};
 use crate::catalog::{Kind, ServerKey};
-use crate::downstream::{Reply, Topic};
+use crate::downstream::{Outcome, Reply, Topic};
 use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, LogLevel};
 use crate::wire::{Message, Splice};
@@ -68,7 +68,7 @@ impl Gateway {
     #[inline]
     fn route(&mut self, request: &mut Routable<'_>) -> Routed<Dispatched> {
         let (key, message) = (request.key, request.message);
-        if request.method.takes_input() && SuspendedCalls::issued_state_of(message) {
+        if request.method.takes_input() && SuspendedCalls::has_our_state(message) {
             return self.resume(key, message);
         }
         let result = match request.method {
@@ -93,7 +93,7 @@ impl Gateway {
             Method::Initialize if self.startup.awaits_instructions() => Err(Wait::Startup)?,
             Method::Initialize => initialize_result(message, &self.catalog.instructions()),
             Method::Discover => discover_result(&self.catalog.instructions()),
-            Method::List(kind) => self.list(kind, request.era)?,
+            Method::List(kind) => self.list(key, kind, request.era)?,
             Method::Ping => EMPTY_RESULT.to_owned(),
             Method::Unsubscribe => {
                 let released = self.subscriptions.unsubscribe(&request.required_uri()?.1);
@@ -128,7 +128,8 @@ impl Gateway {
                     return Ok(Dispatched::Result(status));
                 }
                 Some(Builtin::Search) => {
-                    let found = builtin::search(&mut self.catalog, &self.startup, request.message)?;
+                    let is_whole = self.startup.is_over();
+                    let found = builtin::search(&mut self.catalog, is_whole, request.message)?;
                     self.servers.refresh_expired(Kind::Tools);
                     return Ok(Dispatched::Result(found));
                 }
@@ -167,10 +168,8 @@ impl Gateway {
             Resumed::Running => {}
             Resumed::Ended(call, Err(why)) => self.on_reply(call, Err(&why)),
             Resumed::Ended(call, Ok(reply)) => {
-                self.on_reply(
-                    call,
-                    Ok(&Message::parse(&reply).expect("it was parsed before")),
-                );
+                let reply = Message::parse(&reply).expect("it was parsed before");
+                self.on_reply(call, Ok(&reply));
             }
         }
         Ok(Dispatched::Resumed)
@@ -180,13 +179,13 @@ impl Gateway {
     fn resource(&mut self, request: &mut Routable<'_>) -> Routed<(ServerKey, String)> {
         request.required_uri()?;
         // Until every list is in, another server may turn out to hold this URI.
-        self.startup.wait()?;
+        self.router(request.key).wait_for_startup()?;
         self.catalog.freeze_uri_owners();
         self.router(request.key).resource(request)
     }
 
-    fn list(&mut self, kind: Kind, era: Era) -> Routed<String> {
-        self.startup.wait()?;
+    fn list(&mut self, key: RequestKey, kind: Kind, era: Era) -> Routed<String> {
+        self.router(key).wait_for_startup()?;
         self.servers.refresh_expired(kind);
         Ok(list_result(kind, era, |items| {
             self.catalog.write_list(kind, era, items);
@@ -208,22 +207,21 @@ impl Gateway {
         self.servers.unsubscribe(released);
         let reply = to.server.request_subscription(&to.connection, &topic.1);
         let from = (server, to.connection.id());
-        let event = async move { Event::Subscribed(key, SubscribeReply(uri, from, reply.await)) };
-        Ok(Dispatched::Stage(Stage::Working(
-            self.scheduler.when(event),
-        )))
+        let event = async move { Event::Subscribed(key, from, reply.await) };
+        let work = self.scheduler.when(event);
+        Ok(Dispatched::Stage(Stage::Working(work)))
     }
 
-    pub(super) fn on_subscribed(&mut self, key: RequestKey, reply: SubscribeReply) {
-        let (SubscribeReply(uri, (server, connection), reply), servers) = (reply, &self.servers);
+    pub(super) fn on_subscribed(&mut self, key: RequestKey, from: Source, reply: Outcome) {
+        let ((server, connection), servers) = (from, &self.servers);
         let answer = match reply {
             Ok(Reply::Result(result)) => Answer::Result(result),
             Ok(Reply::Error(error)) => Answer::Error(error),
             Err(why) => Answer::server_failed(servers.slot(server).id(), &why),
         };
         match answer {
-            Answer::Result(_) => servers.confirm(self.subscriptions.accept(key, &uri), connection),
-            _ => servers.unsubscribe(self.subscriptions.refuse(key, &uri)),
+            Answer::Result(_) => servers.confirm(self.subscriptions.accept(key), connection),
+            _ => servers.unsubscribe(self.subscriptions.refuse(key)),
         }
         self.session.answer(key, answer);
     }
@@ -235,7 +233,7 @@ impl Gateway {
             .filter(|filter| filter.is_object());
         let (id, filter) = (message.id.zip(filter)).ok_or_else(|| Answer::invalid_params(why))?;
         if filter.items_of("resourceSubscriptions").next().is_some() {
-            self.startup.wait()?;
+            self.router(key).wait_for_startup()?;
         }
         let find = |field: &str, name: &str| match field {
             "taskIds" => self.tasks.topic(name),
@@ -245,12 +243,12 @@ impl Gateway {
         self.session.notify(&Splice::new(&granted), Some(key));
         self.servers.subscribe(topics);
         if self.session.input_has_ended() {
-            self.close_listeners();
+            self.close_listen_requests();
         }
         Ok(Dispatched::Stage(Stage::Listening))
     }
 
-    pub(super) fn close_listeners(&mut self) {
+    pub(super) fn close_listen_requests(&mut self) {
         for (key, result) in self.subscriptions.closing_results() {
             self.servers.unsubscribe(self.subscriptions.end_listen(key));
             self.session.answer(key, Answer::Result(result));

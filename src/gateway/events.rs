@@ -7,7 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::catalog::ServerKey;
 use crate::diagnose::{Diagnosis, catch_panic};
-use crate::downstream::Reply;
+use crate::downstream::Outcome;
 use crate::protocol::ids::{CallId, ConnectionId, RequestKey};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -23,16 +23,13 @@ pub enum Event {
     /// With the id that the host knows.
     TaskExpired(String),
     HandOverDue(ServerKey),
-    Subscribed(RequestKey, SubscribeReply),
+    /// How a server took `resources/subscribe`.
+    Subscribed(RequestKey, Source, Outcome),
     TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,
     StatusWritten,
     Panicked(Diagnosis),
 }
-
-/// The URI as the host spelled it, the server, and how that took `resources/subscribe`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct SubscribeReply(pub String, pub Source, pub Result<Reply, Diagnosis>);
 
 /// One generation of a server.
 pub type Source = (ServerKey, ConnectionId);

@@ -79,6 +79,7 @@ impl Gateway {
         match self.session.cancel(key) {
             Some(Stage::Forwarded(call)) => self.cancel_call(call, reason),
             Some(Stage::Waiting) => self.waiting.remove(key),
+            Some(Stage::Working(_)) => self.servers.unsubscribe(self.subscriptions.refuse(key)),
             Some(Stage::Listening) => self.servers.unsubscribe(self.subscriptions.end_listen(key)),
             _ => {}
         }
@@ -94,8 +95,7 @@ impl Gateway {
                 let mut edits = translate::with_id(reply, request.id.raw());
                 self.tasks.restore_related(reply, &mut edits);
                 request.from.send(&edits.finish());
-                self.calls
-                    .resume_timeouts(&request.from, *request.blocks.end());
+                self.calls.resume_timeouts(|call| request.may_block(call));
             }
             Origin::InputRequired(call) => match self.retries.on_input(call, id, reply) {
                 Ok(Input::Incomplete) => {}

@@ -81,7 +81,7 @@ impl Gateway {
 
     /// The connection's own table is empty by now. The calls that are left were between two rounds.
     pub(super) fn on_connection_end(&mut self, from: &Connection, why: &Diagnosis) {
-        for call in self.calls.ids_on(from) {
+        for call in self.calls.ids(|call| call.to.is_on(from)) {
             self.on_reply(call, Err(why));
         }
         self.server_requests.withdraw_all(from, &mut self.session);
@@ -103,11 +103,9 @@ impl Gateway {
             refuse(code::INTERNAL_ERROR, "the host has gone");
         } else if session.era() == Era::Legacy {
             let mut edits = translate::relayed(request);
-            self.tasks.expose_related(server, from, request, &mut edits);
-            match self
-                .server_requests
-                .relay(from, id, request, edits, session)
-            {
+            let task = self.tasks.expose_related(server, from, request, &mut edits);
+            let requests = &mut self.server_requests;
+            match requests.relay(from, id, request, (edits, task), session) {
                 Ok(()) if is_for_roots => self.roots.note_requester(from),
                 Ok(()) => {}
                 Err((code, why)) => refuse(code, &why),

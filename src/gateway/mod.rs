@@ -118,7 +118,7 @@ impl Gateway {
             }
             Event::TaskExpired(task) => self.tasks.release(&task),
             Event::HandOverDue(server) => self.on_server_change(server),
-            Event::Subscribed(request, reply) => self.on_subscribed(request, reply),
+            Event::Subscribed(request, from, reply) => self.on_subscribed(request, from, reply),
             Event::TasksListed(request, lists) => {
                 let result = self.tasks.merge_lists(&lists);
                 self.session.answer(request, Answer::Result(result));
@@ -194,7 +194,7 @@ impl Gateway {
         for call in self.suspended.ids() {
             self.cancel_call(call, "the host has gone");
         }
-        self.close_listeners();
+        self.close_listen_requests();
     }
 
     /// Answers whatever is still open, and stops the servers.

@@ -42,14 +42,7 @@ pub async fn serve(
     let (own, sources, dirs) = (Rc::clone(&handle), sources.clone(), context.dirs.clone());
     let _watching = spawn(&handle, async move {
         let reload = |config, trigger| own.step(|gateway| gateway.reload(config, trigger));
-        let reload_pins = || {
-            own.step(|gateway| {
-                gateway
-                    .servers
-                    .current()
-                    .for_each(|server| server.reload_pins())
-            })
-        };
+        let reload_pins = || own.step(|gateway| gateway.servers.reload_pins());
         watch_config(&sources, &dirs, reload, reload_pins).await;
     });
     let outcome = run(&handle, reader, stop).await;
@@ -100,10 +93,8 @@ pub(super) async fn run(
         let _ = reading.await;
         handle.step(Gateway::end_input);
         let _ = timeout(ANSWER_TIMEOUT, async {
-            handle
-                .step(|gateway| gateway.session.all_answered())
-                .cancelled()
-                .await;
+            let answered = handle.step(|gateway| gateway.session.all_answered());
+            answered.cancelled().await;
             handle.step(Gateway::shut_down);
             outbox.close();
             outbox.finished().await;

@@ -8,10 +8,14 @@ use serde_json::{Value, json};
 
 use super::events::{Event, Scheduler};
 use super::routing::{Calls, Destination, Routable};
+use super::servers::ServerRegistry;
 use super::session::{Incoming, Session, Stage};
-use crate::catalog::ServerKey;
-use crate::downstream::State;
-use crate::downstream::testing::{Received, connection, context, server_in};
+use crate::catalog::{Catalog, ServerKey};
+use crate::config::{self, Config, Entry, EntryState};
+use crate::downstream::testing::{
+    Received, connection, context, context_that_launches, no_listener, server_in,
+};
+use crate::downstream::{ClientHello, Start, State};
 use crate::protocol::ids::{CallId, RequestKey};
 use crate::protocol::{Era, MODERN, meta};
 use crate::transport::{Link, Outbox};
@@ -133,4 +137,56 @@ pub async fn destination(era: Era) -> (Destination, Received) {
         },
         received,
     )
+}
+
+/// A registry whose servers stay in the state that the test gives them.
+pub struct TestServers {
+    pub registry: ServerRegistry,
+    pub catalog: Catalog,
+    _home: tempfile::TempDir,
+}
+
+impl TestServers {
+    pub fn new() -> Self {
+        let (home, events) = (tempfile::tempdir().unwrap(), Events::new());
+        let mut registry = ServerRegistry::new(no_listener(), Start::Live, &events.scheduler);
+        registry.launch(
+            ClientHello::new("{}"),
+            &context_that_launches(home.path(), || None),
+        );
+        Self {
+            registry,
+            catalog: Catalog::new(),
+            _home: home,
+        }
+    }
+
+    /// Makes this the only entry, `s`.
+    pub fn apply(&mut self, state: Option<EntryState>) {
+        let entry = |state| Entry {
+            id: "s".into(),
+            prefix: None,
+            file: None,
+            written: Value::Null,
+            state,
+        };
+        let config = Config {
+            entries: state.map(entry).into_iter().collect(),
+            ..Config::default()
+        };
+        self.registry.apply(&config, &mut self.catalog);
+    }
+
+    pub fn run(&mut self, program: &str) {
+        let command = config::Command {
+            program: program.into(),
+            ..Default::default()
+        };
+        let server = config::Server::new("s", config::Launch::Command(command));
+        self.apply(Some(EntryState::Usable(server.into())));
+    }
+
+    pub fn server(&self) -> Rc<crate::downstream::Server> {
+        Rc::clone(self.registry.current().next().unwrap())
+    }
 }

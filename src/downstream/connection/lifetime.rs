@@ -50,16 +50,16 @@ pub fn start(
         listener: client.listener,
     };
     let (exited, output_ended) = (CancellationToken::new(), CancellationToken::new());
-    let tasks = Tasks {
+    let work = Background {
         dispatcher,
         exited,
         output_ended,
     };
-    let reading = spawn(&connection, tasks.clone().read(link.reader));
-    let watching = spawn(&connection, tasks.clone().watch(link.events, client.state));
+    let reading = spawn(&connection, work.clone().read(link.reader));
+    let watching = spawn(&connection, work.clone().watch(link.events, client.state));
     spawn(&connection, async move {
         let _until_gone = (gone.drop_guard(), tracked);
-        tasks.finish(reading, watching).await;
+        work.finish(reading, watching).await;
     });
     connection
 }
@@ -75,20 +75,16 @@ fn spawn(connection: &Rc<Connection>, work: impl Future<Output = ()> + 'static) 
 }
 
 #[derive(Clone)]
-struct Tasks {
+struct Background {
     dispatcher: Dispatcher,
     exited: CancellationToken,
     output_ended: CancellationToken,
 }
 
-impl Tasks {
+impl Background {
     async fn read(self, mut reader: Reader) {
         let framer = self.dispatcher.connection.framer();
-        let mut host = self
-            .dispatcher
-            .listener
-            .as_ref()
-            .map(|listener| listener.outbox());
+        let mut host = self.dispatcher.listener.as_deref().map(Listener::outbox);
         let mut since_yield = 0;
         loop {
             if let Some(outbox) = host.filter(|outbox| outbox.queued_bytes() > HOST_BACKLOG_BYTES) {
@@ -130,11 +126,9 @@ impl Tasks {
         while let Some(event) = events.recv().await {
             match event {
                 LinkEvent::Stderr(lines) => {
+                    let recorder = &connection.context().recorder;
                     for line in lines {
-                        connection
-                            .context()
-                            .recorder
-                            .stderr(connection.peer(), &line);
+                        recorder.stderr(connection.peer(), &line);
                         connection.output_log().stderr(line);
                     }
                     yield_now().await;

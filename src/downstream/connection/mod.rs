@@ -15,5 +15,5 @@ pub mod subscriptions;
 mod throttled_log;
 
 pub use lifetime::{Client, HOST_BACKLOG_BYTES};
-pub use pending::Reply;
+pub use pending::{Outcome, Reply};
 pub use state::{Connection, InitializeResult, StopOnDrop};

@@ -101,9 +101,7 @@ impl Supervisor {
                     .connection()
                     .inspect(|connection| connection.end_with(why.clone()));
                 self.fail(why, Failure::Start, State::Failed);
-                while !server.take_start_request() {
-                    server.woken().await;
-                }
+                let _ = catch_panic(self.wait_in(State::Failed, None)).await;
                 start = Start::Live;
             }
         };
@@ -113,7 +111,8 @@ impl Supervisor {
             () = supervising => {}
         }
         if let State::Draining(connection) = server.state() {
-            self.drain(&connection).await;
+            let outcome = catch_panic(self.drain(&connection)).await;
+            outcome.unwrap_or_else(|why| connection.end_with(why));
         }
         self.publisher.enter(State::Stopped);
     }
@@ -130,9 +129,9 @@ impl Supervisor {
         }
         loop {
             match self.launch().await {
-                Err(why) => self.restart(why, Failure::Start).await,
+                Err(why) => self.wait_to_restart(why, Failure::Start).await,
                 Ok(connection) => match self.serve(&connection).await {
-                    Err(why) => self.restart(why, Failure::Crash).await,
+                    Err(why) => self.wait_to_restart(why, Failure::Crash).await,
                     Ok(()) => {
                         self.publisher.enter(State::Asleep);
                         connection.close().await;
@@ -226,10 +225,8 @@ impl Supervisor {
             return outcome;
         }
         let output = started.take().map(|connection| connection.output());
-        self.note_failure(diagnose::no_answer(
-            began.elapsed(),
-            &output.unwrap_or_default(),
-        ));
+        let why = diagnose::no_answer(began.elapsed(), &output.unwrap_or_default());
+        self.note_failure(why);
         self.publisher.notify();
         connecting.await
     }
@@ -266,7 +263,7 @@ impl Supervisor {
     }
 
     /// Reports a failure, and returns when it is time to launch the server again.
-    async fn restart(&mut self, mut why: Diagnosis, failure: Failure) {
+    async fn wait_to_restart(&mut self, mut why: Diagnosis, failure: Failure) {
         let (config, context) = (self.server.config(), self.publisher.context.clone());
         let is_remote = matches!(config.launch, Launch::Remote(_));
         let down = match failure {
@@ -280,12 +277,8 @@ impl Supervisor {
                 let count = self.backoff.failures_in_a_row();
                 why.cause += &format!("; it failed {count} times in a row, so restarts are paused");
                 why.hint += "; a call tries it again after 30 s, and a change to its entry at once";
-                (
-                    State::Paused {
-                        until: Instant::now() + PAUSE,
-                    },
-                    None,
-                )
+                let until = Instant::now() + PAUSE;
+                (State::Paused { until }, None)
             }
         };
         let needs_login = why.retry == Retry::AfterLogin;
@@ -394,5 +387,59 @@ async fn until(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,
         None => std::future::pending().await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::{context_that_launches, entry, no_listener};
+
+    /// `launch` is given the number of earlier launches, which is returned too.
+    fn spawn(
+        home: &tempfile::TempDir,
+        launch: fn(u32) -> Option<Diagnosis>,
+    ) -> (Rc<Server>, Rc<Cell<u32>>) {
+        let launches = Rc::new(Cell::new(0));
+        let count = Rc::clone(&launches);
+        let spawner = Spawner {
+            context: context_that_launches(home.path(), move || {
+                launch(count.replace(count.get() + 1))
+            }),
+            hello: ClientHello::new("{}"),
+            listener: no_listener(),
+        };
+        (
+            spawner.spawn(entry("s").into(), &Rc::default(), Start::Live),
+            launches,
+        )
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_server_that_never_starts_is_paused_until_it_is_asked_for() {
+        let home = tempfile::tempdir().unwrap();
+        let (server, launches) = spawn(&home, |_| Some(Diagnosis::new("exited", "it exited", "")));
+        sleep(PAUSE * 10).await;
+        assert!(matches!(server.state(), State::Paused { .. }) && launches.get() == 5);
+        server.request_start();
+        sleep(PAUSE * 10).await;
+        assert_eq!(launches.get(), 6);
+        server.retire();
+        assert!(matches!(server.state(), State::Stopped));
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_panic_is_a_failed_start() {
+        let home = tempfile::tempdir().unwrap();
+        let (server, _) = spawn(&home, |earlier| (earlier == 0).then(|| panic!("a bug")));
+        sleep(PAUSE).await;
+        assert!(matches!(server.state(), State::Failed));
+        assert_eq!(
+            server.status().last_failure.as_ref().unwrap().code,
+            "internal-error"
+        );
+        server.request_start();
+        sleep(PAUSE).await;
+        assert!(matches!(server.state(), State::Restarting));
     }
 }

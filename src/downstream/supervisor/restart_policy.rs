@@ -67,7 +67,7 @@ mod tests {
     }
 
     #[test]
-    fn a_start_that_only_the_user_can_mend_is_not_repeated() {
+    fn a_start_that_only_the_user_can_fix_is_not_repeated() {
         let next = |failure| Backoff::default().next(failure, Retry::Never, false);
         assert_eq!(next(Failure::Start), Restart::OnDemand);
         assert!(matches!(next(Failure::Crash), Restart::After(_)));

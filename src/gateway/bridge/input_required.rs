@@ -79,7 +79,7 @@ impl InputRetries {
             wanted.into_iter().flat_map(Json::members).collect();
         retry.rounds += 1;
         let is_full = requests.is_full_for(&call.to.connection);
-        if let Some(cause) = obstacle(reply, &wanted, retry.rounds, is_full, session) {
+        if let Some(cause) = why_not_askable(reply, &wanted, retry.rounds, is_full, session) {
             let hint = "use a host that supports what the server needs, or report it to the server's author";
             return Err(Diagnosis::new("cannot-ask", cause, hint));
         }
@@ -90,6 +90,7 @@ impl InputRetries {
                 origin: Origin::InputRequired(call.id),
                 belongs_to: call.request(),
                 blocks: call.outgoing..=call.outgoing,
+                task: None,
             };
             let ours = requests.send(request, wanted.raw().len(), session, |ours| {
                 let params = wanted.get("params").filter(|params| params.is_object());
@@ -153,7 +154,7 @@ impl InputRetries {
 }
 
 /// Why the host cannot be asked for this input.
-fn obstacle(
+fn why_not_askable(
     reply: &Message<'_>,
     wanted: &[(Json<'_>, Json<'_>)],
     rounds: u32,

@@ -2,9 +2,9 @@
 //! side is stateless.
 
 mod input_required;
-mod requests;
+mod request_translator;
 mod suspended_calls;
 
 pub use input_required::{Input, InputRetries};
-pub use requests::RequestTranslator;
+pub use request_translator::RequestTranslator;
 pub use suspended_calls::{Resumed, SuspendedCalls};

@@ -62,7 +62,7 @@ impl SuspendedCalls {
     }
 
     #[inline]
-    pub fn issued_state_of(request: &Message<'_>) -> bool {
+    pub fn has_our_state(request: &Message<'_>) -> bool {
         let state = request.request_state.and_then(Json::as_str);
         state.is_some_and(|state| state.starts_with(STATE_PREFIX))
     }
@@ -72,7 +72,10 @@ impl SuspendedCalls {
     }
 
     pub fn may_block(&self, call: &Call) -> bool {
-        let own = self.calls.values().filter(|other| call.is_on(&other.from));
+        let own = self
+            .calls
+            .values()
+            .filter(|other| call.to.is_on(&other.from));
         let mut inputs = own.flat_map(|suspended| &suspended.inputs);
         call.state == CallState::Suspended
             || inputs.any(|input| call.outgoing <= input.blocks_up_to)
@@ -164,8 +167,9 @@ impl SuspendedCalls {
             return Ok(Resumed::Ended(id, outcome));
         }
         calls.note_progress(id);
+        let was_blocked = |one: &Call| one.to.is_on(&call.from) && Some(one.outgoing) <= blocked;
         match call.inputs.is_empty() {
-            true => calls.resume_timeouts(&call.from, blocked.unwrap_or_default()),
+            true => calls.resume_timeouts(was_blocked),
             false => self.insert(id, call.inputs, calls, session),
         }
         Ok(Resumed::Running)

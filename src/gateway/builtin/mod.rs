@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::routing::{Routable, Routed, Router};
-use super::servers::Startup;
+use super::routing::{Routable, Routed, Router, Wait};
 use super::session::Answer;
 use super::status::Snapshot;
 use crate::catalog::{Catalog, ServerKey};
@@ -86,14 +85,15 @@ pub fn status(snapshot: &Snapshot, redactor: &Redactor) -> String {
     structured(&redactor.text(&snapshot.to_string()), &redactor.json(&data))
 }
 
-pub fn search(catalog: &mut Catalog, startup: &Startup, request: &Message<'_>) -> Routed<String> {
+/// It waits until the catalog `is_whole`, which it is after the start-up.
+pub fn search(catalog: &mut Catalog, is_whole: bool, request: &Message<'_>) -> Routed<String> {
     let arguments = arguments_of(request);
     let query = arguments
         .text("query")
         .filter(|query| !query.trim().is_empty());
     let query =
         query.ok_or_else(|| Answer::failure("Give a `query`: the task, in a few words."))?;
-    startup.wait()?;
+    is_whole.then_some(()).ok_or(Wait::Startup)?;
     let limit = arguments.get("limit").and_then(Json::as_u64);
     let limit = limit.unwrap_or(DEFAULT_MATCHES).clamp(1, MAX_MATCHES);
     let found = format!(r#"{{"tools":{}}}"#, catalog.search(&query, limit as usize));
@@ -104,9 +104,8 @@ pub fn search(catalog: &mut Catalog, startup: &Startup, request: &Message<'_>) -
 pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey> {
     let arguments = arguments_of(request.message);
     let (Some(name), Some(own_name)) = (arguments.text("name"), request.message.name) else {
-        return Err(
-            Answer::Failure(format!("Give the `name` of a tool that {SEARCH} found.")).into(),
-        );
+        let why = format!("Give the `name` of a tool that {SEARCH} found.");
+        return Err(Answer::Failure(why).into());
     };
     let inner = arguments.get("arguments").filter(|inner| !inner.is_null());
     let inner = inner.unwrap_or(Json::EMPTY_OBJECT);
@@ -119,14 +118,11 @@ pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey
     let route = route.ok_or_else(|| router.missing("tool", &name, Answer::failure))?;
     // The host approves listed tools one by one, which this must not get around.
     if route.listed {
-        return Err(Answer::Failure(format!(
-            "`{name}` is in the list of tools. Call it directly."
-        ))
-        .into());
+        let why = format!("`{name}` is in the list of tools. Call it directly.");
+        return Err(Answer::Failure(why).into());
     }
-    request
-        .edits
-        .replace(arguments, compact(&inner).into_owned());
+    let inner = compact(&inner).into_owned();
+    request.edits.replace(arguments, inner);
     Ok(request.follow(route, own_name))
 }
 
@@ -136,4 +132,33 @@ fn arguments_of<'a>(request: &Message<'a>) -> Json<'a> {
 
 fn structured(text: &str, data: &str) -> String {
     compose::text_result(text, &format!(r#","structuredContent":{data}"#))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::Member;
+    use crate::config::Exposure;
+
+    #[test]
+    fn the_search_tools_exist_only_while_a_server_is_behind_search() {
+        for (search, expected) in [(false, &[STATUS][..]), (true, &[STATUS, SEARCH, CALL])] {
+            let exposure = Exposure {
+                search,
+                ..Exposure::default()
+            };
+            let member = Member {
+                key: ServerKey(0),
+                id: "s".into(),
+                prefix: None,
+                exposure,
+            };
+            let (mut catalog, mut list) = (Catalog::new(), "[".to_owned());
+            catalog.configure(vec![member], 64);
+            write_definitions(&catalog, &mut list);
+            let tools: Vec<serde_json::Value> = serde_json::from_str(&(list + "]")).unwrap();
+            assert!(tools.iter().map(|tool| &tool["name"]).eq(expected));
+            assert_eq!(Builtin::named(CALL, &catalog).is_some(), search);
+        }
+    }
 }

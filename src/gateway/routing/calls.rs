@@ -31,6 +31,10 @@ pub struct Destination {
 }
 
 impl Destination {
+    pub fn is_on(&self, connection: &Connection) -> bool {
+        self.connection.id() == connection.id()
+    }
+
     pub fn failure(&self, why: &Diagnosis) -> Answer {
         Answer::server_failed(self.connection.server_id(), why)
     }
@@ -65,10 +69,6 @@ impl Call {
             CallState::Awaited(key) => Some(key),
             CallState::Suspended => None,
         }
-    }
-
-    pub fn is_on(&self, connection: &Connection) -> bool {
-        self.to.connection.id() == connection.id()
     }
 
     /// Tells the server, unless it has answered.
@@ -115,17 +115,18 @@ impl Calls {
     }
 
     pub fn on(&self, connection: &Connection) -> impl Iterator<Item = &Call> {
-        self.iter().filter(|call| call.is_on(connection))
+        self.iter().filter(|call| call.to.is_on(connection))
     }
 
     /// Oldest first.
-    pub fn ids_on(&self, connection: &Connection) -> BTreeSet<CallId> {
-        self.on(connection).map(|call| call.id).collect()
+    pub fn ids(&self, is_wanted: impl Fn(&Call) -> bool) -> BTreeSet<CallId> {
+        let wanted = self.iter().filter(|call| is_wanted(call));
+        wanted.map(|call| call.id).collect()
     }
 
     pub fn with_progress_token(&self, from: &Connection, token: &Id) -> Option<&Call> {
         let call = self.get(*self.by_progress_token.get(token)?);
-        call.filter(|call| call.is_on(from))
+        call.filter(|call| call.to.is_on(from))
     }
 
     #[inline]
@@ -196,22 +197,16 @@ impl Calls {
         }
     }
 
-    /// The host has answered a server request, for which the calls up to `last` may have waited.
-    pub fn resume_timeouts(&mut self, connection: &Connection, last: OutgoingId) {
-        for id in self.ids_on(connection) {
-            if self.open[&id].outgoing <= last {
-                self.note_progress(id);
-            }
+    /// The host has answered a server request, for which these calls may have waited.
+    pub fn resume_timeouts(&mut self, was_blocked: impl Fn(&Call) -> bool) {
+        for id in self.ids(was_blocked) {
+            self.note_progress(id);
         }
     }
 
     pub fn restart_timeout(&mut self, id: CallId) {
-        let timeout = self
-            .get(id)
-            .and_then(|call| self.timeout(id, &call.to.server));
-        self.open
-            .entry(id)
-            .and_modify(|call| call.timeout = timeout);
+        let timeout = (self.get(id)).and_then(|call| self.timeout(id, &call.to.server));
+        (self.open.entry(id)).and_modify(|call| call.timeout = timeout);
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use super::waiting::{Wait, Waited};
 use crate::catalog::{Catalog, ServerKey};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Server, State};
-use crate::gateway::servers::{NotOver, ServerRegistry, Slot, Startup};
+use crate::gateway::servers::{ServerRegistry, Slot, Startup};
 use crate::gateway::session::Answer;
 use crate::protocol::capabilities::TASKS_EXTENSION;
 use crate::protocol::{Era, code};
@@ -42,12 +42,6 @@ impl From<Wait> for Unrouted {
     }
 }
 
-impl From<NotOver> for Unrouted {
-    fn from(_: NotOver) -> Self {
-        Self::Wait(Wait::Startup)
-    }
-}
-
 /// A read-only view, for one request.
 pub struct Router<'a> {
     pub catalog: &'a Catalog,
@@ -58,6 +52,10 @@ pub struct Router<'a> {
 }
 
 impl Router<'_> {
+    pub fn wait_for_startup(&self) -> Routed<()> {
+        Ok(self.startup.is_over().then_some(()).ok_or(Wait::Startup)?)
+    }
+
     /// Waits once, briefly. After that the request is routed on what is known.
     pub fn wait_to_settle(&self, server: ServerKey) -> Routed<()> {
         match self.waited == Some(Waited::TimedOut(Wait::Settling(server))) {
@@ -94,20 +92,24 @@ impl Router<'_> {
     /// A running task stays on its connection, even when that server has been replaced.
     pub fn task(&self, tasks: &Tasks, request: &mut Routable<'_>) -> Routed<Destination> {
         let (written, id) = required(request.message.param("taskId"), "params.taskId is missing")?;
+        let unknown = || Answer::invalid_params("no server is known to have this task").into();
         if let Some(owner) = tasks.owner(&id) {
             if owner.original != id {
                 request.edits.replace(written, quote(&owner.original));
             }
             let running = tasks.running_on(&id).cloned();
-            return running.map_or_else(|| self.destination(owner.server), Ok);
+            let to = running.map_or_else(|| self.destination(owner.server), Ok)?;
+            // A later process may have given the same id to a task of its own.
+            let is_same = tasks.exposed_id((to.key, to.connection.id()), &owner.original) == id;
+            return is_same.then_some(to).ok_or_else(unknown);
         }
-        self.startup.wait()?;
+        self.wait_for_startup()?;
         // The task may be older than this run. It is routed only if just one server has tasks.
         let slots = self.servers.slots().iter();
         let mut candidates = slots.filter(|slot| has_tasks(slot, request.era));
         match (candidates.next(), candidates.next()) {
             (Some(only), None) => self.destination(only.key()),
-            _ => Err(Answer::invalid_params("no server is known to have this task").into()),
+            _ => Err(unknown()),
         }
     }
 
@@ -160,7 +162,7 @@ impl Router<'_> {
 
     fn explain_missing(&self, name: &str) -> Routed<()> {
         let Some(key) = self.catalog.likely_owner(name) else {
-            return Ok(self.startup.wait()?);
+            return self.wait_for_startup();
         };
         let (slot, id) = (self.servers.slot(key), self.servers.slot(key).id());
         if let Some(why) = self.catalog.withheld(name) {
@@ -238,5 +240,47 @@ fn quoted(name: &str) -> String {
     match name.len() {
         0..=2048 => format!("`{name}`"),
         length => format!("with this name of {length} bytes"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::downstream::testing::{connection, set};
+    use crate::gateway::testing::{SECOND, TestHost, TestServers};
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_request_waits_fails_or_goes_on_by_the_state_of_its_server() {
+        let (host, mut servers) = (TestHost::new(Era::Legacy), TestServers::new());
+        let (key, (open, _peer)) = (ServerKey(0), connection(Era::Legacy).await);
+        servers.run("first");
+        let route = |state, waited| {
+            set(&servers.server(), state, |_| ());
+            let router = Router {
+                catalog: &servers.catalog,
+                servers: &servers.registry,
+                startup: &Startup::Over,
+                calls: &host.calls,
+                waited,
+            };
+            router.destination(key).err()
+        };
+        let (restart, until) = (Wait::Restart(key, 0), Instant::now() + SECOND);
+        assert_eq!(
+            route(State::Asleep, None),
+            Some(Wait::FirstStart(key, 0).into())
+        );
+        assert_eq!(route(State::Restarting, None), Some(restart.into()));
+        for (state, waited) in [
+            (State::Restarting, Some(Waited::TimedOut(restart))),
+            (State::Paused { until }, None),
+        ] {
+            assert!(matches!(route(state, waited), Some(Unrouted::Answer(_))));
+        }
+        assert_eq!(route(State::Ready(Rc::clone(&open)), None), None);
+        assert_eq!(
+            route(State::Draining(open), None),
+            Some(Wait::HandOver(key, None).into())
+        );
     }
 }

@@ -22,6 +22,15 @@ pub struct ServerRequest {
     /// The calls that may be waiting for the answer. A legacy request names none, so it may block
     /// any that was sent before it came, and none that is sent later.
     pub blocks: RangeInclusive<OutgoingId>,
+    /// The task that it names, whose `tasks/result` waits for the answer whenever it was sent.
+    pub task: Option<String>,
+}
+
+impl ServerRequest {
+    pub fn may_block(&self, call: &Call) -> bool {
+        let is_for_task = self.task.is_some() && self.task.as_deref() == call.task.as_deref();
+        call.to.is_on(&self.from) && (is_for_task || self.blocks.contains(&call.outgoing))
+    }
 }
 
 pub enum Origin {
@@ -44,7 +53,7 @@ impl ServerRequests {
         from: &Rc<Connection>,
         id: Json<'a>,
         request: &Message<'a>,
-        mut edits: Splice<'a>,
+        (mut edits, task): (Splice<'a>, Option<String>),
         session: &mut Session,
     ) -> Result<(), (i64, String)> {
         let method = request.method_name();
@@ -56,13 +65,13 @@ impl ServerRequests {
             return Err((code::INTERNAL_ERROR, why.to_owned()));
         }
         let token = request.meta.and_then(|all| all.get(meta::PROGRESS_TOKEN));
-
         let entry = ServerRequest {
             from: Rc::clone(from),
             id: Id::new(id),
             origin: Origin::Relayed(token.map(Id::new)),
             belongs_to: None,
             blocks: OutgoingId(0)..=from.last_sent(),
+            task,
         };
         self.send(entry, request.text.len(), session, |ours| {
             std::iter::once(id)
@@ -128,9 +137,7 @@ impl ServerRequests {
     }
 
     pub fn may_block(&self, call: &Call) -> bool {
-        let mut newest_first = self.open.values().rev();
-        newest_first
-            .any(|request| call.is_on(&request.from) && request.blocks.contains(&call.outgoing))
+        self.open.values().rev().any(|open| open.may_block(call))
     }
 
     pub fn is_full_for(&self, connection: &Connection) -> bool {
@@ -163,13 +170,13 @@ mod tests {
             from,
             request.id.unwrap(),
             &request,
-            edits,
+            (edits, None),
             &mut host.session,
         )
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]
-    async fn an_open_elicitation_blocks_only_the_calls_sent_before_it() {
+    async fn an_open_elicitation_blocks_only_the_calls_sent_before_it_and_its_own_task() {
         let (mut host, mut requests) = (
             TestHost::operating(Era::Legacy).await,
             ServerRequests::default(),
@@ -190,6 +197,14 @@ mod tests {
         let blocked =
             [earlier, elsewhere, later].map(|id| requests.may_block(host.calls.get(id).unwrap()));
         assert_eq!(blocked, [true, false, false]);
+
+        requests
+            .open
+            .values_mut()
+            .for_each(|open| open.task = Some("t".into()));
+        let results = ["t", "u"].map(|id| host.forward(&to, "tasks/result", json!({"taskId": id})));
+        let blocked = results.map(|id| requests.may_block(host.calls.get(id).unwrap()));
+        assert_eq!(blocked, [true, false]);
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::catalog::ServerKey;
+use crate::gateway::events::Source;
 use crate::protocol::ids::ConnectionId;
 
 /// Past this, that server's oldest task is forgotten.
@@ -17,11 +18,10 @@ pub struct TaskIds {
     oldest_first: BTreeMap<ServerKey, VecDeque<String>>,
 }
 
-#[derive(PartialEq, Eq)]
 pub struct Owner {
     pub server: ServerKey,
     /// Where it was last seen.
-    pub connection: ConnectionId,
+    connection: ConnectionId,
     pub original: String,
 }
 
@@ -32,29 +32,36 @@ impl TaskIds {
 
     /// The id that the host has, or would get. A server may store its tasks, so an id from its
     /// earlier generation is the same task, unless that one `is_running` there still.
-    pub fn exposed(&self, task: &Owner, is_running: impl Fn(&str) -> bool) -> String {
-        let (mut exposed, mut stored) = (task.original.clone(), None);
+    pub fn exposed(
+        &self,
+        from: Source,
+        original: &str,
+        is_running: impl Fn(&str) -> bool,
+    ) -> String {
+        let (mut exposed, mut stored) = (original.to_owned(), None);
         while let Some(known) = self.known.get(&exposed) {
-            if known == task {
+            let is_same_id = known.server == from.0 && known.original == original;
+            if is_same_id && known.connection == from.1 {
                 return exposed;
-            } else if (known.server, &known.original) == (task.server, &task.original)
-                && !is_running(&exposed)
-            {
+            } else if is_same_id && !is_running(&exposed) {
                 stored.get_or_insert_with(|| exposed.clone());
             }
-            exposed = format!("{}+{exposed}", task.server.0);
+            exposed = format!("{}+{exposed}", from.0.0);
         }
         stored.unwrap_or(exposed)
     }
 
     /// Returns the id of a task that is forgotten to make room.
-    pub fn insert(&mut self, exposed: &str, task: Owner) -> Option<String> {
-        let own = self.oldest_first.entry(task.server).or_default();
-        if task.original.len() > MAX_ID_BYTES
-            || self.known.insert(exposed.to_owned(), task).is_some()
-        {
+    pub fn insert(&mut self, exposed: &str, from: Source, original: &str) -> Option<String> {
+        let task = Owner {
+            server: from.0,
+            connection: from.1,
+            original: original.to_owned(),
+        };
+        if original.len() > MAX_ID_BYTES || self.known.insert(exposed.to_owned(), task).is_some() {
             return None;
         }
+        let own = self.oldest_first.entry(from.0).or_default();
         own.push_back(exposed.to_owned());
         let forgotten = (own.len() > MAX_TASKS_PER_SERVER).then(|| own.pop_front())?;
         forgotten.inspect(|oldest| drop(self.known.remove(oldest)))
@@ -65,29 +72,25 @@ impl TaskIds {
 mod tests {
     use super::*;
 
-    fn task(server: u32, connection: u64, id: &str) -> Owner {
-        Owner {
-            server: ServerKey(server),
-            connection: ConnectionId(connection),
-            original: id.into(),
-        }
+    fn from(server: u32, connection: u64) -> Source {
+        (ServerKey(server), ConnectionId(connection))
     }
 
     #[test]
     fn an_id_is_qualified_for_another_server_or_beside_a_running_task_and_then_stays() {
         let mut ids = TaskIds::default();
-        ids.insert("t", task(0, 1, "t"));
-        assert_eq!(ids.exposed(&task(1, 2, "t"), |_| false), "1+t");
-        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| false), "t");
-        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| true), "0+t");
-        ids.insert("0+t", task(0, 3, "t"));
-        assert_eq!(ids.exposed(&task(0, 3, "t"), |_| false), "0+t");
+        ids.insert("t", from(0, 1), "t");
+        assert_eq!(ids.exposed(from(1, 2), "t", |_| false), "1+t");
+        assert_eq!(ids.exposed(from(0, 3), "t", |_| false), "t");
+        assert_eq!(ids.exposed(from(0, 3), "t", |_| true), "0+t");
+        ids.insert("0+t", from(0, 3), "t");
+        assert_eq!(ids.exposed(from(0, 3), "t", |_| false), "0+t");
     }
 
     #[test]
     fn past_the_limit_a_servers_oldest_task_is_forgotten() {
         let mut ids = TaskIds::default();
-        let mut insert = |id: usize| ids.insert(&id.to_string(), task(0, 1, &id.to_string()));
+        let mut insert = |id: usize| ids.insert(&id.to_string(), from(0, 1), &id.to_string());
         assert!((0..MAX_TASKS_PER_SERVER).all(|id| insert(id).is_none()));
         assert_eq!(insert(MAX_TASKS_PER_SERVER).as_deref(), Some("0"));
         assert!(ids.owner("0").is_none());

@@ -1,5 +1,6 @@
 //! MCP tasks. One keeps its server running until the host has its result, or its TTL is over.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use crate::wire::{Id, Json, Message, Splice, quote};
 
 /// How long a finished task keeps its server for a host that does not fetch the result.
 const RESULT_WAIT: Duration = Duration::from_secs(600);
+/// The same once a poll has told it of a failure, after which many hosts fetch nothing.
+const FAILURE_WAIT: Duration = Duration::from_secs(3);
 
 pub struct Tasks {
     ids: TaskIds,
@@ -27,23 +30,17 @@ pub struct Tasks {
 struct Running {
     to: Destination,
     state: TaskState,
-    /// When we first saw it, which is no earlier than its `createdAt` and needs no shared clock.
-    created: Instant,
+    /// Its TTL counts from its creation or last poll, so it needs no clock shared with the server.
+    polled: Instant,
     ttl: Option<Duration>,
     expiry: Option<Scheduled>,
     _guard: TaskGuard,
 }
 
-impl Running {
-    fn is_on(&self, connection: &Connection) -> bool {
-        self.to.connection.id() == connection.id()
-    }
-}
-
 enum TaskState {
     /// A legacy task's progress goes on under the token of the call that created it.
     Working(Option<Id>),
-    /// It completed or failed at this time, and the host has yet to fetch the result.
+    /// It completed or failed, and the host has until then to fetch the result.
     Finished(Instant),
 }
 
@@ -69,14 +66,19 @@ impl Tasks {
         Some(&self.running.get(exposed)?.to).filter(|to| to.connection.is_open())
     }
 
+    /// The host's id for the task that one generation of a server knows by this id.
+    pub fn exposed_id(&self, from: Source, original: &str) -> String {
+        let is_running = |id: &str| self.running.contains_key(id);
+        self.ids.exposed(from, original, is_running)
+    }
+
     pub fn knows(&self, server: ServerKey, from: &Connection, task: Json<'_>) -> bool {
-        let id = task.get("taskId");
-        let found = id.and_then(|id| self.look_up((server, from.id()), id));
-        found.is_some_and(|(exposed, _)| self.owner(&exposed).is_some())
+        let exposed = |id: Cow<'_, str>| self.exposed_id((server, from.id()), &id);
+        (task.text("taskId")).is_some_and(|id| self.owner(&exposed(id)).is_some())
     }
 
     pub fn with_progress_token(&self, from: &Connection, token: &Id) -> Option<&Destination> {
-        let mut own = self.running.values().filter(|task| task.is_on(from));
+        let mut own = self.running.values().filter(|task| task.to.is_on(from));
         let task =
             own.find(|task| matches!(&task.state, TaskState::Working(Some(own)) if own == token));
         task.map(|task| &task.to)
@@ -87,7 +89,7 @@ impl Tasks {
     }
 
     pub fn release_all_on(&mut self, connection: &Connection) {
-        self.running.retain(|_, task| !task.is_on(connection));
+        self.running.retain(|_, task| !task.to.is_on(connection));
     }
 
     /// A reply may create a task, describe one, or hand over its result.
@@ -106,6 +108,12 @@ impl Tasks {
             return;
         };
         if let (Method::OtherTask, Some(task)) = (call.method, reply.result) {
+            if let Some(running) = self.running.get_mut(&**exposed) {
+                running.polled = Instant::now();
+                if task.get("status").is_some_and(|status| status.is("failed")) {
+                    running.state = TaskState::Finished(running.polled + FAILURE_WAIT);
+                }
+            }
             self.on_status((server, connection.id()), task, edits);
         }
         let has_result = match (connection.era(), self.running.get(&**exposed)) {
@@ -138,7 +146,11 @@ impl Tasks {
         for (from, tasks) in lists {
             for task in tasks.iter().filter_map(|task| Json::parse(task)) {
                 let mut edits = Splice::new(task.raw());
-                if self.on_status(*from, task, &mut edits).is_some() {
+                // A server that stores its tasks also lists those that its old process still runs.
+                let id = task.text("taskId").unwrap_or_default();
+                let is_repeat =
+                    self.exposed_id(*from, &id) != self.ids.exposed(*from, &id, |_| false);
+                if !is_repeat && self.on_status(*from, task, &mut edits).is_some() {
                     merged.push(edits.finish());
                 }
             }
@@ -146,7 +158,7 @@ impl Tasks {
         format!(r#"{{"tasks":[{}]}}"#, merged.join(","))
     }
 
-    /// Puts the host's id into the related-task metadata of a server's message.
+    /// Puts the host's id into the related-task metadata of a server's message, and returns it.
     #[inline]
     pub fn expose_related(
         &mut self,
@@ -154,8 +166,8 @@ impl Tasks {
         from: &Connection,
         message: &Message<'_>,
         edits: &mut Splice<'_>,
-    ) {
-        related_task(message).and_then(|id| self.expose((server, from.id()), id, edits));
+    ) -> Option<String> {
+        self.expose((server, from.id()), related_task(message)?, edits)
     }
 
     /// The reverse, for the host's reply to a server request.
@@ -175,7 +187,7 @@ impl Tasks {
         let running = Running {
             to: to.clone(),
             state: TaskState::Working(call.progress_token.clone().filter(|_| is_legacy)),
-            created: Instant::now(),
+            polled: Instant::now(),
             ttl: None,
             expiry: None,
             _guard: to.server.usage().begin_task(),
@@ -193,7 +205,7 @@ impl Tasks {
         match (described.text("status").as_deref(), &task.state) {
             (Some("cancelled"), _) => return self.release(exposed),
             (Some("completed" | "failed"), TaskState::Working(_)) => {
-                task.state = TaskState::Finished(Instant::now())
+                task.state = TaskState::Finished(Instant::now() + RESULT_WAIT)
             }
             _ => {}
         }
@@ -203,33 +215,23 @@ impl Tasks {
         }
         let result_wait = match task.state {
             TaskState::Working(_) => None,
-            TaskState::Finished(at) => Some(RESULT_WAIT.saturating_sub(at.elapsed())),
+            TaskState::Finished(until) => Some(until - Instant::now()),
         };
-        let age = task.created.elapsed();
+        let age = task.polled.elapsed();
         let left = task.ttl.map(|ttl| ttl.saturating_sub(age));
         let left = left.into_iter().chain(result_wait).min();
         let expired = Event::TaskExpired(exposed.to_owned());
         task.expiry = left.map(|left| self.scheduler.after(left, expired));
     }
 
-    fn look_up(&self, (server, connection): Source, id: Json<'_>) -> Option<(String, Owner)> {
-        let original = id.as_str()?.into_owned();
-        let owner = Owner {
-            server,
-            connection,
-            original,
-        };
-        let exposed = self.ids.exposed(&owner, |id| self.running.contains_key(id));
-        Some((exposed, owner))
-    }
-
     /// Remembers a server's task id, edits it if it must be qualified, and returns the host's.
     fn expose(&mut self, from: Source, id: Json<'_>, edits: &mut Splice<'_>) -> Option<String> {
-        let (exposed, owner) = self.look_up(from, id)?;
-        if exposed != owner.original {
+        let original = id.as_str()?;
+        let exposed = self.exposed_id(from, &original);
+        if exposed != original {
             edits.replace(id, quote(&exposed));
         }
-        if let Some(forgotten) = self.ids.insert(&exposed, owner) {
+        if let Some(forgotten) = self.ids.insert(&exposed, from, &original) {
             self.release(&forgotten);
         }
         Some(exposed)
@@ -266,10 +268,11 @@ mod tests {
                 tasks,
                 _open,
             };
-            fixture.exchange("tools/call", match era {
-    Era::Legacy => json!({"task": {"taskId": "t", "status": "working", "ttl": ttl}}),
-    Era::Modern => json!({"resultType": "task", "taskId": "t", "status": "working", "ttlMs": ttl}),
-  });
+            let created = match era {
+                Era::Legacy => json!({"task": {"taskId": "t", "ttl": ttl}}),
+                Era::Modern => json!({"resultType": "task", "taskId": "t", "ttlMs": ttl}),
+            };
+            fixture.exchange("tools/call", created);
             assert!(fixture.is_held());
             fixture
         }
@@ -312,6 +315,29 @@ mod tests {
         let mut modern = Fixture::new(Era::Modern, None).await;
         modern.exchange("tasks/get", completed);
         assert!(!modern.is_held());
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_poll_renews_the_ttl_unless_it_reports_a_failure() {
+        let mut fixture = Fixture::new(Era::Legacy, Some(60_000)).await;
+        for status in ["working", "failed"] {
+            assert_eq!(fixture.host.events.within(50 * SECOND).await, []);
+            fixture.exchange("tasks/get", json!({"taskId": "t", "status": status}));
+        }
+        let expired = Event::TaskExpired("t".into());
+        assert_eq!(fixture.host.events.within(FAILURE_WAIT).await, [expired]);
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_stored_task_that_two_processes_list_is_listed_once() {
+        let Fixture { to, mut tasks, .. } = Fixture::new(Era::Legacy, None).await;
+        let (new, _open) = destination(Era::Legacy).await;
+        let task = json!({"taskId": "t"}).to_string();
+        let lists = [new, to].map(|to| ((to.key, to.connection.id()), vec![task.clone()]));
+        assert_eq!(
+            tasks.merge_lists(&lists),
+            format!(r#"{{"tasks":[{task}]}}"#)
+        );
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]

@@ -30,7 +30,7 @@ enum Phase {
     /// The old server is gone, and the candidate starts.
     Alone(Tries),
     /// Before the second try.
-    Paused { until: Instant, _timer: Scheduled },
+    Delayed { until: Instant, _timer: Scheduled },
 }
 
 #[derive(Clone, Copy)]
@@ -76,10 +76,10 @@ impl HandOver {
             Phase::Draining(tries) if matches!(old.state(), State::Stopped) => {
                 self.phase = Phase::Alone(tries)
             }
-            Phase::Paused { until, .. } if until <= Instant::now() => {
+            Phase::Delayed { until, .. } if until <= Instant::now() => {
                 self.phase = Phase::Alone(Tries::One)
             }
-            Phase::Draining(_) | Phase::Paused { .. } => return Outcome::Pending,
+            Phase::Draining(_) | Phase::Delayed { .. } => return Outcome::Pending,
             Phase::Beside | Phase::Alone(_) => {}
         }
         if let Some(ready) = self
@@ -101,7 +101,7 @@ impl HandOver {
                 old.retire();
                 Phase::Draining(Tries::One)
             }
-            (Phase::Alone(Tries::Two), Retry::WhenReleased) => Phase::Paused {
+            (Phase::Alone(Tries::Two), Retry::WhenReleased) => Phase::Delayed {
                 until: Instant::now() + STOP_TIME,
                 _timer: wake_after(STOP_TIME),
             },

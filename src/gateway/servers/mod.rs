@@ -11,5 +11,5 @@ pub use hand_over::STOP_TIME;
 pub use registry::ServerRegistry;
 pub use reload::{ActiveConfig, Reload, Trigger};
 pub use slot::Slot;
-pub use startup::{NotOver, Startup};
+pub use startup::Startup;
 pub use watch::watch_config;

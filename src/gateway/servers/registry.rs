@@ -132,6 +132,10 @@ impl ServerRegistry {
         }
     }
 
+    pub fn reload_pins(&self) {
+        self.current().for_each(|server| server.reload_pins());
+    }
+
     /// Has modern servers' lists read again in the background, if their time has run out.
     pub fn refresh_expired(&self, kind: Kind) {
         let now = Instant::now();
@@ -159,11 +163,8 @@ impl ServerRegistry {
             let slot = self.slot(key);
             if slot.client_state().insert(topic.clone()) {
                 // A task may still be running on a draining server.
-                let draining = if matches!(topic, Topic::Task(_)) {
-                    slot.draining()
-                } else {
-                    &[]
-                };
+                let is_task = matches!(topic, Topic::Task(_));
+                let draining = slot.draining().iter().filter(|_| is_task);
                 for server in slot.server().into_iter().chain(draining) {
                     server.subscribe(&topic);
                 }
@@ -190,5 +191,46 @@ impl ServerRegistry {
                 slot.servers().for_each(|server| server.unsubscribe(&topic));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{EntryState, Problem};
+    use crate::downstream::State;
+    use crate::downstream::testing::{connection, set};
+    use crate::gateway::testing::TestServers;
+    use crate::protocol::Era;
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_ready_server_stays_through_edits_and_drains_when_it_is_removed() {
+        let (mut servers, (open, _peer)) = (TestServers::new(), connection(Era::Legacy).await);
+        servers.run("first");
+        let first = servers.server();
+        set(&first, State::Ready(open), |_| ());
+        servers.run("first");
+        servers.run("second");
+        servers.apply(Some(EntryState::Invalid(Problem::new("bad", "", ""))));
+        assert!(Rc::ptr_eq(&servers.server(), &first) && !first.is_retired());
+        assert!(servers.registry.slots()[0].problem().is_some());
+
+        servers.apply(None);
+        let slot = &servers.registry.slots()[0];
+        assert!(slot.server().is_none() && slot.draining().len() == 1);
+        assert!(matches!(first.state(), State::Draining(_)));
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_server_that_is_not_ready_is_replaced_at_once_in_the_same_slot() {
+        let mut servers = TestServers::new();
+        servers.run("first");
+        let first = servers.server();
+        let topic = Topic::Resource("x://a".into());
+        servers.registry.subscribe(vec![(ServerKey(0), topic)]);
+        servers.run("second");
+        assert!(first.is_retired() && !servers.server().is_retired());
+        assert!(servers.server().client_state().has_topics());
+        assert_eq!(servers.registry.slots().len(), 1);
     }
 }

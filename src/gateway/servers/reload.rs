@@ -57,55 +57,32 @@ impl ActiveConfig {
     pub fn update(&mut self, config: Config, trigger: Trigger, context: &Context) -> Reload {
         config.register_secrets(&context.redactor);
         // A file that has never had a server in it may as well be missing.
-        let is_in_use = |file: &&PathBuf| {
-            self.config
-                .entries
-                .iter()
-                .any(|entry| entry.file.as_ref() == Some(file))
-        };
-        let lost: Vec<Diagnosis> = config
-            .absent
-            .iter()
-            .filter(is_in_use)
-            .map(|file| lost_file(file))
-            .collect();
+        let entries = &self.config.entries;
+        let is_in_use = |file: &&PathBuf| entries.iter().any(|it| it.file.as_ref() == Some(file));
+        let absent = config.absent.iter().filter(is_in_use);
+        let lost: Vec<Diagnosis> = absent.map(|file| lost_file(file)).collect();
         let mut problems = problems_of(&config);
-        let is_usable = lost.is_empty()
-            && problems
-                .iter()
-                .all(|problem| problem.code == "config-missing");
+        let is_missing = |problem: &Diagnosis| problem.code == "config-missing";
+        let is_usable = lost.is_empty() && problems.iter().all(is_missing);
         if problems.is_empty() {
             problems = lost;
         }
-        for problem in problems
-            .iter()
-            .filter(|problem| !self.problems.contains(problem))
-        {
-            warn(
-                context,
-                format!("the running servers are left as they are: {problem}"),
-            );
+        for new in problems.iter().filter(|it| !self.problems.contains(it)) {
+            let text = format!("the running servers are left as they are: {new}");
+            warn(context, text);
         }
         self.problems = problems;
-        let compared =
-            |entry: &Entry| (entry.id.clone(), entry.written.clone(), entry.state.clone());
-        let is_same = || {
-            config
-                .entries
-                .iter()
-                .map(compared)
-                .eq(self.config.entries.iter().map(compared))
-        };
+        let compared = |it: &Entry| (it.id.clone(), it.written.clone(), it.state.clone());
+        let (old, new) = (entries.iter().map(compared), config.entries.iter());
         if !is_usable {
             return Reload::Rejected;
-        } else if trigger == Trigger::WatchStarted && is_same() {
+        } else if trigger == Trigger::WatchStarted && old.eq(new.map(compared)) {
             return Reload::Unchanged;
         }
-        let new_warnings = config
-            .warnings
-            .iter()
-            .filter(|text| !self.config.warnings.contains(text));
-        new_warnings.for_each(|text| warn(context, text.clone()));
+        let is_new = |text: &&String| !self.config.warnings.contains(text);
+        for text in config.warnings.iter().filter(is_new) {
+            warn(context, text.clone());
+        }
         self.config = config;
         Reload::Applied
     }
@@ -117,12 +94,7 @@ impl ActiveConfig {
 }
 
 fn problems_of(config: &Config) -> Vec<Diagnosis> {
-    config
-        .problems
-        .iter()
-        .cloned()
-        .map(Diagnosis::from)
-        .collect()
+    config.problems.iter().map(|it| it.clone().into()).collect()
 }
 
 fn lost_file(file: &Path) -> Diagnosis {

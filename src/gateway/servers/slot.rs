@@ -84,19 +84,13 @@ impl Slot {
 
     /// Starts, changes or retires the server. Returns what the catalog is to make of the entry.
     pub(super) fn apply(&mut self, entry: &Entry, launcher: &Launcher) -> Member {
-        if self
-            .entry
-            .as_ref()
-            .is_none_or(|known| known.written != entry.written)
-        {
-            launcher
-                .spawner
-                .context
-                .record(&self.id, Event::Config(entry.written.clone()));
+        if self.entry.as_ref().map(|known| &known.written) != Some(&entry.written) {
+            let written = Event::Config(entry.written.clone());
+            launcher.spawner.context.record(&self.id, written);
         }
         match &entry.state {
             EntryState::Disabled => self.replace(None),
-            EntryState::Usable(config) => self.run(config, launcher),
+            EntryState::Usable(config) => self.start_or_hand_over(config, launcher),
             EntryState::Invalid(problem) => {
                 self.report(problem.clone().into(), launcher);
                 if let (Some(_), Some(running)) = (&self.server, &self.entry) {
@@ -117,31 +111,30 @@ impl Slot {
     /// One of its servers has changed.
     pub(super) fn advance(&mut self, launcher: &Launcher) {
         if let (Some(hand_over), Some(old)) = (&mut self.hand_over, self.server.clone()) {
-            let spawn = |config| {
-                launcher
-                    .spawner
-                    .spawn(config, &self.client_state, Start::Live)
-            };
-            let wake_after = |delay| {
-                launcher
-                    .scheduler
-                    .after(delay, events::Event::HandOverDue(self.key))
-            };
+            let (spawner, due) = (&launcher.spawner, events::Event::HandOverDue(self.key));
+            let spawn = |config| spawner.spawn(config, &self.client_state, Start::Live);
+            let wake_after = |delay| launcher.scheduler.after(delay, due);
             match hand_over.advance(&old, spawn, wake_after) {
                 Outcome::Pending => {}
                 Outcome::TakeOver(new) => self.replace(Some(new)),
                 Outcome::Failed(mut why) => {
                     self.hand_over = None;
                     if old.is_retired() {
-                        self.restart(old.config(), launcher);
+                        self.start(old.config(), launcher);
                     }
                     why.cause = format!("its changed entry does not work: {}", why.cause);
                     self.report(why, launcher);
                 }
             }
         }
-        self.draining
-            .retain(|server| !matches!(server.state(), State::Stopped));
+        let has_stopped = |server: &mut Rc<Server>| matches!(server.state(), State::Stopped);
+        if self.draining.extract_if(.., has_stopped).count() > 0
+            && let Some(server) = &self.server
+            && matches!(server.state(), State::Failed | State::Paused { .. })
+        {
+            // The one that has stopped may have held its port.
+            server.request_start();
+        }
     }
 
     /// Gives the catalog whatever is new. Pins go first, so that a changed tool is never listed.
@@ -155,26 +148,20 @@ impl Slot {
         if is_replaced(&mut self.pins, pins) && status.is_some() {
             changes |= catalog.set_pins(self.key, self.pins.as_deref().cloned());
         }
-        if is_replaced(
-            &mut self.listing,
-            status.and_then(|status| status.listing.clone()),
-        ) {
+        let listing = status.and_then(|status| status.listing.clone());
+        if is_replaced(&mut self.listing, listing) {
             changes |= catalog.set_listing(self.key, self.listing.clone());
         }
         changes
     }
 
-    fn run(&mut self, config: &Arc<config::Server>, launcher: &Launcher) {
-        if self
-            .hand_over
-            .as_ref()
-            .is_some_and(|hand_over| hand_over.config() == config)
-        {
+    fn start_or_hand_over(&mut self, config: &Arc<config::Server>, launcher: &Launcher) {
+        if self.hand_over.as_ref().map(HandOver::config) == Some(config) {
             return;
         }
         self.hand_over = None;
         let Some(server) = &self.server else {
-            return self.restart(Arc::clone(config), launcher);
+            return self.start(Arc::clone(config), launcher);
         };
         let (old, state) = (server.config(), server.state());
         if old.launch == config.launch && old.protocol == config.protocol && !server.is_retired() {
@@ -190,7 +177,7 @@ impl Slot {
             state,
             State::Starting | State::Failed | State::Paused { .. }
         ) {
-            self.restart(Arc::clone(config), launcher);
+            self.start(Arc::clone(config), launcher);
         } else {
             // The catalog takes the new filters and pins at once, so the old server must too.
             server.reconfigure(Arc::new(config::Server {
@@ -204,12 +191,9 @@ impl Slot {
     }
 
     /// Without a hand-over, for when no server works that could be kept.
-    fn restart(&mut self, config: Arc<config::Server>, launcher: &Launcher) {
-        self.replace(Some(launcher.spawner.spawn(
-            config,
-            &self.client_state,
-            launcher.start,
-        )));
+    fn start(&mut self, config: Arc<config::Server>, launcher: &Launcher) {
+        let server = (launcher.spawner).spawn(config, &self.client_state, launcher.start);
+        self.replace(Some(server));
     }
 
     fn report(&mut self, mut why: Diagnosis, launcher: &Launcher) {

@@ -20,9 +20,6 @@ pub enum Startup {
     Over,
 }
 
-/// The request must wait for the end of the start-up.
-pub struct NotOver;
-
 impl Startup {
     pub fn begin(list_wait: Duration, scheduler: &Scheduler) -> Self {
         Self::AwaitingInstructions {
@@ -37,10 +34,6 @@ impl Startup {
     #[inline]
     pub fn is_over(&self) -> bool {
         matches!(self, Self::Over)
-    }
-
-    pub fn wait(&self) -> Result<(), NotOver> {
-        self.is_over().then_some(()).ok_or(NotOver)
     }
 
     pub fn awaits_instructions(&self) -> bool {

@@ -48,12 +48,7 @@ impl Session {
             },
             (None, _) if message.method.is_none() => {}
             (None, _) if has_null_id(message) => {
-                self.reject(
-                    None,
-                    batch,
-                    code::INVALID_REQUEST,
-                    "a request's id must not be null",
-                );
+                self.reject_invalid(None, batch, "a request's id must not be null");
             }
             (None, _) => return Incoming::Notification,
         }
@@ -67,12 +62,7 @@ impl Session {
         match members.len() {
             0 => self.receive_malformed(text, Message::parse(text), None),
             1..=MAX_BATCH_MEMBERS => return Some((self.sink.begin_batch(), members)),
-            _ => self.reject(
-                None,
-                None,
-                code::INVALID_REQUEST,
-                "a batch may hold at most 4,096 messages",
-            ),
+            _ => self.reject_invalid(None, None, "a batch may hold at most 4,096 messages"),
         }
         None
     }
@@ -102,18 +92,11 @@ impl Session {
             .recorder
             .noise(Peer::HOST, "(a message of more than 64 MiB)");
         let id = oversized.id.as_ref().map(Id::raw);
-        if !oversized.is_reply {
-            self.reject(
-                id,
-                None,
-                code::INVALID_REQUEST,
-                "a message may be at most 64 MiB",
-            );
+        if oversized.is_reply {
+            return id?.parse().ok().map(ServerRequestId);
         }
-        id.filter(|_| oversized.is_reply)?
-            .parse()
-            .ok()
-            .map(ServerRequestId)
+        self.reject_invalid(id, None, "a message may be at most 64 MiB");
+        None
     }
 
     pub fn on_initialized(&mut self) {
@@ -128,6 +111,10 @@ impl Session {
         self.check_all_answered();
     }
 
+    fn reject_invalid(&mut self, id: Option<&str>, batch: Option<BatchId>, why: &str) {
+        self.reject(id, batch, code::INVALID_REQUEST, why);
+    }
+
     #[inline]
     fn receive_request(
         &mut self,
@@ -138,17 +125,12 @@ impl Session {
     ) -> Incoming {
         let fields = RequestMeta::of(message);
         let own = fields.capabilities.map(|own| self.capabilities.parse(own));
-        let request = read_request(
-            id,
-            message,
-            &fields,
-            own.unwrap_or(self.capabilities()),
-            batch,
-        );
+        let capabilities = own.unwrap_or(self.capabilities());
+        let request = read_request(id, message, &fields, capabilities, batch);
         let (method, era) = (request.method, request.era);
         if self.requests.insert(key, request).is_err() {
             let why = "a request with this id is still open";
-            self.reject(Some(id.raw()), batch, code::INVALID_REQUEST, why);
+            self.reject_invalid(Some(id.raw()), batch, why);
             return Incoming::Handled;
         }
         self.sink.expect_reply(batch);
@@ -208,11 +190,8 @@ fn rejection<'a>(
     parsed: Result<Message<'a>, Malformed<'a>>,
 ) -> Option<(Option<Json<'a>>, i64, &'static str)> {
     let (Ok(Message { id, .. }) | Err(Malformed::NotJsonRpc { id })) = parsed else {
-        return Some((
-            None,
-            code::PARSE_ERROR,
-            "this line is not JSON; send one message a line",
-        ));
+        let why = "this line is not JSON; send one message a line";
+        return Some((None, code::PARSE_ERROR, why));
     };
     let has = |key: &str| Json::parse(text).and_then(|value| value.get(key)).is_some();
     // A reply gets none: its id is one of ours, and means something else to the host.

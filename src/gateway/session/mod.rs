@@ -189,14 +189,12 @@ impl Session {
             BARRIER_DELAY
         };
         let _timer = self.scheduler.after(delay, Event::BarrierOver(key));
-        self.set_stage(
-            key,
-            Stage::Held {
-                reply,
-                ping,
-                _timer,
-            },
-        );
+        let held = Stage::Held {
+            reply,
+            ping,
+            _timer,
+        };
+        self.set_stage(key, held);
     }
 
     #[inline]

@@ -83,36 +83,31 @@ impl Subscriptions {
         if let Some(requests) = self.unconfirmed.get_mut(uri) {
             requests.push(request);
         }
-        Ok(self.unheld(earlier))
+        Ok(self.no_longer_held(earlier))
     }
 
     /// Returns the topic if this is what confirmed it.
-    pub fn accept(&mut self, request: RequestKey, uri: &str) -> Option<ServerTopic> {
-        self.unconfirmed
-            .get(uri)?
-            .contains(&request)
-            .then_some(())?;
-        self.unconfirmed.remove(uri);
-        self.legacy.topics.get(uri).cloned()
+    pub fn accept(&mut self, request: RequestKey) -> Option<ServerTopic> {
+        let mut all = self
+            .unconfirmed
+            .extract_if(.., |_, open| open.contains(&request));
+        self.legacy.topics.get(&all.next()?.0).cloned()
     }
 
-    /// A refusal ends nothing that another request has confirmed, or may still confirm.
-    pub fn refuse(&mut self, request: RequestKey, uri: &str) -> Vec<ServerTopic> {
-        let is_last = self.unconfirmed.get_mut(uri).is_some_and(|requests| {
-            requests.retain(|other| *other != request);
-            requests.is_empty()
-        });
-        if is_last {
-            self.unsubscribe(uri)
-        } else {
-            Vec::new()
-        }
+    /// A refusal or cancellation ends nothing that another request has confirmed, or may confirm.
+    pub fn refuse(&mut self, request: RequestKey) -> Vec<ServerTopic> {
+        let was_last = |_: &String, open: &mut Vec<RequestKey>| {
+            open.retain(|other| *other != request);
+            open.is_empty()
+        };
+        let ended = self.unconfirmed.extract_if(.., was_last).next();
+        ended.map_or(Vec::new(), |(uri, _)| self.unsubscribe(&uri))
     }
 
     pub fn unsubscribe(&mut self, uri: &str) -> Vec<ServerTopic> {
         self.unconfirmed.remove(uri);
         let ended = self.legacy.topics.remove(uri);
-        self.unheld(ended)
+        self.no_longer_held(ended)
     }
 
     /// Grants each URI and task id that `find` knows, given its field. Returns the acknowledgement, and the topics.
@@ -161,7 +156,7 @@ impl Subscriptions {
 
     pub fn end_listen(&mut self, request: RequestKey) -> Vec<ServerTopic> {
         let ended = self.listeners.remove(&request).unwrap_or_default();
-        self.unheld(ended.topics.into_values())
+        self.no_longer_held(ended.topics.into_values())
     }
 
     /// The result with which each `subscriptions/listen` is closed.
@@ -179,7 +174,7 @@ impl Subscriptions {
         }
     }
 
-    fn unheld(&self, ended: impl IntoIterator<Item = ServerTopic>) -> Vec<ServerTopic> {
+    fn no_longer_held(&self, ended: impl IntoIterator<Item = ServerTopic>) -> Vec<ServerTopic> {
         let mut ended: BTreeSet<ServerTopic> = ended.into_iter().collect();
         let mut held = self.subscribers().flat_map(|one| one.topics.values());
         while !ended.is_empty()
@@ -217,20 +212,20 @@ mod tests {
     #[test]
     fn a_refused_duplicate_keeps_the_subscription() {
         let mut all = requested_by(&[FIRST]);
-        assert_eq!(all.accept(FIRST, URI), Some(topic()));
+        assert_eq!(all.accept(FIRST), Some(topic()));
         all.begin_subscribe(SECOND, URI, &topic()).unwrap();
-        assert_eq!(all.refuse(SECOND, URI), []);
+        assert_eq!(all.refuse(SECOND), []);
         assert_eq!(all.unsubscribe(URI), [topic()]);
     }
 
     #[test]
     fn of_two_open_requests_one_acceptance_is_enough_and_two_refusals_end_it() {
         let mut all = requested_by(&[FIRST, SECOND]);
-        assert_eq!(all.refuse(FIRST, URI), []);
-        assert_eq!(all.accept(SECOND, URI), Some(topic()));
+        assert_eq!(all.refuse(FIRST), []);
+        assert_eq!(all.accept(SECOND), Some(topic()));
         let mut all = requested_by(&[FIRST, SECOND]);
-        assert_eq!(all.refuse(SECOND, URI), []);
-        assert_eq!(all.refuse(FIRST, URI), [topic()]);
+        assert_eq!(all.refuse(SECOND), []);
+        assert_eq!(all.refuse(FIRST), [topic()]);
     }
 
     #[test]

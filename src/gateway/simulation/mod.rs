@@ -88,12 +88,7 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
                 0 | 1 => run.reload(world.edit_config()),
                 2 => {
                     world.approve_tools(&context.dirs);
-                    run.handle.step(|gateway| {
-                        gateway
-                            .servers
-                            .current()
-                            .for_each(|server| server.reload_pins())
-                    });
+                    run.handle.step(|gateway| gateway.servers.reload_pins());
                 }
                 _ => run.host.act(),
             }

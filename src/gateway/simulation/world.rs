@@ -167,7 +167,7 @@ impl World {
         let chosen = self.below(SERVERS.len());
         self.editions.borrow_mut()[chosen] += self.below(2) as u32;
         let mut config = self.config();
-        let problem = || Problem::new("broken", "it is broken", "mend it");
+        let problem = || Problem::new("broken", "it is broken", "fix it");
         match self.below(6) {
             0 => drop(config.entries.remove(chosen)),
             1 => config.entries[chosen].state = EntryState::Disabled,

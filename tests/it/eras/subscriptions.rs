@@ -153,3 +153,15 @@ fn a_refused_duplicate_subscribe_keeps_the_subscription() {
     );
     assert!(server.received("resources/unsubscribe").is_empty());
 }
+
+#[test]
+fn a_cancelled_subscribe_is_undone() {
+    let spec = Spec::default().with_resource("r", "x://r");
+    let spec = spec.on("resources/subscribe", [Step::NoReply]);
+    let (_sandbox, server, mut host) = one_server(Era::Legacy, spec);
+    let request = host.send("resources/subscribe", json!({"uri": "x://r"}));
+    server.wait_for("resources/subscribe", 1);
+    host.cancel(request);
+    let undone = server.wait_for("resources/unsubscribe", 1);
+    assert_eq!(undone["params"]["uri"], "x://r");
+}

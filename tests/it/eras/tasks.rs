@@ -211,3 +211,39 @@ fn a_task_that_expires_unpolled_lets_its_server_go_idle() {
     let pid = server.launches().last().unwrap().pid;
     wait_for("the idle stop", || !is_running(pid));
 }
+
+#[test]
+fn the_id_of_a_task_that_is_gone_never_reaches_a_new_task_with_the_same_id() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.add("a", with_tasks(Era::Legacy));
+    let mut host = host_with_tasks(&sandbox, Era::Legacy);
+    let first = begin(&mut host, "a_run", "1");
+    sandbox.set_entry("a", sandbox.server("new", with_tasks(Era::Legacy)).entry());
+    wait_for("the hand-over", || host.pid_behind("a_echo") != old.pid());
+    let second = begin(&mut host, "a_run", "1");
+    host.request("tasks/cancel", first.clone()).result();
+    assert_eq!(host.request("tasks/cancel", first).error_code(), -32602);
+    assert_eq!(
+        host.request("tasks/get", second).result()["status"],
+        "working"
+    );
+}
+
+#[test]
+fn a_server_that_needs_the_port_of_a_draining_one_starts_when_that_has_stopped() {
+    let spec = with_tasks(Era::Legacy).on_start([Step::HoldPort(free_port())]);
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", spec);
+    let mut host = host_with_tasks(&sandbox, Era::Legacy);
+    let task = begin(&mut host, "a_run", "1");
+    let old = server.pid();
+    sandbox.set_entry("a", server.entry_with(json!({"disabled": true})));
+    wait_for("the drain", || draining(&mut host) != json!([]));
+    sandbox.set_entry("a", server.entry());
+    host.wait_for_stderr("restarts are paused");
+    host.request("tasks/cancel", task).result();
+    wait_for("a new process", || {
+        host.status().text().contains("- a: ready")
+    });
+    assert_ne!(host.pid_behind("a_echo"), old);
+}

@@ -104,8 +104,8 @@ fn if_the_new_one_fails_the_old_one_stays_and_the_failure_is_reported() {
     wait_for("the report", || host.status().text().contains("wrong flag"));
     assert_eq!(host.pid_behind("a_echo"), old.launches()[0].pid);
 
-    replace(&sandbox, "mended", Spec::default());
-    wait_for_replacement(&mut host, "mended");
+    replace(&sandbox, "fixed", Spec::default());
+    wait_for_replacement(&mut host, "fixed");
 }
 
 #[test]

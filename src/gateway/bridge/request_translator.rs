@@ -58,3 +58,43 @@ impl RequestTranslator {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::gateway::testing::{TestHost, destination};
+    use crate::protocol::{MODERN, meta};
+
+    async fn translate(host: Era, server: Era, params: Value) -> Result<Value, Answer> {
+        let (mut host, (to, _open)) = (TestHost::operating(host).await, destination(server).await);
+        let (key, message) = host.request("tools/call", params);
+        let open = host.session.request(key).unwrap();
+        let mut request = Routable::new(key, open, &message);
+        RequestTranslator::new(ClientHello::new("{}")).translate(open, &mut request, &to, None)?;
+        Ok(serde_json::from_str(&request.edits.to_text()).unwrap())
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn only_a_modern_server_gets_protocol_fields_or_a_request_state() {
+        for host in [Era::Legacy, Era::Modern] {
+            for (server, version) in [(Era::Legacy, Value::Null), (Era::Modern, MODERN.into())] {
+                let sent = translate(host, server, json!({"name": "work"}))
+                    .await
+                    .unwrap();
+                assert_eq!(sent["params"]["_meta"][meta::PROTOCOL_VERSION], version);
+            }
+        }
+        let retry = json!({"name": "work", "requestState": "s"});
+        assert!(
+            translate(Era::Modern, Era::Modern, retry.clone())
+                .await
+                .is_ok()
+        );
+        assert_eq!(
+            translate(Era::Modern, Era::Legacy, retry).await,
+            Err(unknown_state())
+        );
+    }
+}
