@@ -1,5 +1,6 @@
 //! What all of a run's servers share.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
@@ -9,6 +10,7 @@ use crate::config::{self, Launch};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, Environment, run_blocking_limited};
 use crate::memo;
+use crate::protocol::ids::ConnectionId;
 use crate::redact::Redactor;
 use crate::transcript::{Event, Recorder};
 use crate::transport::{self, Ending, Link, LinkEvent};
@@ -22,6 +24,7 @@ pub struct Context {
     pub system: Rc<dyn System>,
     /// Has a receiver for each server that is not yet wholly gone.
     running: Rc<watch::Sender<()>>,
+    last_connection: Rc<RefCell<ConnectionId>>,
 }
 
 /// Processes, the network and the blocking pool. The simulation has its own.
@@ -44,6 +47,7 @@ impl Context {
             recorder: Recorder::off(),
             system: Rc::new(RealSystem),
             running: Rc::default(),
+            last_connection: Rc::default(),
         }
     }
 
@@ -62,6 +66,10 @@ impl Context {
     /// `all_gone` waits until this is dropped.
     pub(super) fn track_server(&self) -> watch::Receiver<()> {
         self.running.subscribe()
+    }
+
+    pub(super) fn next_connection_id(&self) -> ConnectionId {
+        self.last_connection.borrow_mut().advance()
     }
 
     pub fn record(&self, id: &str, event: Event) {

@@ -23,9 +23,13 @@ use crate::redact::Redactor;
 use crate::transport::{Link, Outbox, Reader};
 use crate::wire::{Message, Placement};
 
+/// One for each test, so that its connections have different ids.
 pub fn context() -> Context {
-    let dirs = Dirs::under("unused".as_ref());
-    Context::new(Default::default(), dirs, Redactor::default())
+    thread_local!(static CONTEXT: Context = {
+        let dirs = Dirs::under("unused".as_ref());
+        Context::new(Default::default(), dirs, Redactor::default())
+    });
+    CONTEXT.with(Context::clone)
 }
 
 /// Its servers never start: each launch fails with what `launch` gives, or else hangs.

@@ -3,7 +3,6 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -74,9 +73,8 @@ impl Connection {
         protocol_fields: Option<String>,
         gone: CancellationToken,
     ) -> Rc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Rc::new(Self {
-            id: ConnectionId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            id: context.next_connection_id(),
             server_id: server_id.to_owned(),
             context: context.clone(),
             peer: context.recorder.peer(server_id),

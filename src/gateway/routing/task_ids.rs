@@ -31,24 +31,22 @@ impl TaskIds {
     }
 
     /// The id that the host has, or would get. A server may store its tasks, so an id from its
-    /// earlier generation is the same task, unless that one `is_running` there still.
-    pub fn exposed(
-        &self,
-        from: Source,
-        original: &str,
-        is_running: impl Fn(&str) -> bool,
-    ) -> String {
-        let (mut exposed, mut stored) = (original.to_owned(), None);
+    /// earlier generation is the same task, unless the caller knows that it `is_other`.
+    pub fn exposed(&self, from: Source, original: &str, is_other: impl Fn(&str) -> bool) -> String {
+        let (mut exposed, (server, connection)) = (original.to_owned(), from);
         while let Some(known) = self.known.get(&exposed) {
-            let is_same_id = known.server == from.0 && known.original == original;
-            if is_same_id && known.connection == from.1 {
-                return exposed;
-            } else if is_same_id && !is_running(&exposed) {
-                stored.get_or_insert_with(|| exposed.clone());
+            if known.server != server || known.original != original {
+                exposed = format!("{}+{exposed}", server.0);
+                continue;
             }
-            exposed = format!("{}+{exposed}", from.0.0);
+            let own = format!("{}.{connection}+{exposed}", server.0);
+            let is_stored = !is_other(&exposed) && !self.known.contains_key(&own);
+            if known.connection == connection || is_stored {
+                break;
+            }
+            exposed = own;
         }
-        stored.unwrap_or(exposed)
+        exposed
     }
 
     /// Returns the id of a task that is forgotten to make room.
@@ -77,14 +75,14 @@ mod tests {
     }
 
     #[test]
-    fn an_id_is_qualified_for_another_server_or_beside_a_running_task_and_then_stays() {
+    fn an_id_is_qualified_for_another_server_or_another_task_and_then_stays() {
         let mut ids = TaskIds::default();
         ids.insert("t", from(0, 1), "t");
         assert_eq!(ids.exposed(from(1, 2), "t", |_| false), "1+t");
         assert_eq!(ids.exposed(from(0, 3), "t", |_| false), "t");
-        assert_eq!(ids.exposed(from(0, 3), "t", |_| true), "0+t");
-        ids.insert("0+t", from(0, 3), "t");
-        assert_eq!(ids.exposed(from(0, 3), "t", |_| false), "0+t");
+        assert_eq!(ids.exposed(from(0, 3), "t", |_| true), "0.3+t");
+        ids.insert("0.3+t", from(0, 3), "t");
+        assert_eq!(ids.exposed(from(0, 3), "t", |_| false), "0.3+t");
     }
 
     #[test]

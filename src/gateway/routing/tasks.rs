@@ -181,7 +181,10 @@ impl Tasks {
 
     fn begin(&mut self, call: &Call, task: Json<'_>, edits: &mut Splice<'_>) -> Option<()> {
         let (to, is_legacy) = (&call.to, call.to.connection.era() == Era::Legacy);
-        let exposed = self.expose((to.key, to.connection.id()), task.get("taskId")?, edits)?;
+        let (from, id) = ((to.key, to.connection.id()), task.get("taskId")?);
+        // It is new, so the host's id for an earlier generation's task must not lead to it.
+        let exposed = self.ids.exposed(from, &id.as_str()?, |_| true);
+        self.expose_as(&exposed, from, id, edits)?;
         // An id that is too long to remember cannot be routed.
         self.owner(&exposed)?;
         let running = Running {
@@ -224,17 +227,27 @@ impl Tasks {
         task.expiry = left.map(|left| self.scheduler.after(left, expired));
     }
 
-    /// Remembers a server's task id, edits it if it must be qualified, and returns the host's.
     fn expose(&mut self, from: Source, id: Json<'_>, edits: &mut Splice<'_>) -> Option<String> {
+        let exposed = self.exposed_id(from, &id.as_str()?);
+        self.expose_as(&exposed, from, id, edits).and(Some(exposed))
+    }
+
+    /// Remembers a server's task id, and edits it if the host knows it by another.
+    fn expose_as(
+        &mut self,
+        exposed: &str,
+        from: Source,
+        id: Json<'_>,
+        edits: &mut Splice<'_>,
+    ) -> Option<()> {
         let original = id.as_str()?;
-        let exposed = self.exposed_id(from, &original);
         if exposed != original {
-            edits.replace(id, quote(&exposed));
+            edits.replace(id, quote(exposed));
         }
-        if let Some(forgotten) = self.ids.insert(&exposed, from, &original) {
+        if let Some(forgotten) = self.ids.insert(exposed, from, &original) {
             self.release(&forgotten);
         }
-        Some(exposed)
+        Some(())
     }
 }
 
