@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { interopDir, node, packagesDir, script, trunkline } from "./lib/paths.mjs";
-import { TIMEOUT_MS, Sandbox } from "./lib/sandbox.mjs";
+import { Sandbox, TIMEOUT_MS } from "./lib/sandbox.mjs";
 
 const SUITE = "@modelcontextprotocol/conformance";
 

@@ -10,7 +10,7 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 import { connect, launchOptions, textOf, watch } from "./lib/client.mjs";
 import { interopDir, python, trunkline } from "./lib/paths.mjs";
-import { TIMEOUT_MS, Sandbox } from "./lib/sandbox.mjs";
+import { Sandbox, TIMEOUT_MS } from "./lib/sandbox.mjs";
 import { sdkServer } from "./lib/servers.mjs";
 
 const MODERN = "2026-07-28";
