@@ -14,6 +14,7 @@ mod files;
 mod front;
 mod gateway;
 mod hosts;
+mod known_hosts;
 mod logging;
 mod memo;
 #[cfg(any(test, feature = "fuzzing"))]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::own_path::own_path;
 use super::table::{Host, HostFile};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
@@ -27,6 +28,7 @@ impl GatewayEntry {
     pub fn new(
         host: &Host,
         sources: &Sources,
+        dirs: &Dirs,
         workspace: Option<&Path>,
     ) -> Result<Self, Diagnosis> {
         let text = |path: &Path| Value::from(path.to_string_lossy());
@@ -44,7 +46,7 @@ impl GatewayEntry {
         let env = Map::from_iter(folders);
         let mut entry = Map::new();
         entry.extend(host.needs_type.then(|| ("type".into(), "stdio".into())));
-        entry.insert("command".into(), text(&own_path()?));
+        entry.insert("command".into(), text(&own_path(dirs)?));
         entry.insert("args".into(), args.into());
         entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
         Ok(Self(entry))
@@ -133,19 +135,6 @@ fn words(entry: &Value) -> Vec<String> {
     words
         .filter_map(|word| word.as_str().map(str::to_owned))
         .collect()
-}
-
-/// A package manager's link on the PATH outlives an upgrade, and the file behind it does not.
-fn own_path() -> Result<PathBuf, Diagnosis> {
-    let real = std::env::current_exe().map_err(|error| {
-        let cause = format!("cannot tell where this program is: {error}");
-        Diagnosis::new("own-path", cause, "run it by its full path")
-    })?;
-    let real = files::resolve(&real);
-    let link = which::which("trunkline").ok();
-    Ok(link
-        .filter(|link| link.is_absolute() && files::resolve(link) == real)
-        .unwrap_or(real))
 }
 
 /// A host's file that has our entry.

@@ -5,6 +5,7 @@ mod gateway_entry;
 mod git;
 mod import;
 mod install_record;
+mod own_path;
 mod start_folder;
 mod table;
 

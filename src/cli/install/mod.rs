@@ -33,7 +33,12 @@ pub fn run(args: Args) -> Outcome {
     let mut install = Installation::new(args.target)?;
     keep_served_configs(&mut install)?;
     let host = install.file.host;
-    let entry = GatewayEntry::new(host, &install.sources, install.file.project.as_deref())?;
+    let entry = GatewayEntry::new(
+        host,
+        &install.sources,
+        &install.dirs,
+        install.file.project.as_deref(),
+    )?;
     let change_host = |document: &mut Document, moves: &[Move]| {
         moves.iter().try_for_each(|server| server.cut(document))?;
         entry.write(host, document)
@@ -100,10 +105,11 @@ fn keep_served_configs(install: &mut Installation) -> Outcome<()> {
 
 fn print(args: &HostArgs) -> Outcome {
     let host = Host::named(&args.host).unwrap_or(Host::by_default());
-    let sources = args.scope.sources(&run::dirs()?)?;
+    let dirs = run::dirs()?;
+    let sources = args.scope.sources(&dirs)?;
     let is_fixed = args.scope.project || args.scope.workspace.is_some();
     let workspace = sources.workspace.as_deref().filter(|_| is_fixed);
-    output::json(&GatewayEntry::new(host, &sources, workspace)?.snippet(host));
+    output::json(&GatewayEntry::new(host, &sources, &dirs, workspace)?.snippet(host));
     Ok(ExitCode::SUCCESS)
 }
 
