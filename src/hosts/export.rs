@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::install_record::Move;
-use super::table::Host;
 use crate::config::{self, Part};
 use crate::files;
+use crate::known_hosts::Host;
 
 /// Keys that decide which tools the model gets. Losing one is worth a warning.
 const FILTER_KEYS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::host_file::HostFile;
 use super::own_path::own_path;
-use super::table::{Host, HostFile};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment, HOME_VARIABLE};
+use crate::known_hosts::Host;
 
 /// Short, because Cursor drops a tool when this key and its name reach 60 characters.
 const KEY: &str = "mux";

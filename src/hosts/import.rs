@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::host_file::HostFile;
 use super::start_folder::depends_on_folder;
-use super::table::HostFile;
 use crate::config::{self, Command};
 
 impl HostFile {

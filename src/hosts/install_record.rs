@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::gateway_entry::{Installed, installed};
-use super::table::{Host, HostFile};
+use super::host_file::HostFile;
 use crate::config::{Document, Problem};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
+use crate::known_hosts::Host;
 
 const VERSION: u32 = 1;
 

@@ -3,16 +3,16 @@
 mod export;
 mod gateway_entry;
 mod git;
+mod host_file;
 mod import;
 mod install_record;
 mod own_path;
 mod start_folder;
-mod table;
 
 pub use export::Export;
 pub use gateway_entry::{GatewayEntry, Installed, installed};
 pub use git::is_tracked;
+pub use host_file::HostFile;
 pub use import::node_memo_folder;
 pub use install_record::{InstallRecord, Move};
 pub use start_folder::depends_on_folder;
-pub use table::{Host, HostFile};

@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
 use crate::files;
-use crate::hosts::{self, Host, Installed};
+use crate::hosts::{self, Installed};
+use crate::known_hosts::Host;
 
 /// The problems and the warnings.
 pub fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {

@@ -8,7 +8,8 @@ use crate::cli::{output, run};
 use crate::config::{self, Document, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
-use crate::hosts::{self, GatewayEntry, Host, HostFile};
+use crate::hosts::{self, GatewayEntry, HostFile};
+use crate::known_hosts::Host;
 use crate::redact::Redactor;
 
 #[derive(clap::Args)]

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 pub use self::installation::{HostArgs, Installation};
 use super::{Outcome, changes, output, run};
 use crate::config::{Document, Problem, SECTION};
-use crate::hosts::{GatewayEntry, Host, InstallRecord, Move};
+use crate::hosts::{GatewayEntry, InstallRecord, Move};
+use crate::known_hosts::Host;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
