@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Kind;
+use super::repair::ApiRule;
 use crate::protocol::Diagnosis;
 
 const MAX_EVIDENCE_LINES: usize = 12;
+/// A generator's mistake is in every tool that it wrote, and one fix covers them all.
+const MAX_SCHEMA_EVIDENCE_LINES: usize = 5;
 const MAX_QUOTED_CHARS: usize = 120;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +17,7 @@ pub enum Fault {
     Withheld,
     Repaired,
     Repeated,
+    Schema(ApiRule),
     PrefixClash,
     NameClash,
     Shortened,
@@ -29,7 +33,11 @@ impl Findings {
     pub fn add(&mut self, fault: Fault, evidence: String) {
         let (lines, count) = self.0.entry(fault).or_default();
         *count += 1;
-        if lines.len() < MAX_EVIDENCE_LINES {
+        let limit = match fault {
+            Fault::Schema(_) => MAX_SCHEMA_EVIDENCE_LINES,
+            _ => MAX_EVIDENCE_LINES,
+        };
+        if lines.len() < limit {
             lines.push(evidence);
         }
     }
@@ -37,6 +45,10 @@ impl Findings {
     /// Evidence that starts with the item, such as `tool "a.b"`, and goes on with `rest`.
     pub fn add_about(&mut self, fault: Fault, kind: Kind, item: &str, rest: &str) {
         self.add(fault, format!("{} {}{rest}", kind.noun(), quoted(item)));
+    }
+
+    pub fn retain(&mut self, stays: impl Fn(Fault) -> bool) {
+        self.0.retain(|fault, _| stays(*fault));
     }
 
     pub fn into_diagnoses(self, id: &str) -> Vec<Diagnosis> {
@@ -61,6 +73,7 @@ impl Fault {
                 let cause = "pinned tools are withheld until they are approved";
                 return Diagnosis::new("pin-changed", cause, hint);
             }
+            Self::Schema(rule) => return rule.diagnosis(),
             Self::Withheld => (
                 "definition-withheld",
                 "definitions that hosts reject are left out",

@@ -98,6 +98,13 @@ impl ItemSource<'_> {
             for flaw in repair.flaws {
                 report(Fault::Repaired, &format!(": {flaw}"));
             }
+            // A tool behind search reaches the model as text.
+            if kind == Kind::Tools && !self.exposure.search {
+                let repaired = repair.text.as_deref().and_then(Json::parse);
+                for (rule, found) in repair::broken_api_rules(repaired.unwrap_or(definition)) {
+                    report(Fault::Schema(rule), &format!(" has {found}"));
+                }
+            }
             let withheld = match self.pins {
                 _ if kind != Kind::Tools || !self.exposure.pin => None,
                 Some(pins) => pins.mismatch(self.listing, &original, sent),

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::findings::{Fault, quoted};
+use super::findings::{Fault, Findings, quoted};
 use super::items::digest;
 use super::server_catalog::ServerCatalog;
 use super::servers::Servers;
@@ -42,7 +42,10 @@ impl NewWarnings {
             if reported.len() > MAX_REMEMBERED_WARNINGS {
                 reported.clear();
             }
-            for warning in of(uris, server) {
+            let mut findings = findings(uris, server);
+            // Whether these matter depends on the model, and hosts show all of stderr as errors.
+            findings.retain(|fault| !matches!(fault, Fault::Schema(_)));
+            for warning in findings.into_diagnoses(&server.member().id) {
                 if reported.insert(digest((&warning.code, &warning.evidence))) {
                     new.push((server.key(), warning));
                 }
@@ -53,8 +56,12 @@ impl NewWarnings {
 }
 
 pub fn of(uris: UriResolver<'_>, server: &ServerCatalog) -> Vec<Diagnosis> {
+    findings(uris, server).into_diagnoses(&server.member().id)
+}
+
+fn findings(uris: UriResolver<'_>, server: &ServerCatalog) -> Findings {
     let Some(mut findings) = server.findings().cloned() else {
-        return Vec::new();
+        return Findings::default();
     };
     if let Some(wanted) = &server.prefix().clashed_with {
         let reason = match wanted.eq_ignore_ascii_case(names::RESERVED) {
@@ -79,5 +86,5 @@ pub fn of(uris: UriResolver<'_>, server: &ServerCatalog) -> Vec<Diagnosis> {
             }
         }
     }
-    findings.into_diagnoses(&server.member().id)
+    findings
 }

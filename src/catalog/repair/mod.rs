@@ -1,19 +1,23 @@
 //! Makes a definition acceptable to hosts, which reject a whole list for one bad item.
 
+mod api_fixes;
+mod api_rules;
+mod keywords;
 mod output_schema;
 mod results;
 mod rules;
 mod shape;
 mod text;
 
+pub use api_rules::ApiRule;
 pub use results::result_faults;
 
 use super::Kind;
 use super::findings::quoted;
-use crate::wire::{Json, compact};
+use crate::wire::{Json, Splice, compact};
 use shape::{Repairs, described};
 
-const ANY_OBJECT: &str = r#"{"type":"object"}"#;
+const ANY_OBJECT: &str = r#"{"type":"object","properties":{}}"#;
 
 pub struct Repair {
     /// The new text, if any byte had to change.
@@ -47,19 +51,54 @@ pub fn repair(kind: Kind, definition: Json<'_>) -> Result<Repair, String> {
             .push("it holds half of a surrogate pair".to_owned());
     }
     repairs.prune(shape, parsed, "");
+    let mut is_input_repaired = false;
     if kind == Kind::Tools {
+        let other_flaws = repairs.flaws.len();
         repair_input(parsed, &mut repairs)?;
+        is_input_repaired = repairs.flaws.len() > other_flaws;
         repair_output(parsed, &mut repairs);
     } else if !parsed.get("name").is_some_and(Json::is_string)
         && let Some(uri) = parsed.get(kind.identity())
     {
         repairs.set(parsed, "name", uri.raw(), "it has no `name`");
     }
-    let Repairs { splice, flaws } = repairs;
-    let repaired = (!flaws.is_empty()).then(|| splice.finish());
+    let Repairs { splice, mut flaws } = repairs;
+    let mut repaired = (!flaws.is_empty()).then(|| splice.finish());
+    if let Some(tool) = repaired.as_deref().filter(|_| is_input_repaired) {
+        repaired = fit_to_apis(tool, &mut flaws).or(repaired);
+    }
     let one_line = compact(repaired.as_deref().unwrap_or(definition.raw()));
     let text = (one_line != definition.raw()).then(|| one_line.into_owned());
     Ok(Repair { text, flaws })
+}
+
+/// The rules of models' APIs that a tool breaks, each with the first place where it does.
+pub fn broken_api_rules(tool: Json<'_>) -> Vec<(ApiRule, String)> {
+    let schema = tool.get("inputSchema");
+    let schema = schema.and_then(|schema| api_rules::parse(schema.raw()));
+    let broken = schema.iter().flat_map(api_rules::broken_by);
+    let is_reported = |(rule, _): &(ApiRule, String)| *rule != ApiRule::NoProperties;
+    broken.filter(is_reported).collect()
+}
+
+/// A host would have refused the schema that was sent. Its repair must not fail every chat instead.
+fn fit_to_apis(tool: &str, flaws: &mut Vec<String>) -> Option<String> {
+    let text = Json::parse(tool)?.get("inputSchema")?;
+    let mut schema = api_rules::parse(text.raw())?;
+    let mut broken = Vec::from_iter(api_rules::broken_by(&schema));
+    broken.retain(|(rule, _)| *rule != ApiRule::PropertyName);
+    if broken.is_empty() {
+        return None;
+    }
+    // Nearly always a part of the flaw that was already named.
+    broken.retain(|(rule, _)| *rule != ApiRule::NoProperties);
+    let flaw = |(_, found)| format!("`inputSchema` has {found}");
+    flaws.extend(broken.into_iter().map(flaw));
+    api_fixes::apply(&mut schema);
+    let mut splice = Splice::new(tool);
+    splice.replace(text, serde_json::Value::Object(schema).to_string());
+    // The fixes can add a few levels.
+    Some(splice.finish()).filter(|fitted| text::parsable(fitted).is_some())
 }
 
 fn repair_input(tool: Json<'_>, repairs: &mut Repairs<'_>) -> Result<(), String> {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::keywords::TYPES;
 use crate::catalog::findings::quoted;
 
 /// Bounds the work of checking one. A schema with a longer pattern is dropped unchecked.
@@ -21,10 +22,6 @@ const SUBSCHEMA_KEYWORDS: [&str; 9] = [
     "if",
     "then",
     "else",
-];
-
-const TYPES: [&str; 7] = [
-    "object", "array", "string", "number", "integer", "boolean", "null",
 ];
 
 /// Why a schema would not compile.

@@ -1,5 +1,6 @@
 //! The catalog's rules, tested without any process.
 
+mod api_rules;
 mod names;
 mod repair;
 mod uris;
@@ -59,7 +60,7 @@ fn tools(names: &[impl AsRef<str>]) -> Option<Rc<Listing>> {
         Kind::Tools,
         names
             .iter()
-            .map(|name| json!({"name": name.as_ref(), "inputSchema": {"type": "object"}})),
+            .map(|name| json!({"name": name.as_ref(), "inputSchema": {"type": "object", "properties": {}}})),
     )
 }
 

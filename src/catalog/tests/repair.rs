@@ -1,6 +1,6 @@
 use super::*;
 
-const OBJECT: &str = r#""inputSchema":{"type":"object"}"#;
+const OBJECT: &str = r#""inputSchema":{"type":"object","properties":{}}"#;
 
 /// What a legacy host is shown, and the warnings' codes.
 fn shown(kind: Kind, definition: &str) -> (String, String) {

@@ -160,7 +160,7 @@ impl<'a> MockServer<'a> {
                     .iter()
                     .filter(|exchange| exchange.method == "tools/call");
                 let names: BTreeSet<_> = calls.filter_map(Exchange::target).collect();
-                let tool = |name| json!({"name": name, "description": "Replays a recorded call", "inputSchema": {"type": "object"}});
+                let tool = |name| json!({"name": name, "description": "Replays a recorded call", "inputSchema": {"type": "object", "properties": {}}});
                 json!({"tools": names.into_iter().map(tool).collect::<Vec<_>>()})
             }
             method => {

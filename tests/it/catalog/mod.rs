@@ -7,6 +7,7 @@ mod list;
 mod names;
 mod pins;
 mod repair;
+mod schemas;
 mod search;
 mod uris;
 

@@ -31,7 +31,8 @@ fn a_bad_tool_is_repaired_or_withheld_alone() {
     ];
     sandbox.add("a", with_definitions(tools));
     let mut host = sandbox.host();
-    let repaired = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+    let repaired =
+        |name| json!({"name": name, "inputSchema": {"type": "object", "properties": {}}});
     let mut listed = host.list("tools");
     listed.retain(|tool| tool["name"].as_str().unwrap().starts_with("a_"));
     assert_eq!(
