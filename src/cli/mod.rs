@@ -15,6 +15,7 @@ mod login;
 mod lookup;
 mod memo;
 mod output;
+mod own_copy;
 mod run;
 mod scope;
 mod serve;
@@ -89,7 +90,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    match Cli::parse().command {
+    let code = match Cli::parse().command {
         Command::Serve(args) => conclude(serve::run(args)),
         Command::List(args) => conclude(list::run(args)),
         Command::Call(args) => conclude(call::run(args)),
@@ -110,7 +111,9 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => conclude(completions::run(args)),
         Command::Watchdog => conclude(watchdog()),
         Command::Echo => conclude(bench::echo()),
-    }
+    };
+    own_copy::explain_hints();
+    code
 }
 
 /// Started by the gateway, to stop its servers if it is killed. On Windows, job objects do this.

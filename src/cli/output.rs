@@ -4,6 +4,7 @@
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 use std::process::{ExitCode, Termination};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anstyle::{AnsiColor, Style};
@@ -21,6 +22,7 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 const HINT: Style = AnsiColor::Cyan.on_default().bold();
 
 static REDACTOR: Mutex<Option<Redactor>> = Mutex::new(None);
+static HAS_NAMED_A_COMMAND: AtomicBool = AtomicBool::new(false);
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 /// Lines with no control characters, coloured only when they reach a terminal.
@@ -51,6 +53,7 @@ impl Text {
             self.push(DIM, format!("\n{indent}  | ")).push(PLAIN, line);
         }
         self.push(PLAIN, format!("\n{indent}")).push(HINT, "hint: ");
+        watch_for_command(&found.hint);
         self.push(PLAIN, redacted(&found.hint))
     }
 
@@ -139,7 +142,20 @@ where
 
 /// Tells the user something on stderr.
 pub fn note(text: impl Display) {
-    Text::new(PLAIN, redacted(&text.to_string())).note();
+    let text = text.to_string();
+    watch_for_command(&text);
+    Text::new(PLAIN, redacted(&text)).note();
+}
+
+fn watch_for_command(advice: &str) {
+    if advice.contains("`trunkline ") || advice.contains(" trunkline ") {
+        HAS_NAMED_A_COMMAND.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Whether a note or a hint has told the user to run one of our commands.
+pub fn has_named_a_command() -> bool {
+    HAS_NAMED_A_COMMAND.load(Ordering::Relaxed)
 }
 
 pub fn warn(text: impl Display) {

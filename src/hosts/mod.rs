@@ -6,7 +6,7 @@ mod git;
 mod host_file;
 mod import;
 mod install_record;
-mod own_path;
+pub mod own_path;
 mod start_folder;
 
 pub use export::Export;

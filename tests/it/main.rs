@@ -8,6 +8,7 @@ mod eras;
 mod gateway;
 mod install;
 mod memo;
+mod own_copy;
 mod process;
 mod project;
 mod released;

@@ -56,6 +56,9 @@ pub fn run(args: Args) -> Outcome {
         change_host(&mut planned, &moves)?;
     }
     if !planned.is_changed() {
+        if let Some(done) = super::own_copy::refresh(&install)? {
+            return Ok(done);
+        }
         let path = install.file.path.display();
         output::note(format!(
             "{path} already has the gateway; nothing to change."
@@ -71,6 +74,7 @@ pub fn run(args: Args) -> Outcome {
     if let Some(refusal) = install.ask(question)? {
         return Ok(refusal);
     }
+    super::own_copy::write(&install.dirs)?;
 
     if !moves.is_empty() {
         moves = import::verify(&install, moves)?;
@@ -108,6 +112,9 @@ fn print(args: &HostArgs) -> Outcome {
     let host = Host::named(&args.host).unwrap_or(Host::by_default());
     let dirs = run::dirs()?;
     let sources = args.scope.sources(&dirs)?;
+    if !args.dry_run {
+        super::own_copy::write(&dirs)?;
+    }
     let is_fixed = args.scope.project || args.scope.workspace.is_some();
     let workspace = sources.workspace.as_deref().filter(|_| is_fixed);
     output::json(&GatewayEntry::new(host, &sources, &dirs, workspace)?.snippet(host));
