@@ -13,6 +13,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tokio::process::{Child, Command};
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::grace_periods::{EXIT_GRACE, POLL_INTERVAL, TERMINATE_GRACE};
 use super::process_group::ProcessGroup;
@@ -143,6 +145,8 @@ impl Watchdog {
 
 /// The main function of the watchdog process.
 pub fn watch(pipe: impl BufRead) {
+    // If this fails, it still serves a host that signals the gateway alone.
+    let _runtime = ignore_sigterm();
     let mut groups = BTreeMap::new();
     for line in pipe.lines().map_while(Result::ok) {
         let (key, leader) = line.split_once(' ').unwrap_or((&line, ""));
@@ -157,6 +161,14 @@ pub fn watch(pipe: impl BufRead) {
     groups.iter().for_each(|group| group.terminate());
     wait_for_exit(&mut groups, TERMINATE_GRACE);
     groups.iter().for_each(|group| group.kill());
+}
+
+/// Copilot CLI and opencode send SIGTERM to every descendant, and a server may ignore it.
+fn ignore_sigterm() -> io::Result<Runtime> {
+    let runtime = Builder::new_current_thread().enable_io().build()?;
+    // Tokio's handler stays when its listener is dropped.
+    runtime.block_on(async { signal(SignalKind::terminate()).map(drop) })?;
+    Ok(runtime)
 }
 
 fn wait_for_exit(groups: &mut Vec<ProcessGroup>, grace: Duration) {

@@ -52,3 +52,20 @@ fn a_killed_watchdog_is_replaced_and_told_of_the_running_servers() {
         !is_running(server.pid()) && !is_running(second)
     });
 }
+
+#[test]
+fn it_survives_a_sigterm_to_every_descendant_and_ends_a_stubborn_server() {
+    let stubborn = Spec::default().on_start([Step::IgnoreSignals]);
+    let (_sandbox, _, mut host) = one_server(Era::Legacy, stubborn.on_end([Step::Hang]));
+    let (server, watchdog) = (host.pid_behind("a_echo"), watchdogs(&host)[0]);
+    wait_for("its handler", || {
+        let caught = u64::from_str_radix(&proc_status(watchdog, "SigCgt").unwrap(), 16);
+        caught.unwrap() & 1 << (Signal::TERM.as_raw() - 1) != 0
+    });
+    send_signal(server, Signal::TERM);
+    send_signal(watchdog, Signal::TERM);
+    send_signal(host.pid(), Signal::KILL);
+    wait_for("both to end", || {
+        !is_running(server) && !is_running(watchdog)
+    });
+}
