@@ -10,7 +10,7 @@ use super::target::Target;
 use super::workload::Route;
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
-use crate::downstream;
+use crate::downstream::{self, CachedState, ClientHello};
 use crate::protocol::Era;
 
 const WARM_UP_TIME: Duration = Duration::from_millis(500);
@@ -57,7 +57,7 @@ impl<'a> Runner<'a> {
             target: self.target,
             rate: self.connector.plan.rate,
         });
-        downstream::list_all(&caller.connection).await?;
+        let listing = downstream::list_all(&caller.connection).await?;
         if let Some(fault) = workload.fault(&caller.call().await?) {
             let (via, hint) = match self.route {
                 Route::Direct => ("", "pass arguments that the tool accepts, with --args"),
@@ -69,7 +69,12 @@ impl<'a> Runner<'a> {
                 .with_evidence(fault.lines().map(str::to_owned)));
         }
         self.startup.get_or_insert(began.elapsed());
-        Ok(caller.connection.era())
+        let era = caller.connection.era();
+        if matches!(self.route, Route::Direct) && !self.target.is_embedded {
+            let (context, hello) = (self.connector.context, ClientHello::new("{}"));
+            CachedState::store(context, &self.server, &hello, (era, &listing)).await;
+        }
+        Ok(era)
     }
 
     pub fn startup(&self) -> Duration {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Kind, Listing, pins};
@@ -18,9 +19,6 @@ use crate::redact::Redactor;
 use crate::wire::Json;
 
 const VERSION: u32 = 1;
-
-/// Cursor's client capabilities, assumed until a host has connected.
-const DEFAULT_CAPABILITIES: &str = r#"{"elicitation":{},"roots":{"listChanged":false}}"#;
 
 /// Each edit of an entry leaves a file behind, which is deleted when it has been unused this long.
 const MAX_AGE: Duration = Duration::from_secs(90 * 24 * 60 * 60);
@@ -39,45 +37,79 @@ struct Versioned<T> {
     content: T,
 }
 
-/// A hash of all that a server's lists can depend on. Filters and prefixes are applied later, so
-/// changing them keeps the cache warm.
-pub fn key(
-    server: &Server,
-    login: Option<&str>,
-    capabilities: &str,
-    here: Option<&Path>,
-) -> String {
-    let mut launch = server.launch.clone();
-    if let Launch::Command(command) = &mut launch {
-        let cwd = command.cwd.take().or(here.map(Path::to_owned));
-        command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
+/// Where one server's lists are kept. Filters and prefixes are applied later, so changing them
+/// keeps the cache warm.
+#[derive(Clone)]
+pub struct Key {
+    /// A hash of all that the lists can depend on.
+    own: String,
+    /// The same for any folder, then for any folder and host. Each names the entry stored last.
+    wider: [String; 2],
+}
+
+impl Key {
+    pub fn new(
+        server: &Server,
+        login: Option<&str>,
+        capabilities: &str,
+        here: Option<&Path>,
+    ) -> Self {
+        let (mut launch, mut anywhere) = (server.launch.clone(), server.launch.clone());
+        if let (Launch::Command(command), Launch::Command(unplaced)) = (&mut launch, &mut anywhere)
+        {
+            let cwd = unplaced.cwd.take().or(here.map(Path::to_owned));
+            command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
+        }
+        let hash = |launch: &Launch, capabilities: Option<&str>| {
+            let capabilities = capabilities.and_then(pins::canonical);
+            let all = (launch, server.protocol, login, capabilities);
+            // Only a path that is not Unicode fails to serialize.
+            let text = serde_json::to_string(&all).unwrap_or_else(|_| format!("{all:?}"));
+            hex::encode(&Sha256::digest(text)[..16])
+        };
+        Self {
+            own: hash(&launch, Some(capabilities)),
+            wider: [Some(capabilities), None].map(|known| hash(&anywhere, known)),
+        }
     }
-    let capabilities = pins::canonical(capabilities);
-    let all = (&launch, server.protocol, login, capabilities);
-    // Only a path that is not Unicode fails to serialize.
-    let text = serde_json::to_string(&all).unwrap_or_else(|_| format!("{all:?}"));
-    hex::encode(&Sha256::digest(text)[..16])
 }
 
-pub fn load(dirs: &Dirs, key: &str) -> Cached {
-    read(&entry_path(dirs, key)).unwrap_or_default()
+pub fn load(dirs: &Dirs, key: &Key) -> Cached {
+    read(&entry_path(dirs, &key.own)).unwrap_or_default()
 }
 
-pub fn store(dirs: &Dirs, key: &str, cached: &Cached, redactor: &Redactor) {
+/// What the same launch listed in another folder or, failing that, to another host.
+pub fn load_nearest(dirs: &Dirs, key: &Key) -> Option<Cached> {
+    key.wider.iter().find_map(|wider| {
+        let latest: String = read(&latest_path(dirs, wider))?;
+        read(&entry_path(dirs, &latest)).filter(|cached: &Cached| cached.listing.is_some())
+    })
+}
+
+pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) {
     let listing = cached.listing.as_ref();
     let listing = listing.and_then(|listing| masked(listing, redactor));
-    write(&entry_path(dirs, key), &Cached { listing, ..*cached });
+    write(&entry_path(dirs, &key.own), &Cached { listing, ..*cached });
 }
 
-/// The client capabilities of the latest host.
-pub fn last_capabilities(dirs: &Dirs) -> String {
-    let remembered = read(&host_path(dirs)).filter(serde_json::Value::is_object);
-    remembered.map_or(DEFAULT_CAPABILITIES.to_owned(), |value| value.to_string())
+/// Makes this entry the one that `load_nearest` finds.
+pub fn mark_latest(dirs: &Dirs, key: &Key) {
+    for wider in &key.wider {
+        write_if_changed(&latest_path(dirs, wider), key.own.as_str().into());
+    }
 }
 
-pub fn remember_capabilities(dirs: &Dirs, capabilities: &str) {
-    if let Some(capabilities) = pins::canonical(capabilities) {
-        write(&host_path(dirs), &capabilities);
+/// The client capabilities and `clientInfo` of the latest host.
+pub fn last_host(dirs: &Dirs) -> (Option<String>, Option<String>) {
+    let object = |path: PathBuf| Some(read(&path).filter(Value::is_object)?.to_string());
+    host_paths(dirs).map(object).into()
+}
+
+pub fn remember_host(dirs: &Dirs, capabilities: &str, info: &str) {
+    for (path, json) in host_paths(dirs).iter().zip([capabilities, info]) {
+        pins::canonical(json)
+            .into_iter()
+            .for_each(|value| write_if_changed(path, value));
     }
     remove_old_entries(dirs);
 }
@@ -129,13 +161,23 @@ fn entry_path(dirs: &Dirs, key: &str) -> PathBuf {
     entries(dirs).join(format!("{key}.json"))
 }
 
-fn host_path(dirs: &Dirs) -> PathBuf {
-    dirs.cache().join("last-host.json")
+fn latest_path(dirs: &Dirs, wider: &str) -> PathBuf {
+    entries(dirs).join(format!("{wider}.latest"))
+}
+
+fn host_paths(dirs: &Dirs) -> [PathBuf; 2] {
+    ["last-host.json", "last-client-info.json"].map(|name| dirs.cache().join(name))
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let file: Versioned<T> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
     (file.version == VERSION).then_some(file.content)
+}
+
+fn write_if_changed(path: &Path, content: Value) {
+    if read(path).as_ref() != Some(&content) {
+        write(path, &content);
+    }
 }
 
 fn write(path: &Path, content: &impl Serialize) {

@@ -4,6 +4,7 @@ pub mod cache;
 mod exposed;
 mod findings;
 mod glob;
+mod instructions;
 mod items;
 mod listing;
 mod merge;

@@ -10,7 +10,7 @@ use super::{Outcome, changes};
 use crate::catalog::{Difference, Listing, Pins};
 use crate::config::Server;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{self, ClientHello, Context};
+use crate::downstream::{self, CachedState, ClientHello, Context};
 use crate::probe::counted;
 
 #[derive(clap::Args)]
@@ -78,7 +78,9 @@ async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Dia
         tokio::time::timeout(server.start_timeout, downstream::list_all(&connection)).await;
     let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
     connection.close().await;
-    listing.unwrap_or(Err(no_answer))
+    let listing = listing.unwrap_or(Err(no_answer))?;
+    CachedState::store(context, server, &hello, (connection.era(), &listing)).await;
+    Ok(listing)
 }
 
 fn show(difference: &Difference) {

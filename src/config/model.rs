@@ -57,6 +57,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn uses_workspace(&self) -> bool {
+        self.written.to_string().contains("${workspaceFolder")
+    }
+
     pub fn server(&self) -> Option<&Arc<Server>> {
         match &self.state {
             EntryState::Usable(server) => Some(server),
@@ -94,7 +98,9 @@ impl Problem {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub max_name_length: usize,
-    pub startup_wait: Duration,
+    /// For these two, `None` leaves it to what is known of the host.
+    pub startup_wait: Option<Duration>,
+    pub max_host_message_bytes: Option<usize>,
     pub transcript: TranscriptSettings,
     pub redact_patterns: Vec<String>,
 }
@@ -104,8 +110,8 @@ impl Default for Settings {
         Self {
             // Cursor drops a tool when the entry's key and the name reach 60 characters.
             max_name_length: 54,
-            // Codex gives a server ten seconds.
-            startup_wait: Duration::from_secs(8),
+            startup_wait: None,
+            max_host_message_bytes: None,
             transcript: TranscriptSettings::default(),
             redact_patterns: Vec::new(),
         }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use futures::future::LocalBoxFuture;
 use tokio::sync::{oneshot, watch};
 
+use super::host_exit::HostExit;
 use crate::config::{self, Launch};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, Environment, run_blocking_limited};
@@ -22,6 +23,7 @@ pub struct Context {
     pub redactor: Redactor,
     pub recorder: Recorder,
     pub system: Rc<dyn System>,
+    pub host_exit: Rc<HostExit>,
     /// Has a receiver for each server that is not yet wholly gone.
     running: Rc<watch::Sender<()>>,
     last_connection: Rc<RefCell<ConnectionId>>,
@@ -46,6 +48,7 @@ impl Context {
             redactor,
             recorder: Recorder::off(),
             system: Rc::new(RealSystem),
+            host_exit: Rc::default(),
             running: Rc::default(),
             last_connection: Rc::default(),
         }

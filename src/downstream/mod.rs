@@ -1,16 +1,18 @@
 //! One server's life: connect, list, pending calls, restart.
 
+mod client_hello;
 mod client_state;
 mod connection;
 mod context;
+mod host_exit;
 mod listener;
 mod supervisor;
 #[cfg(test)]
 pub mod testing;
 
+pub use client_hello::ClientHello;
 pub use client_state::{ClientState, Topic};
 pub use connection::connect::{Step, connect, connect_over};
-pub use connection::handshake::ClientHello;
 pub use connection::lists::{list_all, read_pages};
 pub use connection::{Connection, HOST_BACKLOG_BYTES, InitializeResult, Outcome, Reply};
 pub use context::Context;

@@ -5,7 +5,11 @@ use super::bridge::{Resumed, SuspendedCalls};
 use super::builtin::{self, Builtin};
 use super::events::{Event, Source};
 use super::routing::{self, Destination, Routable, Routed, Router, Unrouted, Wait};
-use super::session::{Answer, Method, Stage, discover_result, initialize_result, list_result};
+use super::servers::CachedCatalog;
+use super::session::{
+    Answer, Method, Stage, cut_instructions, discover_result, hello_of, initialize_result,
+    instructions_for, list_result,
+};
 use crate::catalog::{Kind, ServerKey};
 use crate::downstream::{Outcome, Reply, Topic};
 use crate::protocol::ids::RequestKey;
@@ -90,9 +94,12 @@ impl Gateway {
                 let work = self.scheduler.when(routing::list_tasks(key, &self.servers));
                 return Ok(Dispatched::Stage(Stage::Working(work)));
             }
-            Method::Initialize if self.startup.awaits_instructions() => Err(Wait::Startup)?,
-            Method::Initialize => initialize_result(message, &self.catalog.instructions()),
-            Method::Discover => discover_result(&self.catalog.instructions()),
+            Method::Discover if !self.servers.is_launched() => return Ok(self.discover(request)),
+            Method::Initialize | Method::Discover if self.startup.awaits_instructions() => {
+                Err(Wait::Startup)?
+            }
+            Method::Initialize => initialize_result(message, &self.instructions()),
+            Method::Discover => discover_result(&self.instructions()),
             Method::List(kind) => self.list(key, kind, request.era)?,
             Method::Ping => EMPTY_RESULT.to_owned(),
             Method::Unsubscribe => {
@@ -124,7 +131,9 @@ impl Gateway {
                 Some(Builtin::Call) => builtin::call(&router, request)?,
                 Some(Builtin::Status) => {
                     let snapshot = self.snapshot_with_statistics();
-                    let status = builtin::status(&snapshot, &self.context.redactor);
+                    let was_cut = cut_instructions(&self.catalog, self.session.host()).is_some();
+                    let whole = was_cut.then(|| self.catalog.instructions().whole());
+                    let status = builtin::status(&snapshot, whole, &self.context.redactor);
                     return Ok(Dispatched::Result(status));
                 }
                 Some(Builtin::Search) => {
@@ -182,6 +191,20 @@ impl Gateway {
         self.router(request.key).wait_for_startup()?;
         self.catalog.freeze_uri_owners();
         self.router(request.key).resource(request)
+    }
+
+    fn instructions(&self) -> String {
+        instructions_for(&self.catalog, self.session.host())
+    }
+
+    /// Answers from the cache, with no server launched.
+    fn discover(&self, request: &Routable<'_>) -> Dispatched {
+        let (key, context, config) = (request.key, self.context.clone(), self.config.get().clone());
+        let hello = hello_of(request.message, request.method, request.era);
+        Dispatched::Stage(Stage::Working(self.scheduler.when(async move {
+            let cached = CachedCatalog::load(&context, &config, &hello).await;
+            Event::Discovered(key, instructions_for(&cached.catalog, hello.host()))
+        })))
     }
 
     fn list(&mut self, key: RequestKey, kind: Kind, era: Era) -> Routed<String> {

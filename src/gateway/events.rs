@@ -14,6 +14,7 @@ use crate::protocol::ids::{CallId, ConnectionId, RequestKey};
 pub enum Event {
     InstructionsWaitOver,
     StartupWaitOver,
+    WorkspaceWaitOver,
     RequestWaitOver(RequestKey),
     BarrierOver(RequestKey),
     CallTimedOut(CallId),
@@ -25,6 +26,8 @@ pub enum Event {
     HandOverDue(ServerKey),
     /// How a server took `resources/subscribe`.
     Subscribed(RequestKey, Source, Outcome),
+    /// With the instructions that the cache has.
+    Discovered(RequestKey, String),
     TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,
     StatusWritten,

@@ -70,6 +70,7 @@ impl Gateway {
             "notifications/progress" => self.server_requests.relay_progress(notification),
             "notifications/roots/list_changed" => {
                 self.roots.relay_list_changed(self.servers.connections());
+                self.workspace.request_roots(&mut self.session);
             }
             _ => {}
         }
@@ -85,10 +86,10 @@ impl Gateway {
         }
     }
 
-    /// The host has answered a server's sampling, elicitation or roots request.
+    /// The host has answered a server's sampling, elicitation or roots request, or our own for roots.
     fn on_host_reply(&mut self, id: ServerRequestId, reply: &Message<'_>) {
         let Some(request) = self.server_requests.remove(id) else {
-            return;
+            return self.workspace.on_reply(id, reply);
         };
         match request.origin {
             Origin::Relayed(_) => {

@@ -101,6 +101,8 @@ impl Gateway {
             refuse(code::INVALID_PARAMS, "params must be an object");
         } else if session.input_has_ended() {
             refuse(code::INTERNAL_ERROR, "the host has gone");
+        } else if let Some(why) = session.refuses_size(request.text) {
+            refuse(code::INVALID_PARAMS, &why);
         } else if session.era() == Era::Legacy {
             let mut edits = translate::relayed(request);
             let task = self.tasks.expose_related(server, from, request, &mut edits);

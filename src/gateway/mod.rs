@@ -21,23 +21,25 @@ mod status;
 #[cfg(test)]
 mod testing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use handle::Handle;
 pub use serve::{connect, serve};
+pub use servers::CachedCatalog;
 pub use status::{ServerSnapshot, Snapshot, running};
 
 use crate::catalog::{Catalog, Changes, ServerKey};
-use crate::config::Config;
+use crate::config::{Config, Entry};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{ClientHello, Context, ListenerRef, Start};
+use crate::transcript::{self, Peer};
 use crate::transport::Outbox;
 use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
 use events::{Event, Scheduler};
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
-use session::{Answer, Roots, Session, Stage, Subscriptions};
+use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace, discover_result};
 use status::StatusPublisher;
 
 struct Gateway {
@@ -48,6 +50,7 @@ struct Gateway {
     session: Session,
     subscriptions: Subscriptions,
     roots: Roots,
+    workspace: Workspace,
 
     config: ActiveConfig,
     servers: ServerRegistry,
@@ -79,6 +82,7 @@ impl Gateway {
             session: Session::new(outbox, context, &scheduler),
             subscriptions: Subscriptions::default(),
             roots: Roots::new(&scheduler),
+            workspace: Workspace::default(),
             config: ActiveConfig::new(config),
             servers: ServerRegistry::new(listener, start, &scheduler),
             startup: Startup::Over,
@@ -104,6 +108,7 @@ impl Gateway {
                 self.startup = Startup::Over;
                 self.retry_waiting(None);
             }
+            Event::WorkspaceWaitOver => self.stop_awaiting_workspace(),
             Event::RequestWaitOver(request) => {
                 self.waiting.time_out(request);
                 self.retry(request);
@@ -119,6 +124,10 @@ impl Gateway {
             Event::TaskExpired(task) => self.tasks.release(&task),
             Event::HandOverDue(server) => self.on_server_change(server),
             Event::Subscribed(request, from, reply) => self.on_subscribed(request, from, reply),
+            Event::Discovered(request, instructions) => {
+                let result = discover_result(&instructions);
+                self.session.answer(request, Answer::Result(result));
+            }
             Event::TasksListed(request, lists) => {
                 let result = self.tasks.merge_lists(&lists);
                 self.session.answer(request, Answer::Result(result));
@@ -132,8 +141,10 @@ impl Gateway {
     /// Starts the servers, on the first request that tells the host's capabilities.
     fn launch(&mut self, hello: ClientHello) {
         self.translator = RequestTranslator::new(hello.clone());
+        let setting = self.config.get().settings.startup_wait;
+        self.startup = Startup::begin(setting, hello.host(), &self.scheduler);
         self.servers.launch(hello, &self.context);
-        self.startup = Startup::begin(self.config.get().settings.startup_wait, &self.scheduler);
+        self.workspace.begin(&mut self.session, &self.scheduler);
         self.apply_config();
     }
 
@@ -146,8 +157,26 @@ impl Gateway {
         self.config.pin_files(&self.context.dirs)
     }
 
+    /// The config has been loaded for the workspace that the host's roots name.
+    fn on_workspace(&mut self, folder: Option<&Path>) {
+        if self.status.set_workspace(folder) {
+            let folder = folder.map(|folder| folder.display().to_string());
+            (self.context.recorder).event(Peer::HOST, transcript::Event::Workspace(folder));
+        }
+        self.stop_awaiting_workspace();
+    }
+
+    fn stop_awaiting_workspace(&mut self) {
+        if self.workspace.end_wait() {
+            self.apply_config();
+        }
+    }
+
     fn apply_config(&mut self) {
-        let changes = self.servers.apply(self.config.get(), &mut self.catalog);
+        let config = self.config.get();
+        (self.session).limit_messages(config.settings.max_host_message_bytes);
+        let is_held = |entry: &Entry| self.workspace.is_awaited() && entry.uses_workspace();
+        let changes = self.servers.apply(config, is_held, &mut self.catalog);
         self.on_catalog_change(changes);
         self.retry_waiting(None);
     }
@@ -166,7 +195,7 @@ impl Gateway {
         for (server, warning) in self.catalog.take_warnings() {
             self.context.warn(self.servers.slot(server).id(), &warning);
         }
-        self.startup.update(self.servers.current());
+        (self.startup).update(self.servers.current(), self.servers.has_held_entries());
         self.status.mark_stale();
     }
 
@@ -225,6 +254,7 @@ impl Gateway {
         }
         self.startup = Startup::Over;
         self.servers.stop();
+        self.context.host_exit.confirm();
         self.status.stop();
     }
 }

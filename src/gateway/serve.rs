@@ -9,10 +9,12 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::servers::{STOP_TIME, watch_config};
+use super::session::Workspace;
 use super::{Gateway, Handle};
 use crate::config::{Config, Sources};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::downstream::{self, ClientHello, Connection, Context, Listener, Start};
+use crate::files::{Dirs, run_blocking};
 use crate::protocol::Era;
 use crate::transport::{Link, Reader, Writer, read_into};
 use crate::wire::{Lines, MAX_MESSAGE_BYTES};
@@ -39,18 +41,42 @@ pub async fn serve(
         gateway.status.write(gateway.snapshot(), &context.redactor);
         gateway.config.report(context);
     });
-    let (own, sources, dirs) = (Rc::clone(&handle), sources.clone(), context.dirs.clone());
-    let _watching = spawn(&handle, async move {
-        let reload = |config, trigger| own.step(|gateway| gateway.reload(config, trigger));
-        let reload_pins = || own.step(|gateway| gateway.servers.reload_pins());
-        watch_config(&sources, &dirs, reload, reload_pins).await;
-    });
+    let following = follow_config(Rc::clone(&handle), sources.clone(), context.dirs.clone());
+    let _watching = spawn(&handle, following);
     let outcome = run(&handle, reader, stop).await;
     let _ = tokio::join!(
         timeout(STOP_TIME, context.all_gone()),
         timeout(FLUSH_TIMEOUT, handle.outbox().finished())
     );
     outcome
+}
+
+/// Reloads the config after each edit and, if no workspace is given, whenever the host names one.
+fn follow_config(handle: Rc<Handle>, mut sources: Sources, dirs: Dirs) -> impl Future<Output = ()> {
+    let (workspace, mut roots) = Workspace::from_roots();
+    if sources.workspace.is_none() {
+        handle.step(|gateway| gateway.workspace = workspace);
+    }
+    async move {
+        let mut is_from_roots = false;
+        loop {
+            let reload = |config, trigger| {
+                let pin_files = handle.step(|gateway| gateway.reload(config, trigger));
+                if is_from_roots {
+                    handle.step(|gateway| gateway.on_workspace(sources.workspace.as_deref()));
+                }
+                pin_files
+            };
+            let reload_pins = || handle.step(|gateway| gateway.servers.reload_pins());
+            tokio::select! {
+                () = watch_config(&sources, &dirs, reload, reload_pins) => {}
+                Ok(()) = roots.changed() => {}
+            }
+            let folders = roots.borrow_and_update().clone();
+            let first = move || folders.into_iter().find(|folder| folder.is_dir());
+            (sources.workspace, is_from_roots) = (run_blocking(first).await, true);
+        }
+    }
 }
 
 /// A whole gateway inside this process, for a command to use as its host would. It starts lazy
@@ -61,7 +87,8 @@ pub async fn connect(
     context: &Context,
 ) -> Result<(Rc<Connection>, Rc<Handle>), Diagnosis> {
     let slowest = config.servers().map(|server| server.start_timeout).max();
-    config.settings.startup_wait = slowest.unwrap_or_default() + STOP_TIME;
+    config.settings.startup_wait = Some(slowest.unwrap_or_default() + STOP_TIME);
+    config.settings.max_host_message_bytes = Some(MAX_MESSAGE_BYTES);
     let (link, end) = Link::in_process();
     let handle = Handle::new(end.writer, config, context, Start::Live);
     handle.step(|gateway| gateway.status.identify(sources));

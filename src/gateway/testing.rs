@@ -174,7 +174,7 @@ impl TestServers {
             entries: state.map(entry).into_iter().collect(),
             ..Config::default()
         };
-        self.registry.apply(&config, &mut self.catalog);
+        self.registry.apply(&config, |_| false, &mut self.catalog);
     }
 
     pub fn run(&mut self, program: &str) {

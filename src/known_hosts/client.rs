@@ -1,5 +1,4 @@
 //! How a host behaves as an MCP client.
-#![allow(dead_code)]
 
 use std::time::Duration;
 

@@ -49,7 +49,6 @@ impl Host {
     }
 
     /// The host that gives this `clientInfo.name`.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub fn of_client(name: &str) -> Option<&'static Self> {
         let begins_with = |start: &&str| {
             (name.get(..start.len())).is_some_and(|head| head.eq_ignore_ascii_case(start))

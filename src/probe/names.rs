@@ -1,14 +1,14 @@
 //! How probed servers' lists would look to a host, beside those of the rest of the config.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::time::Instant;
 
 use super::report::{Report, Step};
-use crate::catalog::{Catalog, Pins, ServerKey};
+use crate::catalog::{Catalog, ServerKey};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{CachedState, ClientHello, Context};
+use crate::downstream::{ClientHello, Context};
+use crate::gateway::CachedCatalog;
 
 /// How many tools the gateway has of its own.
 const STATUS_TOOLS: usize = 1;
@@ -23,30 +23,10 @@ impl Names {
     /// Starts from what each server listed last time.
     pub async fn of(context: &Context, config: &Config) -> Self {
         let hello = ClientHello::last_used(&context.dirs).await;
-        let (mut stored, mut damaged_pins) = (BTreeMap::new(), BTreeMap::new());
-        for (index, entry) in config.entries.iter().enumerate() {
-            if let Some(server) = entry.server() {
-                let id = entry.id.clone();
-                let pins = match server.exposure.pin {
-                    true => context.on_disk(move |dirs, _| Pins::load(dirs, &id)).await,
-                    false => Ok(None),
-                };
-                let pins = pins.unwrap_or_else(|damage| {
-                    damaged_pins.insert(entry.id.clone(), damage);
-                    None
-                });
-                let cached = CachedState::load(context, server, &hello).await;
-                stored.insert(index, (pins, cached.get().listing.clone()));
-            }
-        }
-        let is_pinned = |index| matches!(stored.get(&index), Some((Some(_), _)));
-        let max_name_length = config.settings.max_name_length;
-        let mut catalog = Catalog::preview(&config.entries, max_name_length, is_pinned);
-        for (index, (pins, listing)) in stored {
-            let key = ServerKey(index as u32);
-            catalog.set_pins(key, pins);
-            catalog.set_listing(key, listing.map(Rc::new));
-        }
+        let CachedCatalog {
+            catalog,
+            damaged_pins,
+        } = CachedCatalog::load(context, config, &hello).await;
         Self {
             catalog,
             damaged_pins,

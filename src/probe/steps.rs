@@ -9,7 +9,6 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 use super::report::{Progress, Report, counted};
-use crate::catalog::cache::Cached;
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
 use crate::diagnose::{self, Diagnosis};
@@ -133,22 +132,16 @@ impl Steps<'_> {
         diagnose::no_answer(waited, &output.unwrap_or_default())
     }
 
-    /// The cache is keyed by the working directory too, and Cursor's gateway will run in the home
-    /// folder. That key gets this listing too, unless it has one.
+    /// Cursor's gateway will run in the home folder, where a lazy server with no listing of that
+    /// folder's would be started. So that folder gets this listing too, unless it has one.
     async fn store_in_cache(&self, connection: &Connection, listing: &Listing) {
-        let fresh = Cached {
-            listing: Some(listing.clone()),
-            era: Some(connection.era()),
-            failed: false,
-        };
-        let mut own = CachedState::load(self.context, self.server, &self.hello).await;
-        own.update(self.context, |cached| cached.clone_from(&fresh))
-            .await;
+        let (context, hello, fresh) = (self.context, &self.hello, (connection.era(), listing));
+        CachedState::store(context, self.server, hello, fresh).await;
         if let Some(at_home) = std::env::home_dir().and_then(|home| in_folder(self.server, home))
-            && let mut other = CachedState::load(self.context, &at_home, &self.hello).await
+            && let other = CachedState::load(context, &at_home, hello).await
             && other.get().listing.is_none()
         {
-            other.update(self.context, |cached| *cached = fresh).await;
+            CachedState::store(context, &at_home, hello, fresh).await;
         }
     }
 }

@@ -21,7 +21,7 @@ pub fn supported_versions() -> Vec<&'static str> {
     std::iter::once(MODERN).chain(LEGACY_VERSIONS).collect()
 }
 
-/// Our `serverInfo` for hosts, and `clientInfo` for servers.
+/// Our `serverInfo` for hosts, and our `clientInfo` where no host has given its own.
 pub const OUR_INFO: &str = concat!(
     r#"{"name":"trunkline","version":""#,
     env!("CARGO_PKG_VERSION"),

@@ -11,6 +11,7 @@ use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, resolve};
 use crate::transcript::{Reader, Record, StoredRun, stored_runs};
 
+const MAX_RECORDS_BEFORE_ROOTS: usize = 2000;
 const SEE_LIST: &str = "`trunkline transcript list` shows the recorded runs";
 
 #[derive(Serialize)]
@@ -39,7 +40,8 @@ pub fn list(dirs: &Dirs) -> Result<Vec<RunInfo>, Diagnosis> {
 /// None for a run that has no readable header: one that is only beginning, or met a full disk.
 fn describe(dirs: &Dirs, stored: StoredRun) -> Option<RunInfo> {
     let first_file = stored.parts.first()?.path.clone();
-    let reader = Reader::open(&first_file).ok()?;
+    let mut reader = Reader::open(&first_file).ok()?;
+    let workspace = (reader.header.workspace.clone()).or_else(|| workspace_from_roots(&mut reader));
     let files = stored.parts.iter().map(|part| part.path.display());
     Some(RunInfo {
         live: reader.is_live(dirs),
@@ -48,9 +50,25 @@ fn describe(dirs: &Dirs, stored: StoredRun) -> Option<RunInfo> {
         run: stored.id,
         time: reader.header.time,
         command: reader.header.command,
-        workspace: reader.header.workspace,
+        workspace,
         first_file,
     })
+}
+
+/// The host gives its roots just after the handshake, so only the first records are read.
+fn workspace_from_roots(reader: &mut Reader) -> Option<String> {
+    let (mut folder, mut seen) = (None, 0);
+    let read = reader.read(|record| {
+        seen += 1;
+        if record.kind == "workspace" {
+            folder = record.json().text("folder").map(String::from);
+        }
+        match folder.is_some() || seen == MAX_RECORDS_BEFORE_ROOTS {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    read.ok().and(folder)
 }
 
 /// A run by its file or by any distinct part of its id.

@@ -61,6 +61,8 @@ pub enum Event {
     Warning(String),
     /// The server's entry as written.
     Config(Value),
+    /// From the host's roots.
+    Workspace(Option<String>),
 }
 
 impl Event {
@@ -84,6 +86,7 @@ impl Event {
             Self::Dropped { reason } => ("dropped", json!({"reason": reason})),
             Self::Warning(text) => ("warning", json!({"text": text})),
             Self::Config(entry) => ("config", json!({"entry": entry})),
+            Self::Workspace(folder) => ("workspace", json!({"folder": folder})),
         }
     }
 }

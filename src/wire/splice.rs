@@ -83,6 +83,19 @@ impl<'a> Splice<'a> {
         self.edit(key.raw(), value.raw(), Cow::Borrowed(""), Kind::Remove);
     }
 
+    /// The length of the edited text, if that is over `limit`.
+    #[inline]
+    pub fn length_over(&self, limit: usize) -> Option<usize> {
+        // Beside its text, an edit adds at most a comma or the 20 digits of a number.
+        let added: usize = self.edits.iter().map(|edit| edit.new.len() + 20).sum();
+        if self.text.len() + added <= limit {
+            return None;
+        }
+        let mut length = 0;
+        self.write(|piece| length += piece.len());
+        (length > limit).then_some(length)
+    }
+
     pub fn finish(self) -> String {
         self.to_text()
     }

@@ -2,6 +2,7 @@
 
 use super::Catalog;
 use crate::catalog::findings::{Fault, nearest, quoted};
+use crate::catalog::instructions::{Instructions, Section};
 use crate::catalog::server_catalog::ServerCatalog;
 use crate::catalog::{Kind, Route, ServerKey, exposed, uris, warnings};
 use crate::protocol::{Diagnosis, Era};
@@ -99,22 +100,24 @@ impl Catalog {
         shown.collect()
     }
 
-    /// Each server's instructions, under a heading that says what its names begin with.
-    pub fn instructions(&self) -> String {
+    pub fn instructions(&self) -> Instructions<'_> {
         let keys = self.servers.keys();
-        let sections = keys.filter_map(|key| self.instructions_of(*key));
-        sections.collect::<Vec<_>>().join("\n\n")
+        Instructions(keys.filter_map(|key| self.instructions_of(*key)).collect())
     }
 
-    pub fn instructions_of(&self, key: ServerKey) -> Option<String> {
+    pub fn instructions_of(&self, key: ServerKey) -> Option<Section<'_>> {
         let server = self.servers.get(&key)?;
-        let text = server.instructions()?.trim();
-        let text = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
-        let heading = match server.prefix().text.as_str() {
-            "" => server.prefix().label.clone(),
-            prefix => format!("{prefix} (its tools and prompts are named {prefix}_<name>)"),
-        };
-        (!text.is_empty()).then(|| format!("## {heading}\n\n{text}"))
+        let (text, prefix) = (server.instructions()?.trim(), server.prefix());
+        let is_prefix = !prefix.text.is_empty();
+        (!text.is_empty()).then(|| Section {
+            name: if is_prefix {
+                &prefix.text
+            } else {
+                &prefix.label
+            },
+            is_prefix,
+            text: &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)],
+        })
     }
 
     pub fn warnings(&self, key: ServerKey) -> Vec<Diagnosis> {

@@ -59,7 +59,12 @@ impl Report {
                 (server.state, server.failure, server.warnings) =
                     (seen.state.clone(), failure(seen), seen.warnings.clone());
             }
-            server.add_cost(&catalog.instructions_of(key).unwrap_or_default());
+            server.add_cost(
+                &catalog
+                    .instructions_of(key)
+                    .map(|own| own.whole())
+                    .unwrap_or_default(),
+            );
             for kind in Kind::ALL {
                 for shown in catalog.shown(key, kind) {
                     report.add(&mut server, kind, shown);

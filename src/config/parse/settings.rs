@@ -6,7 +6,13 @@ use super::fields::Fields;
 use super::keys::{ignored, near_miss};
 use crate::config::{Bodies, Problem, Settings, TranscriptSettings};
 
-pub const SETTING_KEYS: [&str; 4] = ["maxNameLength", "startupWaitMs", "transcript", "redact"];
+pub const SETTING_KEYS: [&str; 5] = [
+    "maxNameLength",
+    "startupWaitMs",
+    "maxHostMessageBytes",
+    "transcript",
+    "redact",
+];
 pub const TRANSCRIPT_KEYS: [&str; 5] = [
     "enabled",
     "bodies",
@@ -28,7 +34,9 @@ pub fn apply(block: &Value, settings: &mut Settings, warnings: &mut Vec<String>)
     let length = block.number("maxNameLength", 16..=128);
     reader.set(&mut settings.max_name_length, length);
     let wait = block.duration("startupWaitMs", 0);
-    reader.set(&mut settings.startup_wait, wait);
+    settings.startup_wait = reader.take(wait).or(settings.startup_wait);
+    let bytes = block.number("maxHostMessageBytes", 4096..=1 << 30);
+    settings.max_host_message_bytes = reader.take(bytes).or(settings.max_host_message_bytes);
     // Someone who writes `"transcript": false` must not go on being recorded.
     if let Ok(Some(enabled)) = block.flag("transcript") {
         settings.transcript.enabled = enabled;

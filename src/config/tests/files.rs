@@ -169,7 +169,7 @@ fn the_last_entry_of_an_id_wins_in_the_place_of_the_first() {
         Launch::Memo { dir }
     );
     assert_eq!(config.settings.max_name_length, 40);
-    assert_eq!(config.settings.startup_wait, Duration::from_millis(2));
+    assert_eq!(config.settings.startup_wait, Some(Duration::from_millis(2)));
     assert_eq!(config.settings.redact_patterns, ["x", "y"]);
 }
 

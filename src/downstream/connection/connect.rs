@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::handshake::{ClientHello, HandshakeError, initialize};
+use super::handshake::{HandshakeError, initialize};
 use super::lifetime::{self, Client};
 use super::state::{Connection, StopOnDrop};
 use crate::config::{self, Launch, Protocol, RemoteKind};
 use crate::diagnose::{self, Diagnosis};
-use crate::downstream::Context;
+use crate::downstream::{ClientHello, Context};
 use crate::protocol::Era;
 use crate::transcript::Event;
 use crate::transport::Link;

@@ -4,58 +4,10 @@ use std::rc::Rc;
 
 use super::pending::Reply;
 use super::state::{Connection, InitializeResult};
-use crate::catalog::cache;
 use crate::diagnose::{self, Diagnosis, Retry};
-use crate::files::{Dirs, run_blocking_limited};
-use crate::protocol::{
-    Era, LATEST_LEGACY, LogLevel, MODERN, OUR_INFO, capabilities, compose, meta, translate,
-};
-use crate::wire::{Json, compact};
-
-/// The host's capabilities and revision, which a server is offered as ours.
-#[derive(Clone, Debug)]
-pub struct ClientHello {
-    capabilities: String,
-    era: Era,
-    /// A legacy server is asked for the host's own revision, so that its results suit the host.
-    legacy_version: &'static str,
-}
-
-impl ClientHello {
-    pub fn new(capabilities: &str) -> Self {
-        Self::of_host(capabilities, Era::Legacy, LATEST_LEGACY)
-    }
-
-    pub fn of_host(capabilities: &str, era: Era, legacy_version: &'static str) -> Self {
-        let object = Json::parse(capabilities).filter(|value| value.is_object());
-        let capabilities = compact(object.unwrap_or(Json::EMPTY_OBJECT).raw()).into_owned();
-        Self {
-            capabilities,
-            era,
-            legacy_version,
-        }
-    }
-
-    /// That of the last host, so that a command sees the lists that the host will be given.
-    pub async fn last_used(dirs: &Dirs) -> Self {
-        let dirs = dirs.clone();
-        Self::new(&run_blocking_limited(move || cache::last_capabilities(&dirs)).await)
-    }
-
-    pub fn capabilities(&self) -> &str {
-        &self.capabilities
-    }
-
-    /// The `_meta` members of a request to a modern server.
-    pub fn protocol_fields(&self, level: Option<LogLevel>) -> String {
-        translate::protocol_fields(&self.capabilities_for(Era::Modern), OUR_INFO, level)
-    }
-
-    fn capabilities_for(&self, server: Era) -> String {
-        let own = Json::parse(&self.capabilities).unwrap_or(Json::EMPTY_OBJECT);
-        capabilities::offered(own, self.era, server)
-    }
-}
+use crate::downstream::ClientHello;
+use crate::protocol::{Era, MODERN, compose, meta};
+use crate::wire::Json;
 
 pub(super) enum HandshakeError {
     /// The server answered, but not as one of that era would.
@@ -78,13 +30,7 @@ pub(super) async fn initialize(
 ) -> Result<(), HandshakeError> {
     let era = connection.era();
     let (method, params) = match era {
-        Era::Legacy => {
-            let (version, offered) = (hello.legacy_version, hello.capabilities_for(era));
-            let params = format!(
-                r#"{{"protocolVersion":"{version}","capabilities":{offered},"clientInfo":{OUR_INFO}}}"#
-            );
-            ("initialize", params)
-        }
+        Era::Legacy => ("initialize", hello.initialize_params()),
         Era::Modern => ("server/discover", "{}".to_owned()),
     };
     let mut outcome = connection.request(method, &params).await;
@@ -107,7 +53,7 @@ pub(super) async fn initialize(
             connection.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
             let version = result.text("protocolVersion");
             (
-                version.unwrap_or(hello.legacy_version.into()),
+                version.unwrap_or(hello.legacy_version().into()),
                 result.get("serverInfo"),
             )
         }

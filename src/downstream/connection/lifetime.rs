@@ -152,14 +152,13 @@ impl Background {
                         }
                         Ending::Lost(why) => (None, why),
                     };
-                    record_exit(connection, status);
-                    connection.end_with(why);
+                    end_and_record(connection, status, why).await;
                 }
             }
         }
         // A server with no process has no ending to report when it is we who stop it.
         if !self.exited.is_cancelled() {
-            record_exit(connection, None);
+            record_exit(connection, None, !connection.is_open());
         }
     }
 
@@ -196,11 +195,20 @@ impl Background {
     }
 }
 
-fn record_exit(connection: &Connection, status: Option<ExitStatus>) {
+async fn end_and_record(connection: &Connection, status: Option<ExitStatus>, why: Diagnosis) {
+    let (host_exit, was_asked) = (&connection.context().host_exit, !connection.is_open());
+    if let Some(status) = status.filter(|_| !was_asked) {
+        host_exit.note_server_exit(status);
+    }
+    connection.end_with(why);
+    record_exit(connection, status, was_asked || host_exit.is_cause().await);
+}
+
+fn record_exit(connection: &Connection, status: Option<ExitStatus>, expected: bool) {
     connection.record(Event::Exit {
         code: status.and_then(|status| status.code()),
         signal: status.and_then(signal_of),
-        expected: !connection.is_open(),
+        expected,
     });
 }
 

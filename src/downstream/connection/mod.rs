@@ -3,7 +3,7 @@
 pub mod connect;
 mod dispatch;
 mod echo_filter;
-pub mod handshake;
+mod handshake;
 mod lifetime;
 mod list_changes;
 mod listen_streams;

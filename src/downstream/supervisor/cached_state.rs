@@ -1,51 +1,87 @@
 //! What the cache keeps of a server between runs: its lists, its era, and whether it failed.
 
 use crate::auth;
-use crate::catalog::cache::{self, Cached};
+use crate::catalog::Listing;
+use crate::catalog::cache::{self, Cached, Key};
 use crate::config::{self, Launch};
 use crate::downstream::{ClientHello, Context};
+use crate::protocol::Era;
 
 #[derive(Default)]
 pub struct CachedState {
     /// `None` for a server that is not cached.
-    key: Option<String>,
+    key: Option<Key>,
     login: Option<String>,
     cached: Cached,
+    /// Another folder's or host's listing, if nothing is known of this one.
+    nearest: Option<Listing>,
     /// A write was cut off, as by a crash of the server, so the file may hold anything.
     is_unsaved: bool,
+    is_marked_latest: bool,
 }
 
 impl CachedState {
     pub async fn load(context: &Context, server: &config::Server, hello: &ClientHello) -> Self {
         let login = login_of(context, server).await;
         let here = context.environment.cwd();
-        let key = cache::key(server, login.as_deref(), hello.capabilities(), here);
-        let name = key.clone();
-        let cached = context
-            .on_disk(move |dirs, _| cache::load(dirs, &name))
-            .await;
-        Self {
-            key: Some(key),
-            login,
-            cached,
-            is_unsaved: false,
-        }
+        let key = Key::new(server, login.as_deref(), hello.capabilities(), here);
+        let loading = context.on_disk(move |dirs, _| {
+            let mut cached = cache::load(dirs, &key);
+            let is_unknown = cached == Cached::default();
+            let nearest = is_unknown.then(|| cache::load_nearest(dirs, &key));
+            let nearest = nearest.flatten().unwrap_or_default();
+            cached.era = cached.era.or(nearest.era);
+            Self {
+                key: Some(key),
+                login,
+                cached,
+                nearest: nearest.listing,
+                ..Self::default()
+            }
+        });
+        loading.await
+    }
+
+    /// For a command that has listed a server by itself.
+    pub async fn store(
+        context: &Context,
+        server: &config::Server,
+        hello: &ClientHello,
+        (era, listing): (Era, &Listing),
+    ) {
+        let fresh = Cached {
+            listing: Some(listing.clone()),
+            era: Some(era),
+            failed: false,
+        };
+        let mut own = Self::load(context, server, hello).await;
+        own.update(context, |cached| *cached = fresh).await;
     }
 
     pub fn get(&self) -> &Cached {
         &self.cached
     }
 
+    pub fn take_nearest(&mut self) -> Option<Listing> {
+        self.nearest.take()
+    }
+
     pub async fn update(&mut self, context: &Context, change: impl FnOnce(&mut Cached)) {
         let before = self.cached.clone();
         change(&mut self.cached);
         self.is_unsaved |= self.cached != before;
-        if let Some(key) = self.key.clone().filter(|_| self.is_unsaved) {
-            let cached = self.cached.clone();
-            context
-                .on_disk(move |dirs, redactor| cache::store(dirs, &key, &cached, redactor))
-                .await;
-            self.is_unsaved = false;
+        let works = self.cached.listing.is_some() && !self.cached.failed;
+        let must_mark = works && !self.is_marked_latest;
+        if let Some(key) = self.key.clone().filter(|_| self.is_unsaved || must_mark) {
+            let changed = self.is_unsaved.then(|| self.cached.clone());
+            let saving = context.on_disk(move |dirs, redactor| {
+                changed.inspect(|cached| cache::store(dirs, &key, cached, redactor));
+                if must_mark {
+                    cache::mark_latest(dirs, &key);
+                }
+            });
+            saving.await;
+            (self.is_unsaved, self.is_marked_latest) = (false, works);
         }
     }
 

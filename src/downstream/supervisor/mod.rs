@@ -24,6 +24,7 @@ use super::connection::lists::{empty_listing, first_lists};
 use super::connection::subscriptions::{detach, replay, subscribe};
 use super::connection::{Client, StopOnDrop};
 use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, Topic};
+use crate::catalog::Pins;
 use crate::config::{self, Launch};
 use crate::diagnose::{self, Diagnosis, Retry, catch_panic};
 use crate::transcript::Event;
@@ -119,16 +120,15 @@ impl Supervisor {
 
     async fn supervise(&mut self, start: Start) -> std::convert::Infallible {
         self.load_cache(start).await;
-        let is_listed = self.server.status().listing.is_some();
         if self.server.config().lazy
-            && is_listed
+            && self.cache.get().listing.is_some()
             && start == Start::Cached
             && !self.server.client_state().has_topics()
         {
             self.wait_in(State::Asleep, None).await;
         }
         loop {
-            match self.launch().await {
+            match self.launch(start).await {
                 Err(why) => self.wait_to_restart(why, Failure::Start).await,
                 Ok(connection) => match self.serve(&connection).await {
                     Err(why) => self.wait_to_restart(why, Failure::Crash).await,
@@ -149,19 +149,31 @@ impl Supervisor {
             return;
         }
         self.cache = CachedState::load(&self.publisher.context, &config, &self.hello).await;
-        let cached = self.cache.get();
+        let (nearest, cached) = (self.cache.take_nearest(), self.cache.get());
         self.server.update(|status| status.era = cached.era);
         if start == Start::Cached {
-            if let Some(listing) = cached.listing.clone() {
+            let listing = match (&cached.listing, nearest) {
+                (None, Some(nearest)) if !self.would_record_pins().await => Some(nearest),
+                (own, _) => own.clone(),
+            };
+            // A host that lists once would lack a server that works again for its whole run.
+            let is_known = listing.is_some() || cached.failed && !self.hello.lists_once();
+            if let Some(listing) = listing {
                 self.publisher.set_listing(listing).await;
             }
-            self.server
-                .update(|status| status.is_known = cached.listing.is_some() || cached.failed);
+            self.server.update(|status| status.is_known = is_known);
             self.publisher.notify();
         }
     }
 
-    async fn launch(&mut self) -> Result<Rc<Connection>, Diagnosis> {
+    /// The first pins must be of what this host is given, and not of another's listing.
+    async fn would_record_pins(&self) -> bool {
+        let (config, context) = (self.server.config(), &self.publisher.context);
+        config.exposure.pin
+            && (context.on_disk(move |dirs, _| !Pins::path(dirs, &config.id).exists())).await
+    }
+
+    async fn launch(&mut self, start: Start) -> Result<Rc<Connection>, Diagnosis> {
         self.generation += 1;
         let (server, began) = (&self.server, Instant::now());
         let deadline = began + server.config().start_timeout;
@@ -190,6 +202,10 @@ impl Supervisor {
             }
         }
         self.publisher.set_listing(listing).await;
+        // A command may exit as soon as it has the lists.
+        if start == Start::Live {
+            self.publisher.save(&mut self.cache).await;
+        }
         replay(&connection, server.client_state());
         server.update(|status| {
             status.is_known = true;
@@ -265,6 +281,8 @@ impl Supervisor {
     /// Reports a failure, and returns when it is time to launch the server again.
     async fn wait_to_restart(&mut self, mut why: Diagnosis, failure: Failure) {
         let (config, context) = (self.server.config(), self.publisher.context.clone());
+        // If so, the server has been retired meanwhile, and this goes no further.
+        context.host_exit.is_cause().await;
         let is_remote = matches!(config.launch, Launch::Remote(_));
         let down = match failure {
             Failure::Start => State::Failed,

@@ -109,7 +109,7 @@ impl Publisher {
         self.server.status().listing.as_deref().cloned()
     }
 
-    async fn save(&self, cache: &mut CachedState) {
+    pub async fn save(&self, cache: &mut CachedState) {
         let (listing, era) = (self.listing(), self.server.status().era);
         let saving = cache.update(&self.context, |cached| {
             (cached.listing, cached.era, cached.failed) = (listing, era, false);

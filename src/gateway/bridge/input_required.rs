@@ -79,7 +79,9 @@ impl InputRetries {
             wanted.into_iter().flat_map(Json::members).collect();
         retry.rounds += 1;
         let is_full = requests.is_full_for(&call.to.connection);
-        if let Some(cause) = why_not_askable(reply, &wanted, retry.rounds, is_full, session) {
+        let too_large = || (wanted.iter()).find_map(|(_, one)| session.refuses_size(one.raw()));
+        let refusal = why_not_askable(reply, &wanted, retry.rounds, is_full, session);
+        if let Some(cause) = refusal.or_else(too_large) {
             let hint = "use a host that supports what the server needs, or report it to the server's author";
             return Err(Diagnosis::new("cannot-ask", cause, hint));
         }

@@ -80,9 +80,14 @@ pub fn write_definitions(catalog: &Catalog, list: &mut String) {
     }
 }
 
-pub fn status(snapshot: &Snapshot, redactor: &Redactor) -> String {
-    let data = serde_json::to_string(snapshot).unwrap_or_default();
-    structured(&redactor.text(&snapshot.to_string()), &redactor.json(&data))
+/// It has the servers' `instructions` if the host was given only a part of them.
+pub fn status(snapshot: &Snapshot, instructions: Option<String>, redactor: &Redactor) -> String {
+    let (mut text, mut data) = (snapshot.to_string(), json!(snapshot));
+    if let Some(whole) = instructions {
+        text += &format!("\n# The servers' instructions\n\n{whole}");
+        data["instructions"] = whole.into();
+    }
+    structured(&redactor.text(&text), &redactor.json(&data.to_string()))
 }
 
 /// It waits until the catalog `is_whole`, which it is after the start-up.

@@ -172,6 +172,7 @@ impl Router<'_> {
         }
         match (slot.server().map(|server| server.state()), slot.problem()) {
             (None, Some(why)) => Err(Answer::server_failed(id, why).into()),
+            (None, None) if slot.is_held() => self.wait_for_startup(),
             (Some(State::Ready(open)), _) if !open.list_changes().are_fresh() => {
                 self.wait_to_settle(key)
             }

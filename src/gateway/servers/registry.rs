@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::slot::{Launcher, Slot};
-use crate::catalog::{Catalog, Changes, Kind, ServerKey, cache};
-use crate::config::Config;
+use crate::catalog::{Catalog, Changes, Kind, ServerKey};
+use crate::config::{Config, Entry, EntryState};
 use crate::downstream::{
     ClientHello, Connection, Context, ListenerRef, Server, Spawner, Start, Topic,
 };
@@ -63,18 +63,22 @@ impl ServerRegistry {
         self.current().filter_map(|server| server.connection())
     }
 
+    pub fn is_launched(&self) -> bool {
+        !matches!(self.phase, Phase::AwaitingHello(..))
+    }
+
+    pub fn has_held_entries(&self) -> bool {
+        self.slots.iter().any(Slot::is_held)
+    }
+
     /// From now on, `apply` starts servers.
     pub fn launch(&mut self, hello: ClientHello, context: &Context) {
         let Phase::AwaitingHello(listener, start, scheduler) = &self.phase else {
             return;
         };
         if *start == Start::Cached {
-            let (context, own) = (context.clone(), hello.capabilities().to_owned());
-            tokio::task::spawn_local(async move {
-                let saving =
-                    context.on_disk(move |dirs, _| cache::remember_capabilities(dirs, &own));
-                saving.await;
-            });
+            let (context, hello) = (context.clone(), hello.clone());
+            tokio::task::spawn_local(async move { hello.remember(&context).await });
         }
         self.phase = Phase::Running(Box::new(Launcher {
             spawner: Spawner {
@@ -87,8 +91,14 @@ impl ServerRegistry {
         }));
     }
 
-    /// Starts, changes and retires servers until they are what the config says.
-    pub fn apply(&mut self, config: &Config, catalog: &mut Catalog) -> Changes {
+    /// Starts, changes and retires servers until they are what the config says. An entry that
+    /// `is_held` only keeps its names for now.
+    pub fn apply(
+        &mut self,
+        config: &Config,
+        is_held: impl Fn(&Entry) -> bool,
+        catalog: &mut Catalog,
+    ) -> Changes {
         let mut changes = Changes::default();
         let Phase::Running(launcher) = &self.phase else {
             return changes;
@@ -106,7 +116,11 @@ impl ServerRegistry {
                 self.slots.push(slot);
                 ServerKey(self.slots.len() as u32 - 1)
             });
-            self.slots[key.0 as usize].apply(entry, launcher)
+            let slot = &mut self.slots[key.0 as usize];
+            match entry.state != EntryState::Disabled && is_held(entry) {
+                true => slot.hold(entry),
+                false => slot.apply(entry, launcher),
+            }
         });
         changes |= catalog.configure(members.collect(), config.settings.max_name_length);
         for slot in &mut self.slots {
@@ -197,7 +211,7 @@ impl ServerRegistry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{EntryState, Problem};
+    use crate::config::Problem;
     use crate::downstream::State;
     use crate::downstream::testing::{connection, set};
     use crate::gateway::testing::TestServers;

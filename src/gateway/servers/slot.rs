@@ -4,8 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::hand_over::{HandOver, Outcome};
+use super::stripped_variables::with_stripped_variables;
 use crate::catalog::{Catalog, Changes, Listing, Member, Pins, ServerKey};
-use crate::config::{self, Entry, EntryState};
+use crate::config::{self, Entry, EntryState, Problem};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{ClientState, Server, Spawner, Start, State};
 use crate::gateway::events::{self, Scheduler};
@@ -16,6 +17,15 @@ pub struct Launcher {
     pub spawner: Spawner,
     pub start: Start,
     pub scheduler: Scheduler,
+}
+
+impl Launcher {
+    /// A command has the terminal's variables, whichever host it stands in for.
+    fn explain(&self, problem: &Problem) -> Diagnosis {
+        let host = self.spawner.hello.host();
+        let host = host.filter(|_| self.start == Start::Cached);
+        with_stripped_variables(problem.clone().into(), host)
+    }
 }
 
 pub struct Slot {
@@ -31,6 +41,8 @@ pub struct Slot {
     problem: Option<Diagnosis>,
     /// The last entry that was not invalid, which names and filters its tools.
     entry: Option<Entry>,
+    /// Its entry waits for the workspace.
+    is_held: bool,
     /// What the catalog has been given.
     listing: Option<Rc<Listing>>,
     pins: Option<Rc<Pins>>,
@@ -47,6 +59,7 @@ impl Slot {
             client_state: Rc::default(),
             problem: None,
             entry: None,
+            is_held: false,
             listing: None,
             pins: None,
         }
@@ -82,8 +95,18 @@ impl Slot {
         &self.client_state
     }
 
+    pub fn is_held(&self) -> bool {
+        self.is_held
+    }
+
+    pub(super) fn hold(&mut self, entry: &Entry) -> Member {
+        self.is_held = true;
+        Member::of(self.key, entry)
+    }
+
     /// Starts, changes or retires the server. Returns what the catalog is to make of the entry.
     pub(super) fn apply(&mut self, entry: &Entry, launcher: &Launcher) -> Member {
+        self.is_held = false;
         if self.entry.as_ref().map(|known| &known.written) != Some(&entry.written) {
             let written = Event::Config(entry.written.clone());
             launcher.spawner.context.record(&self.id, written);
@@ -92,7 +115,7 @@ impl Slot {
             EntryState::Disabled => self.replace(None),
             EntryState::Usable(config) => self.start_or_hand_over(config, launcher),
             EntryState::Invalid(problem) => {
-                self.report(problem.clone().into(), launcher);
+                self.report(launcher.explain(problem), launcher);
                 if let (Some(_), Some(running)) = (&self.server, &self.entry) {
                     return Member::of(self.key, running);
                 }
@@ -103,7 +126,7 @@ impl Slot {
 
     /// Makes a server the one that takes new calls. The one before it drains.
     pub(super) fn replace(&mut self, server: Option<Rc<Server>>) {
-        (self.hand_over, self.problem) = (None, None);
+        (self.hand_over, self.problem, self.is_held) = (None, None, false);
         self.draining
             .extend(std::mem::replace(&mut self.server, server).inspect(|old| old.retire()));
     }

@@ -5,8 +5,14 @@ use std::time::Duration;
 
 use crate::downstream::Server;
 use crate::gateway::events::{Event, Scheduled, Scheduler};
+use crate::known_hosts::Host;
 
 const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(1);
+/// Codex and Cline give up on a handshake after 10 s, though they wait longer for the list.
+const MAX_HANDSHAKE_WAIT: Duration = Duration::from_secs(8);
+const LIST_WAIT: Duration = Duration::from_secs(8);
+/// For a host that lists once, and so never gets a server that comes later.
+const ONLY_LIST_WAIT: Duration = Duration::from_secs(25);
 
 pub enum Startup {
     AwaitingInstructions {
@@ -21,12 +27,24 @@ pub enum Startup {
 }
 
 impl Startup {
-    pub fn begin(list_wait: Duration, scheduler: &Scheduler) -> Self {
+    /// `setting` is `startupWaitMs`.
+    pub fn begin(setting: Option<Duration>, host: Option<&Host>, scheduler: &Scheduler) -> Self {
+        let client = host.map(|host| &host.client);
+        let lists_once = client.is_some_and(|client| client.lists_once);
+        let usual = if lists_once {
+            ONLY_LIST_WAIT
+        } else {
+            LIST_WAIT
+        };
+        // The host's clock began before ours.
+        let limit = client.and_then(|client| Some(client.start_limit? * 4 / 5));
+        let list_wait = setting.unwrap_or(usual.min(limit.unwrap_or(usual)));
+        let instructions_wait = match lists_once {
+            true => list_wait.min(MAX_HANDSHAKE_WAIT),
+            false => list_wait.min(INSTRUCTIONS_WAIT),
+        };
         Self::AwaitingInstructions {
-            _instructions: scheduler.after(
-                INSTRUCTIONS_WAIT.min(list_wait),
-                Event::InstructionsWaitOver,
-            ),
+            _instructions: scheduler.after(instructions_wait, Event::InstructionsWaitOver),
             lists: scheduler.after(list_wait, Event::StartupWaitOver),
         }
     }
@@ -47,12 +65,13 @@ impl Startup {
         };
     }
 
-    /// Ends each wait as soon as no server is left to wait for.
-    pub fn update<'a>(&mut self, servers: impl Iterator<Item = &'a Rc<Server>>) {
+    /// Ends each wait as soon as no server is left to wait for. Entries that are held for the
+    /// roots cannot give instructions, because the host sends its roots after it has those.
+    pub fn update<'a>(&mut self, servers: impl Iterator<Item = &'a Rc<Server>>, has_held: bool) {
         let mut awaited = servers
             .filter(|server| !server.status().is_known)
             .peekable();
-        if self.is_over() || awaited.peek().is_none() {
+        if self.is_over() || awaited.peek().is_none() && !has_held {
             *self = Self::Over;
         } else if awaited.all(|server| server.status().listing.is_some()) {
             self.stop_awaiting_instructions();
@@ -70,19 +89,39 @@ mod tests {
     #[tokio::test(flavor = "local", start_paused = true)]
     async fn each_wait_ends_when_no_server_is_left_to_wait_for() {
         let (events, servers) = (Events::new(), [server_in(State::Starting)]);
-        let mut startup = Startup::begin(8 * SECOND, &events.scheduler);
-        startup.update(servers.iter());
+        let mut startup = Startup::begin(None, None, &events.scheduler);
+        startup.update(servers.iter(), false);
         assert!(startup.awaits_instructions());
         set(&servers[0], State::Starting, |status| {
             status.listing = Some(Rc::default())
         });
-        startup.update(servers.iter());
+        startup.update(servers.iter(), false);
         assert!(!startup.awaits_instructions() && !startup.is_over());
         set(&servers[0], State::Starting, |status| {
             status.is_known = true
         });
-        startup.update(servers.iter());
+        startup.update(servers.iter(), false);
         assert!(startup.is_over());
         assert_eq!(events.within(10 * SECOND).await, []);
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn the_wait_is_longer_for_a_host_that_lists_once_and_within_its_limit() {
+        for host in Host::all() {
+            let (events, began) = (Events::new(), tokio::time::Instant::now());
+            let _startup = Startup::begin(None, Some(host), &events.scheduler);
+            while !(events.within(SECOND / 10).await).contains(&Event::StartupWaitOver) {}
+            let (waited, limit) = (began.elapsed(), host.client.start_limit);
+            let most = if host.client.lists_once { 25 } else { 8 } * SECOND;
+            let allowed = limit.unwrap_or(Duration::MAX).min(most + SECOND);
+            assert!(
+                waited < allowed && waited > allowed * 3 / 4,
+                "{}",
+                host.name
+            );
+
+            let _startup = Startup::begin(Some(SECOND / 2), Some(host), &events.scheduler);
+            assert!((events.within(SECOND).await).contains(&Event::StartupWaitOver));
+        }
     }
 }

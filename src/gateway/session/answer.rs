@@ -33,6 +33,13 @@ impl Answer {
         Self::Failure(format!("The server `{server_id}` failed: {why}"))
     }
 
+    pub(super) fn too_large(bytes: usize, limit: usize) -> Self {
+        Self::Failure(format!(
+            "The request was carried out, but its reply is {bytes} bytes, and this host takes at most {limit} in one message. \
+             Ask for less. If the host can take more, raise \"maxHostMessageBytes\" in Trunkline's config."
+        ))
+    }
+
     /// The whole reply. Our own messages are masked.
     pub(super) fn into_reply(self, request: &Request, redactor: &Redactor) -> String {
         let id = &request.id;

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use crate::protocol::ids::BatchId;
-use crate::wire::MAX_MESSAGE_BYTES;
 
 #[derive(Default)]
 pub struct Batches {
@@ -37,9 +36,9 @@ impl Batches {
     }
 
     /// Returns the earlier replies if they must be sent to make room.
-    pub fn add_reply(&mut self, id: BatchId, reply: &str) -> Option<String> {
+    pub fn add_reply(&mut self, id: BatchId, reply: &str, limit: usize) -> Option<String> {
         let batch = self.open.get_mut(&id)?;
-        let is_full = batch.replies.len() + reply.len() >= MAX_MESSAGE_BYTES;
+        let is_full = batch.replies.len() + reply.len() + ",]".len() > limit;
         let earlier = is_full.then(|| batch.take_array()).flatten();
         batch
             .replies
@@ -66,7 +65,7 @@ mod tests {
         let id = batches.begin();
         (0..3).for_each(|_| batches.expect_one(id));
         for reply in ["1", "2"] {
-            assert_eq!(batches.add_reply(id, reply), None);
+            assert_eq!(batches.add_reply(id, reply, 100), None);
             assert_eq!(batches.finish_one(id), None);
         }
         assert_eq!(batches.finish_one(id), None);

@@ -3,8 +3,9 @@
 use super::method::Method;
 use super::results::negotiated_version;
 use crate::downstream::ClientHello;
-use crate::protocol::Era;
+use crate::known_hosts::Host;
 use crate::protocol::capabilities::ClientCapabilities;
+use crate::protocol::{Era, meta};
 use crate::wire::{Json, Message};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,7 @@ pub struct Handshake {
     phase: Phase,
     era: Era,
     capabilities: ClientCapabilities,
+    host: Option<&'static Host>,
 }
 
 impl Handshake {
@@ -49,25 +51,28 @@ impl Handshake {
         matches!(self.phase, Phase::Initializing | Phase::Pipelining)
     }
 
-    /// Returns a hello for the first request that tells the capabilities. `stated` is from `_meta`.
+    pub fn host(&self) -> Option<&'static Host> {
+        self.host
+    }
+
+    /// Returns a hello for the request that launches the servers. `server/discover` does so only
+    /// for a host that lists once: others may have started this process just to probe it.
     pub fn on_request(
         &mut self,
         method: Method,
         era: Era,
         request: &Message<'_>,
-        stated: Option<Json<'_>>,
     ) -> Option<ClientHello> {
-        let capabilities = match method {
+        let (hello, is_first) = (hello_of(request, method, era), self.phase == Phase::New);
+        match method {
+            Method::Discover if is_first && hello.lists_once() => {}
             Method::Discover | Method::Ping | Method::Unknown => return None,
-            Method::Initialize => request.param("capabilities"),
-            _ => stated,
-        };
-        let (capabilities, is_first) = (
-            capabilities.unwrap_or(Json::EMPTY_OBJECT),
-            self.phase == Phase::New,
-        );
+            _ => {}
+        }
         if method == Method::Initialize || is_first {
-            (self.era, self.capabilities) = (era, ClientCapabilities::of(capabilities));
+            let own = Json::parse(hello.capabilities()).unwrap_or(Json::EMPTY_OBJECT);
+            self.capabilities = ClientCapabilities::of(own);
+            (self.era, self.host) = (era, hello.host());
         }
         self.phase = match (method, self.phase) {
             (Method::Initialize, Phase::Operating | Phase::Pipelining) => Phase::Pipelining,
@@ -75,7 +80,7 @@ impl Handshake {
             (_, Phase::Initializing | Phase::Pipelining) => Phase::Pipelining,
             _ => Phase::Operating,
         };
-        is_first.then(|| ClientHello::of_host(capabilities.raw(), era, negotiated_version(request)))
+        is_first.then_some(hello)
     }
 
     pub fn on_initialized(&mut self) {
@@ -96,6 +101,18 @@ impl Handshake {
     }
 }
 
+/// What a request says of the host.
+pub fn hello_of(request: &Message<'_>, method: Method, era: Era) -> ClientHello {
+    let field = |legacy: &str, modern: &str| match method {
+        Method::Initialize => request.param(legacy),
+        _ => request.meta?.get(modern),
+    };
+    let capabilities = field("capabilities", meta::CLIENT_CAPABILITIES);
+    ClientHello::new(capabilities.map_or("{}", Json::raw))
+        .with_info(field("clientInfo", meta::CLIENT_INFO))
+        .with_revision(era, negotiated_version(request))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -106,7 +123,7 @@ mod tests {
     fn request(handshake: &mut Handshake, method: Method) -> Option<ClientHello> {
         let params = json!({"capabilities": {"roots": {}}});
         let request = message(json!({"id": 1, "method": "any", "params": params}));
-        handshake.on_request(method, Era::Legacy, &request, None)
+        handshake.on_request(method, Era::Legacy, &request)
     }
 
     #[test]

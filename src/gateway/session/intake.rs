@@ -139,9 +139,7 @@ impl Session {
             return Incoming::Handled;
         }
         if !self.handshake.is_over() || method == Method::Initialize {
-            let hello = self
-                .handshake
-                .on_request(method, era, message, fields.capabilities);
+            let hello = self.handshake.on_request(method, era, message);
             self.send_unsent();
             if let Some(hello) = hello {
                 return Incoming::FirstRequest(key, hello);

@@ -10,14 +10,19 @@ mod results;
 mod roots;
 mod sink;
 mod subscriptions;
+mod workspace;
 
 pub use answer::Answer;
+pub use handshake::hello_of;
 pub use intake::Incoming;
 pub use method::Method;
 pub use requests::{Request, Stage};
-pub use results::{discover_result, initialize_result, list_result};
+pub use results::{
+    cut_instructions, discover_result, initialize_result, instructions_for, list_result,
+};
 pub use roots::Roots;
 pub use subscriptions::{Subscriber, Subscriptions};
+pub use workspace::Workspace;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -31,13 +36,16 @@ use self::requests::Requests;
 use self::sink::Sink;
 use crate::downstream::Context;
 use crate::gateway::events::{Event, Scheduler};
+use crate::known_hosts::Host;
 use crate::protocol::capabilities::{CapabilitiesCache, ClientCapabilities};
 use crate::protocol::ids::{BatchId, RequestKey, ServerRequestId};
 use crate::protocol::{Era, compose};
-use crate::transcript::Note;
+use crate::transcript::{self, Note, Peer};
 use crate::transport::Outbox;
-use crate::wire::{Json, Splice};
+use crate::wire::{Json, MAX_MESSAGE_BYTES, Splice};
 
+/// More than what is added to a server's request on its way to the host.
+const ENVELOPE_BYTES: usize = 256;
 const MAX_EARLY_LOGS: usize = 256;
 const MAX_EARLY_LOG_BYTES: usize = 16 * 1024;
 /// How long a result waits for the `ping` that shows its progress has been handled.
@@ -96,6 +104,25 @@ impl Session {
         self.handshake.capabilities()
     }
 
+    /// `None` for one that is not in the table, and before the handshake.
+    pub fn host(&self) -> Option<&'static Host> {
+        self.handshake.host()
+    }
+
+    /// Without a `setting` it is the host's known limit, in which the SDKs count the line's end.
+    pub fn limit_messages(&mut self, setting: Option<usize>) {
+        let known = || Some(self.host()?.client.message_limit? - 1);
+        let limit = setting.or_else(known).unwrap_or(MAX_MESSAGE_BYTES);
+        self.sink.set_max_message_bytes(limit);
+    }
+
+    /// Why a server's request cannot be put to the host, with our id and fields around it.
+    pub fn refuses_size(&self, request: &str) -> Option<String> {
+        let (bytes, limit) = (request.len(), self.sink.max_message_bytes());
+        let why = || format!("the request is {bytes} bytes, and the host takes at most {limit}");
+        (bytes + ENVELOPE_BYTES > limit).then(why)
+    }
+
     /// Whether the host takes notifications that belong to no request.
     pub fn takes_notifications(&self) -> bool {
         self.era() == Era::Legacy && !self.handshake.awaits_result()
@@ -145,10 +172,24 @@ impl Session {
         }
     }
 
-    /// Sends a whole reply, once the host has handled the progress that came before it. A host
-    /// that gets both in one read may take the result first and then reject the progress.
+    /// Sends a whole reply. One that is too large fails its request, as it would end the connection.
     #[inline]
     pub fn reply(&mut self, key: RequestKey, reply: &Splice<'_>, now: Instant) {
+        let limit = self.sink.max_message_bytes();
+        let excess = reply.length_over(limit);
+        match excess.and_then(|bytes| Some((bytes, self.requests.get(key)?))) {
+            Some((bytes, request)) => {
+                let failure = Answer::too_large(bytes, limit);
+                let failure = failure.into_reply(request, &self.context.redactor);
+                self.reply_after_progress(key, &Splice::new(&failure), now);
+            }
+            None => self.reply_after_progress(key, reply, now),
+        }
+    }
+
+    /// A host that gets both in one read may take the result first and then reject the progress.
+    #[inline]
+    fn reply_after_progress(&mut self, key: RequestKey, reply: &Splice<'_>, now: Instant) {
         match self.requests.get(key) {
             Some(request) if request.had_progress && self.input != Input::Closing => {
                 self.hold(key, request.era, reply.to_text());
@@ -246,11 +287,27 @@ impl Session {
 /// What else the host is sent.
 impl Session {
     pub fn notify(&self, notification: &Splice<'_>, belongs_to: Option<RequestKey>) {
-        self.sink.send(notification, belongs_to, Note::default());
+        if self.admits(notification) {
+            self.sink.send(notification, belongs_to, Note::default());
+        }
+    }
+
+    fn admits(&self, notification: &Splice<'_>) -> bool {
+        let excess = notification.length_over(self.sink.max_message_bytes());
+        if let Some(bytes) = excess {
+            let text = format!(
+                "a notification of {bytes} bytes is too large for the host, and is dropped"
+            );
+            tracing::warn!("{text}");
+            (self.context.recorder).event(Peer::HOST, transcript::Event::Warning(text));
+        }
+        excess.is_none()
     }
 
     pub fn send_progress(&mut self, key: RequestKey, notification: &Splice<'_>) {
-        if let Some(request) = self.requests.get_mut(key) {
+        if self.admits(notification)
+            && let Some(request) = self.requests.get_mut(key)
+        {
             request.had_progress = true;
             self.sink
                 .send(notification, Some(key), note(Some(key), None));

@@ -1,11 +1,21 @@
 //! The results that describe the gateway itself: `initialize`, `server/discover` and the lists.
 
-use crate::catalog::Kind;
+use crate::catalog::{Catalog, Kind};
+use crate::known_hosts::Host;
 use crate::protocol::translate::NO_CACHING;
 use crate::protocol::{
     Era, LATEST_LEGACY, LEGACY_VERSIONS, OUR_INFO, capabilities, meta, supported_versions,
 };
 use crate::wire::{Message, quote};
+
+/// The servers' instructions, cut to what this host keeps. `None` if it keeps them all.
+pub fn cut_instructions(catalog: &Catalog, host: Option<&Host>) -> Option<String> {
+    (catalog.instructions()).cut_to(host?.client.instructions_limit?)
+}
+
+pub fn instructions_for(catalog: &Catalog, host: Option<&Host>) -> String {
+    cut_instructions(catalog, host).unwrap_or_else(|| catalog.instructions().whole())
+}
 
 pub fn initialize_result(request: &Message<'_>, instructions: &str) -> String {
     format!(

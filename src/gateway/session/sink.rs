@@ -7,12 +7,13 @@ use super::batches::Batches;
 use crate::protocol::ids::{BatchId, RequestKey};
 use crate::transcript::{Direction, Note, Peer, Recorder};
 use crate::transport::Outbox;
-use crate::wire::Splice;
+use crate::wire::{MAX_MESSAGE_BYTES, Splice};
 
 pub struct Sink {
     outbox: Rc<Outbox>,
     recorder: Recorder,
     batches: Batches,
+    max_message_bytes: usize,
 }
 
 impl Sink {
@@ -21,7 +22,17 @@ impl Sink {
             outbox: Rc::clone(outbox),
             recorder: recorder.clone(),
             batches: Batches::default(),
+            max_message_bytes: MAX_MESSAGE_BYTES,
         }
+    }
+
+    #[inline]
+    pub fn max_message_bytes(&self) -> usize {
+        self.max_message_bytes
+    }
+
+    pub fn set_max_message_bytes(&mut self, limit: usize) {
+        self.max_message_bytes = limit;
     }
 
     #[inline]
@@ -46,7 +57,7 @@ impl Sink {
         let text = reply.to_text();
         self.recorder
             .message(Peer::HOST, Direction::Out, &text, note);
-        let earlier = self.batches.add_reply(batch, &text);
+        let earlier = self.batches.add_reply(batch, &text, self.max_message_bytes);
         self.send_array(earlier);
         self.finish_member(batch);
     }

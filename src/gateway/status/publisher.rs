@@ -1,6 +1,6 @@
 //! Writes the status file. It does so only after a change, so an idle gateway does not wake.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -54,7 +54,14 @@ impl StatusPublisher {
         };
     }
 
-    /// The fields of a snapshot that never change.
+    /// Returns whether it is another than before.
+    pub fn set_workspace(&mut self, folder: Option<&Path>) -> bool {
+        let folder = folder.map(|folder| folder.display().to_string());
+        self.mark_stale();
+        std::mem::replace(&mut self.identity.workspace, folder) != self.identity.workspace
+    }
+
+    /// The fields of a snapshot that describe the gateway itself.
     pub fn identity(&self) -> Snapshot {
         self.identity.clone()
     }

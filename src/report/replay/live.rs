@@ -10,7 +10,7 @@ use super::policy::ReplayPolicy;
 use super::recorded::{Action, Exchange, Fault, RecordedServer, Step};
 use crate::config::{Entry, Server};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{self, ClientHello, Connection, Context};
+use crate::downstream::{self, CachedState, ClientHello, Connection, Context};
 use crate::protocol::meta;
 use crate::redact::placeholders;
 use crate::report::home::Home;
@@ -53,6 +53,10 @@ impl Replay<'_> {
         };
         let listing = timeout(self.timeout, downstream::list_all(&connection)).await;
         let listing = listing.ok().and_then(Result::ok);
+        if let Some(listing) = &listing {
+            let fresh = (connection.era(), listing);
+            CachedState::store(self.context, self.server, &hello, fresh).await;
+        }
         let policy = ReplayPolicy::new(self.entry, listing.unwrap_or_default(), self.allow_writes);
         let (home, mut noise_lines) = (Home::of_user(), 0);
         let comparer = Comparer {
@@ -135,14 +139,17 @@ impl Replay<'_> {
     }
 }
 
-/// A tool list can depend on the client capabilities, so the recorded ones are sent.
+/// A server can adapt to the client's name and capabilities, so the recorded ones are sent.
 fn recorded_hello(recording: &RecordedServer) -> ClientHello {
-    let capabilities = recording.exchanges.iter().find_map(|exchange| {
-        let request = exchange.request.message()?;
-        let in_meta = || request.meta?.get(meta::CLIENT_CAPABILITIES);
-        request.param("capabilities").or_else(in_meta)
-    });
+    let field = |legacy: &str, modern: &str| {
+        recording.exchanges.iter().find_map(|exchange| {
+            let request = exchange.request.message()?;
+            request.param(legacy).or_else(|| request.meta?.get(modern))
+        })
+    };
+    let capabilities = field("capabilities", meta::CLIENT_CAPABILITIES);
     ClientHello::new(capabilities.map_or("{}", |capabilities| capabilities.raw()))
+        .with_info(field("clientInfo", meta::CLIENT_INFO))
 }
 
 /// Leaves out the handshake and streams, which the connection handles, and repeated lists.

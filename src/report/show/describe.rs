@@ -86,6 +86,7 @@ fn event(record: &Record) -> String {
             .map(|ms| format!("in {}", duration(ms as f64))),
         "failure" => diagnosis(record).map(|diagnosis| diagnosis.cause),
         "config" => field("entry").map(|entry| entry.to_string()),
+        "workspace" => Some(record.text("folder").into()),
         "dropped" => Some(record.text("reason").into()),
         "gap" => {
             let count = field("records").map_or("some", Json::raw);

@@ -31,20 +31,22 @@ fn the_entry_the_folder_and_the_hosts_capabilities_each_have_their_own_cache() {
     sandbox.set_entry("a", server.entry_with(json!({"lazy": true, "prefix": "b"})));
     assert_eq!(sandbox.host().names("tools"), ["b_first"]);
 
+    // Even a lazy server is started, to learn its lists for this folder or host.
     let mut elsewhere = sandbox.trunkline(&["serve"]);
-    let mut host =
-        Host::spawn(elsewhere.current_dir(sandbox.path("home")), Era::Legacy).initialized();
-    assert_eq!(host.names("tools"), ["b_second"]);
+    let host = Host::spawn(elsewhere.current_dir(sandbox.path("servers")), Era::Legacy);
+    host.initialized().wait_for_tool("b_second");
 
+    server.set(named(&["third"]));
     let mut host = sandbox.serve(Era::Legacy);
     host.capabilities = json!({"sampling": {}});
-    assert_eq!(host.initialized().names("tools"), ["b_second"]);
+    host.initialized().wait_for_tool("b_third");
+    assert_eq!(sandbox.host().names("tools"), ["b_first"]);
 
     sandbox.set_entry(
         "a",
         server.entry_with(json!({"lazy": true, "env": {"MODE": "full"}})),
     );
-    assert_eq!(sandbox.host().names("tools"), ["a_second"]);
+    assert_eq!(sandbox.host().names("tools"), ["a_third"]);
 }
 
 #[test]

@@ -84,22 +84,6 @@ fn another_environment_is_another_server() {
 }
 
 #[test]
-fn another_working_directory_is_another_server() {
-    let (sandbox, _) = warm(live());
-    let mut command = sandbox.trunkline(&["serve"]);
-    let host = Host::spawn(command.current_dir(sandbox.path("servers")), Era::Legacy);
-    assert_cold(&sandbox, host.initialized());
-}
-
-#[test]
-fn a_host_with_other_capabilities_may_be_offered_other_tools() {
-    let (sandbox, _) = warm(live());
-    let mut host = sandbox.serve(Era::Legacy);
-    host.capabilities = json!({});
-    assert_cold(&sandbox, host.initialized());
-}
-
-#[test]
 fn a_damaged_cache_is_ignored() {
     for damage in [
         &b""[..],
