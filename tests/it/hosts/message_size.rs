@@ -40,7 +40,7 @@ fn a_reply_passes_up_to_the_last_byte_and_a_longer_one_fails_its_call_alone() {
 fn a_known_hosts_limit_needs_no_setting() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::default());
-    for (name, fails) in [("opencode", true), ("any", false)] {
+    for (name, fails) in [("gemini-cli-mcp-client", true), ("any", false)] {
         let (mut host, _) = host_named(&sandbox, name);
         let reply = host.run("a_run", [Step::LargeReply(10 << 20)]);
         assert_eq!(reply.is_tool_error(), fails, "{name}");
