@@ -1,5 +1,6 @@
-# Pushing a tag such as v0.1.0 builds the binaries and attaches them to a draft release.
-# Started by hand, it only builds.
+# Pushing a tag such as v0.1.0 builds the archives, wheels and npm packages, and attaches them to a
+# draft release. Started by hand, it only builds. It uploads nothing to PyPI or npm.
+# This workflow is linted, and has never been run.
 name: Release
 
 on:
@@ -29,6 +30,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      RUSTUP_TOOLCHAIN: stable
       # Spares Windows users the Visual C++ runtime.
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
@@ -36,33 +38,31 @@ jobs:
         with:
           persist-credentials: false
 
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET"
-          cargo +stable build --release --locked --target "$TARGET"
+          python -m pip install --requirement packaging/requirements.txt
+          python packaging/build.py --target "$TARGET"
 
-      - name: Check that the tag is the binary's version
-        if: github.ref_type == 'tag'
-        run: test "$("target/$TARGET/release/trunkline" --version)" = "trunkline ${GITHUB_REF_NAME#v}"
-
-      - name: Check that the binary serves a call
-        run: TRUNKLINE_HOME="$RUNNER_TEMP/home" "target/$TARGET/release/trunkline" call geek-memo_read_memo
-
-      - name: Pack
+      - name: Check that the wheel and the npm packages each serve a call
         run: |
-          name="trunkline-$TARGET"
-          mkdir -p dist "$name/completions"
-          cp README.md LICENSE "$name"
-          for shell in bash zsh fish powershell; do
-            "target/$TARGET/release/trunkline" completions "$shell" > "$name/completions/trunkline.$shell"
-          done
-          if [ "$RUNNER_OS" = Windows ]; then
-            cp "target/$TARGET/release/trunkline.exe" "$name"
-            7z a "dist/$name.zip" "$name"
-          else
-            cp "target/$TARGET/release/trunkline" "$name"
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
+          export TRUNKLINE_HOME="$RUNNER_TEMP/home"
+          python -m pip install --no-index dist/*.whl
+          trunkline call geek-memo_read_memo
+          npm install --offline --prefix "$RUNNER_TEMP/npm" ./dist/*.tgz
+          "$RUNNER_TEMP/npm/node_modules/.bin/trunkline" call geek-memo_read_memo
+
+      - name: Check that the tag is the program's version
+        if: github.ref_type == 'tag'
+        run: test "$(trunkline --version)" = "trunkline ${GITHUB_REF_NAME#v}"
+
+      - name: Keep one copy of the npm launcher, which is the same everywhere
+        if: matrix.target != 'x86_64-unknown-linux-gnu'
+        run: rm dist/trunkline-[0-9]*.tgz
 
       - uses: actions/upload-artifact@v4
         with:
