@@ -1,7 +1,7 @@
 //! What the commands that edit a config have in common: showing a change, and saving it.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anstyle::Style;
 use similar::{ChangeTag, DiffOp, TextDiff};
@@ -48,14 +48,17 @@ pub fn save(
     dirs: &Dirs,
     file: &Path,
     done: impl Display,
-    change: impl FnOnce(&mut Document) -> Result<(), Problem>,
+    change: impl FnMut(&mut Document) -> Result<(), Problem>,
 ) -> Result<(), Diagnosis> {
-    let backup = Document::edit(dirs, file, change)?;
+    report_saved(file, done, Document::edit(dirs, file, change)?);
+    Ok(())
+}
+
+pub fn report_saved(file: &Path, done: impl Display, backup: Option<PathBuf>) {
     output::note(format_args!("{done} {}", file.display()));
     if let Some(backup) = backup {
         Text::new(DIM, format!("  backup: {}", backup.display())).note();
     }
-    Ok(())
 }
 
 pub fn warn(id: &str, found: &Diagnosis) {

@@ -5,15 +5,16 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::install::{HostArgs, Installation};
+use super::install::{HostArgs, Installation, Targets};
 use super::{Outcome, changes, output};
 use crate::config::{Document, MEMO_ID, Problem};
 use crate::diagnose::Diagnosis;
-use crate::hosts::{Export, GatewayEntry, InstallRecord, Move};
+use crate::hosts::{self, Export, GatewayEntry, InstallRecord, Move};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trunkline uninstall
+  trunkline uninstall --all
   trunkline uninstall vscode --project --yes")]
 pub struct Args {
     #[command(flatten)]
@@ -21,9 +22,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let mut install = Installation::new(args.target)?;
+    let targets = Targets::new(args.target)?;
+    let files = targets.for_uninstall()?;
+    if files.is_empty() {
+        output::note("No host has the gateway; nothing to change.");
+    }
+    targets.each(&files, uninstall)
+}
+
+fn uninstall(mut install: Installation) -> Outcome {
     let (path, host) = (install.file.path.clone(), install.file.host);
-    let Some((key, _)) = GatewayEntry::find(&Document::open(&path)?) else {
+    let Some((key, _)) = GatewayEntry::find(&install.file.open()?) else {
         output::note(format_args!(
             "{} does not have the gateway; nothing to change.",
             path.display()
@@ -48,15 +57,15 @@ pub fn run(args: Args) -> Outcome {
     let change_host = |theirs: &mut Document| {
         for (ours, moves) in &plans {
             for server in moves {
-                server.copy(ours, theirs, host.section)?;
+                server.copy(ours, theirs, host.files.section)?;
             }
         }
         for server in &recovered {
             if theirs.get(&server.id).is_none() {
-                theirs.set(&server.id, &server.from, host.section)?;
+                theirs.set(&server.id, &server.from, host.files.section)?;
             }
         }
-        theirs.remove(&key)
+        theirs.remove(&key).map(|()| theirs.conform())
     };
     change_host(&mut planned)?;
     changes::show(&planned);
@@ -64,8 +73,7 @@ pub fn run(args: Args) -> Outcome {
         return Ok(refusal);
     }
     // The host's side is written first, so that a server is never in neither file.
-    let done = "Removed the gateway from";
-    changes::save(&install.dirs, &path, done, change_host)?;
+    install.save("Removed the gateway from", change_host)?;
     for (ours, moves) in &plans {
         take_out_imported(&install, ours, moves, &record)?;
     }
@@ -117,9 +125,10 @@ fn take_out_imported(
     let imported: Vec<&Move> = moves.iter().filter(was_imported).collect();
     let (dirs, path) = (&install.dirs, ours.path().display());
     let (workspace, environment) = (install.workspace(), &install.sources.environment);
-    match InstallRecord::other_user(dirs, &install.file, ours.path(), workspace, environment) {
+    let others = hosts::installed_anywhere(workspace, environment);
+    match others.iter().find(|other| other.serves(ours.path(), dirs)) {
         Some(other) => {
-            let other = other.display();
+            let other = other.file.path.display();
             output::note(format!(
                 "{path} is unchanged, because {other} still uses it."
             ));

@@ -17,10 +17,17 @@ pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };
-pub use parse::keys::{is_disabled, normalise};
+pub use parse::fields::{fold, scalar};
+pub use parse::keys::{
+    BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, flatten, is_disabled, is_known_key,
+    normalise,
+};
 pub use parse::layout::SECTION;
-pub use parse::template::{Part, is_built_in, is_relative, parts, visit_strings};
+pub use parse::template::{
+    Part, is_built_in, is_name, is_relative, parts, starts_at_home, visit_strings,
+};
 pub use parse::text::{MAX_FILE_BYTES, read_text};
+pub use resolve::entry::inherited_variables;
 pub use resolve::login_shell_env;
 pub use resolve::nesting::{
     NESTING_VARIABLE, config_arguments, nesting_value, refuse_nesting, serve_arguments,

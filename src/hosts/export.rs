@@ -2,26 +2,17 @@
 
 use std::path::Path;
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 use super::install_record::Move;
-use crate::config::{self, Part};
-use crate::files;
-use crate::known_hosts::Host;
+use super::key_path::{self, is_set};
+use super::{references, spelling};
+use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, Part};
+use crate::known_hosts::{Forwarding, Host, Quirk};
+use crate::transport::child::CommandLine;
 
 /// Keys that decide which tools the model gets. Losing one is worth a warning.
 const FILTER_KEYS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];
-/// Keys that only tune the gateway.
-const GATEWAY_KEYS: [&str; 6] = [
-    "prefix",
-    "lazy",
-    "idleStopMs",
-    "startTimeoutMs",
-    "callTimeoutMs",
-    "protocol",
-];
-/// Keys that a server may need in order to work, and that not every host documents.
-const LAUNCH_KEYS: [&str; 3] = ["cwd", "envFile", "auth"];
 
 pub struct Export {
     pub entry: Value,
@@ -38,116 +29,281 @@ impl Export {
         import: Option<&Move>,
         folder: &Path,
     ) -> Result<Self, String> {
-        let members = written.as_object().ok_or("it is not a valid entry")?;
-        let ours = config::normalise(members, &mut Vec::new());
-        let original = import.map_or(&Value::Null, |import| &import.from);
-        let mut warnings = Vec::new();
-        let entry = match import {
-            Some(import) if import.to == *written => import.from.clone(),
-            _ if ours.get("disabled") == Some(&true.into())
-                && !host.supported_keys.contains(&"disabled") =>
+        if let Some(import) = import.filter(|import| import.to == *written) {
+            let warnings = lost_filters(host, &normalised(written)?);
+            return Ok(Self {
+                entry: import.from.clone(),
+                warnings,
+            });
+        }
+        let mut export = Self::translate(host, written, folder)?;
+        if let Some(import) = import {
+            export.restore(host, written, import, folder);
+        }
+        Ok(export)
+    }
+
+    /// What has not changed since the import goes back as the host had it.
+    fn restore(&mut self, host: &Host, written: &Value, import: &Move, folder: &Path) {
+        let original = import
+            .from
+            .as_object()
+            .map(config::flatten)
+            .unwrap_or_default();
+        let Ok(then) = Self::translate(host, &import.to, folder) else {
+            return;
+        };
+        for (key, value) in original {
+            let is_hosts_own = !config::is_known_key(&key) || key == "tools" && value.is_object();
+            if let Some(now) = written.get(&key).filter(|_| is_hosts_own) {
+                self.entry[&key] = now.clone();
+            } else if self
+                .entry
+                .get(&key)
+                .is_some_and(|now| *now == then.entry[&key])
             {
-                return Err(format!("it is disabled, and {} would start it", host.title));
+                self.entry[&key] = value;
             }
-            _ => translate(host, ours.clone(), import, folder, &mut warnings)?,
+        }
+        let filters = normalised(written).map_or(vec![], |ours| lost_filters(host, &ours));
+        (self.warnings)
+            .retain(|warning| filters.contains(warning) || !then.warnings.contains(warning));
+    }
+
+    fn translate(host: &Host, written: &Value, folder: &Path) -> Result<Self, String> {
+        let (format, mut ours) = (&host.format, normalised(written)?);
+        let kind = config::fold(ours["type"].as_str().unwrap_or_default());
+        let is_local = is_set(&ours["command"])
+            && (!is_set(&ours["url"]) || matches!(&*kind, "stdio" | "local"));
+        let mut export = Self {
+            entry: json!({}),
+            warnings: lost_filters(host, &ours),
         };
-        let is_lost = |key: &&&str| {
-            let is_set = |value: &Value| {
-                *value != false && (**key == "enabledTools" || *value != Value::Array(Vec::new()))
+        if is_local {
+            export.add_command(host, &mut ours, folder);
+        } else if is_set(&ours["url"]) {
+            export.add_remote(host, &mut ours, kind == "sse")?;
+        } else {
+            return Err("it has no command or URL of its own".into());
+        }
+        if let Some(names) = written.get(PASSED_VARIABLES).and_then(Value::as_array) {
+            (names.iter().filter(|_| is_local)).for_each(|name| export.pass_variable(host, name));
+        }
+        for key in ["enabledTools", "disabledTools"] {
+            if let (Some(theirs), Some(names)) = (format.key(key), ours.get(key)) {
+                export.put(host, theirs, names.clone());
+            }
+        }
+        if config::is_disabled(written) {
+            let refusal = || format!("it is disabled, and {} would start it", host.title);
+            let key = format.key("disabled").ok_or_else(refusal)?;
+            export.entry[key] = (key == "disabled").into();
+        }
+        let timeouts = [
+            ("startTimeoutMs", format.start_timeout.first().copied()),
+            ("callTimeoutMs", format.call_timeout),
+        ];
+        for (key, timeout) in timeouts {
+            let timeout = timeout.filter(|timeout| is_local || !timeout.key.starts_with("env/"));
+            if let (Some(timeout), Some(limit @ 1.0..)) = (timeout, key_path::number(&ours, key)) {
+                spelling::put_timeout(&mut export.entry, timeout, limit);
+            }
+        }
+        spelling::add_required_keys(format, &mut export.entry);
+        export.warnings.dedup();
+        Ok(export)
+    }
+
+    fn add_command(&mut self, host: &Host, ours: &mut Value, folder: &Path) {
+        let mut words = spelling::words(ours);
+        // Only the gateway splits a whole command line.
+        if let [line] = &words[..]
+            && line.trim().contains(' ')
+            && !Path::new(&references::write(host, line, &mut Vec::new())).exists()
+            && let Some(split) = CommandLine::split(line, cfg!(windows))
+        {
+            for (name, value) in split.assignments {
+                key_path::put(ours, &format!("env/{name}"), value.into());
+            }
+            words = [vec![split.program], split.args].concat();
+        }
+        let written = words
+            .iter()
+            .map(|word| references::write(host, word, &mut self.warnings));
+        self.entry = spelling::local(&host.format, written.collect());
+        let mut env = ours["env"].as_object().cloned().unwrap_or_default();
+        env.retain(|name, value| {
+            let is_passed = host.format.forwarding == Forwarding::ByName
+                && whole_variable(value, "") == Some(name);
+            if is_passed {
+                self.pass_variable(host, &json!(name));
+            }
+            !is_passed
+        });
+        if let Some(theirs) = host.format.key("env").filter(|_| !env.is_empty()) {
+            self.put(host, theirs, env.into());
+        }
+        for key in ["cwd", "envFile"] {
+            let path = match ours[key].as_str() {
+                None | Some("") => continue,
+                Some(path) if config::is_relative(path) => {
+                    folder.join(path).to_string_lossy().into_owned()
+                }
+                Some(path) => path.to_owned(),
             };
-            ours.get(**key).is_some_and(is_set) && !host.supported_keys.contains(key)
-        };
-        for key in FILTER_KEYS.iter().filter(is_lost) {
-            warnings.push(format!("{} cannot keep \"{key}\": it will offer all of this server's tools, as the server names them", host.title));
+            self.put_optional(host, key, path.into());
         }
-        for key in LAUNCH_KEYS.iter().filter(is_lost) {
-            if entry.get(key).is_some() && original.get(key).is_none() {
-                warnings.push(format!(
-                    "{} may ignore \"{key}\"; check that the server still starts",
-                    host.title
-                ));
+    }
+
+    fn add_remote(&mut self, host: &Host, ours: &mut Value, is_sse: bool) -> Result<(), String> {
+        let (format, title) = (&host.format, host.title);
+        let url_key = format
+            .key("sseUrl")
+            .filter(|_| is_sse)
+            .or(format.key("url"));
+        let url_key =
+            url_key.ok_or_else(|| format!("{title}'s file cannot hold a remote server"))?;
+        match (
+            if is_sse {
+                format.sse_type
+            } else {
+                format.http_type
+            },
+            format.key("type"),
+        ) {
+            (Some(""), _) => return Err(format!("{title} cannot reach an SSE server")),
+            (Some(kind), Some(key)) => self.entry[key] = kind.into(),
+            _ => {}
+        }
+        self.put(host, url_key, ours["url"].take());
+        let mut headers = ours["headers"].as_object().cloned().unwrap_or_default();
+        if format.forwarding == Forwarding::ByName {
+            headers.retain(|header, value| {
+                let bearer = whole_variable(value, "Bearer ")
+                    .filter(|_| header.eq_ignore_ascii_case("authorization"));
+                match (bearer, whole_variable(value, "")) {
+                    (Some(name), _) => self.entry[BEARER_VARIABLE] = name.into(),
+                    (_, Some(name)) => self.entry[HEADER_VARIABLES][header] = name.into(),
+                    _ => return true,
+                }
+                false
+            });
+        }
+        if !headers.is_empty() {
+            self.put_optional(host, "headers", headers.into());
+        }
+        for (key, value) in ours["auth"].as_object().into_iter().flatten() {
+            let value = match (key.as_str(), value) {
+                ("scopes", scopes) => {
+                    let line = spelling::words(&json!({"args": scopes})).join(" ");
+                    match format.has(Quirk::ScopesAreText) {
+                        true => line.into(),
+                        false => line.split_whitespace().collect(),
+                    }
+                }
+                _ => value.clone(),
+            };
+            self.put_optional(host, &format!("auth/{key}"), value);
+        }
+        Ok(())
+    }
+
+    /// Only a host that keeps variables back has to be asked for one.
+    fn pass_variable(&mut self, host: &Host, name: &Value) {
+        match (
+            host.format.forwarding,
+            name.as_str().or(name["name"].as_str()),
+        ) {
+            (Forwarding::ByName, _) => {
+                let mut names = self.entry[PASSED_VARIABLES]
+                    .as_array()
+                    .cloned()
+                    .unwrap_or_default();
+                names.extend((!names.contains(name)).then(|| name.clone()));
+                self.entry[PASSED_VARIABLES] = names.into();
             }
+            (Forwarding::ByReference, Some(name)) if self.entry["env"].get(name).is_none() => {
+                self.entry["env"][name] = format!("${{{name}}}").into();
+            }
+            _ => {}
         }
-        Ok(Self { entry, warnings })
+    }
+
+    /// A key that a server may need in order to work, and that not every host has.
+    fn put_optional(&mut self, host: &Host, key: &str, value: Value) {
+        let (title, shown) = (host.title, key.replace('/', "."));
+        let loss = match host.format.key(key) {
+            Some(theirs) => return self.put(host, theirs, value),
+            None if host.format.has(Quirk::RefusesUnknownKeys) => "cannot keep",
+            None => {
+                self.put(host, key, value);
+                "may ignore"
+            }
+        };
+        (self.warnings).push(format!(
+            "{title} {loss} \"{shown}\"; check that the server still starts"
+        ));
+    }
+
+    /// Hosts take only text in these places, where we also take numbers, booleans and `null`.
+    fn put(&mut self, host: &Host, key: &str, value: Value) {
+        let mut text = |value: &Value| {
+            Some(Value::from(references::write(
+                host,
+                &config::scalar(value)?,
+                &mut self.warnings,
+            )))
+        };
+        let value = match &value {
+            Value::Object(members) => (members.iter())
+                .filter_map(|(name, value)| Some((name, text(value)?)))
+                .collect(),
+            Value::Array(items) => items.iter().filter_map(text).collect(),
+            _ => text(&value).unwrap_or_default(),
+        };
+        if !value.is_null() {
+            key_path::put(&mut self.entry, key, value);
+        }
     }
 }
 
-fn translate(
-    host: &Host,
-    mut entry: Map<String, Value>,
-    import: Option<&Move>,
-    folder: &Path,
-    warnings: &mut Vec<String>,
-) -> Result<Value, String> {
-    entry.retain(|key, _| {
-        let key = key.as_str();
-        host.supported_keys.contains(&key)
-            || !(FILTER_KEYS.contains(&key) || GATEWAY_KEYS.contains(&key))
-    });
-    for key in ["cwd", "envFile"] {
-        if let Some(Value::String(path)) = entry.get_mut(key)
-            && config::is_relative(path)
-        {
-            *path = folder.join(&path).to_string_lossy().into_owned();
+fn normalised(written: &Value) -> Result<Value, String> {
+    let members = written.as_object().ok_or("it is not a valid entry")?;
+    Ok(config::normalise(members, &mut Vec::new()).into())
+}
+
+/// The variable's name, if the value is `before` and then one variable of the environment.
+fn whole_variable<'v>(value: &'v Value, before: &str) -> Option<&'v str> {
+    match config::parts(value.as_str()?.strip_prefix(before)?)[..] {
+        [
+            Part::Text(""),
+            Part::Variable {
+                name,
+                default: None,
+            },
+            Part::Text(""),
+        ] => {
+            let name = name.strip_prefix("env:").unwrap_or(name);
+            (config::is_name(name) && !config::is_built_in(name)).then_some(name)
         }
+        _ => None,
     }
-    if let Some(url) = entry.get("url").cloned() {
-        let refusal = || format!("{}'s file cannot hold a remote server", host.title);
-        let key = host.url_key.ok_or_else(refusal)?;
-        if key != "url" {
-            entry.shift_remove("url");
-            entry.insert(key.into(), url);
-        }
-        if host.needs_type && entry.get("type").is_none_or(|kind| kind != "sse") {
-            entry.insert("type".into(), "http".into());
-        }
-        if let Some(Value::Object(auth)) = entry.get_mut("auth") {
-            for &(ours, theirs) in host.auth_keys {
-                if let Some(value) = auth.shift_remove(ours) {
-                    auth.insert(theirs.into(), value);
-                }
-            }
-        }
-    } else if !entry.contains_key("command") {
-        return Err("it has no command or URL of its own".into());
-    }
-    let mut entry = Value::from(entry);
-    for (key, value) in entry.as_object_mut().into_iter().flatten() {
-        // What has not changed since the import goes back as the host had it.
-        let unchanged = import.filter(|import| import.to[key] == *value);
-        match unchanged.and_then(|import| import.from.get(key)) {
-            Some(original) => *value = original.clone(),
-            None => config::visit_strings(value, &mut |text| {
-                *text = rewrite_variables(host, text, warnings)
+}
+
+fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
+    let title = host.title;
+    let warning = |key: &str| {
+        let value = ours
+            .get(key)
+            .filter(|value| is_set(value) || key == "enabledTools")?;
+        match host.format.key(key) {
+            None => Some(format!(
+                "{title} cannot keep \"{key}\": it will offer all of this server's tools, as the server names them"
+            )),
+            Some(theirs) => (value.to_string().contains(['*', '?'])).then(|| {
+                format!("{title} takes no wildcards in \"{theirs}\": write each tool's name there")
             }),
         }
-    }
-    warnings.dedup();
-    Ok(entry)
-}
-
-/// A variable is never replaced by its value, which could be a secret.
-fn rewrite_variables(host: &Host, text: &str, warnings: &mut Vec<String>) -> String {
-    let (title, home) = (host.title, files::expand_home("~".as_ref()));
-    let rewrite = |part| match part {
-        Part::Text(text) => text.to_owned(),
-        Part::Home
-        | Part::Variable {
-            name: "userHome", ..
-        } => home.to_string_lossy().into_owned(),
-        Part::Variable { name, default } => {
-            if !host.has_variables {
-                warnings.push(format!(
-                    "{title} does not expand variables: write the value of {name} into its file"
-                ));
-            } else if default.is_some() {
-                warnings.push(format!(
-                    "{title} has no defaults for variables: make sure that {name} is set"
-                ));
-            }
-            let is_plain = !config::is_built_in(name) && !name.contains(':');
-            format!("${{{}{name}}}", if is_plain { "env:" } else { "" })
-        }
     };
-    config::parts(text).into_iter().map(rewrite).collect()
+    FILTER_KEYS.into_iter().filter_map(warning).collect()
 }

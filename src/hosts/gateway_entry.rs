@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::host_file::HostFile;
+use super::needs::Needs;
 use super::own_path::own_path;
+use super::{key_path, spelling};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment, HOME_VARIABLE};
@@ -22,68 +24,95 @@ const FOLDER_VARIABLES: [&str; 5] = [
     "XDG_CACHE_HOME",
 ];
 
-pub struct GatewayEntry(Map<String, Value>);
+pub struct GatewayEntry {
+    host: &'static Host,
+    words: Vec<String>,
+    folders: Vec<(&'static str, String)>,
+}
 
 impl GatewayEntry {
     /// `workspace` is for a project's entry; the user's own serves every folder.
     pub fn new(
-        host: &Host,
+        host: &'static Host,
         sources: &Sources,
         dirs: &Dirs,
         workspace: Option<&Path>,
     ) -> Result<Self, Diagnosis> {
-        let text = |path: &Path| Value::from(path.to_string_lossy());
-        let mut args = vec![json!("serve")];
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let mut words = vec![text(&own_path(dirs)?), "serve".into()];
         for file in &sources.files {
-            args.extend(["--config".into(), text(file)]);
+            words.extend(["--config".into(), text(file)]);
         }
         if let Some(folder) = workspace {
-            args.extend(["--workspace".into(), text(folder)]);
+            words.extend(["--workspace".into(), text(folder)]);
         }
-        let folders = FOLDER_VARIABLES.iter().filter_map(|name| {
+        let folders = FOLDER_VARIABLES.into_iter().filter_map(|name| {
             let folder = files::expand_home(sources.environment.get(name)?.as_ref());
-            Some((name.to_string(), text(&std::path::absolute(folder).ok()?)))
+            Some((name, text(&std::path::absolute(folder).ok()?)))
         });
-        let env = Map::from_iter(folders);
-        let mut entry = Map::new();
-        entry.extend(host.needs_type.then(|| ("type".into(), "stdio".into())));
-        entry.insert("command".into(), text(&own_path(dirs)?));
-        entry.insert("args".into(), args.into());
-        entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
-        Ok(Self(entry))
+        Ok(Self {
+            host,
+            words,
+            folders: folders.collect(),
+        })
     }
 
     /// A whole file that holds only this entry.
-    pub fn snippet(&self, host: &Host) -> Value {
-        json!({host.section: {KEY: self.0}})
+    pub fn snippet(&self, needs: &Needs) -> Result<String, Problem> {
+        let mut document = Document::new(Some(&self.host.files), Path::new(""), None)?;
+        self.write(needs, &mut document)?;
+        Ok(document.text().to_owned())
     }
 
     /// Adds it, or brings an earlier one up to date and keeps what the user added to that.
-    pub fn write(&self, host: &Host, document: &mut Document) -> Result<(), Problem> {
-        let Some((id, old)) = Self::find(document) else {
-            if document.get(KEY).is_some() {
-                let file = document.path().display();
-                let cause = format!("{file} already has another server named \"{KEY}\"");
-                let hint = "rename that entry, then run this again";
-                return Err(Problem::new("id-taken", cause, hint));
+    pub fn write(&self, needs: &Needs, document: &mut Document) -> Result<(), Problem> {
+        let section = self.host.files.section;
+        if let Some((id, old)) = Self::find(document) {
+            let old = old.as_object().map(config::flatten).unwrap_or_default();
+            let new = self.over(old.clone(), needs);
+            if new.as_object() != Some(&old) {
+                document.update(&id, &new)?;
             }
-            document.require_section(host.section)?;
-            return document.set(KEY, &self.0.clone().into(), host.section);
-        };
-        for (key, value) in &self.0 {
-            let mut value = value.clone();
-            if let (Some(kept), Some(ours)) = (old[key].as_object(), value.as_object()) {
-                value = kept.clone().into_iter().chain(ours.clone()).collect();
-            }
-            if let (Some(kept), Some(ours)) = (old[key].as_array(), value.as_array_mut())
-                && !ours.iter().any(|word| word == "--workspace")
-                && let Some(flag) = kept.windows(2).find(|pair| pair[0] == "--workspace")
-            {
-                ours.extend_from_slice(flag);
-            }
-            document.set_key(&id, key, Some(&value))?;
+        } else if document.get(KEY).is_some() {
+            let file = document.path().display();
+            let cause = format!("{file} already has another server named \"{KEY}\"");
+            let hint = "rename that entry, then run this again";
+            return Err(Problem::new("id-taken", cause, hint));
+        } else {
+            document.require_section(section)?;
+            document.set(KEY, &self.over(Map::new(), needs), section)?;
         }
+        document.conform();
         Ok(())
+    }
+
+    fn over(&self, old: Map<String, Value>, needs: &Needs) -> Value {
+        let (format, mut entry) = (&self.host.format, Value::from(old));
+        let (kept, mut words) = (spelling::words(&entry), self.words.clone());
+        if !words.iter().any(|word| word == "--workspace")
+            && let Some(flag) = kept.windows(2).find(|pair| pair[0] == "--workspace")
+        {
+            words.extend_from_slice(flag);
+        }
+        for (key, value) in spelling::local(format, words)
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
+            entry[key] = value.clone();
+        }
+        let env = format.key("env").unwrap_or("env");
+        for (name, folder) in &self.folders {
+            key_path::put(&mut entry, &format!("{env}/{name}"), folder.as_str().into());
+        }
+        spelling::add_required_keys(format, &mut entry);
+        needs.apply(self.host, &mut entry);
+        entry
+    }
+
+    /// The key that it has, or would get, in this file.
+    pub fn key(document: &Document) -> String {
+        Self::find(document).map_or(KEY.into(), |(id, _)| id)
     }
 
     /// Our entry in a host's file, also one that was written by hand under another key.
@@ -95,9 +124,9 @@ impl GatewayEntry {
 
     pub fn is(id: &str, entry: &Value) -> bool {
         // The binary may have had another name when the entry was written.
-        let is_as_written =
-            id == KEY && entry["args"][0] == "serve" && entry["args"][1] == "--config";
-        is_as_written || config::serve_arguments(&words(entry)).is_some()
+        let words = spelling::words(entry);
+        let is_as_written = id == KEY && words.windows(2).any(|pair| pair == ["serve", "--config"]);
+        is_as_written || config::serve_arguments(&words).is_some()
     }
 
     /// The files that an entry in `file` names with `--config`. A variable that only the host can
@@ -108,7 +137,7 @@ impl GatewayEntry {
             "workspaceFolder" => file.project.clone(),
             "pathSeparator" | "/" => Some(std::path::MAIN_SEPARATOR_STR.into()),
             _ => environment
-                .get(name.strip_prefix("env:")?)
+                .get(name.strip_prefix("env:").unwrap_or(name))
                 .map(PathBuf::from),
         };
         let expand = |part: Part| match part {
@@ -125,54 +154,7 @@ impl GatewayEntry {
             file.start_folder(None)
                 .join(files::expand_home(expanded.as_ref()))
         };
-        let named = config::config_arguments(&words(entry));
+        let named = config::config_arguments(&spelling::words(entry));
         named.into_iter().map(locate).collect()
     }
-}
-
-fn words(entry: &Value) -> Vec<String> {
-    let args = entry["args"].as_array().into_iter().flatten();
-    let words = [&entry["command"]].into_iter().chain(args);
-    words
-        .filter_map(|word| word.as_str().map(str::to_owned))
-        .collect()
-}
-
-/// A host's file that has our entry.
-pub struct Installed {
-    pub host: &'static Host,
-    pub file: PathBuf,
-    pub is_project: bool,
-    pub command: String,
-    /// Empty when it serves the user's own config.
-    pub configs: Vec<PathBuf>,
-}
-
-impl Installed {
-    pub(super) fn at(file: HostFile, environment: &Environment) -> Option<Self> {
-        let (_, entry) = GatewayEntry::find(&Document::open(&file.path).ok()?)?;
-        Some(Self {
-            host: file.host,
-            is_project: file.project.is_some(),
-            configs: GatewayEntry::configs(&entry, &file, environment),
-            file: file.path,
-            command: entry["command"].as_str()?.to_owned(),
-        })
-    }
-
-    pub fn serves(&self, config: &Path, dirs: &Dirs) -> bool {
-        let is_it = |file: &PathBuf| files::resolve(file) == files::resolve(config);
-        match &self.configs[..] {
-            [] => is_it(&dirs.config_file()),
-            configs => configs.iter().any(is_it),
-        }
-    }
-}
-
-/// Our entries in the user's hosts, and in their files for this workspace.
-pub fn installed(workspace: Option<&Path>, environment: &Environment) -> Vec<Installed> {
-    let scopes = [None].into_iter().chain(workspace.map(Some));
-    let files = scopes.flat_map(|project| Host::all().iter().map(move |host| host.file(project)));
-    let at = |file| Installed::at(file, environment);
-    files.flatten().filter_map(at).collect()
 }

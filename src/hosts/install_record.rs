@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::gateway_entry::{Installed, installed};
 use super::host_file::HostFile;
 use crate::config::{Document, Problem};
 use crate::diagnose::Diagnosis;
@@ -19,6 +18,8 @@ pub struct InstallRecord {
     version: u32,
     host: String,
     project: Option<PathBuf>,
+    /// Version 0.1.0 recorded none.
+    file: Option<PathBuf>,
     moves: Vec<Move>,
 }
 
@@ -31,28 +32,17 @@ pub struct Move {
 }
 
 impl Move {
-    /// Copies the entry's text with its comments, then changes the keys that differ.
+    /// Adds it to the file that it goes to, with its comments, unless it is there already.
     pub fn copy(
         &self,
         source: &Document,
         target: &mut Document,
         section: &str,
     ) -> Result<(), Problem> {
-        let Some(piece) = source
-            .copy(&self.id)
-            .filter(|_| target.get(&self.id).is_none())
-        else {
-            return Ok(());
-        };
-        target.append(&piece, section)?;
-        let keys = [&self.to, &self.from]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(Map::keys);
-        for key in keys {
-            target.set_key(&self.id, key, self.to.get(key))?;
+        match target.get(&self.id) {
+            Some(_) => Ok(()),
+            None => target.copy_from(source, &self.id, &self.to, section),
         }
-        Ok(())
     }
 
     /// Removes it from the file it came from, unless someone has changed it there meanwhile.
@@ -71,6 +61,7 @@ impl InstallRecord {
             version: VERSION,
             host: file.host.name.into(),
             project: file.project.clone(),
+            file: None,
             moves: Vec::new(),
         })
     }
@@ -88,6 +79,7 @@ impl InstallRecord {
         let path = path(dirs, file);
         let written = files::lock(dirs, &path).and_then(|_lock| {
             let mut record = Self::load(dirs, file);
+            record.file = Some(file.path.clone());
             record
                 .moves
                 .retain(|old| moves.iter().all(|new| new.id != old.id));
@@ -105,25 +97,27 @@ impl InstallRecord {
         let _ = std::fs::remove_file(path(dirs, file));
     }
 
-    /// The file of another host or project whose gateway also serves `config`.
-    pub fn other_user(
-        dirs: &Dirs,
-        leaving: &HostFile,
-        config: &Path,
-        workspace: Option<&Path>,
-        environment: &Environment,
-    ) -> Option<PathBuf> {
-        let files = std::fs::read_dir(dirs.installs()).into_iter().flatten();
-        let recorded = files.flatten().filter_map(|file| {
-            let record = Self::read(&file.path())?;
-            let host = Host::named(&record.host).ok()?;
-            Installed::at(host.file(record.project.as_deref()).ok()?, environment)
-        });
-        let mut all = installed(workspace, environment)
-            .into_iter()
-            .chain(recorded);
-        all.find(|other| other.file != leaving.path && other.serves(config, dirs))
-            .map(|other| other.file)
+    /// The files that `install` has changed.
+    pub fn files(dirs: &Dirs, environment: &Environment) -> Vec<HostFile> {
+        let listed = std::fs::read_dir(dirs.installs()).into_iter().flatten();
+        let mut paths = Vec::from_iter(listed.flatten().map(|found| found.path()));
+        paths.sort();
+        let files_of = |record: Self| {
+            let host = Host::named(&record.host).unwrap_or(Host::other());
+            match record.file {
+                Some(path) => vec![HostFile {
+                    host,
+                    path,
+                    project: record.project,
+                }],
+                None => HostFile::all(host, record.project.as_deref(), environment),
+            }
+        };
+        paths
+            .iter()
+            .filter_map(|path| Self::read(path))
+            .flat_map(files_of)
+            .collect()
     }
 }
 

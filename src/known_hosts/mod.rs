@@ -1,42 +1,26 @@
 //! All that is known of each host: one row of one table.
 
 mod client;
+mod files;
+mod format;
 mod table;
 
 pub use client::{Client, Inheritance};
-use table::HOSTS;
+pub use files::{Base, Files, Rules, Syntax};
+pub use format::{Format, Forwarding, Quirk, Reference, Timeout};
+use table::{HOSTS, OTHER};
 
 #[derive(Debug, PartialEq)]
 pub struct Host {
     /// As `install` takes it.
     pub name: &'static str,
     pub title: &'static str,
+    /// What else people call it.
+    aliases: &'static [&'static str],
     pub client: Client,
     pub tool_limit: Option<usize>,
-    /// None if `install` does not serve it.
-    pub user_file: Option<(Base, &'static str)>,
-    pub project_file: Option<&'static str>,
-    /// The key that holds its servers.
-    pub section: &'static str,
-    /// Whether its entries state their `type`.
-    pub needs_type: bool,
-    /// Its key for a remote server's address, if its file can hold one.
-    pub url_key: Option<&'static str>,
-    /// Our keys inside `auth`, each with the spelling that is written to its file.
-    pub auth_keys: &'static [(&'static str, &'static str)],
-    /// The optional keys of ours that it acts on.
-    pub supported_keys: &'static [&'static str],
-    /// Whether it expands `${env:NAME}`.
-    pub has_variables: bool,
-    /// Whether it starts even the user's own servers in the open folder.
-    pub starts_in_workspace: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Base {
-    Home,
-    /// ~/Library/Application Support, %APPDATA% or ~/.config.
-    Applications,
+    pub files: Files,
+    pub format: Format,
 }
 
 impl Host {
@@ -46,6 +30,20 @@ impl Host {
 
     pub fn by_default() -> &'static Self {
         &HOSTS[0]
+    }
+
+    /// Stands for any host that has no row, and the usual format.
+    pub fn other() -> &'static Self {
+        &OTHER
+    }
+
+    /// By its name or title, in any case and with any separators.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let fold = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+        HOSTS.iter().find(|host| {
+            let mut names = [&host.name, &host.title].into_iter().chain(host.aliases);
+            names.any(|own| fold(own) == fold(name))
+        })
     }
 
     /// The host that gives this `clientInfo.name`.

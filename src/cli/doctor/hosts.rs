@@ -1,34 +1,45 @@
-//! What can be wrong on the hosts' side: our entry's program has moved, or there are too many tools.
+//! What can be wrong on the hosts' side: our entry's program has moved, the entry is out of date,
+//! or there are too many tools.
 
 use std::path::Path;
 
+use crate::cli::run;
 use crate::config::Sources;
 use crate::diagnose::Diagnosis;
-use crate::files;
+use crate::files::{self, Environment};
 use crate::hosts::{self, Installed};
 use crate::known_hosts::Host;
 
 /// The problems and the warnings.
 pub fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
     let installed = hosts::installed(sources.workspace.as_deref(), &sources.environment);
-    let problems = installed.iter().filter_map(moved_binary).collect();
+    let problems = (installed.iter())
+        .filter_map(|entry| moved_binary(entry, &sources.environment))
+        .collect();
+    let out_of_date =
+        |entry: &Installed| entry.out_of_date(&run::dirs().ok()?, &sources.environment);
+    let mut warnings = Vec::from_iter(installed.iter().filter_map(out_of_date));
     // With our entry in none of the hosts we know, any of them could be the one.
-    let is_used =
-        |host: &&Host| installed.is_empty() || installed.iter().any(|entry| entry.host == *host);
-    let warning = too_many_tools(Host::all().iter().filter(is_used), listed_tools);
-    (problems, Vec::from_iter(warning))
+    let is_used = |host: &&Host| {
+        installed.is_empty() || installed.iter().any(|entry| entry.file.host == *host)
+    };
+    warnings.extend(too_many_tools(
+        Host::all().iter().filter(is_used),
+        listed_tools,
+    ));
+    (problems, warnings)
 }
 
-fn moved_binary(entry: &Installed) -> Option<Diagnosis> {
+fn moved_binary(entry: &Installed, environment: &Environment) -> Option<Diagnosis> {
     // A bare name or a variable is for the host to resolve, in an environment that we cannot see.
     let program = files::expand_home(Path::new(&entry.command));
     if !program.is_absolute() || entry.command.contains("${") || which::which(&program).is_ok() {
         return None;
     }
-    let (Host { name, title, .. }, file) = (entry.host, entry.file.display());
+    let (title, file) = (entry.file.host.title, entry.file.path.display());
     let cause = format!("{title} launches Trunkline from a place where it no longer is");
-    let project = if entry.is_project { " --project" } else { "" };
-    let hint = format!("run `trunkline install {name}{project}` to update the entry");
+    let command = entry.file.command("install", environment);
+    let hint = format!("run `{command}` to update the entry");
     let evidence = format!("{file} has \"command\": {}", entry.command);
     Some(Diagnosis::new("moved-binary", cause, hint).with_evidence([evidence]))
 }

@@ -11,10 +11,13 @@ use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, changes, doctor};
 use crate::config::{
-    Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, too_many_servers,
+    Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, Remote, Server,
+    too_many_servers,
 };
 use crate::diagnose::Diagnosis;
-use crate::hosts::{self, Export, GatewayEntry, Move};
+use crate::downstream::ClientHello;
+use crate::hosts::{self, Export, GatewayEntry, HostRules, Move};
+use crate::known_hosts::Host;
 use crate::probe::{self, Report};
 
 /// First runs of `npx` download a lot, and would time each other out.
@@ -24,54 +27,105 @@ const CONCURRENT_PROBES: usize = 4;
 pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
+    let rules = HostRules::load(
+        &install.file,
+        install.workspace(),
+        &install.sources.environment,
+    );
     let mut moves = Vec::new();
     for (id, from) in theirs.entries() {
         if GatewayEntry::is(&id, &from) {
             continue;
         }
-        // `uninstall` leaves a server in our config when it gives the host a rewritten copy.
-        let is_original = |written: &Value| {
-            let folder = ours.path().parent().unwrap_or(ours.path());
-            Export::new(install.file.host, written, None, folder)
-                .is_ok_and(|copy| copy.entry == from)
-        };
-        let original = ours.get(&id).filter(is_original);
-        let to = original.unwrap_or_else(|| install.file.import(&from, install.workspace()));
-        let mut server = Move { id, from, to };
-        let entry = read(install, &server, &mut Config::default());
-        if let Some(folder) = memo_folder(install, &entry).filter(|_| server.id == MEMO_ID) {
-            let folder = folder.to_string_lossy();
-            let question = format!(
-                "{MEMO_ID} is built in. Use that in place of the Node.js one, on the same folder ({folder})?"
-            );
-            if output::confirm(question, install.args.yes || install.args.dry_run)? {
-                output::note(format_args!(
-                    "{MEMO_ID} becomes the built-in one, with the files in {folder}"
-                ));
-                server.to = json!({"dir": folder});
-            }
-        }
-        let obstacle = match entry.state {
-            EntryState::Invalid(problem) => Some(problem.into()),
-            EntryState::Disabled => Some(Diagnosis::new(
-                "disabled",
-                "it is disabled, so it is not tried",
-                "enable it there and import again",
-            )),
-            _ if ours.get(&server.id).is_some_and(|other| other != server.to) => {
-                let file = ours.path().display();
-                let cause = format!("{file} has a different server of that name");
-                let hint = "rename or remove one of the two, and import again";
-                Some(Diagnosis::new("id-taken", cause, hint))
-            }
-            _ => (moves.len() >= room).then(|| too_many_servers().into()),
-        };
-        match obstacle {
-            Some(why) => report_not_moved(install, &server.id, &why),
-            None => moves.push(server),
+        let planned = (rules.check_free(&id))
+            .and_then(|()| rules.check_allowed(&GatewayEntry::key(theirs)))
+            .and_then(|()| plan_one(install, &ours, &id, from))
+            .and_then(|server| match moves.len() < room {
+                true => Ok(server),
+                false => Err(too_many_servers().into()),
+            });
+        match planned {
+            Ok(server) => moves.push(server),
+            Err(why) if why.code == "usage" => return Err(why),
+            Err(why) => report_not_moved(install, &id, &why),
         }
     }
     Ok(moves)
+}
+
+fn plan_one(install: &Installation, ours: &Document, id: &str, from: Value) -> Outcome<Move> {
+    let import = install.file.import(&from, install.workspace())?;
+    // `uninstall` leaves a server in our config when it gives the host a rewritten copy.
+    let is_original = |written: &Value| {
+        let folder = ours.path().parent().unwrap_or(ours.path());
+        Export::new(install.file.host, written, None, folder).is_ok_and(|copy| copy.entry == from)
+    };
+    let mut to = ours.get(id).filter(is_original).unwrap_or(import.entry);
+    let entry = read(install, id, &to, &mut Config::default());
+    if let Some(folder) = memo_folder(install, &entry).filter(|_| id == MEMO_ID) {
+        let folder = folder.to_string_lossy();
+        let question = format!(
+            "{MEMO_ID} is built in. Use that in place of the Node.js one, on the same folder ({folder})?"
+        );
+        if output::confirm(question, install.args.yes || install.args.dry_run)? {
+            output::note(format_args!(
+                "{MEMO_ID} becomes the built-in one, with the files in {folder}"
+            ));
+            to = json!({"dir": folder});
+        }
+    }
+    let server = match entry.state {
+        EntryState::Usable(server) => server,
+        EntryState::Invalid(problem) => return Err(problem.into()),
+        EntryState::Disabled => {
+            let cause = "it is disabled, so it is not tried";
+            return Err(Diagnosis::new(
+                "disabled",
+                cause,
+                "enable it there and import again",
+            ));
+        }
+    };
+    let file = ours.path().display();
+    if let Some(other) = ours.get(id).filter(|other| *other != to) {
+        let known = read(install, id, &other, &mut Config::default());
+        if !known.server().is_some_and(|known| is_same(known, &server)) {
+            let cause = format!("{file} has a different server of that name");
+            let hint = "rename or remove one of the two, and import again";
+            return Err(Diagnosis::new("id-taken", cause, hint));
+        }
+        output::note(format_args!(
+            "{file} already has the same {id}, and keeps its own entry."
+        ));
+        to = other;
+    }
+    for warning in import.warnings {
+        output::warn(format_args!("{id}: {warning}"));
+    }
+    Ok(Move {
+        id: id.into(),
+        from,
+        to,
+    })
+}
+
+/// Whether the server that we have can stand for the host's, however each is spelled.
+fn is_same(ours: &Server, theirs: &Server) -> bool {
+    let launch = |server: &Server| match server.launch.clone() {
+        Launch::Remote(remote) => Launch::Remote(Remote {
+            kind: None,
+            ..remote
+        }),
+        other => other,
+    };
+    let filters = |server: &Server| {
+        (
+            server.exposure.enabled_tools.clone(),
+            server.exposure.disabled_tools.clone(),
+        )
+    };
+    let waits_less = matches!((ours.call_timeout, theirs.call_timeout), (Some(ours), Some(theirs)) if ours < theirs);
+    launch(ours) == launch(theirs) && filters(ours) == filters(theirs) && !waits_less
 }
 
 pub fn question(install: &Installation, moves: &[Move]) -> &'static str {
@@ -92,12 +146,22 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
         project: false,
         workspace: install.sources.workspace.clone(),
     };
-    with_run(&scope, "install", true, async |run| {
+    let working = with_run(&scope, "install", true, async |run| {
         install.register_secrets(&run.context.redactor);
         // Servers inherit the gateway's folder, which is the host's choice and not this terminal's.
         let _ = std::env::set_current_dir(start_folder(install));
+        // Probes speak as the last host did, and some servers list other tools for other capabilities.
+        if install.file.host != Host::other() {
+            ClientHello::of_host(install.file.host)
+                .remember(&run.context)
+                .await;
+        }
         let mut moved = Config::default();
-        let entries = Vec::from_iter(moves.iter().map(|server| read(install, server, &mut moved)));
+        let entries = Vec::from_iter(
+            moves
+                .iter()
+                .map(|server| read(install, &server.id, &server.to, &mut moved)),
+        );
         moved.register_secrets(&run.context.redactor);
         moved.warnings.iter().for_each(output::warn);
 
@@ -105,7 +169,14 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
             .map(async |(server, entry)| verify_one(run, install, entry).await.then_some(server));
         let working: Vec<_> = verified.buffered(CONCURRENT_PROBES).collect().await;
         Ok(working.into_iter().flatten().collect())
-    })
+    });
+    // With `--all`, the next host starts from here.
+    let _ = install
+        .sources
+        .environment
+        .cwd()
+        .map(std::env::set_current_dir);
+    working
 }
 
 async fn verify_one(run: &Run, install: &Installation, entry: &Entry) -> bool {
@@ -145,13 +216,13 @@ fn report_not_moved(install: &Installation, id: &str, why: &Diagnosis) {
 }
 
 /// The entry as the gateway will read it.
-fn read(install: &Installation, server: &Move, into: &mut Config) -> Entry {
+fn read(install: &Installation, id: &str, written: &Value, into: &mut Config) -> Entry {
     // The host will have some folder open, though this terminal may be in none.
     let start_folder = start_folder(install);
     let sources = &install.sources;
     let mut origin = sources.origin(sources.edit_target(), &install.dirs);
     origin.workspace = install.workspace().or(Some(&start_folder));
-    into.add(&server.id, server.to.clone(), origin).clone()
+    into.add(id, written.clone(), origin).clone()
 }
 
 fn start_folder(install: &Installation) -> PathBuf {

@@ -3,31 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::cli::scope::Scope;
-use crate::cli::{output, run};
-use crate::config::{self, Document, Sources};
+use crate::cli::{changes, output};
+use crate::config::{self, Config, Document, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 use crate::hosts::{self, GatewayEntry, HostFile};
-use crate::known_hosts::Host;
 use crate::redact::Redactor;
 
-#[derive(clap::Args)]
-pub struct HostArgs {
-    #[arg(default_value = Host::by_default().name, help = Host::choices())]
-    pub host: String,
-    /// Do not ask
-    #[arg(short, long)]
-    pub yes: bool,
-    /// Show the change, and launch and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Change the host's file even though git tracks it
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    pub scope: Scope,
-}
+use super::targets::HostArgs;
 
 pub struct Installation {
     pub args: HostArgs,
@@ -37,11 +20,12 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn new(args: HostArgs) -> Result<Self, Diagnosis> {
-        let dirs = run::dirs()?;
-        let sources = args.scope.sources(&dirs)?;
-        let project = sources.workspace.as_deref().filter(|_| args.scope.project);
-        let file = Host::named(&args.host)?.file(project)?;
+    pub fn new(
+        args: HostArgs,
+        dirs: Dirs,
+        sources: Sources,
+        file: HostFile,
+    ) -> Result<Self, Diagnosis> {
         let is_hosts = |ours: &PathBuf| files::resolve(ours) == files::resolve(&file.path);
         if sources.files.iter().any(is_hosts) {
             let path = file.path.display();
@@ -58,13 +42,30 @@ impl Installation {
         })
     }
 
+    /// The command line that runs `install` or `uninstall` on the same file.
+    pub fn command(&self, verb: &str) -> String {
+        self.file.command(verb, &self.sources.environment)
+    }
+
+    /// Makes the change in the host's file, and says `done`.
+    pub fn save(
+        &self,
+        done: &str,
+        change: impl FnMut(&mut Document) -> Result<(), Problem>,
+    ) -> Result<(), Diagnosis> {
+        let HostFile { host, path, .. } = &self.file;
+        let backup = Document::edit_for(Some(&host.files), &self.dirs, path, change)?;
+        changes::report_saved(path, done, backup);
+        Ok(())
+    }
+
     pub fn workspace(&self) -> Option<&Path> {
         self.sources.workspace.as_deref()
     }
 
     /// The configs that the host's entry already serves, unless `--config` chooses others.
     pub fn served(&self) -> Result<Vec<PathBuf>, Diagnosis> {
-        let found = GatewayEntry::find(&Document::open(&self.file.path)?);
+        let found = GatewayEntry::find(&self.file.open()?);
         let Some((key, entry)) = found.filter(|_| self.args.scope.config.is_empty()) else {
             return Ok(Vec::new());
         };
@@ -83,7 +84,7 @@ impl Installation {
 
     /// Opens the host's file. From now on, its secrets and ours are masked in what is printed.
     pub fn open(&self) -> Result<Document, Diagnosis> {
-        let document = Document::open(&self.file.path)?;
+        let document = self.file.open()?;
         let redactor = Redactor::default();
         self.register_secrets(&redactor);
         output::redact_with(redactor);
@@ -92,11 +93,16 @@ impl Installation {
 
     pub fn register_secrets(&self, redactor: &Redactor) {
         redactor.learn_inherited(self.sources.environment.variables());
-        let mut hosts = self.sources.clone();
-        hosts.files = vec![self.file.path.clone()];
-        for sources in [&self.sources, &hosts] {
-            config::load(sources, &self.dirs).register_secrets(redactor);
+        config::load(&self.sources, &self.dirs).register_secrets(redactor);
+        let mut theirs = Config::default();
+        for (id, entry) in self
+            .file
+            .open()
+            .map_or(vec![], |document| document.entries())
+        {
+            theirs.add(&id, entry, self.sources.origin(&self.file.path, &self.dirs));
         }
+        theirs.register_secrets(redactor);
     }
 
     pub fn check_not_tracked(&self) -> Result<(), Diagnosis> {

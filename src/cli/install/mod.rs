@@ -2,47 +2,89 @@
 
 mod import;
 mod installation;
+mod next_steps;
+mod targets;
 
 use std::process::ExitCode;
 
-pub use self::installation::{HostArgs, Installation};
-use super::{Outcome, changes, output, run};
+pub use self::installation::Installation;
+pub use self::targets::{HostArgs, Targets};
+use super::{Outcome, changes, output};
 use crate::config::{Document, Problem, SECTION};
-use crate::hosts::{GatewayEntry, InstallRecord, Move};
+use crate::hosts::{GatewayEntry, InstallRecord, Installed, Move, Needs};
 use crate::known_hosts::Host;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trunkline install --import        Cursor, with its servers moved behind the gateway
+  trunkline install codex --import
+  trunkline install --all           every host on this machine
   trunkline install vscode --project
+  trunkline install --file ~/.kiro/settings/mcp.json
   trunkline install --print         the entry, to paste into any other host")]
 pub struct Args {
     /// Move the host's servers behind the gateway, each once it is proven to work there
     #[arg(long)]
     import: bool,
     /// Print the entry and change nothing
-    #[arg(long, conflicts_with = "import")]
+    #[arg(long, conflicts_with_all = ["import", "all"])]
     print: bool,
     #[command(flatten)]
     target: HostArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
+    let targets = Targets::new(args.target.clone())?;
     if args.print {
-        return print(&args.target);
+        return print(&targets, &args.target);
     }
-    let mut install = Installation::new(args.target)?;
+    let mut done = Vec::new();
+    let code = targets.each(&targets.for_install()?, |installation| {
+        let file = installation.file.clone();
+        let code = install(installation, args.import)?;
+        done.extend((code == ExitCode::SUCCESS).then_some(file));
+        Ok(code)
+    })?;
+    if !args.import || args.target.dry_run {
+        return Ok(code);
+    }
+    // One host's servers may need variables that an earlier host's entry does not pass on.
+    let (dirs, environment) = (&targets.dirs, &targets.sources.environment);
+    let out_of_date = |entry: Installed| entry.out_of_date(dirs, environment);
+    done.retain(|file| {
+        Installed::at(file.clone(), environment)
+            .and_then(out_of_date)
+            .is_some()
+    });
+    let update = targets.each(&done, |installation| install(installation, false))?;
+    next_steps::warn_of_other_hosts(&targets.sources, dirs);
+    Ok(if code == ExitCode::SUCCESS {
+        update
+    } else {
+        code
+    })
+}
+
+fn install(mut install: Installation, is_import: bool) -> Outcome {
     keep_served_configs(&mut install)?;
-    let host = install.file.host;
-    let entry = GatewayEntry::new(
-        host,
-        &install.sources,
-        &install.dirs,
-        install.file.project.as_deref(),
-    )?;
+    let Installation {
+        file,
+        sources,
+        dirs,
+        ..
+    } = &install;
+    let entry = GatewayEntry::new(file.host, sources, dirs, file.project.as_deref())?;
+    let configured = Needs::of(sources, dirs);
     let change_host = |document: &mut Document, moves: &[Move]| {
-        moves.iter().try_for_each(|server| server.cut(document))?;
-        entry.write(host, document)
+        let mut needs = configured.clone();
+        for server in moves {
+            server.cut(document)?;
+            // If our config had the server already, that entry may not say all that it needs here.
+            let import = file.import(&server.from, install.workspace());
+            let entry = import.map_or(server.to.clone(), |import| import.entry);
+            needs.add(&entry, sources.origin(sources.edit_target(), dirs));
+        }
+        entry.write(&needs, document)
     };
 
     let theirs = install.open()?;
@@ -50,7 +92,7 @@ pub fn run(args: Args) -> Outcome {
     change_host(&mut planned, &[])?;
     let lacks_entry = planned.is_changed();
     let mut moves = Vec::new();
-    if args.import {
+    if is_import {
         moves = import::plan(&install, &theirs)?;
         planned = theirs.clone();
         change_host(&mut planned, &moves)?;
@@ -63,6 +105,7 @@ pub fn run(args: Args) -> Outcome {
         output::note(format!(
             "{path} already has the gateway; nothing to change."
         ));
+        next_steps::show_other_servers(&install, &theirs, is_import);
         return Ok(ExitCode::SUCCESS);
     }
     install.check_not_tracked()?;
@@ -87,10 +130,8 @@ pub fn run(args: Args) -> Outcome {
     InstallRecord::add(&install.dirs, &install.file, &moves)?;
     write_our_config(&install, &theirs, &moves)?;
     let done = "Installed the gateway in";
-    changes::save(&install.dirs, &install.file.path, done, |document| {
-        change_host(document, &moves)
-    })?;
-    show_next_steps(&install, &theirs, &moves, args.import);
+    install.save(done, |document| change_host(document, &moves))?;
+    next_steps::show(&install, &theirs, &moves, is_import);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -108,16 +149,16 @@ fn keep_served_configs(install: &mut Installation) -> Outcome<()> {
     Ok(())
 }
 
-fn print(args: &HostArgs) -> Outcome {
-    let host = Host::named(&args.host).unwrap_or(Host::by_default());
-    let dirs = run::dirs()?;
-    let sources = args.scope.sources(&dirs)?;
+fn print(targets: &Targets, args: &HostArgs) -> Outcome {
+    let host = targets.host().unwrap_or(Host::other());
+    let Targets { sources, dirs, .. } = targets;
     if !args.dry_run {
-        super::own_copy::write(&dirs)?;
+        super::own_copy::write(dirs)?;
     }
     let is_fixed = args.scope.project || args.scope.workspace.is_some();
     let workspace = sources.workspace.as_deref().filter(|_| is_fixed);
-    output::json(&GatewayEntry::new(host, &sources, &dirs, workspace)?.snippet(host));
+    let entry = GatewayEntry::new(host, sources, dirs, workspace)?;
+    output::bytes(entry.snippet(&Needs::of(sources, dirs))?.as_bytes());
     Ok(ExitCode::SUCCESS)
 }
 
@@ -144,22 +185,4 @@ fn write_our_config(install: &Installation, theirs: &Document, moves: &[Move]) -
         }
         Ok(())
     })
-}
-
-fn show_next_steps(install: &Installation, theirs: &Document, moves: &[Move], is_import: bool) {
-    let (Host { name, title, .. }, scope) = (install.file.host, &install.args.scope);
-    let flag = if scope.project { " --project" } else { "" };
-    let is_other = |(id, entry): &(String, _)| !GatewayEntry::is(id, entry);
-    if !moves.is_empty() {
-        output::note(format_args!(
-            "The moved tools have new names, so {title} will ask for their approvals again."
-        ));
-    } else if !is_import && theirs.entries().iter().any(is_other) {
-        output::note(format_args!(
-            "To move its other servers behind the gateway: trunkline install {name}{flag} --import"
-        ));
-    }
-    output::note(format_args!(
-        "Restart {title} if it does not show the gateway. To undo: trunkline uninstall {name}{flag}"
-    ));
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::strict;
+
 /// A list of scalars up to this long stays on one line, as people write `args`.
 const MAX_INLINE_WIDTH: usize = 90;
 
@@ -20,6 +22,23 @@ impl MemberText {
             text: format!("{}: {}", Value::from(key), render(value, unit)),
             trailing_comments: String::new(),
         }
+    }
+
+    pub(super) fn below(mut self, comments: &[String]) -> Self {
+        let above = String::from_iter(comments.iter().map(|line| format!("//{line}\n")));
+        self.text.insert_str(0, &above);
+        self
+    }
+
+    /// The lines of its comments, without their marks.
+    pub(super) fn comments(&self) -> Vec<String> {
+        let text = format!("{}\n{}", self.text, self.trailing_comments);
+        let bodies = strict::comments(&text).map(|comment| &text[comment][2..]);
+        let lines = bodies.flat_map(|body| body.trim_end_matches("*/").lines());
+        // TOML allows no control character in a comment.
+        lines
+            .map(|line| line.trim_end().replace(char::is_control, " "))
+            .collect()
     }
 
     pub(super) fn fits_in_a_line(&self) -> bool {

@@ -146,8 +146,8 @@ impl Trivia {
     }
 }
 
-/// The commas and comments in a gap between members.
-fn tokens(text: &str, gap: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+/// The tokens of a range. In a gap between members, they are commas and comments.
+pub fn tokens(text: &str, gap: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut scanner = Scanner::new(&text[gap.clone()], &ScannerOptions::default());
     std::iter::from_fn(move || {
         scanner.scan().ok()??;
@@ -187,7 +187,7 @@ fn indent_at(text: &str, offset: usize) -> &str {
 }
 
 /// The ranges must not overlap. Those that start together apply in the order given.
-fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
     let mut text = text.to_owned();
     for (range, new) in edits.into_iter().rev() {

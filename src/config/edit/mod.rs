@@ -1,45 +1,76 @@
 //! Changes one entry of a config file, ours or a host's, and leaves every other byte alone.
 
+mod lock_folder;
 mod member_text;
 mod members;
 mod snippet;
+mod strict;
 #[cfg(test)]
 mod tests;
+mod toml;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-pub use self::member_text::MemberText;
+use self::lock_folder::LockFolder;
+use self::member_text::MemberText;
 use self::members::Comments;
 pub use self::snippet::parse_snippet;
 use super::Problem;
 use super::parse::layout::Layout;
 use super::parse::syntax;
-use super::parse::text::{MAX_FILE_BYTES, read_text, too_large, without_bom};
+use super::parse::text::{MAX_FILE_BYTES, read_text_up_to, too_large, without_bom};
 use crate::files::{self, Dirs};
+use crate::known_hosts::{Files, Syntax};
+
+/// Claude Code keeps its history in the file that has its servers.
+const MAX_HOST_FILE_BYTES: usize = 64 << 20;
+/// How often a change is made again because another program saved the file meanwhile.
+const MAX_ATTEMPTS: usize = 20;
 
 /// A file's text, which always parses.
 #[derive(Clone)]
 pub struct Document {
     path: PathBuf,
+    /// None for a file of ours.
+    host: Option<&'static Files>,
     /// None if there is no file yet.
     saved: Option<String>,
+    bom: String,
     text: String,
 }
 
 impl Document {
     /// Fails for a file that does not parse, so such a file is never overwritten.
     pub fn open(path: &Path) -> Result<Self, Problem> {
-        Self::new(path, read_text(path)?)
+        Self::open_for(None, path)
     }
 
-    fn new(path: &Path, saved: Option<String>) -> Result<Self, Problem> {
-        let text = without_bom(saved.as_deref().unwrap_or_default()).to_owned();
-        syntax::parse(&text, path.display())?;
-        let path = path.to_owned();
-        Ok(Self { path, saved, text })
+    pub fn open_for(host: Option<&'static Files>, path: &Path) -> Result<Self, Problem> {
+        Self::new(host, path, read_text_up_to(path, size_limit(host))?)
+    }
+
+    /// `saved` is the file's content, if there is a file.
+    pub fn new(
+        host: Option<&'static Files>,
+        path: &Path,
+        saved: Option<String>,
+    ) -> Result<Self, Problem> {
+        let whole = saved.as_deref().unwrap_or_default();
+        let text = without_bom(whole).to_owned();
+        let bom = whole[..whole.len() - text.len()].to_owned();
+        let document = Self {
+            path: path.to_owned(),
+            host,
+            saved,
+            bom,
+            text,
+        };
+        document.check(&document.text, path.display())?;
+        Ok(document)
     }
 
     /// Applies `change` to the file as it is now, under its lock. Returns the backup's path, if
@@ -47,7 +78,16 @@ impl Document {
     pub fn edit(
         dirs: &Dirs,
         path: &Path,
-        change: impl FnOnce(&mut Self) -> Result<(), Problem>,
+        change: impl FnMut(&mut Self) -> Result<(), Problem>,
+    ) -> Result<Option<PathBuf>, Problem> {
+        Self::edit_for(None, dirs, path, change)
+    }
+
+    pub fn edit_for(
+        host: Option<&'static Files>,
+        dirs: &Dirs,
+        path: &Path,
+        mut change: impl FnMut(&mut Self) -> Result<(), Problem>,
     ) -> Result<Option<PathBuf>, Problem> {
         let unwritable = |error| {
             let cause = format!("cannot write {}: {error}", path.display());
@@ -55,21 +95,34 @@ impl Document {
             Problem::new("config-unwritable", cause, hint)
         };
         let _lock = files::lock(dirs, path).map_err(unwritable)?;
-        let mut document = Self::open(path)?;
-        change(&mut document)?;
-        if !document.is_changed() {
-            return Ok(None);
+        let has_lock = host.is_some_and(|host| host.has_lock_folder);
+        let hosts_lock = has_lock.then(|| LockFolder::take(path)).transpose();
+        let _hosts_lock = hosts_lock.map_err(unwritable)?;
+        let limit = size_limit(host);
+        for _ in 0..MAX_ATTEMPTS {
+            let mut document = Self::open_for(host, path)?;
+            change(&mut document)?;
+            if !document.is_changed() {
+                return Ok(None);
+            }
+            let content = document.bom + &document.text;
+            if content.len() > limit {
+                return Err(too_large(path, limit));
+            }
+            let backup = document.saved.is_some().then(|| files::backup(dirs, path));
+            let backup = backup.transpose().map_err(unwritable)?;
+            // A host or an editor knows nothing of our lock.
+            if read_text_up_to(path, limit)? == document.saved {
+                files::write_atomic(path, content.as_bytes()).map_err(unwritable)?;
+                return Ok(backup);
+            }
         }
-        let saved = document.saved.as_deref().unwrap_or_default();
-        let bom = saved.strip_suffix(without_bom(saved)).unwrap_or_default();
-        let content = [bom, &document.text].concat();
-        if content.len() > MAX_FILE_BYTES {
-            return Err(too_large(path));
-        }
-        let backup = document.saved.is_some().then(|| files::backup(dirs, path));
-        let backup = backup.transpose().map_err(unwritable)?;
-        files::write_atomic(path, content.as_bytes()).map_err(unwritable)?;
-        Ok(backup)
+        let cause = format!("another program keeps changing {}", path.display());
+        Err(Problem::new(
+            "config-unwritable",
+            cause,
+            "close it, then run this again",
+        ))
     }
 
     pub fn path(&self) -> &Path {
@@ -85,30 +138,102 @@ impl Document {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.text != self.before()
+        let saved = self.saved.as_deref().unwrap_or_default();
+        saved.strip_prefix(&self.bom) != Some(&self.text)
+    }
+
+    /// The whole file, with whatever else than servers it holds.
+    pub fn value(&self) -> Value {
+        match self.toml_section() {
+            Some(_) => toml::root(&self.text),
+            None => (self.root()).map_or(Value::Null, |root| {
+                syntax::to_value(&ast::Value::Object(root))
+            }),
+        }
     }
 
     pub fn entries(&self) -> Vec<(String, Value)> {
-        self.root()
-            .map_or(vec![], |root| Layout::of(&root).entries())
+        if let Some(section) = self.toml_section() {
+            let servers = self.value()[section].as_object().cloned();
+            return servers.into_iter().flatten().collect();
+        }
+        (self.root()).map_or(vec![], |root| self.layout(&root).entries())
     }
 
     pub fn get(&self, id: &str) -> Option<Value> {
+        if let Some(section) = self.toml_section() {
+            return self.value()[section].get(id).cloned();
+        }
         self.with_entry(id, |_, entry| syntax::to_value(&entry.value))
     }
 
-    /// The entry's text, with its comments.
-    pub fn copy(&self, id: &str) -> Option<MemberText> {
+    /// Adds another file's entry with this value, and with its comments if this file can hold any.
+    pub fn copy_from(
+        &mut self,
+        source: &Self,
+        id: &str,
+        value: &Value,
+        section: &str,
+    ) -> Result<(), Problem> {
+        if self.toml_section().is_some() {
+            return self.commit(toml::append(
+                &self.text,
+                section,
+                id,
+                value,
+                &source.comments(id),
+            ));
+        }
+        if matches!(self.syntax(), Syntax::StrictJson | Syntax::Json) {
+            return self.set(id, value, section);
+        }
+        let Some(member) = source.copy(id) else {
+            let member = MemberText::new(id, value, members::indent_unit(&self.text));
+            return self.append(&member.below(&source.comments(id)), section);
+        };
+        self.append(&member, section)?;
+        self.update(id, value)
+    }
+
+    /// Gives an entry this value, and leaves the text of the keys that stay the same.
+    pub fn update(&mut self, id: &str, value: &Value) -> Result<(), Problem> {
+        let old = self.get(id).unwrap_or_default();
+        let objects = [value, &old].into_iter().filter_map(Value::as_object);
+        let mut keys = objects.flat_map(Map::keys);
+        keys.try_for_each(|key| self.set_key(id, key, value.get(key)))
+    }
+
+    /// Takes out what the host would refuse: comments, trailing commas or a byte order mark.
+    pub fn conform(&mut self) {
+        if self.syntax() == Syntax::StrictJson {
+            self.text = strict::without_comments(&self.text);
+        }
+        if matches!(self.syntax(), Syntax::StrictJson | Syntax::JsonWithComments) {
+            self.text = strict::without_trailing_commas(&self.text);
+            self.bom.clear();
+        }
+    }
+
+    /// The lines of an entry's comments, without their marks.
+    fn comments(&self, id: &str) -> Vec<String> {
+        match self.toml_section() {
+            Some(section) => toml::comments(&self.text, section, id),
+            None => self.copy(id).map_or(vec![], |member| member.comments()),
+        }
+    }
+
+    /// A JSON entry's text, with its comments.
+    fn copy(&self, id: &str) -> Option<MemberText> {
         self.with_entry(id, |section, entry| {
             members::copy(&self.text, section, entry)
         })
     }
 
     /// Adds an entry at the end.
-    pub fn append(&mut self, member_text: &MemberText, section: &str) -> Result<(), Problem> {
+    fn append(&mut self, member_text: &MemberText, section: &str) -> Result<(), Problem> {
         self.ensure_section(section)?;
         let appended = self.root().and_then(|root| {
-            let parent = named_section(&root, section).or(Layout::of(&root).sections.pop())?;
+            let parent = named_section(&root, section).or(self.layout(&root).sections.pop())?;
             Some(members::append(&self.text, parent, member_text))
         });
         appended.map_or(Ok(()), |text| self.commit(text))
@@ -117,13 +242,16 @@ impl Document {
     /// Gives a file with no place for servers one named `section`.
     pub fn ensure_section(&mut self, section: &str) -> Result<(), Problem> {
         match self.root() {
-            Some(root) if !Layout::of(&root).sections.is_empty() => Ok(()),
+            Some(root) if !self.layout(&root).sections.is_empty() => Ok(()),
             _ => self.require_section(section),
         }
     }
 
     /// For a host's file: we read servers from other places too, and the host does not.
     pub fn require_section(&mut self, section: &str) -> Result<(), Problem> {
+        if self.toml_section().is_some() {
+            return Ok(());
+        }
         let Some(root) = self.root() else {
             let newline = members::newline(&self.text);
             let comments = self.text.trim_end();
@@ -147,6 +275,12 @@ impl Document {
 
     /// Adds the entry, or gives it a new value in its old place.
     pub fn set(&mut self, id: &str, value: &Value, section: &str) -> Result<(), Problem> {
+        if self.toml_section().is_some() {
+            return match self.get(id) {
+                Some(_) => self.update(id, value),
+                None => self.commit(toml::append(&self.text, section, id, value, &[])),
+            };
+        }
         if let Some(text) = self.with_entry(id, |_, old| members::replace(&self.text, old, value)) {
             return self.commit(text);
         }
@@ -159,19 +293,25 @@ impl Document {
         self.remove_all(id, Comments::Keep)
     }
 
-    /// Removes the entry together with the comments that [`Self::copy`] gives.
+    /// Removes the entry together with the comments that [`Self::copy_from`] carries.
     pub fn cut(&mut self, id: &str) -> Result<(), Problem> {
         self.remove_all(id, Comments::Remove)
     }
 
     /// Sets one key of an entry, or with None removes it.
     pub fn set_key(&mut self, id: &str, key: &str, value: Option<&Value>) -> Result<(), Problem> {
+        if let Some(section) = self.toml_section() {
+            return match self.get(id).is_none_or(|entry| entry.get(key) == value) {
+                true => Ok(()),
+                false => self.commit(toml::set_key(&self.text, section, id, key, value)),
+            };
+        }
         // A key that is written twice needs more than one round.
         while let Some(Some(text)) = self.with_entry(id, |_, entry| {
             let entry = entry.value.as_object()?;
             let old = (entry.properties.iter()).rfind(|member| member.name.as_str() == key);
             match (old, value) {
-                (Some(old), Some(value)) if syntax::to_value(&old.value) == *value => None,
+                (Some(old), Some(value)) if syntax::is_exactly(&old.value, value) => None,
                 (Some(old), Some(value)) => Some(members::replace(&self.text, old, value)),
                 (None, Some(value)) => Some(members::add(&self.text, entry, key, value)),
                 (_, None) => Some(members::remove(&self.text, entry, old?, Comments::Keep)),
@@ -184,6 +324,9 @@ impl Document {
 
     /// An earlier entry of the same id would otherwise take over.
     fn remove_all(&mut self, id: &str, mut comments: Comments) -> Result<(), Problem> {
+        if let Some(section) = self.toml_section().filter(|_| self.get(id).is_some()) {
+            return self.commit(toml::remove(&self.text, section, id, comments));
+        }
         while let Some(text) = self.with_entry(id, |section, entry| {
             members::remove(&self.text, section, entry, comments)
         }) {
@@ -193,8 +336,28 @@ impl Document {
         Ok(())
     }
 
+    fn syntax(&self) -> Syntax {
+        self.host.map(|host| host.syntax).unwrap_or_default()
+    }
+
+    /// None for a JSON file.
+    fn toml_section(&self) -> Option<&'static str> {
+        let host = self.host.filter(|host| host.syntax == Syntax::Toml);
+        host.map(|host| host.section)
+    }
+
     fn root(&self) -> Option<ast::Object<'_>> {
-        syntax::parse(&self.text, "").ok().flatten()
+        let text = self.toml_section().is_none().then_some(&self.text)?;
+        syntax::parse(text, "").ok().flatten()
+    }
+
+    /// Among a host's other settings, whatever has a `command` or a `url` is no stray server.
+    fn layout<'a>(&self, root: &'a ast::Object<'a>) -> Layout<'a> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        match self.host.filter(|_| !name.contains("mcp")) {
+            Some(host) => Layout::of_section(root, host.section),
+            None => Layout::of(root),
+        }
     }
 
     /// Calls `visit` with the last entry of this id, and the object that holds it.
@@ -204,7 +367,7 @@ impl Document {
         visit: impl FnOnce(&ast::Object, &ast::ObjectProp) -> T,
     ) -> Option<T> {
         let root = self.root()?;
-        let layout = Layout::of(&root);
+        let layout = self.layout(&root);
         let entry = (layout.members.iter()).rfind(|entry| entry.name.as_str() == id)?;
         let holds_it = |section: &&&ast::Object| {
             (section.range.start..section.range.end).contains(&entry.range.start)
@@ -214,10 +377,21 @@ impl Document {
 
     fn commit(&mut self, text: String) -> Result<(), Problem> {
         let path = self.path.display();
-        syntax::parse(&text, format_args!("after this edit, {path}"))?;
+        self.check(&text, format_args!("after this edit, {path}"))?;
         self.text = text;
         Ok(())
     }
+
+    fn check(&self, text: &str, name: impl Display) -> Result<(), Problem> {
+        match self.toml_section() {
+            Some(section) => toml::check(text, section, name),
+            None => syntax::parse(text, name).map(drop),
+        }
+    }
+}
+
+fn size_limit(host: Option<&Files>) -> usize {
+    host.map_or(MAX_FILE_BYTES, |_| MAX_HOST_FILE_BYTES)
 }
 
 fn named_section<'a>(root: &'a ast::Object<'a>, name: &str) -> Option<&'a ast::Object<'a>> {

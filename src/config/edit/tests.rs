@@ -19,7 +19,7 @@ const FILE: &str = r#"// Top.
 "#;
 
 fn document(text: &str) -> Document {
-    Document::new(Path::new("test.json"), Some(text.to_owned())).unwrap()
+    Document::new(None, Path::new("test.json"), Some(text.to_owned())).unwrap()
 }
 
 fn edited(text: &str, change: impl FnOnce(&mut Document) -> Result<(), Problem>) -> String {
@@ -212,4 +212,20 @@ proptest! {
         all.sort_by_key(|number| number.parse::<u32>().unwrap());
         prop_assert_eq!(all, comments(&text));
     }
+}
+
+#[test]
+fn a_change_is_made_again_on_what_another_program_saved_meanwhile() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, mut attempts) = (folder.path().join("mcp.json"), 0);
+    Document::edit(&Dirs::under(folder.path()), &file, |document| {
+        attempts += 1;
+        if attempts == 1 {
+            std::fs::write(&file, r#"{"theirs": 1}"#).unwrap();
+        }
+        document.set("a", &json!({}), "mcpServers")
+    })
+    .unwrap();
+    let saved = Document::open(&file).unwrap().value();
+    assert_eq!(saved, json!({"theirs": 1, "mcpServers": {"a": {}}}));
 }

@@ -31,7 +31,7 @@ pub const SERVER_KEYS: [&str; 22] = [
 ];
 
 /// Another host's spelling, and ours.
-pub const SERVER_ALIASES: [(&str, &str); 11] = [
+pub const SERVER_ALIASES: [(&str, &str); 12] = [
     ("serverUrl", "url"),                // Windsurf
     ("httpUrl", "url"),                  // Gemini CLI
     ("includeTools", "enabledTools"),    // Gemini CLI
@@ -43,7 +43,13 @@ pub const SERVER_ALIASES: [(&str, &str); 11] = [
     ("disabled_tools", "disabledTools"), // Codex
     ("http_headers", "headers"),         // Codex
     ("environment", "env"),              // OpenCode
+    ("tools", "enabledTools"),           // Copilot
 ];
+
+/// Codex's keys that hold the names of variables.
+pub const PASSED_VARIABLES: &str = "env_vars";
+pub const BEARER_VARIABLE: &str = "bearer_token_env_var";
+pub const HEADER_VARIABLES: &str = "env_http_headers";
 
 pub const AUTH_KEYS: [&str; 8] = [
     "clientId",
@@ -67,7 +73,23 @@ pub const AUTH_ALIASES: [(&str, &str); 5] = [
 
 /// The entry with our spelling of each key. `null` counts as absent.
 pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
-    let mut entry = apply_aliases(written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
+    let mut written = flatten(written);
+    // Codex's `tools` holds approvals, and some READMEs describe their tools there.
+    if written
+        .get("tools")
+        .is_some_and(|tools| !is_allow_list(tools))
+    {
+        written.shift_remove("tools");
+    }
+    // Not a slip for `env`: Codex's list of the variables to pass on, which every server inherits.
+    if written.get(PASSED_VARIABLES).is_some_and(Value::is_array) {
+        written.shift_remove(PASSED_VARIABLES);
+    }
+    if written.get("sandboxEnabled") == Some(&true.into()) {
+        warnings.push("\"sandboxEnabled\" is ignored: this server runs with no sandbox".into());
+    }
+    let mut entry = apply_aliases(&written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
+    add_header_variables(&mut entry);
     if entry.contains_key("url") && written.contains_key("httpUrl") {
         entry.entry("type").or_insert("http".into());
     }
@@ -78,6 +100,67 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
         *auth = apply_aliases(auth, &AUTH_KEYS, &AUTH_ALIASES, warnings);
     }
     entry
+}
+
+/// The entry with the members of Cline's `transport` object, or of Zed's earlier `command` object,
+/// as its own.
+pub fn flatten(written: &Object) -> Object {
+    let mut entry = Object::new();
+    for (key, value) in written {
+        match (key.as_str(), value) {
+            ("transport", Value::Object(members)) => entry.extend(members.clone()),
+            ("command", Value::Object(members)) if members.contains_key("path") => {
+                let name = |key: &str| if key == "path" { "command" } else { key }.to_owned();
+                entry.extend(
+                    members
+                        .iter()
+                        .map(|(key, value)| (name(key), value.clone())),
+                );
+            }
+            _ => drop(entry.entry(key).or_insert(value.clone())),
+        }
+    }
+    entry
+}
+
+/// `["*"]` allows everything, so it is no filter.
+fn is_allow_list(tools: &Value) -> bool {
+    let is_name = |tool: &Value| tool.as_str().is_some_and(|name| name != "*");
+    tools.as_array().is_some_and(|all| all.iter().all(is_name))
+}
+
+/// Codex expands nothing, and names a header's variable in a key of its own.
+fn add_header_variables(entry: &mut Object) {
+    let mut headers = Object::new();
+    if let Some(Value::String(name)) = entry.shift_remove(BEARER_VARIABLE) {
+        headers.insert("Authorization".into(), format!("Bearer ${{{name}}}").into());
+    }
+    if let Some(Value::Object(named)) = entry.shift_remove(HEADER_VARIABLES) {
+        let reference = |name: Value| format!("${{{}}}", name.as_str().unwrap_or_default());
+        headers.extend(
+            named
+                .into_iter()
+                .map(|(header, name)| (header, reference(name).into())),
+        );
+    }
+    if !headers.is_empty()
+        && let Value::Object(all) = entry.entry("headers").or_insert(Object::new().into())
+    {
+        all.extend(headers);
+    }
+}
+
+/// Whether the gateway reads this key, in any spelling.
+pub fn is_known_key(key: &str) -> bool {
+    SERVER_KEYS.contains(&key)
+        || SERVER_ALIASES.iter().any(|(alias, _)| *alias == key)
+        || [
+            "enabled",
+            PASSED_VARIABLES,
+            BEARER_VARIABLE,
+            HEADER_VARIABLES,
+        ]
+        .contains(&key)
 }
 
 fn apply_aliases(
@@ -139,7 +222,8 @@ pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
 /// Whether a value says how to reach a server.
 pub fn is_launchable(value: &Value) -> bool {
     let keys = ["command", "url", "serverUrl", "httpUrl"];
-    keys.iter().any(|key| value.get(key).is_some())
+    let has_key = |value: &Value| keys.iter().any(|key| value.get(key).is_some());
+    has_key(value) || has_key(&value["transport"])
 }
 
 pub fn is_disabled(written: &Value) -> bool {

@@ -9,7 +9,9 @@ use super::syntax::to_value;
 
 /// Where new entries of ours go.
 pub const SECTION: &str = "mcpServers";
-pub const SECTION_KEYS: [&str; 2] = [SECTION, "servers"];
+pub const SECTION_KEYS: [&str; 3] = [SECTION, "servers", "context_servers"];
+/// opencode has its servers directly inside it, and VS Code's settings.json under `servers`.
+const MCP_KEY: &str = "mcp";
 pub const SETTINGS_KEY: &str = "trunkline";
 
 #[derive(Default)]
@@ -34,6 +36,8 @@ impl<'a> Layout<'a> {
                 layout.add_section(member);
             } else if is_launchable(&to_value(&member.value)) {
                 bare.push(member);
+            } else if key == MCP_KEY {
+                layout.add_mcp(member);
             } else {
                 layout.add_other(member);
             }
@@ -52,6 +56,41 @@ impl<'a> Layout<'a> {
             }));
         }
         layout
+    }
+
+    /// The one section of a file that is mostly about other things.
+    pub fn of_section(root: &'a Object<'a>, key: &str) -> Self {
+        let mut layout = Self::default();
+        for member in root
+            .properties
+            .iter()
+            .filter(|member| member.name.as_str() == key)
+        {
+            match key {
+                MCP_KEY => layout.add_mcp(member),
+                _ => layout.add_section(member),
+            }
+        }
+        layout
+    }
+
+    fn add_mcp(&mut self, member: &'a ObjectProp<'a>) {
+        let Some(object) = member.value.as_object() else {
+            return;
+        };
+        let is_server = |entry: &&ObjectProp| {
+            let value = to_value(&entry.value);
+            is_launchable(&value) || value["enabled"].is_boolean()
+        };
+        // The inner section comes first, so that it is the one found to hold its entries.
+        if let Some(inner) = object.get("servers").filter(|inner| !is_server(inner)) {
+            self.add_section(inner);
+        }
+        if object.properties.iter().any(|entry| is_server(&entry)) {
+            self.sections.push(object);
+            self.members
+                .extend(object.properties.iter().filter(is_server));
+        }
     }
 
     fn add_section(&mut self, member: &'a ObjectProp<'a>) {
@@ -74,11 +113,7 @@ impl<'a> Layout<'a> {
 
     fn add_other(&mut self, member: &'a ObjectProp<'a>) {
         let key = member.name.as_str();
-        // VS Code's settings.json.
-        let nested = || member.value.as_object()?.get("servers");
-        if let Some(section) = nested().filter(|_| key == "mcp") {
-            self.add_section(section);
-        } else if let Some(meant) = near_miss(key, &SECTION_KEYS) {
+        if let Some(meant) = near_miss(key, &SECTION_KEYS) {
             // If it were ignored, one typo would stop every running server.
             let warning = format!("\"{key}\" should be spelled \"{meant}\"");
             self.warnings.push(warning);

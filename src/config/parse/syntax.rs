@@ -89,6 +89,21 @@ pub fn to_value(node: &ast::Value) -> Value {
     }
 }
 
+/// Whether a host would read this value too, and not a number where [`to_value`] gives text.
+pub fn is_exactly(node: &ast::Value, value: &Value) -> bool {
+    fn has_respelled_number(node: &ast::Value) -> bool {
+        match node {
+            ast::Value::Object(object) => {
+                (object.properties.iter()).any(|one| has_respelled_number(&one.value))
+            }
+            ast::Value::Array(array) => array.elements.iter().any(has_respelled_number),
+            ast::Value::NumberLit(_) => to_value(node).is_string(),
+            _ => false,
+        }
+    }
+    to_value(node) == *value && !has_respelled_number(node)
+}
+
 /// Word processors, chat programs and Chinese input methods swap in look-alike punctuation, and
 /// a quote that is left open makes the parser fail only lines later.
 fn stray_character(text: &str, error: &ParseError) -> Option<SyntaxError> {
@@ -138,7 +153,7 @@ fn explain(text: &str, error: &ParseError) -> SyntaxError {
     let (cause, hint) = match error.kind() {
         _ if starts_a_line("[mcp_servers") => (
             "this is TOML, as Codex writes it",
-            "add each server with `trunkline add ID -- COMMAND…`",
+            "`trunkline install codex --import` moves the servers of Codex's file; add any other with `trunkline add ID -- COMMAND…`",
         ),
         _ if starts_a_line("```") => (
             "it holds a Markdown code fence",

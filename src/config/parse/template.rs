@@ -1,4 +1,4 @@
-//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `$${` and a leading `~`.
+//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `{env:NAME}`, `$${` and a leading `~`.
 
 use std::path::Path;
 
@@ -21,8 +21,10 @@ pub enum Part<'t> {
 
 pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
-    if rest == "~" || rest.starts_with("~/") || rest.starts_with("~\\") {
+    if starts_at_home(rest) {
         parts.push(Part::Home);
+        rest = &rest[1..];
+    } else if rest.strip_prefix('$').is_some_and(starts_at_home) {
         rest = &rest[1..];
     }
     while let Some((before, after)) = rest.split_once("${") {
@@ -30,11 +32,38 @@ pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
             true => (Part::Text("{"), 0),
             false => variable_at(after).unwrap_or((Part::Text("${"), 0)),
         };
-        parts.extend([Part::Text(before), part]);
+        push_text(&mut parts, before);
+        parts.push(part);
         rest = &after[length..];
     }
-    parts.push(Part::Text(rest));
+    push_text(&mut parts, rest);
     parts
+}
+
+pub fn starts_at_home(text: &str) -> bool {
+    text == "~" || text.starts_with("~/") || text.starts_with("~\\")
+}
+
+/// Text with no `${` may still hold opencode's `{env:NAME}` and `{file:PATH}`.
+fn push_text<'t>(parts: &mut Vec<Part<'t>>, text: &'t str) {
+    let mut done = 0;
+    for (open, _) in text.match_indices('{') {
+        let inside = &text[open + 1..];
+        let name = &inside[..inside.find(['{', '}']).unwrap_or(inside.len())];
+        let is_reference = name.strip_prefix("env:").is_some_and(is_name)
+            || name.starts_with("file:") && !name.contains([' ', '"', '\'', ',']);
+        if is_reference && inside[name.len()..].starts_with('}') {
+            parts.extend([
+                Part::Text(&text[done..open]),
+                Part::Variable {
+                    name,
+                    default: None,
+                },
+            ]);
+            done = open + name.len() + 2;
+        }
+    }
+    parts.push(Part::Text(&text[done..]));
 }
 
 /// The variable that `text`, which follows a `${`, starts with, and its length.
@@ -71,7 +100,7 @@ fn closing_brace(text: &str) -> Option<usize> {
 }
 
 /// Wider than a shell's names: Windows has `ProgramFiles(x86)`, and `${API-KEY}` is surely no text.
-fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && (name.chars()).all(|letter| letter.is_alphanumeric() || "_-.()".contains(letter))
 }

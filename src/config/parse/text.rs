@@ -10,9 +10,12 @@ pub const MAX_FILE_BYTES: usize = 4 << 20;
 
 /// The file's text, or None if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
+    read_text_up_to(path, MAX_FILE_BYTES)
+}
+
+pub fn read_text_up_to(path: &Path, limit: usize) -> Result<Option<String>, Problem> {
     let mut bytes = Vec::new();
-    let limit = MAX_FILE_BYTES as u64 + 1;
-    match File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)) {
+    match File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => {
             let hint = match path.is_dir() {
@@ -22,7 +25,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
             let cause = format!("cannot read {}: {error}", path.display());
             Err(Problem::new("config-unreadable", cause, hint))
         }
-        Ok(length) if length > MAX_FILE_BYTES => Err(too_large(path)),
+        Ok(length) if length > limit => Err(too_large(path, limit)),
         Ok(_) => match String::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => Ok(Some(text)),
             _ => Err(Problem::new(
@@ -34,10 +37,14 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
     }
 }
 
-pub fn too_large(path: &Path) -> Problem {
+pub fn too_large(path: &Path, limit: usize) -> Problem {
     Problem::new(
         "config-too-large",
-        format!("{} is over the limit of 4 MiB", path.display()),
+        format!(
+            "{} is over the limit of {} MiB",
+            path.display(),
+            limit >> 20
+        ),
         "check that this is the right file, or split it and repeat --config",
     )
 }

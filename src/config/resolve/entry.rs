@@ -1,5 +1,7 @@
 //! Resolves one entry: normalises its keys, expands its variables and checks its values.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +21,24 @@ pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
     let inherited = |name: &str| origin.environment.text(name);
     let path = Variables::new(&inherited, origin.workspace).expand(written["envFile"].as_str()?);
     Some(origin.folder().join(path))
+}
+
+/// The variables that an entry takes from the gateway's environment, whether or not they are set.
+pub fn inherited_variables(written: &Object, origin: Origin) -> BTreeSet<String> {
+    let names = RefCell::new(BTreeSet::new());
+    let lookup = |name: &str| {
+        names.borrow_mut().insert(name.to_owned());
+        Some(origin.environment.text(name).unwrap_or_default())
+    };
+    let mut entry = normalise(written, &mut Vec::new());
+    // What is wrong with the entry is for the loader to report.
+    let _ = expand(
+        &mut entry,
+        &mut Variables::new(&lookup, origin.workspace),
+        origin,
+        &mut Vec::new(),
+    );
+    names.take()
 }
 
 impl Config {

@@ -4,6 +4,7 @@ mod entries;
 mod env_files;
 mod files;
 mod schema;
+mod spellings;
 mod variables;
 
 use std::path::PathBuf;

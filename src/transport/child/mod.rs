@@ -27,6 +27,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
+pub use self::command_line::CommandLine;
 use self::resolve::Search;
 use super::Link;
 use crate::config::Command;

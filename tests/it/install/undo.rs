@@ -73,10 +73,10 @@ fn a_config_that_another_host_uses_keeps_its_servers() {
         .run(&["uninstall", "windsurf", "--yes"])
         .exits(0)
         .stderr;
-    let far = &servers(sandbox.path("home/.codeium/windsurf/mcp_config.json"))["far"];
+    let far = &servers(sandbox.path(&in_config("devin/mcp_config.json")))["far"];
     assert_eq!(
         *far,
-        json!({"serverUrl": "https://example.com/mcp", "disabledTools": ["x"]})
+        json!({"url": "https://example.com/mcp", "disabledTools": ["x"]})
     );
     assert!(!said.contains("cannot keep"), "{said}");
 }

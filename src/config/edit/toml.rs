@@ -1,0 +1,209 @@
+//! The same edits in TOML. Tables are added and removed as whole lines, so no other byte changes.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use serde_json::Value;
+use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike};
+
+use super::members::{Comments, newline};
+use crate::config::Problem;
+use crate::config::parse::text::line_start;
+
+type Parsed<'t> = toml_edit::Document<&'t str>;
+
+/// `name` is for messages.
+pub fn check(text: &str, section: &str, name: impl Display) -> Result<(), Problem> {
+    let parsed = Parsed::parse(text).map_err(|error| {
+        // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
+        let offset = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        let line = text[..offset].matches('\n').count() + 1;
+        let column = text[line_start(text, offset)..offset].chars().count() + 1;
+        let cause = error.message();
+        let cause = format!("{name} is not valid TOML at line {line}, column {column}: {cause}");
+        let hint = r"correct it there; quotes must be straight ones, and a Windows path goes between single ones ('C:\Users\me')";
+        Problem::new("config-syntax", cause, hint)
+    })?;
+    if parsed.get(section).is_some_and(|it| !it.is_table_like()) {
+        let cause = format!("\"{section}\" in {name} is not a table");
+        let hint = format!("give each server a heading of its own, like [{section}.NAME]");
+        return Err(Problem::new("config-syntax", cause, hint));
+    }
+    Ok(())
+}
+
+pub fn root(text: &str) -> Value {
+    Parsed::parse(text).map_or(Value::Null, |parsed| to_json(parsed.as_item()))
+}
+
+/// The comments above an entry and inside it, without their `#`.
+pub fn comments(text: &str, section: &str, id: &str) -> Vec<String> {
+    let pieces = pieces(text, section, id).unwrap_or_default();
+    let around = pieces.into_iter().flat_map(|piece| {
+        let above = &text[comments_above(text, piece.start)..line_start(text, piece.start)];
+        above
+            .lines()
+            .chain([&text[piece.end..line_end(text, piece.end)]])
+    });
+    let comments = around.filter_map(|line| line.trim().strip_prefix('#'));
+    comments.map(str::to_owned).collect()
+}
+
+pub fn append(text: &str, section: &str, id: &str, value: &Value, comments: &[String]) -> String {
+    if Parsed::parse(text).is_ok_and(|parsed| parsed.get(section).is_some_and(Item::is_value)) {
+        return rewrite(text, section, |servers| {
+            servers.insert(id, to_toml(value).into());
+        });
+    }
+    let members = value.as_object().into_iter().flatten();
+    let table = Table::from_iter(members.map(|(key, value)| (key, to_toml(value))));
+    let comments = String::from_iter(comments.iter().map(|line| format!("#{line}\n")));
+    let gap = match text {
+        "" => "",
+        _ if text.ends_with('\n') => "\n",
+        _ => "\n\n",
+    };
+    let added = format!("{gap}{comments}[{section}.{}]\n{table}", Key::new(id));
+    text.to_owned() + &added.replace('\n', newline(text))
+}
+
+pub fn remove(text: &str, section: &str, id: &str, comments: Comments) -> String {
+    let Some(pieces) = pieces(text, section, id) else {
+        return rewrite(text, section, |servers| drop(servers.remove(id)));
+    };
+    let mut text = text.to_owned();
+    for piece in pieces.into_iter().rev() {
+        let end = line_end(&text, piece.end);
+        let mut start = match comments {
+            Comments::Remove => comments_above(&text, piece.start),
+            Comments::Keep => line_start(&text, piece.start),
+        };
+        // Removing a paragraph must not leave two blank lines.
+        let above = text[..start].split_inclusive('\n').next_back();
+        if text[end..line_end(&text, end)].trim().is_empty() {
+            start -= above
+                .filter(|line| line.trim().is_empty())
+                .map_or(0, str::len);
+        }
+        text.replace_range(start..end, "");
+    }
+    text
+}
+
+pub fn set_key(text: &str, section: &str, id: &str, key: &str, value: Option<&Value>) -> String {
+    rewrite(text, section, |servers| {
+        if let Some(entry) = servers.get_mut(id).and_then(Item::as_table_like_mut) {
+            set_member(entry, key, value);
+        }
+    })
+}
+
+/// Changes only what differs, so that a table stays a table and comments stay where they are.
+fn set_member(table: &mut dyn TableLike, key: &str, value: Option<&Value>) {
+    match (table.get_mut(key), value) {
+        (_, None) => drop(table.remove(key)),
+        (Some(old), Some(value)) if to_json(old) == *value => {}
+        (Some(old), Some(Value::Object(members))) if old.is_table_like() => {
+            let before = to_json(old);
+            let before = before.as_object().into_iter().flatten();
+            for (name, _) in before.chain(members) {
+                if let Some(inner) = old.as_table_like_mut() {
+                    set_member(inner, name, members.get(name));
+                }
+            }
+        }
+        (Some(Item::Value(old)), Some(value)) => {
+            let decor = old.decor().clone();
+            *old = to_toml(value);
+            *old.decor_mut() = decor;
+        }
+        (_, Some(value)) => drop(table.insert(key, to_toml(value).into())),
+    }
+}
+
+fn rewrite(text: &str, section: &str, change: impl FnOnce(&mut dyn TableLike)) -> String {
+    let Ok(mut document) = text.parse::<DocumentMut>() else {
+        return text.to_owned();
+    };
+    if let Some(servers) = document.get_mut(section).and_then(Item::as_table_like_mut) {
+        change(servers);
+    }
+    let rewritten = document.to_string().replace("\r\n", "\n");
+    rewritten.replace('\n', newline(text))
+}
+
+/// An entry's headings and `key = value` pairs, in order. None if it shares a line with others.
+fn pieces(text: &str, section: &str, id: &str) -> Option<Vec<Range<usize>>> {
+    fn collect(item: &Item, pieces: &mut Vec<Range<usize>>) {
+        let tables: Vec<&Table> = match item {
+            Item::Table(table) => vec![table],
+            Item::ArrayOfTables(tables) => tables.iter().collect(),
+            _ => return pieces.extend(item.span()),
+        };
+        for table in tables {
+            let has_heading = !table.is_implicit() && !table.is_dotted();
+            pieces.extend(table.span().filter(|_| has_heading));
+            table.iter().for_each(|(_, item)| collect(item, pieces));
+        }
+    }
+    let parsed = Parsed::parse(text).ok()?;
+    let mut pieces = Vec::new();
+    collect(parsed.get(section)?.as_table()?.get(id)?, &mut pieces);
+    pieces.sort_by_key(|piece| piece.start);
+    Some(pieces)
+}
+
+/// Where the comment lines directly above this offset's line start.
+fn comments_above(text: &str, offset: usize) -> usize {
+    let start = line_start(text, offset);
+    let above = text[..start].split_inclusive('\n').rev();
+    // The last line of a multi-line string may begin with a `#` too.
+    let is_comment = |line: &&str| {
+        line.trim_start().starts_with('#') && !line.contains("\"\"\"") && !line.contains("'''")
+    };
+    start - above.take_while(is_comment).map(str::len).sum::<usize>()
+}
+
+fn line_end(text: &str, offset: usize) -> usize {
+    text[offset..]
+        .find('\n')
+        .map_or(text.len(), |length| offset + length + 1)
+}
+
+fn to_json(item: &Item) -> Value {
+    use toml_edit::Value as Toml;
+    if let Some(table) = item.as_table_like() {
+        return table
+            .iter()
+            .map(|(key, item)| (key, to_json(item)))
+            .collect();
+    }
+    match item.clone().into_value() {
+        Ok(Toml::Array(items)) => items
+            .into_iter()
+            .map(|item| to_json(&item.into()))
+            .collect(),
+        Ok(Toml::String(text)) => text.into_value().into(),
+        Ok(Toml::Integer(number)) => number.into_value().into(),
+        Ok(Toml::Float(number)) => number.into_value().into(),
+        Ok(Toml::Boolean(flag)) => flag.into_value().into(),
+        Ok(Toml::Datetime(time)) => time.into_value().to_string().into(),
+        _ => Value::Null,
+    }
+}
+
+fn to_toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Object(members) => {
+            InlineTable::from_iter(members.iter().map(|(key, value)| (key, to_toml(value)))).into()
+        }
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => whole.into(),
+            None => number.as_f64().unwrap_or_default().into(),
+        },
+        Value::Bool(flag) => (*flag).into(),
+        Value::String(text) => text.into(),
+        Value::Null => "".into(),
+    }
+}

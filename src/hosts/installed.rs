@@ -1,0 +1,96 @@
+//! The hosts' files that have our entry.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::gateway_entry::GatewayEntry;
+use super::host_file::HostFile;
+use super::install_record::InstallRecord;
+use super::needs::Needs;
+use super::spelling;
+use crate::config::Sources;
+use crate::diagnose::Diagnosis;
+use crate::files::{self, Dirs, Environment};
+use crate::known_hosts::Host;
+
+pub struct Installed {
+    pub file: HostFile,
+    pub is_project: bool,
+    /// Our program, also when another one launches it.
+    pub command: String,
+    /// Empty when it serves the user's own config.
+    configs: Vec<PathBuf>,
+    entry: Value,
+}
+
+impl Installed {
+    pub fn at(file: HostFile, environment: &Environment) -> Option<Self> {
+        let (_, entry) = GatewayEntry::find(&file.open().ok()?)?;
+        let words = spelling::words(&entry);
+        Some(Self {
+            is_project: file.project.is_some(),
+            configs: GatewayEntry::configs(&entry, &file, environment),
+            command: words.windows(2).find(|pair| pair[1] == "serve")?[0].clone(),
+            file,
+            entry,
+        })
+    }
+
+    pub fn serves(&self, config: &Path, dirs: &Dirs) -> bool {
+        let is_it = |file: &PathBuf| files::resolve(file) == files::resolve(config);
+        self.configs(dirs).iter().any(is_it)
+    }
+
+    /// What running `install` again would add for the servers that its configs have now.
+    pub fn out_of_date(&self, dirs: &Dirs, environment: &Environment) -> Option<Diagnosis> {
+        let sources = Sources {
+            files: self.configs(dirs),
+            workspace: self.file.project.clone(),
+            environment: environment.clone(),
+        };
+        let lacking = Needs::of(&sources, dirs).apply(self.file.host, &mut self.entry.clone());
+        (!lacking.is_empty()).then(|| {
+            let cause = format!(
+                "the gateway's entry in {} is out of date",
+                self.file.host.title
+            );
+            let hint = format!("run `{}`", self.file.command("install", environment));
+            let evidence = format!("{} lacks {}", self.file.path.display(), lacking.join(", "));
+            Diagnosis::new("entry-out-of-date", cause, hint).with_evidence([evidence])
+        })
+    }
+
+    fn configs(&self, dirs: &Dirs) -> Vec<PathBuf> {
+        match self.configs.is_empty() {
+            true => vec![dirs.config_file()],
+            false => self.configs.clone(),
+        }
+    }
+}
+
+/// Our entries in the user's hosts, and in their files for this workspace.
+pub fn installed(workspace: Option<&Path>, environment: &Environment) -> Vec<Installed> {
+    let mut all = installed_anywhere(workspace, environment);
+    all.retain(|entry| entry.file.project.is_none() || entry.file.project.as_deref() == workspace);
+    all
+}
+
+/// The same, and those in the other projects that `install` was run in.
+pub fn installed_anywhere(workspace: Option<&Path>, environment: &Environment) -> Vec<Installed> {
+    // A record comes first, because it knows which of two hosts a shared file was set up for.
+    let dirs = Dirs::locate(environment);
+    let mut files = dirs.map_or(vec![], |dirs| InstallRecord::files(&dirs, environment));
+    for project in [None].into_iter().chain(workspace.map(Some)) {
+        files.extend(
+            (Host::all().iter()).flat_map(|host| HostFile::all(host, project, environment)),
+        );
+    }
+    let mut seen = BTreeSet::new();
+    files.retain(|file| seen.insert(files::resolve(&file.path)));
+    files
+        .into_iter()
+        .filter_map(|file| Installed::at(file, environment))
+        .collect()
+}
