@@ -1,7 +1,7 @@
 //! A server's login on disk. Every function here blocks.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use rmcp::transport::auth::{AuthorizationMetadata, OAuthTokenResponse};
 use serde::de::DeserializeOwned;
@@ -145,7 +145,7 @@ impl Store {
     /// Whether there was a login to remove.
     pub fn remove(&self) -> Result<bool, Diagnosis> {
         self.remove_challenge();
-        match fs::remove_file(&self.login) {
+        match files::remove_file(&self.login) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             Err(error) => Err(self.failure("remove", &error)),
@@ -164,7 +164,7 @@ impl Store {
     }
 
     pub fn remove_challenge(&self) {
-        let _ = fs::remove_file(&self.challenge);
+        let _ = files::remove_file(&self.challenge);
     }
 
     fn failure(&self, action: &str, error: &io::Error) -> Diagnosis {
@@ -182,7 +182,7 @@ pub fn login_id(dirs: &Dirs, remote: &Remote) -> Option<String> {
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    serde_json::from_slice(&files::read(path).ok()?).ok()
 }
 
 fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {

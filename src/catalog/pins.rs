@@ -87,7 +87,7 @@ impl Pins {
     /// None if nothing has been recorded. A damaged file is an error, or it would approve every tool.
     pub fn load(dirs: &Dirs, id: &str) -> Result<Option<Self>, Diagnosis> {
         let path = Self::path(dirs, id);
-        let error = match std::fs::read(&path).map(|bytes| serde_json::from_slice::<Self>(&bytes)) {
+        let error = match files::read(&path).map(|bytes| serde_json::from_slice::<Self>(&bytes)) {
             Ok(Ok(pins)) if pins.version == VERSION => return Ok(Some(pins)),
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Ok(Ok(Self { version, .. })) => {

@@ -10,7 +10,7 @@ const COPIES_KEPT: usize = 50;
 
 /// Copies the file into our backups folder and returns the copy's path.
 pub fn backup(dirs: &Dirs, path: &Path) -> io::Result<PathBuf> {
-    let content = std::fs::read(path)?;
+    let content = super::read(path)?;
     let folder = dirs.backups().join(paths::unique_file_name(path));
     // Windows allows no colon in a name.
     let time = chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S-%6fZ");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use super::Environment;
+use super::app_data::AppData;
 
 /// Puts all of our files under one folder.
 pub const HOME_VARIABLE: &str = "TRUNKLINE_HOME";
@@ -46,14 +47,20 @@ impl Dirs {
         let base = etcetera::base_strategy::choose_native_strategy().map_err(|_| {
             io::Error::other(format!("no home folder is known; set {HOME_VARIABLE}"))
         })?;
+        if cfg!(windows) {
+            // A packaged host such as Claude Desktop gives its children an AppData of their own.
+            let mut dirs = Self::under(&base.home_dir().join(".trunkline"));
+            let earlier = AppData::new(&base.data_dir(), &base.cache_dir());
+            earlier.move_files_to(&dirs);
+            dirs.config = earlier.config_folder(dirs.config);
+            return Ok(dirs);
+        }
         let ours = |folder: PathBuf| folder.join("trunkline");
         let (data, cache) = (ours(base.data_dir()), ours(base.cache_dir()));
-        let (config, state, cache) = match base.state_dir() {
-            Some(state) => (ours(base.config_dir()), ours(state), cache),
-            // Tokens and transcripts must not roam, so they stay in %LOCALAPPDATA%.
-            None if cfg!(windows) => (data.clone(), cache.clone(), cache.join("cache")),
+        let (config, state) = match base.state_dir() {
+            Some(state) => (ours(base.config_dir()), ours(state)),
             // ~/Library/Preferences is for the system's own property lists.
-            None => (data.clone(), data.clone(), cache),
+            None => (data.clone(), data.clone()),
         };
         Ok(Self {
             config,

@@ -19,10 +19,12 @@ impl Environment {
         }
     }
 
-    /// Windows ignores case in names.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        let is_it = |own: &OsStr| own == name || cfg!(windows) && own.eq_ignore_ascii_case(name);
-        Some(self.variables().find(|(own, _)| is_it(own))?.1)
+        Some(
+            self.variables()
+                .find(|(own, _)| is_same_variable(own, name))?
+                .1,
+        )
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
@@ -37,4 +39,10 @@ impl Environment {
     pub fn cwd(&self) -> Option<&Path> {
         self.cwd.as_deref()
     }
+}
+
+/// Windows ignores case in names.
+pub fn is_same_variable(one: impl AsRef<OsStr>, other: &str) -> bool {
+    let one = one.as_ref();
+    one == other || cfg!(windows) && one.eq_ignore_ascii_case(other)
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::resolve;
+use super::sharing::{is_in_use, retry_while_in_use};
 
 /// Creates the folder and its missing parents, for their owner alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -23,12 +24,14 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     // Windows will not lock a handle that may only append.
-    options.read(true).append(true).create(true).open(path)
+    options.read(true).append(true).create(true);
+    retry_while_in_use(|| options.open(path))
 }
 
 /// Replaces a file's content, so that a reader or a crash sees all of the old or all of the new.
 ///
 /// A new file is owner-only. An existing one keeps its permissions, and a link stays a link.
+/// On Windows, a file that another program keeps open can only be overwritten in place.
 pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
     let target = resolve(path);
     let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
@@ -50,6 +53,26 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
         temporary.as_file().set_permissions(permissions)?;
     }
     temporary.as_file().sync_all()?;
-    temporary.persist(&target)?;
-    Ok(())
+    // Unlike `persist`, `rename` can replace a file that is open with FILE_SHARE_DELETE.
+    let temporary = temporary.keep()?.1;
+    let opened = match retry_while_in_use(|| fs::rename(&temporary, &target)) {
+        Ok(()) => return Ok(()),
+        Err(error) if is_in_use(&error) && target.is_file() => {
+            retry_while_in_use(|| OpenOptions::new().write(true).open(&target))
+        }
+        Err(error) => Err(error),
+    };
+    let outcome = match opened {
+        // If this stops half-way, the temporary file is the one whole copy, and stays.
+        Ok(file) => Ok(overwrite(file, content)?),
+        Err(error) => Err(error),
+    };
+    let _ = super::remove_file(&temporary);
+    outcome
+}
+
+fn overwrite(mut file: File, content: &[u8]) -> io::Result<()> {
+    file.write_all(content)?;
+    file.set_len(content.len() as u64)?;
+    file.sync_all()
 }

@@ -56,7 +56,7 @@ impl Folder {
 
     pub fn read(&self, document: &Document) -> Result<TextFile, Diagnosis> {
         let path = self.path(document);
-        match fs::read_to_string(&path) {
+        match files::retry_while_in_use(|| fs::read_to_string(&path)) {
             Ok(text) => Ok(TextFile::new(text)),
             Err(error) if error.kind() == ErrorKind::InvalidData => {
                 let hint = "open it in an editor and save it with the UTF-8 encoding";
