@@ -11,9 +11,10 @@ use crate::files::run_blocking;
 
 const MAX_ERROR_CHARS: usize = 400;
 
-/// Must come before any HTTP client is built. macOS and Windows bring their own TLS.
+/// Must come before any HTTP client is built. Windows brings its own TLS. That of macOS has no
+/// TLS 1.3, so there rustls does the handshake and the system still judges the certificate.
 pub fn prepare_tls() {
-    #[cfg(not(any(windows, target_os = "macos")))]
+    #[cfg(not(windows))]
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but builds anywhere"

@@ -116,9 +116,8 @@ pub fn main() -> ExitCode {
     code
 }
 
-/// Started by the gateway, to stop its servers if it is killed. On Windows, job objects do this.
+/// Started by the gateway, to stop its servers if it is killed.
 fn watchdog() -> Outcome<()> {
-    #[cfg(unix)]
     crate::transport::child::watchdog::watch(std::io::stdin().lock());
     Ok(())
 }

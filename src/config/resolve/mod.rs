@@ -5,15 +5,13 @@ mod launch;
 #[cfg(unix)]
 mod login_shell;
 pub mod nesting;
+#[cfg(windows)]
+mod stored_environment;
 pub mod variables;
 
 #[cfg(unix)]
 pub use login_shell::login_shell_env;
+#[cfg(windows)]
+pub use stored_environment::stored_environment as login_shell_env;
 
 type Values = std::collections::BTreeMap<String, String>;
-
-/// Windows gives every program the user's whole environment.
-#[cfg(not(unix))]
-pub fn login_shell_env(_: &crate::files::Environment) -> Option<&'static Values> {
-    None
-}

@@ -1,10 +1,12 @@
 //! Expands variables, and reports those that have no value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use super::Values;
 use crate::config::Problem;
 use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
+use crate::files::is_same_variable;
 
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -12,7 +14,7 @@ pub struct Variables<'a> {
     lookup: Lookup<'a>,
     workspace: Option<&'a Path>,
     /// From the entry's `envFile` and `env`. They come before the environment, as they do for the server.
-    pub own: BTreeMap<String, String>,
+    pub own: Values,
     /// Each value that went into the entry, and each default, by name.
     pub used: Vec<(String, String)>,
     /// The references that had no value, without their braces.
@@ -24,7 +26,7 @@ impl<'a> Variables<'a> {
         Self {
             lookup,
             workspace,
-            own: BTreeMap::new(),
+            own: Values::new(),
             used: Vec::new(),
             missing: Vec::new(),
         }
@@ -68,7 +70,9 @@ impl<'a> Variables<'a> {
             _ if is_host_variable(name) => None,
             _ => {
                 let name = name.strip_prefix("env:").unwrap_or(name);
-                self.own.get(name).cloned().or_else(|| (self.lookup)(name))
+                value_of(&self.own, name)
+                    .cloned()
+                    .or_else(|| (self.lookup)(name))
             }
         }
     }
@@ -94,4 +98,9 @@ impl<'a> Variables<'a> {
         let hint = "put NAME=value in a file and name that as \"envFile\", or export it in your shell's profile and restart the host; for the plain text ${…}, write $${…}";
         Err(Problem::new("unset-variable", cause, hint))
     }
+}
+
+pub fn value_of<'a>(values: &'a Values, name: &str) -> Option<&'a String> {
+    let in_another_case = || values.iter().find(|(own, _)| is_same_variable(own, name));
+    values.get(name).or_else(|| Some(in_another_case()?.1))
 }

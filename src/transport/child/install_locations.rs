@@ -36,9 +36,8 @@ const LOCATIONS: &[(&str, &str)] = &[
 /// The version manager or installer that has `program`, and its newest copy.
 pub fn installed(program: &str, home: &Path) -> Option<(&'static str, PathBuf)> {
     LOCATIONS.iter().find_map(|&(manager, location)| {
-        let folders = std::env::join_paths(folders(home, location)).ok()?;
-        let mut found = which::which_in_global(program, Some(folders)).ok()?;
-        Some((manager, found.next()?))
+        let found = super::executable::find(program, &folders(home, location), home)?;
+        Some((manager, found))
     })
 }
 

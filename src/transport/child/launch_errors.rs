@@ -4,8 +4,9 @@ use std::io;
 use std::path::Path;
 
 use super::command_line::CommandLine;
+use super::executable::{has_ending, is_path, shebang};
 use super::install_locations;
-use super::resolve::{Search, shebang};
+use super::resolve::Search;
 use crate::config::Command;
 use crate::diagnose::{Diagnosis, Retry};
 use crate::wire::quote;
@@ -43,7 +44,14 @@ pub fn unresolved(command: &Command, search: &Search) -> Diagnosis {
     };
     if let Some(operator) = words.operator() {
         let cause = format!("\"command\" uses `{operator}`, and no shell is involved");
-        let hint = "use \"cwd\" in place of `cd`, or name a shell: \"command\": \"sh\", \"args\": [\"-c\", \"…\"]";
+        let [shell, flag] = if cfg!(windows) {
+            ["cmd", "/c"]
+        } else {
+            ["sh", "-c"]
+        };
+        let hint = format!(
+            "use \"cwd\" in place of `cd`, or name a shell: \"command\": \"{shell}\", \"args\": [\"{flag}\", \"…\"]"
+        );
         return permanent("needs-shell", cause, hint);
     }
     let first = &words.program;
@@ -58,10 +66,6 @@ pub fn unresolved(command: &Command, search: &Search) -> Diagnosis {
     // A path that is not there may well have spaces of its own.
     let name = if is_path(first) { whole } else { first };
     unusable(first, search).unwrap_or_else(|| not_found(name, search))
-}
-
-fn is_path(program: &str) -> bool {
-    program.contains(std::path::is_separator)
 }
 
 fn is_for_windows(program: &str) -> bool {
@@ -90,14 +94,17 @@ fn not_executable(file: &Path, windows: bool) -> Diagnosis {
         let hint = "set \"command\" to the program inside it";
         return permanent("not-executable", format!("{shown} is a folder"), hint);
     }
-    let runner = match file.extension().and_then(|ending| ending.to_str()) {
-        Some("js" | "mjs" | "cjs") => Some("node"),
-        Some("py") => Some(if windows { "python" } else { "python3" }),
-        Some("jar") => Some("java -jar"),
-        _ => None,
-    };
+    let runners = [
+        ("js", "node"),
+        ("mjs", "node"),
+        ("cjs", "node"),
+        ("py", if windows { "python" } else { "python3" }),
+        ("jar", "java -jar"),
+        ("ps1", if windows { "powershell -File" } else { "pwsh" }),
+    ];
+    let runner = runners.iter().find(|(ending, _)| has_ending(file, ending));
     let hint = match runner {
-        Some(runner) => format!("run it with `{runner}`, giving this file in \"args\""),
+        Some((_, runner)) => format!("run it with `{runner}`, giving this file in \"args\""),
         None if windows => "set \"command\" to an .exe or .cmd file".to_owned(),
         None => format!("run `chmod +x {}`", shell_words::quote(&shown)),
     };
@@ -111,7 +118,7 @@ fn not_found(program: &str, search: &Search) -> Diagnosis {
     if !is_path(program) {
         let path = std::env::join_paths(&search.folders).unwrap_or_default();
         evidence.push(format!("PATH searched: {}", path.display()));
-    } else if Path::new(program).is_relative() {
+    } else if !Path::new(program).has_root() {
         evidence.push(format!("looked for from {}", search.cwd.display()));
     }
     let alias = match &*name {

@@ -1,6 +1,7 @@
 //! A server that is a child process: find its program, start it, and stop all that it started.
 
 mod command_line;
+mod executable;
 mod grace_periods;
 mod install_locations;
 mod launch_errors;
@@ -14,7 +15,7 @@ mod open_file_limit;
 #[path = "unix.rs"]
 mod platform;
 #[cfg(windows)]
-#[path = "windows.rs"]
+#[path = "windows/mod.rs"]
 mod platform;
 #[cfg(unix)]
 mod process_group;
@@ -28,6 +29,8 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 pub use self::command_line::CommandLine;
+#[cfg(windows)]
+pub use self::platform::watchdog;
 use self::resolve::Search;
 use super::Link;
 use crate::config::Command;

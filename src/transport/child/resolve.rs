@@ -2,15 +2,25 @@
 //! even when a GUI started us. Searching blocks.
 
 use std::env::{join_paths, split_paths};
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 
 use super::command_line::CommandLine;
+use super::executable::{self, has_ending, interpreter_on_path, is_path};
 use crate::config::{self, Command};
-use crate::files::Environment;
+use crate::files::{self, Environment};
+
+/// What a server gets unless the host or its entry says otherwise.
+const DEFAULT_VARIABLES: &[(&str, &str)] = &[
+    // Without this, `npx` can wait for ever at its install prompt.
+    ("npm_config_yes", "true"),
+    #[cfg(windows)]
+    ("PATHEXT", executable::PATHEXT),
+    // Python would use the system's code page on its pipes, and MCP is UTF-8.
+    #[cfg(windows)]
+    ("PYTHONIOENCODING", "utf-8"),
+];
 
 /// Where programs are looked for.
 pub struct Search {
@@ -37,12 +47,13 @@ impl Search {
     pub fn on_path(&self, command: &Command) -> Option<process::Command> {
         let process = self.process(command)?;
         let program = Path::new(process.get_program());
-        let runs = |name| which::which_in(name, Some(self.path_for(program)), &self.cwd).is_ok();
+        let folders = self.folders_for(program, is_path(&command.program));
+        let runs = |name: String| executable::find(&name, &folders, &self.cwd).is_some();
         let interpreter = interpreter_on_path(program);
         interpreter.is_none_or(runs).then_some(process)
     }
 
-    /// Searches the login shell's PATH too.
+    /// Searches the login shell's PATH too, or on Windows the stored one.
     pub fn with_login_shell(&mut self, command: &Command) -> Option<process::Command> {
         if let Some(path) = config::login_shell_env(&self.inherited).and_then(|it| it.get("PATH")) {
             self.add(path.as_ref());
@@ -61,36 +72,49 @@ impl Search {
         }
     }
 
-    /// On Windows this tries each ending in PATHEXT, which turns `npx` into `npx.cmd`.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
-        let found = which::which_in(program, join_paths(&self.folders).ok(), &self.cwd).ok()?;
-        // Links are not followed: a virtual environment's python is known by its own path.
-        std::path::absolute(found).ok()
+        executable::find(program, &self.folders, &self.cwd)
+    }
+
+    /// The file to start for `program`, and the script to give it, if any.
+    fn start_of(&self, program: &str) -> Option<(PathBuf, Option<PathBuf>)> {
+        if let Some(file) = self.find(program) {
+            return Some((file, None));
+        }
+        // Windows ignores a `#!` line, but hosts that are built on Node.js follow it.
+        let script = Some(self.cwd.join(program)).filter(|_| cfg!(windows) && is_path(program))?;
+        let interpreter = interpreter_on_path(&script)?;
+        let found = executable::find(&interpreter, &self.folders_for(&script, true), &self.cwd)?;
+        Some((found, Some(script)))
     }
 
     fn process(&self, command: &Command) -> Option<process::Command> {
-        let (program, args, assignments) = match self.find(&command.program) {
-            Some(program) => (program, command.args.clone(), Vec::new()),
-            None if command.args.is_empty() => {
-                let words = CommandLine::split(&command.program, cfg!(windows));
-                let words = words.filter(|words| words.operator().is_none())?;
-                (self.find(&words.program)?, words.args, words.assignments)
-            }
-            None => return None,
+        let whole = CommandLine {
+            assignments: Vec::new(),
+            program: command.program.clone(),
+            args: command.args.clone(),
         };
+        let split = CommandLine::split(&command.program, cfg!(windows))
+            .filter(|words| command.args.is_empty() && words.operator().is_none());
+        let mut readings = [whole].into_iter().chain(split);
+        let ((program, script), words) =
+            readings.find_map(|words| Some((self.start_of(&words.program)?, words)))?;
+        let folders = self.folders_for(&program, is_path(&words.program));
         let mut process = process::Command::new(&program);
         process.env_clear().envs(self.inherited.variables());
-        // Without this, `npx` can wait for ever at its install prompt.
-        let inherited = self.inherited.variables().map(|(name, _)| name);
-        let mut names = command.env.keys().map(OsStr::new).chain(inherited);
-        if !names.any(|name| name.eq_ignore_ascii_case("npm_config_yes")) {
-            process.env("npm_config_yes", "true");
+        for (name, value) in DEFAULT_VARIABLES {
+            let inherited = self.inherited.variables().map(|(name, _)| name);
+            let mut given = command.env.keys().map(OsStr::new).chain(inherited);
+            if !given.any(|given| given.eq_ignore_ascii_case(name)) {
+                process.env(name, value);
+            }
         }
         process
-            .args(args)
+            .args(script)
+            .args(words.args)
             .envs(&command.env)
-            .envs(assignments)
-            .env("PATH", self.path_for(&program))
+            .envs(words.assignments)
+            .env("PATH", join_paths(folders).unwrap_or_default())
             .env(
                 config::NESTING_VARIABLE,
                 config::nesting_value(&self.inherited),
@@ -104,15 +128,32 @@ impl Search {
         Some(process)
     }
 
-    /// An `npx` named by its full path still needs the `node` that is beside it.
-    fn path_for(&self, program: &Path) -> OsString {
-        let mut folders: Vec<&Path> = self.folders.iter().map(PathBuf::as_path).collect();
-        let fits = |own: &&Path| !folders.contains(own) && join_paths([own]).is_ok();
-        if let Some(own) = program.parent().filter(fits) {
-            let last = folders.len();
-            folders.insert(if self.has_entry_path { last } else { 0 }, own);
+    /// The server's PATH. An `npx` named by its full path needs the `node` that is beside it.
+    fn folders_for(&self, program: &Path, is_named_by_path: bool) -> Vec<PathBuf> {
+        let mut folders = self.folders.clone();
+        let Some(own) = program.parent().filter(|own| join_paths([own]).is_ok()) else {
+            return folders;
+        };
+        if is_named_by_path && !self.has_entry_path && self.hides_interpreter_of(program, own) {
+            folders.retain(|folder| folder != own);
         }
-        join_paths(folders).unwrap_or_default()
+        if !folders.iter().any(|folder| folder == own) {
+            let last = folders.len();
+            folders.insert(if self.has_entry_path { last } else { 0 }, own.to_owned());
+        }
+        folders
+    }
+
+    /// Only then may a folder move up the PATH: /usr/bin in front would hide much else.
+    fn hides_interpreter_of(&self, program: &Path, own: &Path) -> bool {
+        // The scripts that npx.cmd goes on to run look for `node` on the PATH.
+        let of_npm = || has_ending(program, "cmd").then(|| "node".to_owned());
+        let Some(name) = interpreter_on_path(program).or_else(of_npm) else {
+            return false;
+        };
+        let real = |file: Option<PathBuf>| file.as_deref().map(files::resolve);
+        let beside = real(executable::find(&name, &[own.to_owned()], &self.cwd));
+        beside.is_some() && beside != real(self.find(&name))
     }
 }
 
@@ -125,25 +166,6 @@ fn entry_path(command: &Command, windows: bool) -> Option<&String> {
     let is_path = |name: &str| name == "PATH" || windows && name.eq_ignore_ascii_case("PATH");
     let (_, path) = command.env.iter().find(|(name, _)| is_path(name))?;
     Some(path)
-}
-
-/// What follows the `#!` that a script starts with.
-pub fn shebang(program: &Path) -> Option<String> {
-    let mut start = Vec::new();
-    let file = File::open(program).ok()?;
-    file.take(256).read_to_end(&mut start).ok()?;
-    let rest = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
-    rest.split('\n').next().map(str::to_owned)
-}
-
-/// The `node` of `#!/usr/bin/env node`.
-fn interpreter_on_path(program: &Path) -> Option<String> {
-    let line = shebang(program)?;
-    let mut words = line.split_whitespace();
-    words.next().filter(|first| first.ends_with("/env"))?;
-    words
-        .find(|word| !word.starts_with('-') && !word.contains('='))
-        .map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -160,8 +182,8 @@ mod tests {
         }
     }
 
-    fn joined(folders: &[&str]) -> OsString {
-        join_paths(folders).unwrap()
+    fn paths<const N: usize>(folders: [&str; N]) -> [PathBuf; N] {
+        folders.map(PathBuf::from)
     }
 
     #[test]
@@ -171,15 +193,16 @@ mod tests {
             (true, ["/ours", "/both", "/login", "/own"]),
         ] {
             let mut search = search(&["/ours", "/both"], has_entry_path);
-            search.add(&joined(&["/login", "/both"]));
-            assert_eq!(search.path_for(Path::new("/own/npx")), joined(&expected));
+            search.add(&join_paths(["/login", "/both"]).unwrap());
+            let folders = search.folders_for(Path::new("/own/npx"), true);
+            assert_eq!(folders, paths(expected));
         }
     }
 
     #[test]
     fn a_folder_already_on_the_path_keeps_its_place() {
-        let path = search(&["/a", "/b"], false).path_for(Path::new("/b/npx"));
-        assert_eq!(path, joined(&["/a", "/b"]));
+        let path = search(&["/a", "/b"], false).folders_for(Path::new("/b/npx"), true);
+        assert_eq!(path, paths(["/a", "/b"]));
     }
 
     #[test]

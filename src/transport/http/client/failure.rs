@@ -13,6 +13,9 @@ pub const CONNECTION: &str = "connection";
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer part of a path is taken for a key, since some providers put one there.
 const MAX_SHOWN_SEGMENT_BYTES: usize = 16;
+/// What Windows makes of a reply that is not TLS. Its text is in the user's language.
+const SEC_E_INVALID_TOKEN: &str = "os error -2146893048";
+const SEC_E_ILLEGAL_MESSAGE: &str = "os error -2146893018";
 const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
 
 pub struct Failure {
@@ -124,7 +127,9 @@ fn tls_problem(detail: &str) -> Option<(&'static str, &'static str)> {
         let hint = "if a company proxy or a private authority signed it, add that authority to \
                     the system's trust store (on Linux, SSL_CERT_FILE can name it)";
         Some(("has a certificate that this computer does not trust", hint))
-    } else if mentions(&["tls", "ssl", "handshake", "corrupt message", "fatal alert"]) {
+    } else if mentions(&["tls", "ssl", "handshake", "corrupt message", "fatal alert"])
+        || mentions(&[SEC_E_INVALID_TOKEN, SEC_E_ILLEGAL_MESSAGE])
+    {
         let hint = "if the server speaks plain HTTP, begin `url` with http://";
         Some(("did not complete the TLS handshake", hint))
     } else {
