@@ -17,3 +17,5 @@ mod reload;
 mod remote;
 mod support;
 mod transcript;
+#[cfg(windows)]
+mod windows;

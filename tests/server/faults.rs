@@ -36,11 +36,11 @@ pub fn abort() -> ! {
 
 pub fn start_grandchild(server: &Server) {
     let mut command = Command::new(std::env::current_exe().expect("we know our own path"));
-    command
-        .arg(&server.path)
-        .arg(GRANDCHILD_FLAG)
-        .stdin(Stdio::null());
-    let mut child = command.spawn().expect("a grandchild starts");
+    start(command.arg(&server.path).arg(GRANDCHILD_FLAG));
+}
+
+pub fn start(command: &mut Command) {
+    let mut child = command.stdin(Stdio::null()).spawn().expect("it starts");
     std::thread::spawn(move || child.wait());
 }
 

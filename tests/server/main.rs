@@ -4,6 +4,8 @@
 
 mod answers;
 mod faults;
+#[cfg(windows)]
+mod reserve_pid;
 mod server;
 mod spec;
 mod steps;
@@ -33,9 +35,12 @@ struct Envelope<'a> {
 }
 
 fn main() {
-    let mut args = std::env::args().skip(1);
+    // As a script's interpreter, it is given that script first.
+    let mut args = (std::env::args().skip(1)).skip_while(|arg| arg.ends_with(".js"));
     let path = args.next().expect("usage: test-server SPEC.json [ARG…]");
     let server = Arc::new(Server::new(path.into()));
+    #[cfg(windows)]
+    reserve_pid::reserve_pid(&server.path.with_extension(spec::TEST_PID_ENDING));
     let args: Vec<String> = args.collect();
     if args == [faults::GRANDCHILD_FLAG] {
         faults::run_as_grandchild(&server);

@@ -8,6 +8,10 @@ use serde_json::Value;
 pub const MODERN: &str = "2026-07-28";
 pub const LATEST_LEGACY: &str = "2025-11-25";
 
+/// Of a file beside the spec, which holds the id of the test's own process.
+#[cfg(windows)]
+pub const TEST_PID_ENDING: &str = "test-pid";
+
 /// The `_meta` keys of the modern era.
 pub mod meta {
     pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -146,6 +150,8 @@ pub enum Step {
     IgnoreSignals,
     /// Starts a process that ignores signals, shares our stdout and stderr, and hangs.
     Grandchild,
+    /// Starts this program with this argument, and does not wait for it.
+    Start([String; 2]),
     /// Listens on this loopback port, or exits as a Node.js server does when it is taken.
     HoldPort(u16),
     /// Locks a file of this name beside the spec, or exits as SQLite's users do when it is taken.

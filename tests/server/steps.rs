@@ -1,5 +1,6 @@
 //! Carries out the steps of one request.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -112,6 +113,7 @@ impl Run {
             Step::Abort => faults::abort(),
             Step::CloseStdout => faults::close_stdout(),
             Step::IgnoreSignals => faults::ignore_signals(&server),
+            Step::Start([program, argument]) => faults::start(Command::new(program).arg(argument)),
             Step::Grandchild => faults::start_grandchild(&server),
             Step::HoldPort(port) => faults::hold_port(*port),
             Step::HoldLock(name) => faults::hold_lock(&server, name),

@@ -2,21 +2,12 @@
 //! fails that way; `INSTA_UPDATE=always cargo test doctor` rewrites the snapshots.
 
 mod command;
+mod config;
+mod lists;
+mod normalized_output;
+mod program;
+mod remote;
+mod startup;
 mod status;
 
-// The snapshots hold Unix's paths and error messages.
-#[cfg(unix)]
-mod config;
-#[cfg(unix)]
-mod lists;
-#[cfg(unix)]
-mod normalized_output;
-#[cfg(unix)]
-mod program;
-#[cfg(unix)]
-mod remote;
-#[cfg(unix)]
-mod startup;
-
-#[cfg(unix)]
-pub use normalized_output::script;
+pub use normalized_output::{script, short_path};

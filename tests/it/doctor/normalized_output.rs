@@ -1,7 +1,6 @@
-//! Runs `doctor`, and takes out of its output what differs from run to run.
+//! Runs `doctor`, and takes out of its output what differs from run to run, or between systems.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,20 +8,45 @@ use serde_json::Value;
 
 use crate::support::*;
 
-static CHANGING: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
+static CHANGING: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
     let changing = [
         (r" +\d+ ms", "  [time]"),
         (r"\(\d+ ms\)", "([time])"),
         (r"after (1[1-9]|2\d)(\.\d)? s", "after [startTimeoutMs]"),
         (r"process \d+", "process [pid]"),
         (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),
-        (r" \(os error \d+\)", ""),
+        (r" \(os error -?\d+\)", ""),
+        // The stored PATH of Windows differs from machine to machine.
+        (
+            r"(?i)(PATH searched: )[A-Z]:\\.*\\system32.*",
+            "${1}/usr/bin:/bin",
+        ),
+        (
+            r"(Connection refused|No connection could be made [a-z ]+)\.?",
+            "Connection refused",
+        ),
     ];
     changing.map(|(pattern, stand_in)| (Regex::new(pattern).unwrap(), stand_in))
 });
 
-/// An executable file.
+/// The PATH that a GUI's children get.
+pub fn short_path() -> String {
+    match std::env::var("SystemRoot") {
+        Ok(root) if cfg!(windows) => format!(r"{root}\system32"),
+        _ => "/usr/bin:/bin".to_owned(),
+    }
+}
+
+#[cfg(windows)]
 pub fn script(sandbox: &Sandbox, relative: &str, text: &str) -> PathBuf {
+    sandbox.write(relative, text)
+}
+
+/// An executable file.
+#[cfg(unix)]
+pub fn script(sandbox: &Sandbox, relative: &str, text: &str) -> PathBuf {
+    use std::os::unix::fs::PermissionsExt;
+
     // Written by another process: a test that forks while we hold it open would make it busy.
     let path = sandbox.write(relative, "");
     let mut writer = sandbox.command("sh");
@@ -39,7 +63,7 @@ pub fn script(sandbox: &Sandbox, relative: &str, text: &str) -> PathBuf {
 pub fn doctor(sandbox: &Sandbox, args: &[&str]) -> String {
     sandbox.write("home/.profile", "export PATH=/usr/bin:/bin\n");
     let mut doctor = sandbox.trunkline(&["doctor"]);
-    let ran = run_to_end(doctor.args(args).env("PATH", "/usr/bin:/bin"), "");
+    let ran = run_to_end(doctor.args(args).env("PATH", short_path()), "");
     let stderr = if ran.stderr.is_empty() {
         ""
     } else {
@@ -51,12 +75,24 @@ pub fn doctor(sandbox: &Sandbox, args: &[&str]) -> String {
         ran.stdout,
         ran.stderr
     );
-    let printed = printed
-        .replace(sandbox.path("").to_str().unwrap(), "[sandbox]")
-        .replace(test_server_program().to_str().unwrap(), "[test-server]");
+    let printed = with_placeholder(&printed, &sandbox.path(""), "[sandbox]");
+    let printed = with_placeholder(&printed, &test_server_program(), "[test-server]");
     CHANGING.iter().fold(printed, |text, (pattern, stand_in)| {
         pattern.replace_all(&text, *stand_in).into_owned()
     })
+}
+
+/// Also where the path is quoted as JSON. What follows it gets forward slashes.
+fn with_placeholder(text: &str, path: &Path, placeholder: &str) -> String {
+    let start = regex::escape(path.to_str().unwrap()).replace(r"\\", r"\\+");
+    let whole = Regex::new(&format!(r"{start}(\S*)")).unwrap();
+    let replace = |found: &regex::Captures| {
+        format!(
+            "{placeholder}{}",
+            found[1].replace(r"\\", "/").replace('\\', "/")
+        )
+    };
+    whole.replace_all(text, replace).into_owned()
 }
 
 /// What `doctor a` prints for this entry.

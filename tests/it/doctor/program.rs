@@ -14,17 +14,16 @@ fn not_found() {
 #[test]
 fn only_in_a_version_manager() {
     let sandbox = Sandbox::new();
+    let ending = if cfg!(windows) { ".cmd" } else { "" };
     for version in ["v9.1.0", "v22.3.0"] {
         script(
             &sandbox,
-            &format!("home/.nvm/versions/node/{version}/bin/mcp-tool"),
+            &format!("home/.nvm/versions/node/{version}/bin/mcp-tool{ending}"),
             "",
         );
     }
-    assert_snapshot!(of_entry_in(
-        &sandbox,
-        json!({"command": "mcp-tool --stdio"})
-    ));
+    let printed = of_entry_in(&sandbox, json!({"command": "mcp-tool --stdio"}));
+    assert_snapshot!(printed.replace("mcp-tool.cmd", "mcp-tool"));
 }
 
 #[test]
@@ -34,14 +33,18 @@ fn relative_path_not_found() {
 
 #[test]
 fn arguments_inside_command() {
-    assert_snapshot!(of_entry(json!({"command": "sh -e", "args": ["server.sh"]})));
+    let shell = if cfg!(windows) { "cmd" } else { "sh" };
+    let printed = of_entry(json!({"command": format!("{shell} -e"), "args": ["server.sh"]}));
+    assert_snapshot!(printed.replace("cmd", "sh"));
 }
 
+#[cfg(unix)]
 #[test]
 fn shell_syntax() {
     assert_snapshot!(of_entry(json!({"command": "cd server && npm start"})));
 }
 
+#[cfg(unix)]
 #[test]
 fn not_executable() {
     let sandbox = Sandbox::new();
@@ -49,6 +52,7 @@ fn not_executable() {
     assert_snapshot!(of_entry_in(&sandbox, json!({"command": file})));
 }
 
+#[cfg(unix)]
 #[test]
 fn for_windows() {
     assert_snapshot!(of_entry(
@@ -61,6 +65,7 @@ fn bad_cwd() {
     assert_snapshot!(of_entry(json!({"command": "sh", "cwd": "~/gone"})));
 }
 
+#[cfg(unix)]
 #[test]
 fn interpreter_moved() {
     let sandbox = Sandbox::new();
@@ -68,9 +73,41 @@ fn interpreter_moved() {
     assert_snapshot!(of_entry_in(&sandbox, json!({"command": file})));
 }
 
+#[cfg(unix)]
 #[test]
 fn script_with_windows_line_ends() {
     let sandbox = Sandbox::new();
     let file = script(&sandbox, "home/server", "#!/bin/sh\r\necho\r\n");
     assert_snapshot!(of_entry_in(&sandbox, json!({"command": file})));
+}
+
+#[cfg(windows)]
+#[test]
+fn shell_syntax_on_windows() {
+    assert_snapshot!(of_entry(json!({"command": "cd server && npm start"})));
+}
+
+#[cfg(windows)]
+#[test]
+fn not_executable_on_windows() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("home/server.sh", "#!/bin/sh\n");
+    assert_snapshot!(of_entry_in(&sandbox, json!({"command": file})));
+}
+
+#[test]
+fn a_source_file_is_told_its_interpreter() {
+    let python = if cfg!(windows) {
+        "`python`"
+    } else {
+        "`python3`"
+    };
+    for (name, interpreter) in [("a.py", python), ("a.js", "`node`"), ("A.MJS", "`node`")] {
+        let sandbox = Sandbox::new();
+        let file = sandbox.write(&format!("work/{name}"), "");
+        for command in [json!(file), json!(format!("./{name} --stdio"))] {
+            let printed = of_entry_in(&sandbox, json!({"command": command}));
+            assert_mentions(&printed, &["is not executable", interpreter]);
+        }
+    }
 }

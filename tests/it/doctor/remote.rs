@@ -38,7 +38,10 @@ fn connection_refused() {
 #[test]
 fn tls() {
     let address = answering("400 Bad Request", "Server: plain");
-    assert_snapshot!(of_entry(json!({"url": format!("https://{address}/mcp")})));
+    let printed = of_entry(json!({"url": format!("https://{address}/mcp")}));
+    // Each TLS library has its own words.
+    let detail = regex::Regex::new(r"\(Connect\): .+").unwrap();
+    assert_snapshot!(detail.replace(&printed, "(Connect): [detail]"));
 }
 
 #[test]

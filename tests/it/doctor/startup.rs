@@ -44,11 +44,18 @@ fn not_a_server() {
     assert_snapshot!(of_server(exiting(&[], 0)));
 }
 
+#[cfg(unix)]
 #[test]
 fn killed() {
     assert_snapshot!(of_server(
         Spec::default().on_start([Step::stderr("loading"), Step::Abort])
     ));
+}
+
+#[cfg(windows)]
+#[test]
+fn crashed_on_windows() {
+    assert_snapshot!(of_server(exiting(&["loading"], 0xC000_0005_u32 as i32)));
 }
 
 #[test]

@@ -59,9 +59,6 @@ fn each_gateway_is_shown_until_it_is_gone() {
     wait_for("both gateways", || pids() == [first.pid(), second.pid()]);
     first.finish();
     assert_eq!(pids(), [second.pid()]);
-    #[cfg(unix)]
-    {
-        send_signal(second.pid(), Signal::KILL);
-        wait_for("the killed one to go", || pids().is_empty());
-    }
+    kill(second.pid());
+    wait_for("the killed one to go", || pids().is_empty());
 }

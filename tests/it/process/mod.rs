@@ -3,9 +3,7 @@
 mod completions;
 #[cfg(unix)]
 mod descriptors;
-#[cfg(unix)]
 mod launch;
-#[cfg(unix)]
 mod orphans;
 mod stdio;
 #[cfg(target_os = "linux")]

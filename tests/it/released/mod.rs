@@ -4,7 +4,7 @@
 //! mock. Its files are never regenerated or edited.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -15,7 +15,7 @@ use crate::support::*;
 const RUN: &str = "20261226-123305-dd4203";
 
 /// A sandbox with a copy of the release's files.
-fn released_home() -> Sandbox {
+pub fn released_home() -> Sandbox {
     fn copy(from: &Path, to: &Path) {
         fs::create_dir_all(to).unwrap();
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
@@ -114,23 +114,27 @@ fn the_transcript_is_listed_shown_counted_and_exported() {
 }
 
 /// The file and its name hold the mock's address, so it is moved to the port of this test's mock.
-#[test]
-fn the_expired_login_is_refreshed_and_used() {
+pub fn expired_login(sandbox: &Sandbox, mock: &Mock, authority: &AuthorizationServer) -> PathBuf {
     const RECORDED_ORIGIN: &str = "http://127.0.0.1:36373";
     let token_file = |origin: &str| {
         let owner = json!([format!("{origin}/mcp"), null, null]).to_string();
         let name = hex::encode(&Sha256::digest(owner)[..16]);
         format!("trunkline/tokens/{name}.json")
     };
-    let (sandbox, mock) = (released_home(), Mock::start(Style::Json));
-    let login = fs::read_to_string(sandbox.path(&token_file(RECORDED_ORIGIN))).unwrap();
+    let login = fs::read_to_string(released_home().path(&token_file(RECORDED_ORIGIN))).unwrap();
+    authority.grants().refresh = Some("fake-refresh-token".into());
     let origin = mock.origin();
     sandbox.write(
         &token_file(&origin),
         login.replace(RECORDED_ORIGIN, &origin),
-    );
+    )
+}
+
+#[test]
+fn the_expired_login_is_refreshed_and_used() {
+    let (sandbox, mock) = (released_home(), Mock::start(Style::Json));
     let authority = AuthorizationServer::guard(&mock);
-    authority.grants().refresh = Some("fake-refresh-token".into());
+    expired_login(&sandbox, &mock, &authority);
     fs::remove_file(sandbox.config_file()).unwrap();
     sandbox.set_entry("remote", json!({"url": mock.url()}));
     assert_eq!(sandbox.host().echo("remote_echo", "hi").text(), "hi");

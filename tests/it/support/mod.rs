@@ -24,6 +24,8 @@ mod server;
 mod spec;
 mod tests;
 mod wait;
+#[cfg(windows)]
+mod windows;
 
 pub use host::Host;
 pub use message::{Message, assert_mentions};
@@ -32,3 +34,5 @@ pub use sandbox::*;
 pub use server::*;
 pub use spec::*;
 pub use wait::*;
+#[cfg(windows)]
+pub use windows::*;

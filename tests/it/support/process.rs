@@ -80,21 +80,18 @@ fn collect(mut pipe: impl Read + Send + 'static) -> std::thread::JoinHandle<Stri
 }
 
 /// A zombie counts as ended: in a container, nothing may be there to collect an orphan.
+#[cfg(unix)]
 pub fn is_running(pid: u32) -> bool {
     if cfg!(target_os = "linux") {
         return proc_status(pid, "State").is_some_and(|state| !state.starts_with(['Z', 'X']));
     }
     let pid = pid.to_string();
-    if cfg!(windows) {
-        let filter = format!("PID eq {pid}");
-        let listed = run_to_end(Command::new("tasklist").args(["/NH", "/FI", &filter]), "");
-        return listed.stdout.split_whitespace().any(|word| word == pid);
-    }
     let state = run_to_end(Command::new("ps").args(["-o", "stat=", "-p", &pid]), "").stdout;
     !state.trim().is_empty() && !state.trim().starts_with('Z')
 }
 
 /// A field of Linux's /proc/PID/status.
+#[cfg(unix)]
 pub fn proc_status(pid: u32, field: &str) -> Option<String> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let value = |line: &str| {
@@ -116,6 +113,11 @@ pub use rustix::process::Signal;
 pub fn send_signal(pid: u32, signal: Signal) {
     let pid = rustix::process::Pid::from_raw(pid as i32).expect("a process id");
     rustix::process::kill_process(pid, signal).expect("the process exists");
+}
+
+#[cfg(unix)]
+pub fn kill(pid: u32) {
+    send_signal(pid, Signal::KILL);
 }
 
 /// A loopback port that was free just now.

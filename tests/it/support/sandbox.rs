@@ -16,9 +16,9 @@ pub fn trunkline_program() -> PathBuf {
 }
 
 /// All that a program under test inherits, so that the developer's own settings change nothing.
-const INHERITED: [&str; 8] = [
+/// Like the official SDK, it leaves PATHEXT out.
+const INHERITED: [&str; 7] = [
     "PATH",
-    "PATHEXT",
     "SystemRoot",
     "ComSpec",
     "TEMP",
@@ -87,6 +87,11 @@ impl Sandbox {
     /// A test server that is not in the config. Its replies name it `name`.
     pub fn server(&self, name: &str, spec: Spec) -> TestServer {
         let spec_file = self.path(&format!("servers/{name}.json"));
+        #[cfg(windows)]
+        save_by_rename(
+            &spec_file.with_extension(super::TEST_PID_ENDING),
+            std::process::id().to_string(),
+        );
         let server = TestServer { spec_file };
         server.set(spec);
         server
@@ -157,6 +162,7 @@ impl Sandbox {
             .env("HOME", self.path("home"))
             .env("USERPROFILE", self.path("home"))
             .env("APPDATA", self.path("home/AppData/Roaming"))
+            .env("LOCALAPPDATA", self.path("home/AppData/Local"))
             .env("TRUNKLINE_HOME", self.path("trunkline"))
             .env("SHELL", "/bin/sh")
             .current_dir(self.path("work"));
@@ -208,7 +214,11 @@ impl Sandbox {
 pub fn save_by_rename(path: &Path, contents: impl AsRef<[u8]>) {
     let draft = path.with_extension("draft");
     std::fs::write(&draft, contents).unwrap();
-    std::fs::rename(draft, path).unwrap();
+    // Windows refuses while someone is reading the file.
+    wait_for("the rename", || match std::fs::rename(&draft, path) {
+        Err(_) if cfg!(windows) => false,
+        renamed => renamed.map(|()| true).unwrap(),
+    });
 }
 
 /// `base` with the members of `extra`.

@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use super::{Event, Launch, Message, Spec, save_by_rename, wait_for_some};
 
 pub fn test_server_program() -> PathBuf {
-    let name = format!("examples/test-server{}", std::env::consts::EXE_SUFFIX);
-    let program = Path::new(super::TRUNKLINE).with_file_name(name);
+    let name = format!("test-server{}", std::env::consts::EXE_SUFFIX);
+    let program = Path::new(super::TRUNKLINE)
+        .with_file_name("examples")
+        .join(name);
     assert!(
         program.exists(),
         "{} is missing: run plain `cargo test`, or `cargo build --example test-server` first",

@@ -1,6 +1,11 @@
 //! No process outlives the gateway.
 
-use std::os::unix::process::CommandExt;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::process::Command;
 
 use crate::support::*;
 
@@ -34,14 +39,16 @@ fn stop_requests(server: &TestServer) -> Vec<String> {
     server.journal().into_iter().filter_map(request).collect()
 }
 
-/// Ends a gateway that leads a process group of its own.
 type Ending = fn(&mut Host);
 
-fn assert_servers_are_killed(end: Ending) {
-    let sandbox = Sandbox::new();
+/// Waits until all of them are gone, and returns one.
+fn end_with_unstoppable_servers(
+    sandbox: &Sandbox,
+    gateway: &mut Command,
+    end: Ending,
+) -> TestServer {
     let servers = ["a", "b"].map(|id| sandbox.add(id, unstoppable()));
-    let mut gateway = sandbox.trunkline(&["serve"]);
-    let mut host = Host::spawn(gateway.process_group(0), Era::Legacy).initialized();
+    let mut host = Host::spawn(gateway, Era::Legacy).initialized();
     host.wait_for_tool("a_echo");
     host.wait_for_tool("b_echo");
     let pids = servers.each_ref().map(server_and_grandchild).concat();
@@ -50,33 +57,11 @@ fn assert_servers_are_killed(end: Ending) {
     end(&mut host);
     host.wait_for_exit();
     wait_until_gone(&pids);
-    assert_eq!(stop_requests(&servers[0]), ["end of input", "TERM"]);
-}
-
-/// Side by side, since each waits out the whole stop sequence.
-#[test]
-fn no_process_is_left_however_the_gateway_ends() {
-    let endings: [(&str, Ending); 4] = [
-        ("end of input", Host::finish),
-        ("SIGTERM", |host| send_signal(host.pid(), Signal::TERM)),
-        ("SIGKILL", |host| send_signal(host.pid(), Signal::KILL)),
-        ("SIGKILL of its group", |host| {
-            let group = rustix::process::Pid::from_raw(host.pid() as i32).unwrap();
-            rustix::process::kill_process_group(group, Signal::KILL).unwrap();
-        }),
-    ];
-    std::thread::scope(|scope| {
-        for (name, end) in endings {
-            let thread = std::thread::Builder::new().name(name.to_owned());
-            thread
-                .spawn_scoped(scope, move || assert_servers_are_killed(end))
-                .unwrap();
-        }
-    });
+    servers[0].clone()
 }
 
 #[test]
-fn no_process_is_left_after_sigkill_in_the_middle_of_launching() {
+fn no_process_is_left_after_a_kill_in_the_middle_of_launching() {
     let sandbox = Sandbox::new();
     let hanging = || Spec::default().on_start([Step::Hang]);
     let servers: Vec<_> = (0..20)
@@ -87,7 +72,7 @@ fn no_process_is_left_after_sigkill_in_the_middle_of_launching() {
     wait_for("a launch", || {
         servers.iter().any(|server| !server.launches().is_empty())
     });
-    send_signal(host.pid(), Signal::KILL);
+    kill(host.pid());
     wait_for("every process to end", || {
         let mut launches = servers.iter().flat_map(TestServer::launches);
         !launches.any(|launch| is_running(launch.pid))
@@ -123,34 +108,4 @@ fn a_server_that_exits_at_the_end_of_input_gets_no_signal() {
     host.finish();
     assert!(sandbox.is_open("saved") && !is_running(server.pid()));
     assert_eq!(stop_requests(&server), ["end of input"]);
-}
-
-#[test]
-fn no_process_is_left_after_ctrl_c_in_doctor() {
-    let sandbox = Sandbox::new();
-    let steps = [Step::IgnoreSignals, Step::Grandchild, Step::Hang];
-    let server = sandbox.add("a", Spec::default().on_start(steps));
-    let doctor = Host::spawn(
-        &mut sandbox.trunkline(&["doctor", "a", "--json"]),
-        Era::Legacy,
-    );
-    let pids = server_and_grandchild(&server);
-    send_signal(doctor.pid(), Signal::INT);
-    wait_until_gone(&pids);
-}
-
-#[test]
-fn a_login_shell_that_hangs_dies_with_a_killed_gateway() {
-    let sandbox = Sandbox::new();
-    sandbox.write("home/.profile", "sleep 600 & echo $$ $! > ~/pids; wait");
-    sandbox.set_entry("a", serde_json::json!({"command": "no-such-program"}));
-    let mut host = sandbox.serve(Era::Legacy);
-    host.send("tools/list", serde_json::json!({}));
-    let pids: Vec<u32> = wait_for_some("the profile to run", || {
-        let text = std::fs::read_to_string(sandbox.path("home/pids")).ok()?;
-        let words = text.strip_suffix('\n')?.split(' ');
-        Some(words.map(|pid| pid.parse().unwrap()).collect())
-    });
-    send_signal(host.pid(), Signal::KILL);
-    wait_until_gone(&pids);
 }
