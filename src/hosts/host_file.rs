@@ -7,10 +7,10 @@ use etcetera::BaseStrategy;
 use super::gateway_entry::GatewayEntry;
 use crate::config::{Document, Problem};
 use crate::diagnose::Diagnosis;
-use crate::files::{self, Environment};
+use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::{Base, Host};
 
-/// One host's file: the user's own, or a project's.
+/// One host's file: the user's own, a project's, or a project's part of the user's.
 #[derive(Clone, Debug)]
 pub struct HostFile {
     pub host: &'static Host,
@@ -87,10 +87,17 @@ impl HostFile {
             )
         };
         if let Some(project) = project {
+            let mut places = Vec::new();
+            if host.files.projects_key.is_some() {
+                places = Self::places(host, None, environment);
+                places.retain_mut(|(_, file)| {
+                    file.project = Some(project.to_owned());
+                    file.open().is_ok_and(|part| !part.entries().is_empty())
+                });
+            }
             let files = host.files.project.iter();
-            return files
-                .map(|relative| place(Base::Home, project, relative))
-                .collect();
+            places.extend(files.map(|relative| place(Base::Home, project, relative)));
+            return places;
         }
         let located = |(base, relative): &'static (Base, &str)| {
             Some(place(*base, &folder(*base, environment)?, relative))
@@ -103,7 +110,38 @@ impl HostFile {
     }
 
     pub fn open(&self) -> Result<Document, Problem> {
-        Document::open_for(Some(&self.host.files), &self.path)
+        let mut document = Document::open_for(Some(&self.host.files), &self.path)?;
+        self.narrow(&mut document).map(|()| document)
+    }
+
+    /// Returns the backup's path, if an existing file was changed.
+    pub fn edit(
+        &self,
+        dirs: &Dirs,
+        mut change: impl FnMut(&mut Document) -> Result<(), Problem>,
+    ) -> Result<Option<PathBuf>, Problem> {
+        Document::edit_for(Some(&self.host.files), dirs, &self.path, |document| {
+            self.narrow(document).and_then(|()| change(document))
+        })
+    }
+
+    /// A path that no other file, and no other part of this one, has.
+    pub fn identity(&self) -> PathBuf {
+        match (self.part(), self.path.file_name()) {
+            (Some((_, project)), Some(name)) => files::resolve(project).join(name),
+            _ => files::resolve(&self.path),
+        }
+    }
+
+    fn narrow(&self, document: &mut Document) -> Result<(), Problem> {
+        (self.part()).map_or(Ok(()), |(key, project)| document.narrow(key, project))
+    }
+
+    /// The key and the folder, if this is a project's part of the user's own file.
+    fn part(&self) -> Option<(&'static str, &Path)> {
+        let is_users = (self.host.files.user.iter()).any(|(_, name)| self.path.ends_with(name));
+        let key = self.host.files.projects_key.filter(|_| is_users)?;
+        Some((key, self.project.as_deref()?))
     }
 
     /// Where the host starts this file's servers, and so the gateway.

@@ -122,5 +122,6 @@ impl InstallRecord {
 }
 
 fn path(dirs: &Dirs, file: &HostFile) -> PathBuf {
-    dirs.installs().join(files::unique_file_name(&file.path))
+    dirs.installs()
+        .join(files::unique_file_name(&file.identity()))
 }

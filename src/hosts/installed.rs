@@ -88,7 +88,7 @@ pub fn installed_anywhere(workspace: Option<&Path>, environment: &Environment) -
         );
     }
     let mut seen = BTreeSet::new();
-    files.retain(|file| seen.insert(files::resolve(&file.path)));
+    files.retain(|file| seen.insert(file.identity()));
     files
         .into_iter()
         .filter_map(|file| Installed::at(file, environment))

@@ -53,9 +53,7 @@ impl Installation {
         done: &str,
         change: impl FnMut(&mut Document) -> Result<(), Problem>,
     ) -> Result<(), Diagnosis> {
-        let HostFile { host, path, .. } = &self.file;
-        let backup = Document::edit_for(Some(&host.files), &self.dirs, path, change)?;
-        changes::report_saved(path, done, backup);
+        changes::report_saved(&self.file.path, done, self.file.edit(&self.dirs, change)?);
         Ok(())
     }
 

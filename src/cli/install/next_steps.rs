@@ -5,6 +5,7 @@ use crate::cli::output::{self, WARNING};
 use crate::config::{Document, Sources};
 use crate::files::Dirs;
 use crate::hosts::{self, GatewayEntry, HostFile, HostRules, Move};
+use crate::known_hosts::Host;
 
 pub fn show(install: &Installation, theirs: &Document, moves: &[Move], is_import: bool) {
     let title = install.file.host.title;
@@ -60,9 +61,9 @@ pub fn show_other_servers(install: &Installation, theirs: &Document, is_import: 
             .flatten();
         let ids = Vec::from_iter(servers.map(|(id, _)| id.as_str())).join(", ");
         if !ids.is_empty() {
-            let title = file.host.title;
+            let Host { name, title, .. } = file.host;
             output::note(format_args!(
-                "These stay in {title}, which has them for {folder} alone: {ids}"
+                "{title} has these for {folder} alone: {ids}. To move them, run this there: trunkline install {name} --project --import"
             ));
         }
     }

@@ -82,12 +82,11 @@ impl Targets {
         let (project, environment) = (self.project(), &self.sources.environment);
         let has_entry = |file: &HostFile| hosts::Installed::at(file.clone(), environment).is_some();
         if self.args.all {
-            let files = hosts::installed(project, environment)
-                .into_iter()
-                .map(|entry| entry.file);
-            return Ok(files
-                .filter(|file| file.project.as_deref() == project)
-                .collect());
+            let installed = hosts::installed(project, environment).into_iter();
+            let mut files = Vec::from_iter(installed.map(|entry| entry.file));
+            files.retain(|file| file.project.as_deref() == project);
+            files.sort_by_key(|file| Host::all().iter().position(|host| host == file.host));
+            return Ok(files);
         }
         // The entry may be in a file that the host has since stopped preferring.
         let named = self.named()?;

@@ -37,6 +37,8 @@ pub struct Document {
     path: PathBuf,
     /// None for a file of ours.
     host: Option<&'static Files>,
+    /// The keys of the object that stands for the whole file, after [`Self::narrow`].
+    within: Vec<String>,
     /// None if there is no file yet.
     saved: Option<String>,
     bom: String,
@@ -65,6 +67,7 @@ impl Document {
         let document = Self {
             path: path.to_owned(),
             host,
+            within: Vec::new(),
             saved,
             bom,
             text,
@@ -123,6 +126,28 @@ impl Document {
             cause,
             "close it, then run this again",
         ))
+    }
+
+    /// From now on, works on the part that a host's user file has for this project.
+    pub fn narrow(&mut self, projects_key: &str, project: &Path) -> Result<(), Problem> {
+        let (root, project) = (self.value(), files::resolve(project));
+        let mut projects = root[projects_key].as_object().into_iter().flatten();
+        let found = projects
+            .find(|(folder, part)| part.is_object() && files::resolve(folder.as_ref()) == project);
+        let (folder, _) = found.ok_or_else(|| {
+            let cause = format!(
+                "{} has no part for {}",
+                self.path.display(),
+                project.display()
+            );
+            Problem::new(
+                "config-missing",
+                cause,
+                "start the host in that folder once",
+            )
+        })?;
+        self.within = vec![projects_key.into(), folder.clone()];
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -348,7 +373,18 @@ impl Document {
 
     fn root(&self) -> Option<ast::Object<'_>> {
         let text = self.toml_section().is_none().then_some(&self.text)?;
-        syntax::parse(text, "").ok().flatten()
+        let root = syntax::parse(text, "").ok()??;
+        self.within.iter().try_fold(root, |object, key| {
+            match object
+                .properties
+                .into_iter()
+                .rfind(|member| member.name.as_str() == key)?
+                .value
+            {
+                ast::Value::Object(inner) => Some(inner),
+                _ => None,
+            }
+        })
     }
 
     /// Among a host's other settings, whatever has a `command` or a `url` is no stray server.

@@ -19,9 +19,12 @@ pub fn check(text: &str, section: &str, name: impl Display) -> Result<(), Proble
         let offset = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
         let line = text[..offset].matches('\n').count() + 1;
         let column = text[line_start(text, offset)..offset].chars().count() + 1;
-        let cause = error.message();
+        let (cause, hint) = explain(
+            &text[line_start(text, offset)..],
+            &text[offset..],
+            error.message(),
+        );
         let cause = format!("{name} is not valid TOML at line {line}, column {column}: {cause}");
-        let hint = r"correct it there; quotes must be straight ones, and a Windows path goes between single ones ('C:\Users\me')";
         Problem::new("config-syntax", cause, hint)
     })?;
     if parsed.get(section).is_some_and(|it| !it.is_table_like()) {
@@ -30,6 +33,40 @@ pub fn check(text: &str, section: &str, name: impl Display) -> Result<(), Proble
         return Err(Problem::new("config-syntax", cause, hint));
     }
     Ok(())
+}
+
+/// The cause and a hint, from the text that starts at the error's line and at the error.
+fn explain(line: &str, rest: &str, message: &str) -> (String, &'static str) {
+    let line = line.lines().next().unwrap_or_default();
+    let is_look_alike = |letter: &char| !letter.is_ascii() && !letter.is_alphanumeric();
+    let mut word = rest
+        .chars()
+        .take_while(|letter| !letter.is_ascii_whitespace());
+    if line.starts_with("```") {
+        (
+            "it holds a Markdown code fence".into(),
+            "delete the lines that start with ```",
+        )
+    } else if line.contains('\r') {
+        (
+            "a line ends with a carriage return alone".into(),
+            "save it with LF or CRLF line ends",
+        )
+    } else if let Some(found) = word.find(is_look_alike) {
+        let cause = format!(
+            "\"{found}\" (U+{:04X}) only looks like a plain quote, space or sign",
+            found as u32
+        );
+        (
+            cause,
+            "type it again, with smart quotes off and the input method set to English",
+        )
+    } else {
+        (
+            message.into(),
+            r"correct it there; a Windows path goes between single quotes ('C:\Users\me')",
+        )
+    }
 }
 
 pub fn root(text: &str) -> Value {

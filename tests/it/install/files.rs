@@ -146,3 +146,39 @@ fn any_other_file_is_served_by_its_path() {
         .exits(0);
     assert_eq!(servers(&file), entries);
 }
+
+#[test]
+fn claude_codes_servers_for_one_folder_move_to_that_project_and_back() {
+    let sandbox = Sandbox::new();
+    let entry = |id| sandbox.server(id, Spec::default()).entry();
+    let folder = sandbox.path("work").to_string_lossy().replace('\\', "/");
+    let projects = json!({&folder: {"mcpServers": {"db": entry("db")}}, "/other": {"mcpServers": {"db": {"command": "x"}}}});
+    let (file, _) = write_host(
+        &sandbox,
+        "claude-code",
+        json!({"a": entry("a")}),
+        json!({"projects": projects}),
+    );
+    import_from(&sandbox, "claude-code");
+    let with_users = json_of(&file);
+    sandbox
+        .run(&[&IMPORT[..], &["claude-code", "--project"]].concat())
+        .exits(0);
+    let part = &json_of(&file)["projects"][&folder]["mcpServers"];
+    assert!(part.get("db").is_none() && sandbox.files("work").is_empty());
+    assert_eq!(ids(sandbox.config_file()), ["a"]);
+    let mut host = launch_entry(&sandbox, &part["mux"]);
+    for tool in ["a_echo", "db_echo"] {
+        assert_eq!(host.echo(tool, "hi").text(), "hi");
+    }
+    host.finish();
+    sandbox
+        .run(&["uninstall", "--all", "--project", "--yes"])
+        .exits(0);
+    assert_eq!(json_of(&file), with_users);
+    sandbox.run(&["uninstall", "claude-code", "--yes"]).exits(0);
+    assert_eq!(
+        (servers(&file), ids(sandbox.config_file())),
+        (json!({"a": entry("a")}), vec![])
+    );
+}

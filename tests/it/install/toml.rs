@@ -110,6 +110,10 @@ fn a_file_that_does_not_parse_is_explained_and_left() {
             "a = 1\nkey = \"C:\\Users\\h0rse\"\n",
             "not valid TOML at line 2",
         ),
+        ("key = “h0rse”\n", "U+201C"),
+        ("key\u{a0}= 'h0rse'\n", "U+00A0"),
+        ("a = 1\rkey = 'h0rse'\r", "carriage return alone"),
+        ("```toml\nkey = 'h0rse'\n```\n", "code fence"),
         ("[[mcp_servers]]\ncommand = 'h0rse'\n", "is not a table"),
     ] {
         let file = sandbox.write(CODEX, text);
@@ -117,4 +121,21 @@ fn a_file_that_does_not_parse_is_explained_and_left() {
         assert!(said.contains(cause) && !said.contains("h0rse"), "{said}");
         assert_eq!(read(file), text);
     }
+}
+
+#[test]
+fn the_diff_masks_the_secrets_of_the_settings_beside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        CODEX,
+        "[model_providers.mine]\nexperimental_bearer_token = \"c0rrect-h0rse\"\n",
+    );
+    let said = sandbox
+        .run(&["install", "codex", "--dry-run"])
+        .exits(0)
+        .stderr;
+    assert!(
+        said.contains("experimental_bearer_token") && !said.contains("h0rse"),
+        "{said}"
+    );
 }
