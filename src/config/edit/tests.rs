@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::config::tests::seeded;
+use crate::files::Dirs;
 
 const FILE: &str = r#"// Top.
 {
