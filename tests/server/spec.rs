@@ -84,8 +84,8 @@ impl Default for Spec {
 /// A valid definition of a tool that takes any arguments.
 pub fn plain_tool(name: &str) -> String {
     let description = format!("The {name} tool");
-    serde_json::json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
-        .to_string()
+    let schema = serde_json::json!({"type": "object", "properties": {}});
+    serde_json::json!({"name": name, "description": description, "inputSchema": schema}).to_string()
 }
 
 /// One thing that a server does. When a request's steps have not replied, the default reply follows.

@@ -76,9 +76,7 @@ pub fn repair(kind: Kind, definition: Json<'_>) -> Result<Repair, String> {
 pub fn broken_api_rules(tool: Json<'_>) -> Vec<(ApiRule, String)> {
     let schema = tool.get("inputSchema");
     let schema = schema.and_then(|schema| api_rules::parse(schema.raw()));
-    let broken = schema.iter().flat_map(api_rules::broken_by);
-    let is_reported = |(rule, _): &(ApiRule, String)| *rule != ApiRule::NoProperties;
-    broken.filter(is_reported).collect()
+    schema.iter().flat_map(api_rules::broken_by).collect()
 }
 
 /// A host would have refused the schema that was sent. Its repair must not fail every chat instead.

@@ -63,6 +63,11 @@ fn a_broken_rule_is_named_and_fixed_only_with_another_repair() {
             with_property(json!({"anyOf": [{"type": ["array", "null"], "items": {}}]})),
         ),
         (
+            "no-properties",
+            json!({"type": "object"}),
+            json!({"type": "object", "properties": {}}),
+        ),
+        (
             "undefined-required",
             root("required", json!(["a"])),
             json!({"type": "object", "properties": {"a": {}}, "required": ["a"]}),
