@@ -2,7 +2,7 @@
 
 import { spawnSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 import { interopDir, packagesDir, python, searchPath } from "./paths.mjs";
 
@@ -10,20 +10,26 @@ import { interopDir, packagesDir, python, searchPath } from "./paths.mjs";
 const OLDEST_NODE = "22.19";
 const CONDA_NODE = "nodejs=22.22.3";
 
+const PINS = join(interopDir, "packages");
+
 /** @returns {void} */
 export function install() {
+  installForNode();
+  const requirements = join(PINS, "requirements.txt");
+  whenChanged(requirements, packagesDir, () => {
+    run(process.platform === "win32" ? "python" : "python3", ["-m", "venv", "python"]);
+    run(python, ["-m", "pip", "install", "--quiet", "--requirement", requirements]);
+  });
+}
+
+/**
+ * Installs all but the Python packages.
+ * @returns {void}
+ */
+export function installForNode() {
   mkdirSync(packagesDir, { recursive: true });
   installNode();
-  whenChanged("package-lock.json", () => {
-    for (const name of ["package.json", "package-lock.json"]) {
-      copyFileSync(pinned(name), join(packagesDir, name));
-    }
-    run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund"]);
-  });
-  whenChanged("requirements.txt", () => {
-    run(process.platform === "win32" ? "python" : "python3", ["-m", "venv", "python"]);
-    run(python, ["-m", "pip", "install", "--quiet", "--requirement", pinned("requirements.txt")]);
-  });
+  installLocked(PINS, packagesDir);
   // `import` looks only in the folders above the importing file.
   const link = join(interopDir, "node_modules");
   rmSync(link, { recursive: true, force: true });
@@ -40,34 +46,43 @@ function installNode() {
 }
 
 /**
- * @param {string} name
- * @returns {string}
+ * @param {string} pins a folder with a `package.json` and its lock file
+ * @param {string} folder where `node_modules` goes
+ * @returns {void}
  */
-function pinned(name) {
-  return join(interopDir, "packages", name);
+export function installLocked(pins, folder) {
+  mkdirSync(folder, { recursive: true });
+  whenChanged(join(pins, "package-lock.json"), folder, () => {
+    for (const name of ["package.json", "package-lock.json"]) {
+      copyFileSync(join(pins, name), join(folder, name));
+    }
+    run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], folder);
+  });
 }
 
 /**
- * @param {string} name a file of pins
+ * @param {string} pins a file
+ * @param {string} folder
  * @param {() => void} installIt
  * @returns {void}
  */
-function whenChanged(name, installIt) {
-  const stamp = join(packagesDir, `${name}.installed`);
-  if (existsSync(stamp) && readFileSync(stamp).equals(readFileSync(pinned(name)))) return;
-  console.error(`Installing ${name} into ${packagesDir}`);
+function whenChanged(pins, folder, installIt) {
+  const stamp = join(folder, `${basename(pins)}.installed`);
+  if (existsSync(stamp) && readFileSync(stamp).equals(readFileSync(pins))) return;
+  console.error(`Installing ${basename(pins)} into ${folder}`);
   installIt();
-  copyFileSync(pinned(name), stamp);
+  copyFileSync(pins, stamp);
 }
 
 /**
  * @param {string} program
  * @param {string[]} args
+ * @param {string} cwd
  * @returns {void}
  */
-function run(program, args) {
+function run(program, args, cwd = packagesDir) {
   const { status, error } = spawnSync(program, args, {
-    cwd: packagesDir,
+    cwd,
     env: { ...process.env, PATH: searchPath() },
     stdio: ["ignore", 2, 2],
     // On Windows, npm is a batch file.
