@@ -1,5 +1,7 @@
 //! The wildcards of tool filters and URI templates.
 
+use super::percent_decoded;
+
 /// Whether a filter matches a whole name: `*` is any run of characters and `?` is any one.
 pub fn matches(pattern: &str, name: &str) -> bool {
     let (mut pattern, mut name) = (pattern.chars(), name.chars());
@@ -37,12 +39,15 @@ pub fn literals(template: &str) -> impl Iterator<Item = &str> {
 /// How much fixed text a template shares with a URI that it could expand to. An expression takes
 /// any text, since hosts differ in what they escape.
 pub fn template_fit(template: &str, uri: &str) -> Option<usize> {
-    let mut pieces = literals(template).peekable();
-    let mut rest = uri.strip_prefix(pieces.next()?)?;
+    let (mut pieces, uri) = (
+        literals(template).map(percent_decoded).peekable(),
+        percent_decoded(uri),
+    );
+    let mut rest = uri.strip_prefix(&*pieces.next()?)?;
     while let Some(piece) = pieces.next() {
         rest = match pieces.peek() {
-            Some(_) => rest.split_once(piece)?.1,
-            None => rest.ends_with(piece).then_some("")?,
+            Some(_) => rest.split_once(&*piece)?.1,
+            None => rest.ends_with(&*piece).then_some("")?,
         };
     }
     rest.is_empty()

@@ -26,6 +26,8 @@ pub struct Item {
     /// The item's own URI, and those of its MCP App.
     pub uris: Vec<String>,
     pub uses_tasks: bool,
+    /// A tool that an MCP App calls, and that is not for the model.
+    pub is_app_only: bool,
     pub digest: u64,
     /// Its index in the listing, and its text if that had to be repaired.
     pub position: usize,
@@ -42,6 +44,11 @@ pub enum NamePriority {
 
 pub fn digest(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
+}
+
+fn is_app_only(tool: Json<'_>) -> bool {
+    let visibility = tool.at(&["_meta", "ui", "visibility"]);
+    visibility.is_some_and(|to| to.is_array() && !to.items().any(|one| one.is("model")))
 }
 
 /// All that a server's items depend on.
@@ -124,6 +131,7 @@ impl ItemSource<'_> {
                 priority: NamePriority::Exact,
                 withheld,
                 uses_tasks: kind == Kind::Tools && definition.get("execution").is_some(),
+                is_app_only: kind == Kind::Tools && is_app_only(definition),
                 digest: digest(sent),
                 position,
                 repaired: repair.text,

@@ -26,6 +26,8 @@ pub use listing::{Kind, Listing};
 pub use merge::{Catalog, Shown};
 pub use pins::{Difference, Pins};
 pub use repair::result_faults;
+pub use search::SearchIndex;
+pub use uri_owners::percent_decoded;
 
 use crate::config::{Entry, Exposure};
 
@@ -82,4 +84,7 @@ pub struct Route {
     pub original: Box<str>,
     /// False for a tool that is behind search.
     pub listed: bool,
+    pub is_app_only: bool,
+    /// Its index among its server's items.
+    item: usize,
 }

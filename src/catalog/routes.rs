@@ -52,11 +52,16 @@ impl Routes {
     /// names must have been released.
     pub fn assign(&mut self, server: &ServerCatalog, position: usize, kind: Kind) -> Vec<String> {
         let mut assigned = vec![String::new(); server.items(kind).len()];
-        let mut unnamed: Vec<_> = server.items(kind).iter().zip(&mut assigned).collect();
-        unnamed.sort_by_key(|&(item, _)| (item.priority, &item.original));
+        let mut unnamed: Vec<_> = server
+            .items(kind)
+            .iter()
+            .enumerate()
+            .zip(&mut assigned)
+            .collect();
+        unnamed.sort_by_key(|&((_, item), _)| (item.priority, &item.original));
         // Hashed names come last, so that none takes the name that a sibling prefers.
         for may_hash in [false, true] {
-            unnamed.retain_mut(|(item, name)| {
+            unnamed.retain_mut(|((index, item), name)| {
                 let is_free = |name: &str| self.is_free(kind, name, position);
                 **name = item.preferred_name.clone();
                 if !is_free(name) {
@@ -73,7 +78,9 @@ impl Routes {
                 let route = Route {
                     server: server.key(),
                     original: item.original_json.clone(),
-                    listed: server.lists(kind),
+                    listed: server.lists(kind, item),
+                    is_app_only: item.is_app_only,
+                    item: *index,
                 };
                 self.tables[kind as usize].insert(name.as_str().into(), (route, item.withheld));
                 false
@@ -116,8 +123,11 @@ impl Routes {
         owners.min().copied()
     }
 
+    /// Those that a model may be told of.
     pub fn usable_names(&self) -> impl Iterator<Item = &str> {
         let all = self.tables.iter().flatten();
-        all.filter_map(|(name, (_, withheld))| withheld.is_none().then_some(&**name))
+        all.filter_map(|(name, (route, withheld))| {
+            (withheld.is_none() && !route.is_app_only).then_some(&**name)
+        })
     }
 }

@@ -115,18 +115,28 @@ impl ServerCatalog {
     }
 
     pub fn listed(&self, kind: Kind) -> impl Iterator<Item = &Item> {
-        self.usable(kind).take_while(move |_| self.lists(kind))
+        self.usable(kind).filter(move |item| self.lists(kind, item))
     }
 
-    /// False for tools that are behind search.
-    pub fn lists(&self, kind: Kind) -> bool {
-        kind != Kind::Tools || !self.member.exposure.search
+    pub fn searchable(&self) -> impl Iterator<Item = &Item> {
+        let tools = self.usable(Kind::Tools);
+        tools.filter(|tool| !self.lists(Kind::Tools, tool))
+    }
+
+    /// False for a tool that is behind search. One for an app alone never is: the host keeps it from
+    /// the model, and lets the app call it only if it is listed.
+    pub fn lists(&self, kind: Kind, item: &Item) -> bool {
+        kind != Kind::Tools || !self.member.exposure.search || item.is_app_only
     }
 
     /// An item's definition, repaired and under the server's own name.
     pub fn definition<'a>(&'a self, kind: Kind, item: &'a Item) -> Option<Json<'a>> {
+        Json::parse(self.definition_text(kind, item)?)
+    }
+
+    pub fn definition_text<'a>(&'a self, kind: Kind, item: &'a Item) -> Option<&'a str> {
         let sent = || self.listing.as_ref()?.items(kind).get(item.position);
-        Json::parse(item.repaired.as_ref().or_else(sent)?)
+        Some(item.repaired.as_ref().or_else(sent)?)
     }
 
     pub fn uris(&self) -> impl Iterator<Item = &str> {

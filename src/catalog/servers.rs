@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::server_catalog::ServerCatalog;
-use super::{Kind, Member, ServerKey, names};
+use super::{Member, ServerKey, names};
 
 type ByKey = IndexMap<ServerKey, ServerCatalog, foldhash::fast::RandomState>;
 
@@ -39,7 +39,8 @@ impl Servers {
     }
 
     pub fn behind_search(&self) -> impl Iterator<Item = &ServerCatalog> {
-        self.values().filter(|server| !server.lists(Kind::Tools))
+        self.values()
+            .filter(|server| server.member().exposure.search)
     }
 }
 

@@ -34,10 +34,17 @@ pub enum Form {
 /// Templates that differ only in the names of their variables stand for the same URIs.
 fn normalized(uri: &str) -> Cow<'_, str> {
     if uri.contains('{') {
-        glob::literals(uri).collect::<Vec<_>>().join("{}").into()
+        Vec::from_iter(glob::literals(uri).map(percent_decoded))
+            .join("{}")
+            .into()
     } else {
-        uri.into()
+        percent_decoded(uri)
     }
+}
+
+/// The form in which URIs are compared. Hosts and servers differ in what they encode.
+pub fn percent_decoded(uri: &str) -> Cow<'_, str> {
+    percent_encoding::percent_decode_str(uri).decode_utf8_lossy()
 }
 
 impl UriOwners {
@@ -96,13 +103,13 @@ impl UriOwners {
 
     pub fn remember_link(&mut self, key: ServerKey, form: Form, uri: &str) {
         let links = self.links[form as usize].entry(key).or_default();
-        links.remember(uri);
+        links.remember(&percent_decoded(uri));
     }
 
     /// The servers that have linked to a URI, in no order.
     pub fn linkers(&self, form: Form, uri: &str) -> impl Iterator<Item = ServerKey> {
-        let all = self.links[form as usize].iter();
-        all.filter_map(move |(key, links)| links.known.contains(uri).then_some(*key))
+        let (all, uri) = (self.links[form as usize].iter(), percent_decoded(uri));
+        all.filter_map(move |(key, links)| links.known.contains(&*uri).then_some(*key))
     }
 }
 

@@ -113,7 +113,8 @@ impl Received {
 /// A connection whose handshake is over.
 pub async fn connection(era: Era) -> (Rc<Connection>, Received) {
     let (link, mut end) = Link::in_process();
-    let result = json!({"supportedVersions": [MODERN], "capabilities": {"logging": {}}});
+    let capabilities = json!({"logging": {}, "resources": {"subscribe": true}});
+    let result = json!({"supportedVersions": [MODERN], "capabilities": capabilities});
     let reply = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "result": result}));
     end.writer.write_all(reply.as_bytes()).await.unwrap();
     tokio::task::spawn_local(async move {

@@ -17,6 +17,7 @@ use crate::protocol::{Era, LogLevel};
 use crate::wire::{Message, Splice};
 
 const EMPTY_RESULT: &str = "{}";
+const NO_COMPLETIONS: &str = r#"{"completion":{"values":[]}}"#;
 
 /// What has become of a request that neither waits nor fails.
 enum Dispatched {
@@ -82,7 +83,11 @@ impl Gateway {
                     None if request.method != Method::Read => self.router(key).prompt(request)?,
                     _ => self.resource(request)?.0,
                 };
-                return self.forward(request, self.router(key).destination(server)?);
+                let to = self.router(key).destination(server)?;
+                if request.method != Method::Complete || to.connection.has_completions() {
+                    return self.forward(request, to);
+                }
+                NO_COMPLETIONS.to_owned()
             }
             Method::TaskResult | Method::OtherTask => {
                 let to = self.router(key).task(&self.tasks, request)?;
@@ -136,16 +141,22 @@ impl Gateway {
                     let status = builtin::status(&snapshot, whole, &self.context.redactor);
                     return Ok(Dispatched::Result(status));
                 }
-                Some(Builtin::Search) => {
-                    let is_whole = self.startup.is_over();
-                    let found = builtin::search(&mut self.catalog, is_whole, request.message)?;
-                    self.servers.refresh_expired(Kind::Tools);
-                    return Ok(Dispatched::Result(found));
-                }
+                Some(Builtin::Search) => return self.search(request),
             },
         };
         let to = router.destination(server)?;
         self.forward(request, to)
+    }
+
+    fn search(&mut self, request: &Routable<'_>) -> Routed<Dispatched> {
+        let (key, (query, limit)) = (request.key, builtin::search_arguments(request.message)?);
+        self.router(key).wait_for_startup()?;
+        self.servers.refresh_expired(Kind::Tools);
+        let index = self.indexer.index(&self.catalog, &self.context);
+        let found = async move { Event::Found(key, index.await.best(&query, limit)) };
+        Ok(Dispatched::Stage(Stage::Working(
+            self.scheduler.when(found),
+        )))
     }
 
     #[inline]
@@ -260,7 +271,8 @@ impl Gateway {
         }
         let find = |field: &str, name: &str| match field {
             "taskIds" => self.tasks.topic(name),
-            _ => (self.catalog.resource(name)).map(|(server, uri)| (server, Topic::Resource(uri))),
+            _ => routing::find_resource(&self.catalog, &self.servers, name)
+                .map(|(server, uri)| (server, Topic::Resource(uri))),
         };
         let (granted, topics) = self.subscriptions.listen(key, id, filter, find)?;
         self.session.notify(&Splice::new(&granted), Some(key));

@@ -28,6 +28,8 @@ pub enum Event {
     Subscribed(RequestKey, Source, Outcome),
     /// With the instructions that the cache has.
     Discovered(RequestKey, String),
+    /// With the exposed names, best first.
+    Found(RequestKey, Vec<String>),
     TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,
     StatusWritten,

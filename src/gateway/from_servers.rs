@@ -5,7 +5,9 @@ use std::rc::Rc;
 use tokio::time::Instant;
 
 use super::Gateway;
-use super::routing::{Call, CallState, Relay, translate_reply};
+use super::routing::{Call, CallState, Relay, translate_reply, with_asker};
+use super::session::Method;
+use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Delivery};
 use crate::protocol::ids::CallId;
@@ -21,6 +23,13 @@ impl Gateway {
         let CallState::Awaited(key) = call.state else {
             return self.suspended.keep_outcome(id, outcome);
         };
+        let may_ask = |reply: &&Message<'_>| {
+            let is_incomplete = reply.result_type.is_some_and(|kind| !kind.is("complete"));
+            is_incomplete || reply.error.is_some() || call.method == Method::OtherTask
+        };
+        let labelled = (outcome.ok().filter(may_ask)).and_then(|it| self.labelled(call.to.key, it));
+        let labelled = labelled.as_deref().and_then(|it| Message::parse(it).ok());
+        let outcome = labelled.as_ref().map_or(outcome, Ok);
         if let Ok(reply) = outcome
             && reply.result_type.is_some_and(|kind| !kind.is("complete"))
             && self.retries.tracks(id)
@@ -40,11 +49,18 @@ impl Gateway {
                 let (host_id, tasks, catalog) =
                     (open.id.clone(), &mut self.tasks, &mut self.catalog);
                 let mut edits = translate::with_id(reply, host_id.raw());
-                translate_reply(reply, &call, open.era, tasks, catalog, &mut edits);
+                let host = (open.era, self.session.revision());
+                translate_reply(reply, &call, host, tasks, catalog, &mut edits);
                 self.session.reply(key, &edits, now);
             }
             Err(why) => self.session.answer(key, call.to.failure(why)),
         }
+    }
+
+    /// A server with no prefix is meant to look like a direct one.
+    fn labelled(&self, server: ServerKey, message: &Message<'_>) -> Option<String> {
+        let has_prefix = !self.catalog.prefix(server).is_empty();
+        has_prefix.then(|| with_asker(message, self.servers.slot(server).id()))?
     }
 
     /// Ends a call whose reply nobody wants any more.
@@ -91,7 +107,13 @@ impl Gateway {
 
     /// A legacy server asks the host for sampling, elicitation or roots.
     pub(super) fn on_server_request(&mut self, from: &Rc<Connection>, request: &Message<'_>) {
-        let (Some(id), Some(server)) = (request.id, self.servers.key(from.server_id())) else {
+        let Some(server) = self.servers.key(from.server_id()) else {
+            return;
+        };
+        let labelled = self.labelled(server, request);
+        let labelled = labelled.as_deref().and_then(|it| Message::parse(it).ok());
+        let request = labelled.as_ref().unwrap_or(request);
+        let Some(id) = request.id else {
             return;
         };
         let refuse = |code: i64, why: &str| from.send(&compose::refusal(id, code, why));
@@ -130,8 +152,14 @@ impl Gateway {
         placement: Placement,
     ) -> Option<Delivery> {
         let params = message.params.filter(|params| params.is_object())?;
-        let (is_mixed, session) = (placement == Placement::Mixed, &mut self.session);
         let server = self.servers.key(from.server_id())?;
+        let is_about_task = message.method?.is("notifications/tasks");
+        let labelled = is_about_task
+            .then(|| self.labelled(server, message))
+            .flatten();
+        let labelled = labelled.as_deref().and_then(|it| Message::parse(it).ok());
+        let message = labelled.as_ref().unwrap_or(message);
+        let (is_mixed, session) = (placement == Placement::Mixed, &mut self.session);
         let relay = Relay {
             server,
             from,

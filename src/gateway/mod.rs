@@ -36,6 +36,7 @@ use crate::downstream::{ClientHello, Context, ListenerRef, Start};
 use crate::transcript::{self, Peer};
 use crate::transport::Outbox;
 use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
+use builtin::Indexer;
 use events::{Event, Scheduler};
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
@@ -46,6 +47,7 @@ struct Gateway {
     context: Context,
     scheduler: Scheduler,
     catalog: Catalog,
+    indexer: Indexer,
 
     session: Session,
     subscriptions: Subscriptions,
@@ -79,6 +81,7 @@ impl Gateway {
         Self {
             context: context.clone(),
             catalog: Catalog::new(),
+            indexer: Indexer::default(),
             session: Session::new(outbox, context, &scheduler),
             subscriptions: Subscriptions::default(),
             roots: Roots::new(&scheduler),
@@ -126,6 +129,10 @@ impl Gateway {
             Event::Subscribed(request, from, reply) => self.on_subscribed(request, from, reply),
             Event::Discovered(request, instructions) => {
                 let result = discover_result(&instructions);
+                self.session.answer(request, Answer::Result(result));
+            }
+            Event::Found(request, names) => {
+                let result = builtin::search_result(&self.catalog, &names);
                 self.session.answer(request, Answer::Result(result));
             }
             Event::TasksListed(request, lists) => {

@@ -132,9 +132,9 @@ pub fn relayed<'a>(message: &Message<'a>) -> Splice<'a> {
     edits
 }
 
-pub fn request_to_legacy(request: &Message<'_>, from: Era, edits: &mut Splice<'_>) {
+pub fn request_to_legacy(request: &Message<'_>, edits: &mut Splice<'_>) {
     strip_hop_meta(request, edits);
-    if let Some(params) = request.params.filter(|_| from == Era::Modern) {
+    if let Some(params) = request.params {
         edits.remove(params, &["inputResponses", "requestState", "task"]);
     }
 }

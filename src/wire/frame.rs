@@ -1,5 +1,6 @@
 //! What the framer finds in a server's stdout.
 
+use super::id::Id;
 use super::message::Message;
 use super::overflow::Oversized;
 
@@ -8,6 +9,9 @@ pub enum Frame<'a> {
     Message(&'a Message<'a>, Placement),
     Noise(&'a str),
     TooLong(Oversized),
+    /// It begins as a reply with this id, and is not JSON or has stopped short at a line's end.
+    /// Its text comes as noise too, unless it turns out to be a message.
+    BrokenReply(Id, &'a str),
 }
 
 /// Where a message was in the output, relative to other text.

@@ -10,9 +10,12 @@ use super::field::Field;
 use super::frame::{Frame, Placement, Sink};
 use super::lines::text_of;
 use super::noise::{NoiseLine, ends_a_message};
-use super::overflow::Overflow;
+use super::overflow::{Overflow, first_id, last_id};
 use super::scan::{Scan, Scanner};
 use super::{Buffer, MAX_MESSAGE_BYTES, Message, compact};
+
+/// Far more than is shown, so that a secret is masked before the text is cut.
+const MAX_QUOTED_BYTES: usize = 8192;
 
 #[derive(Default)]
 pub struct Framer {
@@ -43,7 +46,8 @@ impl Framer {
     /// The start of what has been printed but not finished, such as a prompt.
     pub fn unfinished(&self) -> String {
         let bytes = self.noise.bytes().iter().chain(self.buffer.unread());
-        String::from_utf8_lossy(&bytes.take(8192).copied().collect::<Vec<u8>>()).into_owned()
+        String::from_utf8_lossy(&bytes.take(MAX_QUOTED_BYTES).copied().collect::<Vec<u8>>())
+            .into_owned()
     }
 
     /// Returns `false` when it needs more input.
@@ -82,7 +86,15 @@ impl Framer {
             _ if self.has_absorbed_a_message(reach, scan == Scan::More) => {
                 self.reject_candidate(reach, sink)
             }
-            Scan::LineEnd(at) => self.line_end = Some(at),
+            Scan::LineEnd(at) => {
+                let goes_on = bytes[..at]
+                    .trim_ascii_end()
+                    .last()
+                    .is_some_and(|last| b"{[,:".contains(last));
+                if self.line_end.replace(at).is_none() && !goes_on {
+                    self.report_broken_reply(at, sink);
+                }
+            }
             Scan::More => return false,
         }
         true
@@ -109,8 +121,27 @@ impl Framer {
         is_unindented || is_one_line && !may_be_real
     }
 
+    /// If the candidate stands at the start of a line and has begun as a reply.
+    fn report_broken_reply(&self, at: usize, sink: &mut impl Sink) {
+        let Some(scanner) = (self.candidate.as_ref())
+            .filter(|scanner| scanner.has_begun_outcome() && self.noise.is_decoration())
+        else {
+            return;
+        };
+        let bytes = self.buffer.unread();
+        let rest = memchr::memchr(b'\n', &bytes[at..]);
+        let line = &bytes[..rest.map_or(bytes.len(), |rest| at + rest)];
+        let head_id = first_id(line, scanner).filter(|_| scanner.has_begun(Field::Jsonrpc));
+        let is_json_rpc = || memchr::memmem::find(line, b"\"jsonrpc\"").is_some();
+        if let Some(id) = head_id.or_else(|| last_id(line).filter(|_| is_json_rpc())) {
+            let quoted = &line[..line.len().min(MAX_QUOTED_BYTES)];
+            sink(Frame::BrokenReply(id, &String::from_utf8_lossy(quoted)));
+        }
+    }
+
     /// The candidate is noise up to `at`, but for a message that it ran into.
     fn reject_candidate(&mut self, at: usize, sink: &mut impl Sink) {
+        self.report_broken_reply(at, sink);
         let embedded = self.candidate.take().and_then(|scanner| scanner.embedded);
         self.line_end = None;
         let resume = match embedded {

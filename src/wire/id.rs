@@ -4,11 +4,11 @@ use compact_str::CompactString;
 
 use super::{Json, quote};
 
-/// Equal when the values are, however a peer escaped them.
+/// Equal when the values are, however a peer escaped them, and `1.0` is `1`.
 #[derive(Clone, Debug)]
 pub struct Id {
     raw: CompactString,
-    /// Set when `raw` has escapes.
+    /// Set when `raw` has escapes, or a fraction of zero.
     normal: Option<Box<str>>,
 }
 
@@ -21,7 +21,8 @@ impl Id {
         let exact = decoded.filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
         Self {
             raw: value.raw().into(),
-            normal: exact.map(|text| quote(&text).into()),
+            normal: (exact.map(|text| quote(&text).into()))
+                .or_else(|| Some(value.whole_part()?.into())),
         }
     }
 

@@ -45,8 +45,16 @@ impl<'a> Json<'a> {
         self.0 == "null"
     }
 
+    /// Also for `1.0`, which is how a peer with only floating-point numbers writes it.
+    #[inline]
     pub fn as_u64(self) -> Option<u64> {
-        self.0.parse().ok()
+        (self.0.parse().ok()).or_else(|| self.whole_part()?.parse().ok())
+    }
+
+    /// The `1` of `1.0`. `None` for any other value.
+    #[inline]
+    pub(super) fn whole_part(self) -> Option<&'a str> {
+        self.0.trim_end_matches('0').strip_suffix('.')
     }
 
     pub fn as_i64(self) -> Option<i64> {

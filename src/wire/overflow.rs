@@ -34,8 +34,8 @@ impl Overflow {
     /// `scanner` has been over `head`, the start of the message.
     pub fn new(head: &[u8], scanner: &Scanner) -> Self {
         let oversized = Oversized {
-            id: scanner.span(Field::Id).and_then(|span| id_in(&head[span])),
-            is_reply: scanner.has_begun(Field::Result) || scanner.has_begun(Field::Error),
+            id: first_id(head, scanner),
+            is_reply: scanner.has_begun_outcome(),
         };
         Self {
             unreported: Some(oversized),
@@ -51,11 +51,21 @@ impl Overflow {
         };
         let tail = &buffer.take(end + 1)[end.saturating_sub(TAIL_BYTES)..];
         let report = self.unreported.take().map(|known| Oversized {
-            id: known.id.or_else(|| id_in(&LAST_ID.captures(tail)?[1])),
+            id: known.id.or_else(|| last_id(tail)),
             ..known
         });
         (report, true)
     }
+}
+
+/// The id that `scanner` has found in the beginning of a message.
+pub fn first_id(head: &[u8], scanner: &Scanner) -> Option<Id> {
+    id_in(&head[scanner.span(Field::Id)?])
+}
+
+/// The id at the end of a line.
+pub fn last_id(line: &[u8]) -> Option<Id> {
+    id_in(&LAST_ID.captures(&line[line.len().saturating_sub(TAIL_BYTES)..])?[1])
 }
 
 fn id_in(bytes: &[u8]) -> Option<Id> {

@@ -71,6 +71,10 @@ impl Scanner {
         self.spans[field as usize].0 != 0
     }
 
+    pub fn has_begun_outcome(&self) -> bool {
+        self.has_begun(Field::Result) || self.has_begun(Field::Error)
+    }
+
     /// Scans a whole text, which may have white space around its value.
     pub fn whole(&mut self, bytes: &[u8]) -> bool {
         loop {

@@ -17,7 +17,7 @@ const MODERN = "2026-07-28";
 const capabilities = { elicitation: { form: {} } };
 
 function answer({ params }) {
-  assert.equal(params.message, "Your name?");
+  assert.match(params.message, /^\[\w+\] Your name\?$/);
   return { action: "accept", content: { name: "世界" } };
 }
 

@@ -8,7 +8,6 @@ use std::rc::Rc;
 pub use self::queries::Shown;
 use super::items::digest;
 use super::routes::{NAMED, Routes};
-use super::search::Search;
 use super::server_catalog::ServerCatalog;
 use super::servers::Servers;
 use super::uri_owners::{Form, UriOwners};
@@ -24,7 +23,6 @@ pub struct Catalog {
     servers: Servers,
     routes: Routes,
     uri_owners: UriOwners,
-    search: Search,
     new_warnings: NewWarnings,
     /// By position and kind. Comparing them tells which lists a change has touched.
     fingerprints: Vec<[u64; 4]>,
@@ -58,7 +56,6 @@ impl Catalog {
         let before = self.merged_fingerprints();
         self.servers.configure(members, max_name_length);
         self.routes = Routes::new(&self.servers);
-        self.search = Search::default();
         self.fingerprints = vec![[0; 4]; self.servers.len()];
         let stays = |key: ServerKey| self.servers.contains_key(&key);
         self.uri_owners.retain(stays);
@@ -117,15 +114,6 @@ impl Catalog {
         }
     }
 
-    /// A JSON array of the best tools' full definitions, best first.
-    pub fn search(&mut self, query: &str, limit: usize) -> String {
-        let best = self.search.best(&self.servers, query, limit);
-        let definitions = best.into_iter().filter_map(|(server, tool)| {
-            exposed::definition(self.uris(), server, Kind::Tools, tool, None)
-        });
-        format!("[{}]", definitions.collect::<Vec<_>>().join(","))
-    }
-
     /// The warnings that have not been taken before.
     pub fn take_warnings(&mut self) -> Vec<(ServerKey, Diagnosis)> {
         let uris = UriResolver::new(&self.servers, &self.uri_owners);
@@ -152,9 +140,6 @@ impl Catalog {
             self.routes.release(server);
         }
         self.servers.at_mut(position).rebuild_items();
-        if !self.servers[position].lists(Kind::Tools) {
-            self.search = Search::default();
-        }
         let affected = self.claim_uris(position);
         self.assign_names(position..end);
         for position in affected {

@@ -3,6 +3,7 @@
 use super::Catalog;
 use crate::catalog::findings::{Fault, nearest, quoted};
 use crate::catalog::instructions::{Instructions, Section};
+use crate::catalog::search::Corpus;
 use crate::catalog::server_catalog::ServerCatalog;
 use crate::catalog::{Kind, Route, ServerKey, exposed, uris, warnings};
 use crate::protocol::{Diagnosis, Era};
@@ -94,7 +95,7 @@ impl Catalog {
             Some(Shown {
                 original: &item.original,
                 definition: exposed::definition(self.uris(), server, kind, item, None)?,
-                listed: server.lists(kind),
+                listed: server.lists(kind, item),
             })
         });
         shown.collect()
@@ -146,6 +147,25 @@ impl Catalog {
         Some(&self.servers.get(&key)?.member().id)
     }
 
+    pub fn search_corpus(&self) -> Corpus {
+        Corpus::of(&self.servers)
+    }
+
+    pub fn search_fingerprint(&self) -> u64 {
+        Corpus::fingerprint(&self.servers)
+    }
+
+    /// A JSON array of the full definitions of those of these tools that are still behind search.
+    pub fn found(&self, names: &[String]) -> String {
+        let definitions = names.iter().filter_map(|name| {
+            let route = self.tool(name).filter(|route| !route.listed)?;
+            let server = self.servers.get(&route.server)?;
+            let tool = &server.items(Kind::Tools)[route.item];
+            exposed::definition(self.uris(), server, Kind::Tools, tool, None)
+        });
+        format!("[{}]", definitions.collect::<Vec<_>>().join(","))
+    }
+
     /// Depends on the config alone, so that a host that lists once has the search tools.
     pub fn uses_search(&self) -> bool {
         self.servers.behind_search().next().is_some()
@@ -153,7 +173,7 @@ impl Catalog {
 
     /// The id of each server that is behind search, with its number of tools.
     pub fn searchable(&self) -> Vec<(&str, usize)> {
-        let count = |server: &ServerCatalog| server.usable(Kind::Tools).count();
+        let count = |server: &ServerCatalog| server.searchable().count();
         let searched = self.servers.behind_search();
         searched
             .map(|server| (&*server.member().id, count(server)))

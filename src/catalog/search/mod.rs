@@ -5,44 +5,81 @@ mod query;
 mod thesaurus;
 mod words;
 
-use std::iter::repeat;
-
 use super::Kind;
-use super::items::Item;
-use super::server_catalog::ServerCatalog;
+use super::items::digest;
 use super::servers::Servers;
 use crate::wire::Json;
-use index::{Document, Index};
+use index::Index;
 
-type Tool<'a> = (&'a ServerCatalog, &'a Item);
+/// A copy of the tools that are behind search, for another thread to index.
+pub struct Corpus(Vec<Tool>);
 
-/// Holds the index that its first search builds, so it is replaced when the tools change.
-#[derive(Default)]
-pub struct Search(Option<Index>);
+struct Tool {
+    exposed: String,
+    /// The words of its own names, and of its server's.
+    name: String,
+    server: String,
+    definition: String,
+}
 
-impl Search {
-    /// Best first. A tool that the query names exactly comes before the ranked ones.
-    pub fn best<'a>(&mut self, servers: &'a Servers, query: &str, limit: usize) -> Vec<Tool<'a>> {
-        let tools_of = |server: &'a ServerCatalog| repeat(server).zip(server.usable(Kind::Tools));
-        let tools: Vec<Tool> = servers.behind_search().flat_map(tools_of).collect();
-        let build = || Index::of(tools.iter().map(document));
-        let index = self.0.get_or_insert_with(build);
-        let name = query.trim();
-        let exact = tools.iter().position(|(_, tool)| tool.name == name);
-        let mut ranked = index.rank(&query::concepts(query), limit);
-        ranked.retain(|at| Some(*at) != exact);
-        let best = exact.into_iter().chain(ranked).take(limit);
-        best.map(|at| tools[at]).collect()
+impl Corpus {
+    pub(super) fn of(servers: &Servers) -> Self {
+        let tools = servers.behind_search().flat_map(|server| {
+            let member = server.member();
+            let prefix = member.prefix.as_deref().unwrap_or_default();
+            server.searchable().map(move |tool| Tool {
+                exposed: tool.name.clone(),
+                name: match member.exposure.rename.get(&tool.original) {
+                    Some(renamed) => format!("{} {renamed}", tool.original),
+                    None => tool.original.clone(),
+                },
+                server: format!("{} {prefix}", member.id),
+                definition: server
+                    .definition_text(Kind::Tools, tool)
+                    .unwrap_or("")
+                    .into(),
+            })
+        });
+        Self(tools.collect())
+    }
+
+    /// A hash of all that a corpus depends on.
+    pub(super) fn fingerprint(servers: &Servers) -> u64 {
+        servers.behind_search().fold(0, |so_far, server| {
+            let start = digest((so_far, &server.member().id, &server.member().prefix));
+            (server.searchable()).fold(start, |so_far, tool| {
+                digest((so_far, tool.digest, &tool.name))
+            })
+        })
+    }
+
+    /// This takes a third of a second for 10,000 tools.
+    pub fn index(self) -> SearchIndex {
+        let names = self.0.iter().map(|tool| tool.exposed.clone()).collect();
+        let documents = self.0.into_iter().map(|tool| {
+            let definition = Json::parse(&tool.definition).unwrap_or(Json::EMPTY_OBJECT);
+            index::document(tool.name, tool.server, definition)
+        });
+        SearchIndex {
+            index: Index::of(documents),
+            names,
+        }
     }
 }
 
-fn document((server, tool): &Tool<'_>) -> Document {
-    let (member, definition) = (server.member(), server.definition(Kind::Tools, tool));
-    let name = match member.exposure.rename.get(&tool.original) {
-        Some(renamed) => format!("{} {renamed}", tool.original),
-        None => tool.original.clone(),
-    };
-    let prefix = member.prefix.as_deref().unwrap_or_default();
-    let server = format!("{} {prefix}", member.id);
-    index::document(name, server, definition.unwrap_or(Json::EMPTY_OBJECT))
+pub struct SearchIndex {
+    index: Index,
+    /// The exposed name of each document.
+    names: Vec<String>,
+}
+
+impl SearchIndex {
+    /// Exposed names, best first. A tool that the query names exactly comes before the ranked ones.
+    pub fn best(&self, query: &str, limit: usize) -> Vec<String> {
+        let exact = self.names.iter().position(|name| name == query.trim());
+        let mut ranked = self.index.rank(&query::concepts(query), limit);
+        ranked.retain(|at| Some(*at) != exact);
+        let best = exact.into_iter().chain(ranked).take(limit);
+        best.map(|at| self.names[at].clone()).collect()
+    }
 }

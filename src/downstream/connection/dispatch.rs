@@ -2,16 +2,20 @@
 
 use std::rc::Rc;
 
+use tokio::task::spawn_local;
+use tokio::time::timeout;
+
 use super::pending::{Reply, Waiter, parse_id};
 use super::state::Connection;
 use super::subscriptions;
 use super::throttled_log::excerpt;
+use super::unmatched::BROKEN_REPLY_GRACE;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Delivery, Listener};
 use crate::protocol::ids::OutgoingId;
 use crate::protocol::{code, compose};
 use crate::transcript::{Direction, Event};
-use crate::wire::{Frame, Json, Message, Oversized, Placement};
+use crate::wire::{Frame, Id, Json, Message, Oversized, Placement};
 
 /// Held by a connection's background tasks alone.
 #[derive(Clone)]
@@ -38,6 +42,7 @@ impl Dispatcher {
                 connection.output_log().noise(line);
             }
             Frame::TooLong(oversized) => self.on_oversized(oversized),
+            Frame::BrokenReply(id, text) => self.on_broken_reply(&id, text),
         }
         Delivery::Accepted
     }
@@ -94,10 +99,12 @@ impl Dispatcher {
     fn on_reply(&self, reply: &Message<'_>, placement: Placement) -> Delivery {
         let connection = &self.connection;
         let id = reply.id.and_then(parse_id);
+        id.inspect(|id| connection.unmatched().note_reply(*id));
         let Some(waiter) = id.and_then(|id| connection.pending().remove(id)) else {
-            // An error without an id is about something that we sent, so it is shown as noise.
-            if placement == Placement::Mixed || reply.id.is_none() {
+            if placement == Placement::Mixed {
                 return Delivery::Unexpected;
+            } else if reply.id.is_none() {
+                return self.on_error_without_id(reply).unwrap_or_default();
             }
             connection.record_message(Direction::In, reply.text, None);
             let reason = "no request is waiting for this reply";
@@ -114,6 +121,35 @@ impl Dispatcher {
             false => self.deliver(waiter, Err(&self.invalid_reply(reply))),
         }
         Delivery::Accepted
+    }
+
+    /// `None` if no one request can be meant, and it is then shown as noise.
+    fn on_error_without_id(&self, reply: &Message<'_>) -> Option<Delivery> {
+        let (connection, error) = (&self.connection, reply.error?);
+        let mut open = connection.pending().ids();
+        open.retain(|id| !connection.streams().is_tracked(*id));
+        let id = connection.unmatched().owner_of_error(&open)?;
+        let addressed = compose::error(id, error);
+        Some(self.on_reply(&Message::parse(&addressed).ok()?, Placement::Line))
+    }
+
+    fn on_broken_reply(&self, id: &Id, text: &str) {
+        let connection = &self.connection;
+        let id = Json::parse(id.raw()).and_then(parse_id);
+        let id = id.filter(|id| connection.pending().contains(*id));
+        let Some(id) = id.filter(|id| connection.unmatched().begin_grace(*id)) else {
+            return;
+        };
+        let cause = "its reply is not valid JSON; the call may have run";
+        let hint = "look for NaN, a raw tab or line break, a missing brace or text that is not UTF-8, and report it to the server's author";
+        let quoted = excerpt(text, &connection.context().redactor);
+        let why = Diagnosis::new("invalid-reply", cause, hint).with_evidence([quoted]);
+        let own = self.clone();
+        spawn_local(async move {
+            let _ = timeout(BROKEN_REPLY_GRACE, own.connection.ended()).await;
+            own.connection.unmatched().end_grace(id);
+            own.fail(id, &why);
+        });
     }
 
     fn on_request(&self, id: Json<'_>, request: &Message<'_>) {

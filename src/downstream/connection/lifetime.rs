@@ -16,10 +16,13 @@ use crate::diagnose::{self, Diagnosis, catch_panic};
 use crate::downstream::{ClientState, Context, Delivery, Listener};
 use crate::transcript::Event;
 use crate::transport::{Ending, Link, LinkEvent, Reader, read_into, signal_of};
-use crate::wire::Frame;
+use crate::wire::{Frame, Message};
 
 /// Servers are not read while the host has this much unread.
 pub const HOST_BACKLOG_BYTES: usize = 4 * 1024 * 1024;
+/// The same for a server that has itself added this much in notifications, so that its flood does
+/// not stand before other servers' replies.
+const NOTIFICATION_BACKLOG_BYTES: usize = 64 * 1024;
 /// After this much from one server, the reader yields to the others.
 const YIELD_BYTES: usize = 128 * 1024;
 /// How long the output of a dead server is still read: a grandchild may hold the pipe open.
@@ -85,22 +88,32 @@ impl Background {
     async fn read(self, mut reader: Reader) {
         let framer = self.dispatcher.connection.framer();
         let mut host = self.dispatcher.listener.as_deref().map(Listener::outbox);
-        let mut since_yield = 0;
+        let (mut since_yield, mut notified_bytes) = (0, 0);
         loop {
-            if let Some(outbox) = host.filter(|outbox| outbox.queued_bytes() > HOST_BACKLOG_BYTES) {
+            let backlog = match notified_bytes > NOTIFICATION_BACKLOG_BYTES {
+                true => NOTIFICATION_BACKLOG_BYTES,
+                false => HOST_BACKLOG_BYTES,
+            };
+            if let Some(outbox) = host.filter(|outbox| outbox.queued_bytes() > backlog) {
                 tokio::select! {
                     biased;
                     () = self.exited.cancelled() => host = None,
-                    () = outbox.below(HOST_BACKLOG_BYTES) => {}
+                    () = outbox.below(backlog) => {}
                 }
+            }
+            if host.is_none_or(|outbox| outbox.queued_bytes() <= NOTIFICATION_BACKLOG_BYTES) {
+                notified_bytes = 0;
             }
             let count = read_into(&mut reader, framer, |framer| &mut framer.buffer).await;
             if count == 0 {
                 return self.end_output();
             }
-            framer
-                .borrow_mut()
-                .drain(&mut |frame: Frame<'_>| self.accepts(frame));
+            framer.borrow_mut().drain(&mut |frame: Frame<'_>| {
+                if let Frame::Message(message @ Message { id: None, .. }, _) = frame {
+                    notified_bytes += message.text.len();
+                }
+                self.accepts(frame)
+            });
             since_yield = if count > 4096 { since_yield + count } else { 0 };
             if since_yield >= YIELD_BYTES {
                 since_yield = 0;

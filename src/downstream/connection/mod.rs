@@ -13,6 +13,7 @@ mod pending;
 mod state;
 pub mod subscriptions;
 mod throttled_log;
+mod unmatched;
 
 pub use lifetime::{Client, HOST_BACKLOG_BYTES};
 pub use pending::{Outcome, Reply};

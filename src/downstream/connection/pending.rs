@@ -83,7 +83,8 @@ impl PendingRequests {
 /// Servers that keep ids as strings send ours back in quotes.
 #[inline]
 pub fn parse_id(id: Json<'_>) -> Option<OutgoingId> {
-    id.raw().trim_matches('"').parse().ok().map(OutgoingId)
+    let quoted = || Json::parse(&id.as_str()?)?.as_u64();
+    id.as_u64().or_else(quoted).map(OutgoingId)
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::list_changes::ListChanges;
 use super::listen_streams::ListenStreams;
 use super::output::OutputLog;
 use super::pending::{Outcome, PendingRequests, Waiter};
+use super::unmatched::Unmatched;
 use crate::diagnose::{Diagnosis, Output};
 use crate::downstream::Context;
 use crate::protocol::ids::{CallId, ConnectionId, OutgoingId};
@@ -53,6 +54,7 @@ pub struct Connection {
     outbox: Rc<Outbox>,
     framer: Rc<RefCell<Framer>>,
     pending: RefCell<PendingRequests>,
+    unmatched: RefCell<Unmatched>,
     streams: ListenStreams,
     list_changes: ListChanges,
     output: Rc<OutputLog>,
@@ -84,6 +86,7 @@ impl Connection {
             outbox: Outbox::start(writer),
             framer: Rc::default(),
             pending: RefCell::default(),
+            unmatched: RefCell::default(),
             streams: ListenStreams::default(),
             list_changes: ListChanges::default(),
             output: OutputLog::new(server_id, &context.redactor),
@@ -125,6 +128,11 @@ impl Connection {
     /// Whether the server has this capability.
     pub fn declares(&self, path: &[&str]) -> bool {
         self.initialize_result().declares(path)
+    }
+
+    /// The first revision had no way to declare them.
+    pub fn has_completions(&self) -> bool {
+        self.declares(&["completions"]) || self.initialize_result().version == "2024-11-05"
     }
 
     #[inline]
@@ -207,6 +215,7 @@ impl Connection {
     pub fn send(&self, line: &str) {
         if self.outbox.queued_bytes() <= MAX_QUEUED_BYTES_WITH_REPLIES {
             self.echoes.borrow_mut().record(line);
+            self.unmatched().note_notification(self.last_sent());
             self.write(&Splice::new(line), None);
         } else {
             let reason = "the server is not reading its input";
@@ -284,6 +293,11 @@ impl Connection {
     #[inline]
     pub(super) fn pending(&self) -> std::cell::RefMut<'_, PendingRequests> {
         self.pending.borrow_mut()
+    }
+
+    #[inline]
+    pub(super) fn unmatched(&self) -> std::cell::RefMut<'_, Unmatched> {
+        self.unmatched.borrow_mut()
     }
 
     pub(super) fn streams(&self) -> &ListenStreams {

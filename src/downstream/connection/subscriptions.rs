@@ -28,7 +28,7 @@ const DETACHED_TIMEOUT: Duration = Duration::from_secs(60);
 pub fn subscribe(connection: &Rc<Connection>, topic: &Topic) -> LocalBoxFuture<'static, Outcome> {
     let done = || Ok(Reply::Result("{}".to_owned()));
     if connection.era() == Era::Legacy {
-        return match topic.legacy_params() {
+        return match legacy_params(connection, topic) {
             Some(params) => connection
                 .request("resources/subscribe", &params)
                 .boxed_local(),
@@ -59,7 +59,7 @@ pub fn subscribe(connection: &Rc<Connection>, topic: &Topic) -> LocalBoxFuture<'
 
 pub fn unsubscribe(connection: &Rc<Connection>, topic: &Topic) {
     connection.streams().remove(topic);
-    if let (Era::Legacy, Some(params)) = (connection.era(), topic.legacy_params()) {
+    if let (Era::Legacy, Some(params)) = (connection.era(), legacy_params(connection, topic)) {
         detach(connection.request("resources/unsubscribe", &params));
     }
 }
@@ -83,7 +83,11 @@ pub(super) fn replay_lines(connection: &Connection, state: &ClientState) -> Vec<
     let topics = state.active_topics().into_iter();
     log_level_request(connection, state.log_level())
         .into_iter()
-        .chain(topics.filter_map(|topic| Some(("resources/subscribe", topic.legacy_params()?))))
+        .chain(
+            topics.filter_map(|topic| {
+                Some(("resources/subscribe", legacy_params(connection, &topic)?))
+            }),
+        )
         .map(|(method, params)| compose::request(connection.pending().next_id(), method, params))
         .collect()
 }
@@ -119,6 +123,15 @@ pub(super) fn on_notification(
     Some(Delivery::Accepted)
 }
 
+/// A host with a direct connection would not subscribe to a server that has not declared it.
+fn takes_subscriptions(connection: &Connection) -> bool {
+    connection.declares(&["resources", "subscribe"])
+}
+
+fn legacy_params(connection: &Connection, topic: &Topic) -> Option<String> {
+    (topic.legacy_params()).filter(|_| takes_subscriptions(connection))
+}
+
 fn log_level_request(
     connection: &Connection,
     level: Option<LogLevel>,
@@ -133,6 +146,7 @@ fn log_level_request(
 
 fn listen_filter(connection: &Connection, topic: &Topic) -> Option<String> {
     let members = match topic {
+        Topic::Resource(_) if !takes_subscriptions(connection) => return None,
         Topic::Resource(uri) => format!(r#""resourceSubscriptions":[{}]"#, quote(uri)),
         Topic::Task(id) => format!(r#""taskIds":[{}]"#, quote(id)),
         Topic::ListChanges => ["tools", "prompts", "resources"]

@@ -29,7 +29,7 @@ use crate::config::{self, Launch};
 use crate::diagnose::{self, Diagnosis, Retry, catch_panic};
 use crate::transcript::Event;
 use refresh::Publisher;
-use restart_policy::{Backoff, Failure, PAUSE, Restart};
+use restart_policy::{Backoff, CRASH_LOOP, Failure, PAUSE, Restart};
 use usage::Drain;
 
 /// How long a removed or replaced server may go without progress on its calls and tasks.
@@ -292,11 +292,22 @@ impl Supervisor {
             Restart::After(delay) => (down, Some(delay)),
             Restart::OnDemand => (down, None),
             Restart::CrashLoop => {
-                let count = self.backoff.failures_in_a_row();
+                // A count that went on rising would have each further failure logged.
+                let count = self.backoff.failures_in_a_row().min(CRASH_LOOP);
                 why.cause += &format!("; it failed {count} times in a row, so restarts are paused");
-                why.hint += "; a call tries it again after 30 s, and a change to its entry at once";
+                // What it depends on may come up later, and it may have no tool to call.
+                let has_never_started = failure == Failure::Start
+                    && self.server.status().failed_starts + 1 >= self.generation;
+                why.hint += match has_never_started {
+                    true => {
+                        "; it is tried again every 30 s, and after a change to its entry at once"
+                    }
+                    false => {
+                        "; a call tries it again after 30 s, and a change to its entry at once"
+                    }
+                };
                 let until = Instant::now() + PAUSE;
-                (State::Paused { until }, None)
+                (State::Paused { until }, has_never_started.then_some(PAUSE))
             }
         };
         let needs_login = why.retry == Retry::AfterLogin;
@@ -434,14 +445,13 @@ mod tests {
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]
-    async fn a_server_that_never_starts_is_paused_until_it_is_asked_for() {
+    async fn a_server_that_never_starts_is_paused_and_tried_again_after_each_pause() {
         let home = tempfile::tempdir().unwrap();
         let (server, launches) = spawn(&home, |_| Some(Diagnosis::new("exited", "it exited", "")));
-        sleep(PAUSE * 10).await;
+        sleep(PAUSE).await;
         assert!(matches!(server.state(), State::Paused { .. }) && launches.get() == 5);
-        server.request_start();
         sleep(PAUSE * 10).await;
-        assert_eq!(launches.get(), 6);
+        assert_eq!(launches.get(), 15);
         server.retire();
         assert!(matches!(server.state(), State::Stopped));
     }

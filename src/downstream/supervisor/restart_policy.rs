@@ -6,7 +6,8 @@ use crate::diagnose::Retry;
 
 /// The delay after each failure in a row. One more failure is a crash loop.
 const DELAYS_MS: [u64; 4] = [100, 500, 1500, 4000];
-/// How long a crash loop refuses calls, and how often a remote server is tried once it is down.
+pub const CRASH_LOOP: usize = DELAYS_MS.len() + 1;
+/// How long a crash loop refuses calls, and how often a server is tried that is remote or never started.
 pub const PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,6 +19,11 @@ const MAX_ROUNDS: u32 = 100;
 /// A server that asks for a retry and nothing else is shedding load, so each round waits longer.
 const DELAY_PER_ROUND: Duration = Duration::from_millis(20);
 
+/// Accepting a URL only opens it. The user then needs time in the browser.
+const URL_DELAY_PER_ROUND: Duration = Duration::from_millis(500);
+const MAX_URL_DELAY: Duration = Duration::from_secs(5);
+const ACCEPTED: &str = r#"{"action":"accept"}"#;
+
 pub struct InputRetries {
     calls: HashMap<CallId, Retry>,
     scheduler: Scheduler,
@@ -30,13 +35,38 @@ struct Retry {
     request: String,
     rounds: u32,
     request_state: Option<String>,
-    /// Each key of `inputRequests` as JSON, with our request and the host's answer.
-    inputs: Vec<(String, ServerRequestId, Option<String>)>,
+    inputs: Vec<InputRequest>,
+    /// The URL elicitations that the user has accepted, which are not put to them again.
+    accepted_urls: Vec<String>,
     _delay: Option<Scheduled>,
+}
+
+struct InputRequest {
+    /// Its key in `inputRequests`, as JSON.
+    key: String,
+    /// `None` if the host is not asked.
+    ours: Option<ServerRequestId>,
+    url: Option<String>,
+    answer: Option<String>,
+}
+
+impl Retry {
+    fn is_complete(&self) -> bool {
+        self.inputs.iter().all(|input| input.answer.is_some())
+    }
+
+    fn schedule(&mut self, call: CallId, scheduler: &Scheduler) {
+        let delay = match self.accepted_urls.is_empty() {
+            true => DELAY_PER_ROUND * self.rounds,
+            false => (URL_DELAY_PER_ROUND * self.rounds).min(MAX_URL_DELAY),
+        };
+        self._delay = Some(scheduler.after(delay, Event::RetryDue(call)));
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Input {
+    /// More answers are to come, or the retry is due later.
     Incomplete,
     Complete,
 }
@@ -61,7 +91,10 @@ impl InputRetries {
     #[inline]
     pub fn remove(&mut self, call: CallId) -> impl Iterator<Item = ServerRequestId> + use<> {
         let inputs = self.calls.remove(&call).map(|retry| retry.inputs);
-        inputs.unwrap_or_default().into_iter().map(|(_, id, _)| id)
+        inputs
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(|input| input.ours)
     }
 
     pub fn ask_host(
@@ -86,6 +119,27 @@ impl InputRetries {
             return Err(Diagnosis::new("cannot-ask", cause, hint));
         }
         for (key, wanted) in wanted {
+            let params = wanted.get("params").filter(|params| params.is_object());
+            let is_url = |params: &Json<'_>| params.get("mode").is_some_and(|mode| mode.is("url"));
+            let url = params
+                .filter(is_url)
+                .and_then(|it| it.text("url"))
+                .map(String::from);
+            let mut input = InputRequest {
+                key: key.to_string(),
+                ours: None,
+                url,
+                answer: None,
+            };
+            if input
+                .url
+                .as_ref()
+                .is_some_and(|url| retry.accepted_urls.contains(url))
+            {
+                input.answer = Some(ACCEPTED.to_owned());
+                retry.inputs.push(input);
+                continue;
+            }
             let request = ServerRequest {
                 from: Rc::clone(&call.to.connection),
                 id: Id::new(key),
@@ -95,20 +149,18 @@ impl InputRetries {
                 task: None,
             };
             let ours = requests.send(request, wanted.raw().len(), session, |ours| {
-                let params = wanted.get("params").filter(|params| params.is_object());
                 let params =
                     translate::from_input_request(params.unwrap_or(Json::EMPTY_OBJECT), ours);
                 compose::request(ours, &wanted.text("method").unwrap_or_default(), params)
             });
-            retry.inputs.push((key.to_string(), ours, None));
+            input.ours = Some(ours);
+            retry.inputs.push(input);
         }
         let state = reply.request_state.filter(|state| !state.is_null());
         retry.request_state = state.map(|state| state.to_string());
-        let delay = || {
-            self.scheduler
-                .after(DELAY_PER_ROUND * retry.rounds, Event::RetryDue(call.id))
-        };
-        retry._delay = retry.inputs.is_empty().then(delay);
+        if retry.is_complete() {
+            retry.schedule(call.id, &self.scheduler);
+        }
         Ok(())
     }
 
@@ -125,16 +177,22 @@ impl InputRetries {
             let hint = "try again, and answer its question";
             return Err(Diagnosis::new("input-refused", cause, hint));
         };
-        let mut progress = Input::Complete;
-        let retry = self.calls.get_mut(&call).into_iter();
-        for (_, request, answer) in retry.flat_map(|retry| &mut retry.inputs) {
-            if *request == id {
-                *answer = Some(result.to_string());
-            } else if answer.is_none() {
-                progress = Input::Incomplete;
-            }
+        let Some(retry) = self.calls.get_mut(&call) else {
+            return Ok(Input::Incomplete);
+        };
+        let is_accepted = result.get("action").is_some_and(|it| it.is("accept"));
+        if let Some(input) = retry.inputs.iter_mut().find(|input| input.ours == Some(id)) {
+            input.answer = Some(result.to_string());
+            input.url.take_if(|_| !is_accepted);
+            retry.accepted_urls.extend(input.url.clone());
         }
-        Ok(progress)
+        if !retry.is_complete() {
+            return Ok(Input::Incomplete);
+        } else if retry.inputs.iter().all(|input| input.url.is_none()) {
+            return Ok(Input::Complete);
+        }
+        retry.schedule(call, &self.scheduler);
+        Ok(Input::Incomplete)
     }
 
     /// The request again, with the answers and the server's state.
@@ -143,7 +201,7 @@ impl InputRetries {
         let request = Message::parse(&retry.request).ok()?;
         let (params, mut edits) = (request.params?, Splice::new(request.text));
         let inputs = retry.inputs.drain(..);
-        let answers = inputs.filter_map(|(key, _, answer)| Some(format!("{key}:{}", answer?)));
+        let answers = inputs.filter_map(|input| Some(format!("{}:{}", input.key, input.answer?)));
         let answers = answers.collect::<Vec<String>>().join(",");
         if !answers.is_empty() {
             edits.set(params, "inputResponses", format!("{{{answers}}}"));
@@ -243,5 +301,35 @@ mod tests {
             retry["params"],
             json!({"inputResponses": {"a": {"n": 1}, "b": {"n": 2}}, "requestState": "s"})
         );
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn an_accepted_url_is_not_asked_again_and_its_retries_slow_down() {
+        let mut host = TestHost::new(Era::Legacy);
+        let capabilities = json!({"elicitation": {"url": {}}});
+        let (key, _) = host.request("initialize", json!({"capabilities": capabilities}));
+        host.session.cancel(key);
+        let (to, _open) = destination(Era::Modern).await;
+        let (id, mut requests) = (host.call(&to), ServerRequests::default());
+        let mut retries = InputRetries::new(&host.events.scheduler);
+        retries.track(id, compose::request(1, "tools/call", "{}"));
+        let params = json!({"mode": "url", "url": "https://example.com/a", "message": "Sign in"});
+        let wanted = json!({"a": {"method": "elicitation/create", "params": params}});
+        let result = json!({"resultType": "input_required", "inputRequests": wanted});
+        let reply = message(json!({"id": 1, "result": result}));
+        for round in 1..=3 {
+            let call = host.calls.get(id).unwrap();
+            (retries.ask_host(call, &reply, &mut requests, &mut host.session)).unwrap();
+            if round == 1 {
+                let yes = message(json!({"id": 1, "result": {"action": "accept"}}));
+                let input = retries.on_input(id, ServerRequestId(1), &yes);
+                assert_eq!(input, Ok(Input::Incomplete));
+            }
+            let (wait, early) = (URL_DELAY_PER_ROUND * round, Duration::from_millis(50));
+            assert_eq!(host.events.within(wait - early).await, []);
+            assert_eq!(host.events.within(early).await, [Event::RetryDue(id)]);
+            assert!(retries.take_retry(id).unwrap().contains(ACCEPTED));
+        }
+        assert_eq!(host.received.take().await.len(), 1);
     }
 }

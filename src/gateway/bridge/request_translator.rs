@@ -32,11 +32,22 @@ impl RequestTranslator {
         let has_state = request.request_state.is_some_and(|state| !state.is_null());
         match (open.era, to.connection.era()) {
             (Era::Modern, Era::Modern) => {}
-            (Era::Legacy, Era::Legacy) if !open.has_protocol_fields => {}
+            (Era::Legacy, Era::Legacy) => {
+                if open.has_protocol_fields {
+                    translate::strip_hop_meta(request, edits);
+                }
+                if let Some(params) = request.params.filter(|_| open.is_task_call)
+                    && !to
+                        .connection
+                        .declares(&["tasks", "requests", "tools", "call"])
+                {
+                    edits.remove(params, &["task"]);
+                }
+            }
             // A legacy server issues no state, so sending this on would run the call again.
             (Era::Modern, Era::Legacy) if has_state => return Err(unknown_state()),
-            (era, Era::Legacy) => {
-                translate::request_to_legacy(request, era, edits);
+            (Era::Modern, Era::Legacy) => {
+                translate::request_to_legacy(request, edits);
                 // The server has one level, which must admit what any request wants.
                 if let Some(level) = open.log_level
                     && to

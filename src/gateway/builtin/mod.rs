@@ -1,8 +1,11 @@
 //! The tools that the gateway itself offers: status, search, and the call of a found tool.
 
+mod indexer;
+
 use serde_json::json;
 
-use super::routing::{Routable, Routed, Router, Wait};
+pub use self::indexer::Indexer;
+use super::routing::{Routable, Routed, Router};
 use super::session::Answer;
 use super::status::Snapshot;
 use crate::catalog::{Catalog, ServerKey};
@@ -90,19 +93,22 @@ pub fn status(snapshot: &Snapshot, instructions: Option<String>, redactor: &Reda
     structured(&redactor.text(&text), &redactor.json(&data.to_string()))
 }
 
-/// It waits until the catalog `is_whole`, which it is after the start-up.
-pub fn search(catalog: &mut Catalog, is_whole: bool, request: &Message<'_>) -> Routed<String> {
+/// The query and the limit of a search.
+pub fn search_arguments(request: &Message<'_>) -> Result<(String, usize), Answer> {
     let arguments = arguments_of(request);
     let query = arguments
         .text("query")
         .filter(|query| !query.trim().is_empty());
     let query =
         query.ok_or_else(|| Answer::failure("Give a `query`: the task, in a few words."))?;
-    is_whole.then_some(()).ok_or(Wait::Startup)?;
     let limit = arguments.get("limit").and_then(Json::as_u64);
     let limit = limit.unwrap_or(DEFAULT_MATCHES).clamp(1, MAX_MATCHES);
-    let found = format!(r#"{{"tools":{}}}"#, catalog.search(&query, limit as usize));
-    Ok(structured(&found, &found))
+    Ok((query.into_owned(), limit as usize))
+}
+
+pub fn search_result(catalog: &Catalog, names: &[String]) -> String {
+    let found = format!(r#"{{"tools":{}}}"#, catalog.found(names));
+    structured(&found, &found)
 }
 
 /// Edits the request into a call of the tool that it names, and returns that tool's server.
@@ -121,6 +127,10 @@ pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey
     }
     let route = router.catalog.tool(&name);
     let route = route.ok_or_else(|| router.missing("tool", &name, Answer::failure))?;
+    if route.is_app_only {
+        let why = format!("`{name}` is for its server's app alone, and cannot be run here.");
+        return Err(Answer::Failure(why).into());
+    }
     // The host approves listed tools one by one, which this must not get around.
     if route.listed {
         let why = format!("`{name}` is in the list of tools. Call it directly.");

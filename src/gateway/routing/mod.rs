@@ -1,6 +1,8 @@
 //! Between the host and the servers: where a request goes, and the way back for what they send.
 
 mod calls;
+mod content_blocks;
+mod elicitation;
 mod notifications;
 mod replies;
 mod routable;
@@ -12,10 +14,11 @@ mod tasks;
 mod waiting;
 
 pub use calls::{Call, CallState, Calls, Destination, name_of};
+pub use elicitation::with_asker;
 pub use notifications::Relay;
 pub use replies::translate_reply;
 pub use routable::{Routable, required};
-pub use route::{Routed, Router, Unrouted, unknown_method};
+pub use route::{Routed, Router, Unrouted, find_resource, unknown_method};
 pub use server_requests::{Origin, ServerRequest, ServerRequests};
 pub use task_list::list_tasks;
 pub use tasks::Tasks;

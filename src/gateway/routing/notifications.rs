@@ -2,7 +2,7 @@
 
 use super::calls::Calls;
 use super::tasks::Tasks;
-use crate::catalog::ServerKey;
+use crate::catalog::{ServerKey, percent_decoded};
 use crate::downstream::{Connection, Delivery, Topic};
 use crate::gateway::session::{Session, Subscriber, Subscriptions};
 use crate::protocol::{Era, LogLevel, meta, translate};
@@ -67,10 +67,15 @@ impl Relay<'_> {
     pub fn resource_update(self, subscriptions: &Subscriptions) -> Option<Delivery> {
         let written = self.message.param("uri")?;
         let uri = written.as_str()?;
+        let decoded = percent_decoded(&uri);
         Some(self.to_subscribers(subscriptions, written, |subscriber| {
             let parts = subscriber.topics.iter().filter_map(|entry| match entry {
                 (exposed, (server, Topic::Resource(own))) if *server == self.server => {
-                    Some((exposed, part_of(own, &uri)?))
+                    let rest = part_of(own, &uri);
+                    Some((
+                        exposed,
+                        rest.or_else(|| part_of(&percent_decoded(own), &decoded))?,
+                    ))
                 }
                 _ => None,
             });

@@ -1,6 +1,7 @@
 //! The edits that a server's reply needs on its way to the host.
 
 use super::calls::Call;
+use super::content_blocks;
 use super::tasks::Tasks;
 use crate::catalog::Catalog;
 use crate::gateway::session::Method;
@@ -11,7 +12,7 @@ use crate::wire::{Message, Splice};
 pub fn translate_reply(
     reply: &Message<'_>,
     call: &Call,
-    host: Era,
+    (host, revision): (Era, &str),
     tasks: &mut Tasks,
     catalog: &mut Catalog,
     edits: &mut Splice<'_>,
@@ -24,6 +25,10 @@ pub fn translate_reply(
     }
     if let Some(result) = reply.result {
         catalog.expose_uris(call.to.key, result, edits);
+        if host == Era::Legacy && content_blocks::lacks_some(revision) {
+            let expose = |uri: &str| catalog.expose_uri(call.to.key, uri);
+            content_blocks::downgrade(result, revision, expose, edits);
+        }
         // A modern task carries its tool's result.
         if call.method == Method::OtherTask
             && let Some(inner) = result.get("result")

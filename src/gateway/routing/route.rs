@@ -9,7 +9,8 @@ use super::calls::{Calls, Destination};
 use super::routable::{Routable, required};
 use super::tasks::Tasks;
 use super::waiting::{Wait, Waited};
-use crate::catalog::{Catalog, ServerKey};
+use crate::catalog::{Catalog, Kind, ServerKey};
+use crate::config::Launch;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Server, State};
 use crate::gateway::servers::{ServerRegistry, Slot, Startup};
@@ -74,7 +75,7 @@ impl Router<'_> {
     /// The server and its own URI.
     pub fn resource(&self, request: &mut Routable<'_>) -> Routed<(ServerKey, String)> {
         let (written, uri) = request.required_uri()?;
-        let Some((server, original)) = self.catalog.resource(&uri) else {
+        let Some((server, original)) = find_resource(self.catalog, self.servers, &uri) else {
             let code = match request.era {
                 Era::Legacy => code::RESOURCE_NOT_FOUND,
                 Era::Modern => code::INVALID_PARAMS,
@@ -209,6 +210,30 @@ impl Router<'_> {
         server.request_start();
         wait.into()
     }
+}
+
+/// The server and its own URI. One that nothing lists goes to the only server that has resources,
+/// not counting geek-memo, which lists all of its own.
+pub fn find_resource(
+    catalog: &Catalog,
+    servers: &ServerRegistry,
+    uri: &str,
+) -> Option<(ServerKey, String)> {
+    let has_resources = |server: &Rc<Server>| match server.connection() {
+        _ if matches!(server.config().launch, Launch::Memo { .. }) => false,
+        Some(connection) => connection.declares(&["resources"]),
+        None => server.status().listing.as_ref().is_some_and(|listing| {
+            [Kind::Resources, Kind::Templates]
+                .iter()
+                .any(|kind| !listing.items(*kind).is_empty())
+        }),
+    };
+    catalog.resource(uri).or_else(|| {
+        let slots = servers.slots().iter();
+        let mut candidates = slots.filter(|slot| slot.server().is_some_and(has_resources));
+        let only = candidates.next().filter(|_| candidates.next().is_none())?;
+        Some((only.key(), uri.to_owned()))
+    })
 }
 
 pub fn unknown_method(request: &Message<'_>) -> Answer {

@@ -16,7 +16,8 @@ pub enum Answer {
     Error(String),
     /// An error's code and message.
     Refusal(i64, String),
-    /// An `isError` result for a tool call, which the model can read. Otherwise an internal error.
+    /// An `isError` result for a tool call, which the model can read. For a task or any other
+    /// request, an internal error.
     Failure(String),
 }
 
@@ -62,7 +63,7 @@ impl Answer {
             }
             Self::Error(error) => compose::error(id, error),
             Self::Refusal(code, message) => compose::refusal(id, code, &redactor.text(&message)),
-            Self::Failure(text) if request.method == Method::CallTool => {
+            Self::Failure(text) if request.method == Method::CallTool && !request.is_task_call => {
                 let result = compose::text_result(&redactor.text(&text), r#","isError":true"#);
                 Self::Result(result).into_reply(request, redactor)
             }

@@ -5,7 +5,7 @@ use super::results::negotiated_version;
 use crate::downstream::ClientHello;
 use crate::known_hosts::Host;
 use crate::protocol::capabilities::ClientCapabilities;
-use crate::protocol::{Era, meta};
+use crate::protocol::{Era, LATEST_LEGACY, meta};
 use crate::wire::{Json, Message};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub struct Handshake {
     era: Era,
     capabilities: ClientCapabilities,
     host: Option<&'static Host>,
+    /// From `initialize`.
+    revision: Option<&'static str>,
 }
 
 impl Handshake {
@@ -49,6 +51,11 @@ impl Handshake {
     /// Some clients insist on getting the result of `initialize` before anything else.
     pub fn awaits_result(&self) -> bool {
         matches!(self.phase, Phase::Initializing | Phase::Pipelining)
+    }
+
+    #[inline]
+    pub fn revision(&self) -> &'static str {
+        self.revision.unwrap_or(LATEST_LEGACY)
     }
 
     pub fn host(&self) -> Option<&'static Host> {
@@ -73,6 +80,7 @@ impl Handshake {
             let own = Json::parse(hello.capabilities()).unwrap_or(Json::EMPTY_OBJECT);
             self.capabilities = ClientCapabilities::of(own);
             (self.era, self.host) = (era, hello.host());
+            self.revision = Some(negotiated_version(request));
         }
         self.phase = match (method, self.phase) {
             (Method::Initialize, Phase::Operating | Phase::Pipelining) => Phase::Pipelining,

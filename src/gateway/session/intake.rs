@@ -172,6 +172,7 @@ fn read_request(
         progress_token: fields.progress_token.map(Id::new),
         had_progress: false,
         has_protocol_fields: fields.version.is_some(),
+        is_task_call: era == Era::Legacy && message.task.is_some_and(Json::is_object),
         log_level: fields.log_level.and_then(LogLevel::parse),
         capabilities,
         stage: Stage::Received,

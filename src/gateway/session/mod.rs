@@ -104,6 +104,12 @@ impl Session {
         self.handshake.capabilities()
     }
 
+    /// The revision of its legacy requests.
+    #[inline]
+    pub fn revision(&self) -> &'static str {
+        self.handshake.revision()
+    }
+
     /// `None` for one that is not in the table, and before the handshake.
     pub fn host(&self) -> Option<&'static Host> {
         self.handshake.host()

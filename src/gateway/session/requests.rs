@@ -22,6 +22,8 @@ pub struct Request {
     pub progress_token: Option<Id>,
     pub had_progress: bool,
     pub has_protocol_fields: bool,
+    /// A legacy call that asks for a task, and so cannot take a tool's result.
+    pub is_task_call: bool,
     /// A modern request's own.
     pub log_level: Option<LogLevel>,
     pub capabilities: ClientCapabilities,

@@ -340,7 +340,14 @@ fn capabilities() -> Value {
 /// An answer repeats its request, so that a server can tell whether it got the right one.
 fn answer(method: &str, params: &Value) -> Value {
     match method {
-        "elicitation/create" => json!({"action": "accept", "content": {"for": params["message"]}}),
+        "elicitation/create" => {
+            let (_asker, text) = params["message"]
+                .as_str()
+                .unwrap()
+                .split_once("] ")
+                .unwrap();
+            json!({"action": "accept", "content": {"for": text}})
+        }
         "roots/list" => json!({"roots": []}),
         "ping" => json!({}),
         _ => panic!("nobody expects {method}"),

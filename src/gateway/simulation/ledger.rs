@@ -29,6 +29,8 @@ impl Totals {
             "update",
             "duplicate subscribe",
             "abandoned call",
+            "broken reply",
+            "null id",
             "task",
             "task result",
             "poll after an edit",

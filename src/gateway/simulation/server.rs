@@ -227,6 +227,19 @@ impl Server {
             let mut ledger = world.ledger.borrow_mut();
             ledger.abandoned.extend(arguments["mark"].as_u64());
             return ledger.totals.note("abandoned call");
+        } else if world.fault(60) {
+            world.ledger.borrow_mut().totals.note("broken reply");
+            let tail = [r#"{"mean":NaN}}"#, "{}", "{\"a\":\"\t\"}}"][world.below(3)];
+            return self.write(format!(
+                "\n{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{tail}\n"
+            ));
+        } else if world.fault(60) {
+            // It fails its call only if no other can be meant.
+            let mut ledger = world.ledger.borrow_mut();
+            ledger.abandoned.extend(arguments["mark"].as_u64());
+            ledger.totals.note("null id");
+            drop(ledger);
+            return self.refuse(&Value::Null, "no id");
         } else if world.fault(20) {
             world.until_faults_stop().await;
         }
@@ -271,7 +284,8 @@ impl Server {
         if self.is_modern && result["resultType"].is_null() {
             result["resultType"] = "complete".into();
         }
-        self.send(json!({"id": id, "result": result}));
+        let as_float = id.as_f64().filter(|_| self.world.fault(10));
+        self.send(json!({"id": as_float.map_or(id.clone(), Value::from), "result": result}));
     }
 
     fn refuse(&self, id: &Value, message: &str) {

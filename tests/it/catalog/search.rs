@@ -129,3 +129,29 @@ fn a_call_through_search_can_be_cancelled() {
         call["id"]
     );
 }
+
+#[test]
+fn a_tool_for_an_app_alone_is_listed_for_the_host_and_kept_from_the_model() {
+    let sandbox = Sandbox::new();
+    let tools = [
+        ("refresh_chart", json!(["app"])),
+        ("draw_chart", json!(["model", "app"])),
+    ];
+    let tools = tools.map(|(name, visibility)| {
+        merged(
+            described(name, "A chart"),
+            json!({"_meta": {"ui": {"visibility": visibility}}}),
+        )
+    });
+    let server = sandbox.add_with("a", with_definitions(tools), searched());
+    let mut host = sandbox.host();
+    assert_eq!(host.names("tools"), ["a_refresh_chart"]);
+    for query in ["chart", "a_refresh_chart"] {
+        assert_eq!(found(&mut host, query), ["a_draw_chart"]);
+    }
+    let refusal = call_through(&mut host, "a_refresh_chart", json!({})).failure();
+    assert_mentions(&refusal, &["app alone"]);
+    let near_miss = call_through(&mut host, "a_refresh_chort", json!({})).failure();
+    assert!(!near_miss.contains("a_refresh_chart") && server.received("tools/call").is_empty());
+    assert_eq!(reached(&mut host, "a_refresh_chart"), "a/refresh_chart");
+}

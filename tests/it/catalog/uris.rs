@@ -70,3 +70,47 @@ fn a_uri_that_could_be_either_servers_is_sent_to_neither() {
             .all(|server| server.received("resources/read").is_empty())
     );
 }
+
+#[test]
+fn a_uri_is_routed_however_it_is_percent_encoded() {
+    let sandbox = Sandbox::new();
+    let own = Spec::default()
+        .with_resource("r", "file:///my notes.md")
+        .with_resource("s", "file:///c%3A/caf%c3%a9")
+        .with_template("t", "file:///笔记/{id}");
+    let server = sandbox.add("a", own);
+    sandbox.add("b", Spec::default().with_resource("r", "file:///other"));
+    let mut host = sandbox.host();
+    let uris = [
+        "file:///my%20notes.md",
+        "file:///c:/café",
+        "file:///%E7%AC%94%E8%AE%B0/7",
+    ];
+    for (count, uri) in (1..).zip(uris) {
+        host.read(uri);
+        assert_eq!(
+            server.wait_for("resources/read", count)["params"]["uri"],
+            uri
+        );
+    }
+    host.request("resources/subscribe", json!({"uri": uris[0]}));
+    let update = json!({"uri": "file:///my notes.md"});
+    host.run(
+        "a_run",
+        [Step::Notify(
+            "notifications/resources/updated".into(),
+            update,
+        )],
+    );
+    let update = host.expect("notifications/resources/updated");
+    assert_eq!(update["params"]["uri"], uris[0]);
+}
+
+#[test]
+fn an_unlisted_uri_goes_to_the_only_server_that_has_resources() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", Spec::default());
+    sandbox.add("b", Spec::default().with_capabilities(json!({"tools": {}})));
+    sandbox.host().read("unlisted://1");
+    assert_eq!(server.received("resources/read").len(), 1);
+}

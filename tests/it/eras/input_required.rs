@@ -53,7 +53,7 @@ fn a_prompt_may_ask_too() {
     let (_sandbox, _, mut host) = one_server(Era::Legacy, spec);
     let request = host.send("prompts/get", json!({"name": "a_p"}));
     let server_request = host.expect(ELICIT);
-    assert_eq!(server_request["params"]["message"], "Who?");
+    assert_eq!(server_request["params"]["message"], "[a] Who?");
     host.answer(&server_request, json!({"action": "decline"}));
     assert_eq!(
         host.reply(request).result()["answers"],
@@ -152,13 +152,13 @@ fn an_elicitation_by_url_gets_the_id_that_the_legacy_era_requires() {
 }
 
 #[test]
-fn a_modern_host_gets_it_untouched_and_makes_its_own_retry() {
+fn a_modern_host_gets_it_as_it_is_and_makes_its_own_retry() {
     let (_sandbox, server, mut host) = one_server(Era::Modern, Spec::of(Era::Modern));
     let asked = host.run("a_run", [Step::elicit("Who?")]);
     assert_eq!(asked.result()["resultType"], "input_required");
     assert_eq!(
         asked.result()["inputRequests"]["q0"]["params"]["message"],
-        "Who?"
+        "[a] Who?"
     );
     let state = &asked.result()["requestState"];
     let retry = json!({"requestState": state, "inputResponses": {"q0": {"action": "accept"}}});

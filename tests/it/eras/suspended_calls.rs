@@ -123,7 +123,7 @@ fn a_retry_without_the_answer_is_asked_again() {
     let call = host.start_with("a_run", [Step::elicit("Who?")], retry(&again, by_message));
     assert_eq!(
         host.reply(call).structured()["answers"][0]["content"]["name"],
-        "Who?"
+        "[a] Who?"
     );
 }
 
@@ -151,7 +151,7 @@ fn a_server_request_goes_to_the_oldest_open_call_that_can_take_it() {
     let retried = host.start_with("a_run", [Step::wait_for("go")], retry(&asked, by_message));
     assert_eq!(
         host.reply(asking).structured()["answers"][0]["content"]["name"],
-        "Who?"
+        "[a] Who?"
     );
     sandbox.open_gate("go");
     assert_eq!(host.reply(retried).text(), "done");

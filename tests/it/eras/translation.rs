@@ -114,10 +114,10 @@ fn a_legacy_host_is_not_sent_what_only_the_modern_era_allows() {
 #[test]
 fn a_missing_resource_has_the_code_of_the_hosts_era() {
     for (host_era, server_era) in PAIRS {
-        let (_sandbox, _, mut host) = one_server(
-            host_era,
-            Spec::of(server_era).with_template("t", "x://{name}"),
-        );
+        let sandbox = Sandbox::new();
+        sandbox.add("a", Spec::of(server_era).with_template("t", "x://{name}"));
+        sandbox.add("b", Spec::default());
+        let mut host = sandbox.host_of(host_era);
         let expected = if host_era == Era::Legacy {
             -32002
         } else {
@@ -197,5 +197,46 @@ fn an_app_passes_through_every_pair() {
             }
         };
         assert_eq!(offered["extensions"], apps);
+    }
+}
+
+#[test]
+fn an_old_host_gets_only_the_blocks_that_its_revision_has() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    let link = json!({"type": "resource_link", "name": "log", "uri": "x://log"});
+    let audio = json!({"type": "audio", "mimeType": "audio/wav", "data": "AAAA"});
+    for (revision, types) in [
+        ("2024-11-05", ["text", "resource"]),
+        ("2025-03-26", ["text", "audio"]),
+        ("2025-06-18", ["resource_link", "audio"]),
+    ] {
+        let mut host = sandbox.serve(Era::Legacy);
+        host.initialize(revision);
+        let reply = host.run("a_run", [Step::result(json!({"content": [link, audio]}))]);
+        assert_eq!(
+            [0, 1].map(|at| reply.result()["content"][at]["type"].clone()),
+            types
+        );
+        assert_mentions(&reply.raw, &["x://log", "audio/wav", "AAAA"]);
+    }
+}
+
+#[test]
+fn an_elicitation_names_its_server_between_any_eras_unless_it_has_no_prefix() {
+    let eras = [Era::Legacy, Era::Modern];
+    for (host_era, server_era) in eras.into_iter().flat_map(|own| eras.map(|it| (own, it))) {
+        let sandbox = Sandbox::new();
+        sandbox.add("billing", Spec::of(server_era));
+        sandbox.add_with("bare", Spec::of(server_era), json!({"prefix": ""}));
+        let mut host = sandbox.host_of(host_era);
+        for (tool, text) in [("billing_run", "[billing] Go on?"), ("run", "Go on?")] {
+            let id = host.start(tool, [Step::elicit("Go on?")]);
+            let asked = match host_era {
+                Era::Legacy => host.expect("elicitation/create"),
+                Era::Modern => host.reply(id),
+            };
+            assert_mentions(&asked.raw, &[&format!(r#""message":"{text}""#)]);
+        }
     }
 }

@@ -143,3 +143,25 @@ fn relayed_stderr_is_rate_limited_with_a_count_and_its_last_lines_are_kept() {
         &["left out", "last words"],
     );
 }
+
+#[test]
+fn a_flood_of_logs_does_not_queue_up_before_another_servers_reply() {
+    let (sandbox, _, mut host) = bad_and_good();
+    host.list("tools");
+    host.configure(|traffic| traffic.reads_stdout = false);
+    let (line, count) = (log_line(&"x".repeat(1000)) + "\n", 3000);
+    let steps = [Step::open("flooding"), Step::Flood(line, count)];
+    let loud = host.start("bad_run", steps);
+    sandbox.wait_for_gate("flooding");
+    allow_time_for_unwanted_events();
+    let quiet = host.start("good_run", [Step::Reply, Step::open("answered")]);
+    sandbox.wait_for_gate("answered");
+    allow_time_for_unwanted_events();
+    host.configure(|traffic| traffic.reads_stdout = true);
+    host.reply(loud);
+    host.reply(quiet);
+    let lines = host.history();
+    let before = lines.iter().position(|line| line["id"] == quiet).unwrap();
+    assert!(before < count / 3, "{before} lines came first");
+    assert_eq!(host.take("notifications/message").len(), count);
+}

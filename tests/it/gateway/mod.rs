@@ -27,6 +27,8 @@ mod soak;
 mod status;
 mod supervision;
 mod timeouts;
+mod undeclared;
+mod unmatched_replies;
 
 use serde_json::{Value, json};
 

@@ -81,11 +81,6 @@ fn a_refused_subscription_is_refused_to_the_host() {
             .error_code(),
         -32000
     );
-    assert_eq!(
-        host.request("resources/subscribe", json!({"uri": "y://none"}))
-            .error_code(),
-        -32002
-    );
 }
 
 #[test]

@@ -132,7 +132,9 @@ fn prompts_reads_and_completions_are_routed() {
 
 #[test]
 fn what_no_server_has_is_refused_and_never_broadcast() {
-    let (_sandbox, server, mut host) = plain();
+    let sandbox = Sandbox::new();
+    let [server, _other] = ["a", "b"].map(|id| sandbox.add(id, Spec::default()));
+    let mut host = sandbox.host();
     let unknown = host.call("a_ecko", json!({}));
     assert_eq!(unknown.error_code(), -32602);
     assert_mentions(&unknown.raw, &["a_ecko"]);
@@ -142,7 +144,10 @@ fn what_no_server_has_is_refused_and_never_broadcast() {
             .error_code(),
         -32602
     );
-    assert_eq!(host.read("nowhere://at/all").error_code(), -32002);
+    for method in ["resources/read", "resources/subscribe"] {
+        let reply = host.request(method, json!({"uri": "nowhere://at/all"}));
+        assert_eq!(reply.error_code(), -32002);
+    }
     assert_eq!(
         host.request("no/such/method", json!({})).error_code(),
         -32601

@@ -11,7 +11,7 @@ const ELICIT: &str = "elicitation/create";
 fn each_kind_of_server_request_is_relayed_and_answered_unchanged() {
     let (_sandbox, _, mut host) = plain();
     for method in ["roots/list", "sampling/createMessage", ELICIT] {
-        let params = json!({"message": "hm", "unknown": [1]});
+        let params = json!({"mode": "form", "unknown": [1]});
         let call = host.start("a_run", [Step::ask(method, params.clone())]);
         let server_request = host.expect(method);
         assert_eq!(server_request["params"], params);
@@ -40,7 +40,7 @@ fn two_servers_that_use_the_same_id_get_their_own_answers() {
     for (id, call) in calls {
         assert_eq!(
             host.reply(call).structured()["answers"],
-            json!([{"for": id}])
+            json!([{"for": format!("[{id}] {id}")}])
         );
     }
 }
