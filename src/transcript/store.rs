@@ -101,6 +101,10 @@ impl LiveLock {
         lock.lock()?;
         Ok(Self { path, _lock: lock })
     }
+
+    pub fn is_deleted(&self) -> bool {
+        !self.path.exists()
+    }
 }
 
 impl Drop for LiveLock {

@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use super::snapshot::Snapshot;
 use crate::files::{self, Dirs};
 
 pub struct StatusFile {
     path: PathBuf,
-    lock: OnceLock<io::Result<File>>,
+    lock: Mutex<Option<File>>,
 }
 
 impl StatusFile {
@@ -18,29 +18,28 @@ impl StatusFile {
         let path = dirs.run().join(format!("{}.json", std::process::id()));
         Self {
             path,
-            lock: OnceLock::new(),
+            lock: Mutex::default(),
         }
     }
 
+    /// Takes the lock again if someone has deleted its file.
     pub fn write(&self, text: &str) -> io::Result<()> {
-        let locked = self.lock.get_or_init(|| {
-            let folder = self.path.parent().unwrap_or(Path::new("."));
-            files::create_private_dir(folder)?;
+        let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock_path = self.path.with_extension("lock");
+        if held.is_none() || !lock_path.exists() {
             // Clears away what killed gateways left.
-            live_files(folder);
-            let lock = files::open_private(&self.path.with_extension("lock"))?;
-            lock.lock().map(|()| lock)
-        });
-        match locked {
-            Ok(_) => files::write_atomic(&self.path, text.as_bytes()),
-            Err(error) => Err(error.kind().into()),
+            self.path.parent().map(live_files);
+            let lock = files::open_private(&lock_path)?;
+            lock.lock()?;
+            *held = Some(lock);
         }
+        files::write_atomic(&self.path, text.as_bytes())
     }
 }
 
 impl Drop for StatusFile {
     fn drop(&mut self) {
-        self.lock.take();
+        self.lock = Mutex::default();
         remove(&self.path);
     }
 }

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use serde_json::json;
+
 use super::prune::prune;
 use crate::config::TranscriptSettings;
 use crate::files::{Dirs, create_private_dir, open_private};
@@ -28,13 +30,15 @@ pub struct RotatingFile {
     /// The length of the current file's whole lines.
     written: u64,
     gap: Option<Gap>,
+    /// The next write must say that earlier records are missing.
+    was_deleted: bool,
     live: Option<LiveLock>,
 }
 
 impl RotatingFile {
     pub fn new(dirs: &Dirs, settings: &TranscriptSettings, run: Run) -> Self {
         let now = SystemTime::now();
-        let bodies = serde_json::json!(settings.bodies);
+        let bodies = json!(settings.bodies);
         let header = Header {
             time: timestamp(now),
             kind: "run".into(),
@@ -57,6 +61,7 @@ impl RotatingFile {
             file: None,
             written: 0,
             gap: None,
+            was_deleted: false,
             live: None,
         }
     }
@@ -73,6 +78,9 @@ impl RotatingFile {
 
     /// Writes all of these whole lines or none.
     pub fn append(&mut self, lines: &str) {
+        if self.file.is_some() && !self.path().exists() {
+            self.begin_again();
+        }
         if self.is_full() && !lines.is_empty() {
             self.header.part += 1;
             (self.file, self.written) = (None, 0);
@@ -91,6 +99,15 @@ impl RotatingFile {
         let _ = file.and_then(|file| file.set_len(self.written));
     }
 
+    /// Someone has deleted the file. The first part's name is the one that is reported.
+    fn begin_again(&mut self) {
+        (self.file, self.written, self.was_deleted) = (None, 0, true);
+        if !part_path(&self.dirs.transcripts(), &self.header.run, 1).exists() {
+            self.header.part = 1;
+        }
+        self.live.take_if(|lock| lock.is_deleted());
+    }
+
     fn is_full(&self) -> bool {
         self.written >= self.file_bytes
     }
@@ -102,12 +119,19 @@ impl RotatingFile {
         if self.written == 0 {
             prefix = serde_json::to_string(&self.header)? + "\n";
         }
+        if self.was_deleted {
+            let (time, reason) = (timestamp(SystemTime::now()), "the transcript was deleted");
+            prefix += &format!(
+                "{}\n",
+                json!({"time": time, "type": "gap", "reason": reason})
+            );
+        }
         let gap = self.gap.as_ref().filter(|gap| gap.records > 0);
         prefix.extend(gap.map(Gap::line));
         file.write_all(prefix.as_bytes())?;
         file.write_all(lines.as_bytes())?;
         self.written += (prefix.len() + lines.len()) as u64;
-        self.gap = None;
+        (self.gap, self.was_deleted) = (None, false);
         Ok(())
     }
 

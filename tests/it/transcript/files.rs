@@ -172,3 +172,29 @@ fn a_full_disk_leaves_whole_lines_and_a_gap_that_counts_the_rest() {
             .contains("has gaps")
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_gateway_whose_folders_are_deleted_records_and_shows_itself_again() {
+    let sandbox = with_small_files();
+    let mut host = sandbox.host();
+    make_calls(&mut host, 10);
+    wait_for("a second file", || transcript_files(&sandbox).len() > 1);
+    let gateways = || sandbox.run(&["status", "--json"]).json()["gateways"].clone();
+    wait_for("its status", || gateways()[0]["servers"][1]["calls"] == 10);
+    for folder in ["transcripts", "run", "locks"] {
+        std::fs::remove_dir_all(sandbox.path(&format!("trunkline/{folder}"))).unwrap();
+    }
+    host.echo("a_echo", "LATER");
+    wait_for_record(&sandbox, "LATER");
+    wait_for("its status", || gateways()[0]["servers"][1]["calls"] == 11);
+    assert_eq!(
+        json!(transcript_files(&sandbox)[0]),
+        gateways()[0]["transcript"]
+    );
+    assert_eq!(runs(&sandbox)[0]["live"], true);
+    assert_mentions(
+        &transcript(&sandbox, &["show"]).stdout,
+        &["was deleted", "LATER"],
+    );
+}
