@@ -17,4 +17,4 @@ pub use environment::{Environment, is_same_variable};
 pub use lock::{Lock, lock};
 pub use paths::{expand_home, resolve, short_hash, unique_file_name};
 pub use sharing::{read, remove_file, retry_while_in_use};
-pub use write::{create_private_dir, open_private, write_atomic};
+pub use write::{create_private_dir, open_private, write_atomic, write_atomic_from};

@@ -1,7 +1,7 @@
 //! Owner-only and atomic writes.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::resolve;
@@ -33,6 +33,10 @@ pub fn open_private(path: &Path) -> io::Result<File> {
 /// A new file is owner-only. An existing one keeps its permissions, and a link stays a link.
 /// On Windows, a file that another program keeps open can only be overwritten in place.
 pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_atomic_from(path, content)
+}
+
+pub fn write_atomic_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     let target = resolve(path);
     let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
     create_private_dir(folder)?;
@@ -48,7 +52,7 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
         .prefix(".trunkline-")
         .suffix(".tmp")
         .tempfile_in(folder)?;
-    temporary.write_all(content)?;
+    io::copy(&mut content, &mut temporary)?;
     if let Some(permissions) = existing {
         temporary.as_file().set_permissions(permissions)?;
     }
@@ -64,15 +68,15 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
     };
     let outcome = match opened {
         // If this stops half-way, the temporary file is the one whole copy, and stays.
-        Ok(file) => Ok(overwrite(file, content)?),
+        Ok(file) => Ok(overwrite(file, &temporary)?),
         Err(error) => Err(error),
     };
     let _ = super::remove_file(&temporary);
     outcome
 }
 
-fn overwrite(mut file: File, content: &[u8]) -> io::Result<()> {
-    file.write_all(content)?;
-    file.set_len(content.len() as u64)?;
+fn overwrite(mut file: File, from: &Path) -> io::Result<()> {
+    let length = io::copy(&mut File::open(from)?, &mut file)?;
+    file.set_len(length)?;
     file.sync_all()
 }

@@ -1,5 +1,7 @@
 //! `trunkline transcript export`.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,9 +10,9 @@ use crate::cli::scope::Scope;
 use crate::cli::{Outcome, output};
 use crate::config;
 use crate::diagnose::Diagnosis;
-use crate::files::{Dirs, resolve, write_atomic};
+use crate::files::{Dirs, resolve, write_atomic_from};
 use crate::redact::Redactor;
-use crate::report::export::{Report, Selection, page};
+use crate::report::export::{Report, Selection};
 use crate::report::show::describe::{count, size};
 
 #[derive(clap::Args)]
@@ -62,34 +64,39 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         last: args.last,
         with_memo: args.include_memo,
     };
-    let report = Report::of(&run, &selection, &redactor)?;
+    let mut report = Report::of(&run, &selection, &redactor)?;
+    let (summary, privacy) = (report.summary.markdown(), report.summary.privacy.clone());
+    let records = count(report.record_count(), "record");
     let extension = args.output.extension().unwrap_or_default();
-    let text = match args.html || extension.eq_ignore_ascii_case("html") {
-        true => page::html(&report),
-        false => report.jsonl(),
+    let (mut text, bytes) = match args.html || extension.eq_ignore_ascii_case("html") {
+        true => report.html()?,
+        false => report.jsonl()?,
     };
     if args.output.as_os_str() == "-" {
-        output::data(text.trim_end());
-        output::note(&report.summary.privacy);
+        let printed = (BufReader::new(text).lines()).try_for_each(|line| line.map(output::data));
+        let cause = |error| format!("cannot read the report back: {error}");
+        printed.map_err(|error| Diagnosis::new("output", cause(error), "try again"))?;
+        output::note(privacy);
         return Ok(());
     }
     let file = args.output.display();
     // An atomic write would put a file in the place of a pipe or a device such as /dev/null.
     let is_stream = std::fs::metadata(&args.output).is_ok_and(|existing| !existing.is_file());
     let written = match is_stream {
-        true => std::fs::write(&args.output, &text),
-        false => write_atomic(&args.output, text.as_bytes()),
+        true => {
+            File::create(&args.output).and_then(|mut to| io::copy(&mut text, &mut to).map(drop))
+        }
+        false => write_atomic_from(&args.output, text),
     };
     written.map_err(|error| {
         let hint = "give -o a file in a folder that you can write to";
         Diagnosis::new("output", format!("cannot write {file}: {error}"), hint)
     })?;
     match is_stream {
-        true => output::note(report.summary.markdown()),
-        false => output::data(report.summary.markdown()),
+        true => output::note(summary),
+        false => output::data(summary),
     }
-    let records = count(report.records.lines().count() as u64, "record");
-    let size = size(text.len() as u64);
+    let size = size(bytes);
     output::note(format!("\nWrote {file}: {records}, {size}"));
     Ok(())
 }

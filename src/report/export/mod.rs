@@ -1,11 +1,13 @@
 //! Makes a report from a run: a smaller transcript, masked for publication.
 
-pub mod page;
+mod page;
 mod scrub;
 mod selection;
+mod spool;
 mod summary;
 mod window;
 
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::json;
@@ -17,13 +19,13 @@ use crate::transcript::{Header, Record, VERSION};
 use scrub::Scrubber;
 use selection::RunIndex;
 pub use selection::Selection;
+use spool::Spool;
 pub use summary::Summary;
 use window::TimeWindow;
 
 pub struct Report {
     header: Header,
-    /// The records, a line each.
-    pub records: String,
+    records: Spool,
     pub summary: Summary,
 }
 
@@ -38,11 +40,9 @@ impl Report {
         }
         let start = (selection.last).and_then(|last| index.end?.checked_sub(last));
         let (mut file, mut window) = (TranscriptFile::open(run)?, TimeWindow::starting(start));
-        let (scrubber, mut records) = (Scrubber::new(redactor), String::new());
-        let mut keep = |record: &Record| {
-            records += &scrubber.record(record, index.is_private(record));
-            records.push('\n');
-        };
+        let (scrubber, mut records) = (Scrubber::new(redactor), Spool::new().map_err(no_room)?);
+        let mut keep =
+            |record: &Record| records.push(&scrubber.record(record, index.is_private(record)));
         // A live run may have grown since it was indexed, and only indexed records can be judged.
         let mut left = index.records;
         file.read(|record| {
@@ -55,7 +55,8 @@ impl Report {
         let mut header = file.reader.header;
         header.workspace = header.workspace.map(|workspace| scrubber.text(&workspace));
         (header.kind, header.version, header.part) = ("run".into(), VERSION, 1);
-        let summary = Summary::of(&header, &records, selection, index.covers_memo());
+        let summary =
+            Summary::of(&header, &mut records, selection, index.covers_memo()).map_err(no_room)?;
         Ok(Self {
             header,
             records,
@@ -63,11 +64,31 @@ impl Report {
         })
     }
 
-    /// The report as a transcript, whose header also holds the summary.
-    pub fn jsonl(&self) -> String {
+    pub fn record_count(&self) -> u64 {
+        self.records.records
+    }
+
+    /// The report as a transcript, whose header also holds the summary, and its length.
+    pub fn jsonl(&mut self) -> Result<(Box<dyn Read + '_>, u64), Diagnosis> {
         let mut header = json!(self.header);
         header["export"] =
             json!({"trunkline": env!("CARGO_PKG_VERSION"), "summary": self.summary.markdown()});
-        format!("{header}\n{}", self.records)
+        let header = format!("{header}\n");
+        let bytes = header.len() as u64 + self.records.bytes;
+        let records = self.records.reader().map_err(no_room)?;
+        Ok((Box::new(io::Cursor::new(header).chain(records)), bytes))
     }
+
+    /// The report as one page, and its length.
+    pub fn html(&mut self) -> Result<(Box<dyn Read + '_>, u64), Diagnosis> {
+        let page = page::html(&mut self.records, &self.summary).map_err(no_room)?;
+        let bytes = page.len() as u64;
+        Ok((Box::new(io::Cursor::new(page)), bytes))
+    }
+}
+
+fn no_room(error: io::Error) -> Diagnosis {
+    let cause = format!("cannot keep the report in a temporary file: {error}");
+    let hint = "free some space, or make the report smaller with --server or --last";
+    Diagnosis::new("output", cause, hint)
 }

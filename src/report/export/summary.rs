@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::io;
 
 use indexmap::IndexMap;
 
 use super::selection::Selection;
+use super::spool::Spool;
 use crate::protocol::meta;
 use crate::redact::{placeholders, printable};
 use crate::report::show::describe::{self, count, shorten};
-use crate::report::timeline::Timeline;
 use crate::report::timeline::item::{Item, Party};
 use crate::transcript::{Header, Record};
 use crate::wire::quote;
@@ -31,10 +32,15 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(header: &Header, lines: &str, selection: &Selection, has_memo: bool) -> Self {
+    pub(super) fn of(
+        header: &Header,
+        records: &mut Spool,
+        selection: &Selection,
+        has_memo: bool,
+    ) -> io::Result<Self> {
         let mut summary = Self::default();
         let (mut calls, mut failed, mut servers_with_problems) = (0, 0, BTreeSet::new());
-        Timeline::of_lines(lines, &mut |item| {
+        let on_item = |item: Item| {
             if let Item::Call(call) = item
                 && call.from == Party::Host
                 && call.method == "tools/call"
@@ -46,21 +52,30 @@ impl Summary {
                 servers_with_problems.extend(item.server().map(str::to_owned));
                 summary.add_problem(&item);
             }
-        });
+        };
         let mut peers = BTreeMap::<Option<String>, [String; 2]>::new();
-        let (mut entries, mut cut) = (BTreeMap::new(), 0);
-        for record in lines.lines().filter_map(Record::parse) {
+        let (mut entries, mut cut, mut masks) =
+            (BTreeMap::new(), 0, BTreeMap::<String, u64>::new());
+        let on_record = |record: &Record| {
             cut += u64::from(record.cut);
+            for placeholder in placeholders(record.line()) {
+                *masks.entry(placeholder.to_owned()).or_default() += 1;
+            }
             let server = record.server.as_deref().map(str::to_owned);
-            let entry = record.json().get("entry").map(|entry| entry.to_string());
-            entries.extend(server.clone().zip(entry));
+            let entry = (record.kind == "config").then(|| record.json().get("entry"));
+            entries.extend(
+                server
+                    .clone()
+                    .zip(entry.flatten().map(|entry| entry.to_string())),
+            );
             let [software, protocol] = peers.entry(server).or_default();
-            if let Some(found) = software_of(&record) {
+            if let Some(found) = software_of(record) {
                 *software = found;
             } else if record.kind == "ready" {
                 *protocol = format!("protocol {}", record.text("protocol"));
             }
-        }
+        };
+        records.read(on_record, on_item)?;
         entries.retain(|id, _| selection.server.is_some() || servers_with_problems.contains(id));
         summary.entries = entries.into_iter().take(MAX_ENTRIES).collect();
         let facts = &mut summary.facts;
@@ -74,8 +89,8 @@ impl Summary {
             facts.extend((!words.is_empty()).then(|| (label, words.join(", "))));
         }
         facts.push(("Tool calls", format!("{calls}, of which {failed} failed")));
-        summary.privacy = privacy(lines, cut, has_memo.then_some(selection.with_memo));
-        summary
+        summary.privacy = privacy(&masks, cut, has_memo.then_some(selection.with_memo));
+        Ok(summary)
     }
 
     fn add_problem(&mut self, item: &Item) {
@@ -138,10 +153,9 @@ fn software_of(record: &Record) -> Option<String> {
     Some(format!("{name} {version}").trim().to_owned())
 }
 
-fn privacy(records: &str, cut: u64, memo_included: Option<bool>) -> String {
-    let places = placeholders(records).count() as u64;
-    let distinct = placeholders(records).collect::<BTreeSet<_>>().len() as u64;
-    let secrets = count(distinct, "secret");
+/// `masks` has the count of each placeholder.
+fn privacy(masks: &BTreeMap<String, u64>, cut: u64, memo_included: Option<bool>) -> String {
+    let (places, secrets) = (masks.values().sum(), count(masks.len() as u64, "secret"));
     let mut text = match places {
         0 => "No secret was found to mask.".to_owned(),
         _ => format!("Masked: {secrets} in {}.", count(places, "place")),

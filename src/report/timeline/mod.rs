@@ -50,15 +50,6 @@ impl Timeline {
         }
     }
 
-    /// Pairs all the records of a finished run, one a line, and keeps their bodies.
-    pub fn of_lines(records: &str, emit: Emit) {
-        let mut timeline = Self::new(true);
-        for record in records.lines().filter_map(Record::parse) {
-            timeline.push(&record, emit);
-        }
-        timeline.finish(false, emit);
-    }
-
     pub fn servers(&self) -> impl Iterator<Item = &str> {
         self.running.keys().map(CompactString::as_str)
     }

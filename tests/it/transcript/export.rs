@@ -185,3 +185,21 @@ fn a_report_goes_into_a_pipe_and_does_not_replace_it() {
     assert!(!pipe.is_file());
     assert_eq!(json_lines(&reader.join().unwrap())[0]["type"], "run");
 }
+
+#[test]
+fn a_page_is_bounded_in_bytes_and_keeps_the_latest_entries() {
+    let sandbox = Sandbox::new();
+    let header = json!({"time": "2026-01-01T00:00:00Z", "type": "run", "version": 1});
+    // Each `<` takes six bytes in the page.
+    let record = |count: usize, mark: usize| {
+        let text = format!("{} mark-{mark}.", "<".repeat(count));
+        json!({"time": header["time"], "type": "stderr", "server": "a", "text": text}).to_string()
+    };
+    let records = Vec::from_iter((0..40).map(|mark| record(100_000, mark))).join("\n");
+    let run = format!("{header}\n{records}\n{}\n", record(3_000_000, 40));
+    sandbox.write("work/run.jsonl", run);
+    transcript(&sandbox, &["export", "run.jsonl", "-o", "page.html"]).exits(0);
+    let page = std::fs::read_to_string(sandbox.path("work/page.html")).unwrap();
+    assert!(page.len() < 17 << 20 && !page.contains("mark-0."));
+    assert_mentions(&page, &["mark-39.", "[cut for this page]"]);
+}

@@ -1,0 +1,58 @@
+//! A report's records, kept in a temporary file because a run may not fit in memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+
+use crate::report::timeline::Timeline;
+use crate::report::timeline::item::Item;
+use crate::transcript::Record;
+
+pub struct Spool {
+    file: BufWriter<File>,
+    /// The first write that failed.
+    error: Option<io::Error>,
+    pub records: u64,
+    pub bytes: u64,
+}
+
+impl Spool {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            file: BufWriter::new(tempfile::tempfile()?),
+            error: None,
+            records: 0,
+            bytes: 0,
+        })
+    }
+
+    /// A failure shows when the records are read.
+    pub fn push(&mut self, line: &str) {
+        self.error = self.error.take().or(writeln!(self.file, "{line}").err());
+        self.records += 1;
+        self.bytes += line.len() as u64 + 1;
+    }
+
+    /// From the first record.
+    pub fn reader(&mut self) -> io::Result<impl Read> {
+        self.error.take().map_or(Ok(()), Err)?;
+        self.file.rewind()?;
+        Ok(self.file.get_ref())
+    }
+
+    /// Each record, and the items of the timeline that they make.
+    pub fn read(
+        &mut self,
+        mut on_record: impl FnMut(&Record),
+        mut on_item: impl FnMut(Item),
+    ) -> io::Result<()> {
+        let mut timeline = Timeline::new(true);
+        for line in BufReader::new(self.reader()?).lines() {
+            if let Some(record) = Record::parse(&line?) {
+                on_record(&record);
+                timeline.push(&record, &mut on_item);
+            }
+        }
+        timeline.finish(false, &mut on_item);
+        Ok(())
+    }
+}
