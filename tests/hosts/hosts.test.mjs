@@ -52,6 +52,10 @@ for (const name of process.env.TRUNKLINE_HOSTS.split(" ")) {
       user.delaySlowServer(host.listsOnce ? VERY_SLOW_MS : SLOW_MS);
       const { first, results } = await prompt(user, "cold", [GATEWAY], { whoami: WHOAMI });
       assertHasTools(first, behindGateway(tools));
+      // Instructions come with the handshake, which cannot wait for the slow server.
+      if (host.listsOnce && host.instructions > 0) {
+        assertHasInstructions(first, host, servers, ["everything"]);
+      }
       assertIncludes(results.whoami, `token=${TOKEN};`);
     });
 
@@ -92,11 +96,7 @@ async function inNewFolder(t, user, servers, tools) {
 
   if (host.instructions > 0) {
     await t.test("the first turn has every server's instructions", () => {
-      const share = host.instructions / Object.keys(servers).length;
-      for (const id of ["everything", "slow"]) {
-        const lines = servers[id].instructions.slice(0, share).split("\n");
-        for (const line of lines) assertIncludes(first.request, JSON.stringify(line).slice(1, -1));
-      }
+      assertHasInstructions(first, host, servers, ["everything", "slow"]);
     });
   }
 
@@ -186,6 +186,15 @@ function whoami(result) {
 function assertHasTools(turn, tools) {
   const missing = tools.filter((tool) => !turn.tools.some((name) => isNameOf(name, tool)));
   assert.deepEqual(missing, [], `missing: ${missing}\noffered: ${turn.tools}`);
+}
+
+/** Each server of `ids` must have at least an equal share of what the host passes on. */
+function assertHasInstructions(turn, host, servers, ids) {
+  const share = host.instructions / Object.keys(servers).length;
+  for (const id of ids) {
+    const lines = servers[id].instructions.slice(0, share).split("\n");
+    for (const line of lines) assertIncludes(turn.request, JSON.stringify(line).slice(1, -1));
+  }
 }
 
 function assertIncludes(text, part) {
