@@ -10,7 +10,7 @@ pub const CLAUDE_CODE: Host = Host {
     title: "Claude Code",
     client: Client {
         names: &["claude-code"],
-        capabilities: r#"{"roots":{},"elicitation":{}}"#,
+        capabilities: r#"{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}}}"#,
         start_limit: seconds(30),
         // Version 2.1.358 keeps twice as many, and earlier ones this many.
         instructions_limit: Some(2048),
@@ -200,7 +200,7 @@ pub const QWEN: Host = Host {
     title: "Qwen Code",
     client: Client {
         names: &["qwen-cli", "qwen-code"],
-        capabilities: r#"{"roots":{}}"#,
+        capabilities: r#"{"roots":{},"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}"#,
         lists_once: true,
         start_limit: seconds(30),
         message_limit: SDK_MESSAGE_LIMIT,
@@ -366,7 +366,8 @@ pub const CLINE: Host = Host {
     client: Client {
         names: &["@cline/", "cline"],
         lists_once: true,
-        start_limit: seconds(10),
+        // For its list. The handshake gets 10 s, which is more than the gateway takes.
+        start_limit: seconds(60),
         ..USUAL.client
     },
     files: Files {
