@@ -105,6 +105,7 @@ impl Gateway {
         match event {
             Event::InstructionsWaitOver => {
                 self.startup.stop_awaiting_instructions();
+                self.update_startup();
                 self.retry_waiting(None);
             }
             Event::StartupWaitOver => {
@@ -202,8 +203,12 @@ impl Gateway {
         for (server, warning) in self.catalog.take_warnings() {
             self.context.warn(self.servers.slot(server).id(), &warning);
         }
-        (self.startup).update(self.servers.current(), self.servers.has_held_entries());
+        self.update_startup();
         self.status.mark_stale();
+    }
+
+    fn update_startup(&mut self) {
+        (self.startup).update(self.servers.current(), self.servers.has_held_entries());
     }
 
     /// All but the statistics of calls, which any thread can add.

@@ -38,6 +38,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 /// A start that takes this long is reported, though it may still succeed.
 const SLOW_START: Duration = Duration::from_secs(10);
+/// One that is stopped while starting, after this long, is cached as failed: it would otherwise
+/// hold up the first list of every short run.
+const HUNG_START: Duration = Duration::from_secs(20);
 /// How long a lazy server runs that was started only to learn its lists.
 const UNUSED_LAZY_LIFE: Duration = Duration::from_secs(2);
 const LOGIN_POLL: Duration = Duration::from_secs(1);
@@ -93,7 +96,7 @@ struct Supervisor {
 
 impl Supervisor {
     async fn run(mut self, mut start: Start) {
-        let server = Rc::clone(&self.server);
+        let (server, began) = (Rc::clone(&self.server), Instant::now());
         let supervising = async {
             loop {
                 // After a panic the server counts as failed, and the next call starts it afresh.
@@ -114,6 +117,10 @@ impl Supervisor {
         if let State::Draining(connection) = server.state() {
             let outcome = catch_panic(self.drain(&connection)).await;
             outcome.unwrap_or_else(|why| connection.end_with(why));
+        }
+        if !server.status().is_known && began.elapsed() >= HUNG_START {
+            let context = &self.publisher.context;
+            (self.cache.update(context, |cached| cached.failed = true)).await;
         }
         self.publisher.enter(State::Stopped);
     }
@@ -161,7 +168,9 @@ impl Supervisor {
             if let Some(listing) = listing {
                 self.publisher.set_listing(listing).await;
             }
-            self.server.update(|status| status.is_known = is_known);
+            let failed = cached.failed;
+            self.server
+                .update(|status| (status.is_known, status.failed_last_time) = (is_known, failed));
             self.publisher.notify();
         }
     }
@@ -454,6 +463,23 @@ mod tests {
         assert_eq!(launches.get(), 15);
         server.retire();
         assert!(matches!(server.state(), State::Stopped));
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_start_that_hung_is_cached_as_failed_and_one_that_was_cut_short_is_not() {
+        for (life, failed) in [(HUNG_START / 2, false), (HUNG_START, true)] {
+            let home = tempfile::tempdir().unwrap();
+            let (server, _) = spawn(&home, |_| None);
+            sleep(life + Duration::from_secs(1)).await;
+            server.retire();
+            sleep(PAUSE).await;
+            let (context, hello) = (
+                context_that_launches(home.path(), || None),
+                ClientHello::new("{}"),
+            );
+            let cached = CachedState::load(&context, &entry("s"), &hello).await;
+            assert_eq!(cached.get().failed, failed);
+        }
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]

@@ -49,6 +49,7 @@ pub struct Status {
     pub restarts: u32,
     /// It has started, failed or been found in the cache, so the first lists need not wait for it.
     pub is_known: bool,
+    pub failed_last_time: bool,
 }
 
 pub struct Server {

@@ -68,9 +68,13 @@ impl Startup {
     /// Ends each wait as soon as no server is left to wait for. Entries that are held for the
     /// roots cannot give instructions, because the host sends its roots after it has those.
     pub fn update<'a>(&mut self, servers: impl Iterator<Item = &'a Rc<Server>>, has_held: bool) {
-        let mut awaited = servers
-            .filter(|server| !server.status().is_known)
-            .peekable();
+        // One that failed last time has only until the handshake's wait is over to show life.
+        let is_early = self.awaits_instructions();
+        let is_awaited = |server: &&Rc<Server>| {
+            let status = server.status();
+            !status.is_known && (is_early || !status.failed_last_time || status.listing.is_some())
+        };
+        let mut awaited = servers.filter(is_awaited).peekable();
         if self.is_over() || awaited.peek().is_none() && !has_held {
             *self = Self::Over;
         } else if awaited.all(|server| server.status().listing.is_some()) {
@@ -103,6 +107,20 @@ mod tests {
         startup.update(servers.iter(), false);
         assert!(startup.is_over());
         assert_eq!(events.within(10 * SECOND).await, []);
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_server_that_failed_last_time_gets_only_the_shorter_wait() {
+        let (events, servers) = (Events::new(), [server_in(State::Starting)]);
+        set(&servers[0], State::Starting, |status| {
+            status.failed_last_time = true
+        });
+        let mut startup = Startup::begin(None, Host::named("codex"), &events.scheduler);
+        startup.update(servers.iter(), false);
+        assert!(!startup.is_over());
+        startup.stop_awaiting_instructions();
+        startup.update(servers.iter(), false);
+        assert!(startup.is_over());
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]
