@@ -132,6 +132,11 @@ impl Dirs {
         self.state.join("installs")
     }
 
+    /// For a copy of this program, when the one that runs is in a cache.
+    pub fn bin(&self) -> PathBuf {
+        self.state.join("bin")
+    }
+
     fn scratch_or_state(&self) -> &Path {
         self.scratch.as_ref().unwrap_or(&self.state)
     }

@@ -85,7 +85,7 @@ fn has_cache_name(program: &Path) -> bool {
 }
 
 fn copy_path(dirs: &Dirs) -> PathBuf {
-    let mut folder = dirs.installs().with_file_name("bin");
+    let mut folder = dirs.bin();
     // Some hosts split `command` at its spaces, and our folder on macOS has one.
     if let Some(home) = std::env::home_dir()
         && folder.starts_with(home.join("Library/Application Support"))

@@ -88,6 +88,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
     } else {
         changes::save(&run.context.dirs, file, format!("Saved {ids} in"), save)?;
         output::note(next_step(args, run));
+        super::install::warn_of_other_hosts(&run.sources, &run.context.dirs);
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ mod targets;
 use std::process::ExitCode;
 
 pub use self::installation::Installation;
+pub use self::next_steps::warn_of_other_hosts;
 pub use self::targets::{HostArgs, Targets};
 use super::{Outcome, changes, output};
 use crate::config::{Document, Problem, SECTION};
@@ -26,7 +27,7 @@ pub struct Args {
     /// Move the host's servers behind the gateway, each once it is proven to work there
     #[arg(long)]
     import: bool,
-    /// Print the entry and change nothing
+    /// Print the entry and change no host's file
     #[arg(long, conflicts_with_all = ["import", "all"])]
     print: bool,
     #[command(flatten)]

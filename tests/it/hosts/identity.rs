@@ -40,7 +40,11 @@ fn an_unset_variable_is_put_down_to_a_host_that_strips_them_and_to_no_other() {
     let sandbox = Sandbox::new();
     sandbox.add_with("a", Spec::default(), json!({"env": {"KEY": "${MY_TOKEN}"}}));
     for (name, parts) in [
-        ("opencode", &["MY_TOKEN is not set", "profile"][..]),
+        (
+            "claude-ai",
+            &["Claude Desktop passes on", "hint: put NAME"][..],
+        ),
+        ("opencode", &["MY_TOKEN is not set", "profile"]),
         (
             "gemini-cli-mcp-client",
             &["Gemini CLI removes", "install gemini"],

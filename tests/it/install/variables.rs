@@ -85,3 +85,13 @@ fn doctor_says_when_the_entry_is_out_of_date_and_install_updates_it() {
     );
     assert!(!doctor().contains("out of date"));
 }
+
+#[test]
+fn add_says_when_a_host_will_keep_back_the_new_servers_variable() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["install", "codex", "--yes"]).exits(0);
+    let [program, spec] = sandbox.server("a", Spec::default()).command_line();
+    let args = ["add", "a", "--env", "NEW_KEY", "--", &program, &spec];
+    let added = run_with(&sandbox, &args, &[("NEW_KEY", "1")]).exits(0);
+    assert_mentions(&added.stderr, &["NEW_KEY", "`trunkline install codex`"]);
+}
