@@ -43,7 +43,10 @@ struct Versioned<T> {
 pub struct Key {
     /// A hash of all that the lists can depend on.
     own: String,
-    /// The same for any folder, then for any folder and host. Each names the entry stored last.
+    /// The same for a client with no name: a command before any host has connected, or 0.1.0.
+    unnamed: String,
+    /// The same wherever the gateway runs, then also for any capabilities. Each names the entry
+    /// stored last. An entry's own `cwd` still counts, as `npm start` is another server in each.
     wider: [String; 2],
 }
 
@@ -51,31 +54,36 @@ impl Key {
     pub fn new(
         server: &Server,
         login: Option<&str>,
-        capabilities: &str,
+        (client, capabilities): (Option<&str>, &str),
         here: Option<&Path>,
     ) -> Self {
-        let (mut launch, mut anywhere) = (server.launch.clone(), server.launch.clone());
-        if let (Launch::Command(command), Launch::Command(unplaced)) = (&mut launch, &mut anywhere)
-        {
-            let cwd = unplaced.cwd.take().or(here.map(Path::to_owned));
-            command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
-        }
-        let hash = |launch: &Launch, capabilities: Option<&str>| {
+        let started_in = |inherited: Option<&Path>| {
+            let mut launch = server.launch.clone();
+            if let Launch::Command(command) = &mut launch {
+                let cwd = command.cwd.take().or(inherited.map(Path::to_owned));
+                command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
+            }
+            launch
+        };
+        let hash = |text: String| hex::encode(&Sha256::digest(text)[..16]);
+        let key = |launch: &Launch, capabilities: Option<&str>| {
             let capabilities = capabilities.and_then(pins::canonical);
             let all = (launch, server.protocol, login, capabilities);
             // Only a path that is not Unicode fails to serialize.
-            let text = serde_json::to_string(&all).unwrap_or_else(|_| format!("{all:?}"));
-            hex::encode(&Sha256::digest(text)[..16])
+            hash(serde_json::to_string(&all).unwrap_or_else(|_| format!("{all:?}")))
         };
+        let (unnamed, anywhere) = (key(&started_in(here), Some(capabilities)), started_in(None));
         Self {
-            own: hash(&launch, Some(capabilities)),
-            wider: [Some(capabilities), None].map(|known| hash(&anywhere, known)),
+            own: client.map_or(unnamed.clone(), |name| hash(format!("{unnamed} {name}"))),
+            unnamed,
+            wider: [Some(capabilities), None].map(|known| key(&anywhere, known)),
         }
     }
 }
 
 pub fn load(dirs: &Dirs, key: &Key) -> Cached {
-    read(&entry_path(dirs, &key.own)).unwrap_or_default()
+    let own = read(&entry_path(dirs, &key.own));
+    (own.or_else(|| read(&entry_path(dirs, &key.unnamed)))).unwrap_or_default()
 }
 
 /// What the same launch listed in another folder or, failing that, to another host.
@@ -90,6 +98,10 @@ pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) {
     let listing = cached.listing.as_ref();
     let listing = listing.and_then(|listing| masked(listing, redactor));
     write(&entry_path(dirs, &key.own), &Cached { listing, ..*cached });
+}
+
+pub fn is_stored(dirs: &Dirs, key: &Key) -> bool {
+    entry_path(dirs, &key.own).exists()
 }
 
 /// Makes this entry the one that `load_nearest` finds.

@@ -80,6 +80,12 @@ impl ClientHello {
         &self.capabilities
     }
 
+    /// `None` if we give our own.
+    pub fn client_name(&self) -> Option<String> {
+        let name = |info: &str| Some(Json::parse(info)?.text("name")?.into_owned());
+        name(&self.info).filter(|own| Some(own) != name(OUR_INFO).as_ref())
+    }
+
     /// `None` for one that is not in the table.
     pub fn host(&self) -> Option<&'static Host> {
         self.host

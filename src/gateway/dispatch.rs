@@ -103,7 +103,10 @@ impl Gateway {
             Method::Initialize | Method::Discover if self.startup.awaits_instructions() => {
                 Err(Wait::Startup)?
             }
-            Method::Initialize => initialize_result(message, &self.instructions()),
+            Method::Initialize => {
+                self.workspace.on_initialize_result(&self.scheduler);
+                initialize_result(message, &self.instructions())
+            }
             Method::Discover => discover_result(&self.instructions()),
             Method::List(kind) => self.list(key, kind, request.era)?,
             Method::Ping => EMPTY_RESULT.to_owned(),

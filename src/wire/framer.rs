@@ -87,11 +87,10 @@ impl Framer {
                 self.reject_candidate(reach, sink)
             }
             Scan::LineEnd(at) => {
-                let goes_on = bytes[..at]
-                    .trim_ascii_end()
-                    .last()
-                    .is_some_and(|last| b"{[,:".contains(last));
-                if self.line_end.replace(at).is_none() && !goes_on {
+                let goes_on = |last: &u8| b"{[,:".contains(last);
+                if self.line_end.replace(at).is_none()
+                    && !bytes[..at].trim_ascii_end().last().is_some_and(goes_on)
+                {
                     self.report_broken_reply(at, sink);
                 }
             }
@@ -131,9 +130,8 @@ impl Framer {
         let bytes = self.buffer.unread();
         let rest = memchr::memchr(b'\n', &bytes[at..]);
         let line = &bytes[..rest.map_or(bytes.len(), |rest| at + rest)];
-        let head_id = first_id(line, scanner).filter(|_| scanner.has_begun(Field::Jsonrpc));
-        let is_json_rpc = || memchr::memmem::find(line, b"\"jsonrpc\"").is_some();
-        if let Some(id) = head_id.or_else(|| last_id(line).filter(|_| is_json_rpc())) {
+        let id = first_id(line, scanner).or_else(|| last_id(line));
+        if let Some(id) = id.filter(|_| memchr::memmem::find(line, b"\"jsonrpc\"").is_some()) {
             let quoted = &line[..line.len().min(MAX_QUOTED_BYTES)];
             sink(Frame::BrokenReply(id, &String::from_utf8_lossy(quoted)));
         }

@@ -13,8 +13,9 @@ const TAIL_BYTES: usize = 1024;
 /// An id that only plain members, such as `"jsonrpc":"2.0"`, separate from the closing brace.
 static LAST_ID: LazyLock<Regex> = LazyLock::new(|| {
     let string = r#""(?:[^"\\]|\\.)*""#;
-    let pattern =
-        format!(r#"(?-u)"id"\s*:\s*(-?\d+|{string})\s*(?:,\s*{string}\s*:\s*{string}\s*)*\}}\s*$"#);
+    let pattern = format!(
+        r#"(?-u)"id"\s*:\s*(-?\d+(?:\.0+)?|{string})\s*(?:,\s*{string}\s*:\s*{string}\s*)*\}}\s*$"#
+    );
     Regex::new(&pattern).expect("the pattern is valid")
 });
 

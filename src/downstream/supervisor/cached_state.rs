@@ -24,7 +24,13 @@ impl CachedState {
     pub async fn load(context: &Context, server: &config::Server, hello: &ClientHello) -> Self {
         let login = login_of(context, server).await;
         let here = context.environment.cwd();
-        let key = Key::new(server, login.as_deref(), hello.capabilities(), here);
+        let name = hello.client_name();
+        let key = Key::new(
+            server,
+            login.as_deref(),
+            (name.as_deref(), hello.capabilities()),
+            here,
+        );
         let loading = context.on_disk(move |dirs, _| {
             let mut cached = cache::load(dirs, &key);
             let is_unknown = cached == Cached::default();
@@ -73,9 +79,11 @@ impl CachedState {
         let works = self.cached.listing.is_some() && !self.cached.failed;
         let must_mark = works && !self.is_marked_latest;
         if let Some(key) = self.key.clone().filter(|_| self.is_unsaved || must_mark) {
-            let changed = self.is_unsaved.then(|| self.cached.clone());
+            let (cached, is_unsaved) = (self.cached.clone(), self.is_unsaved);
             let saving = context.on_disk(move |dirs, redactor| {
-                changed.inspect(|cached| cache::store(dirs, &key, cached, redactor));
+                if is_unsaved || !cache::is_stored(dirs, &key) {
+                    cache::store(dirs, &key, &cached, redactor);
+                }
                 if must_mark {
                     cache::mark_latest(dirs, &key);
                 }

@@ -34,10 +34,14 @@ impl Answer {
         Self::Failure(format!("The server `{server_id}` failed: {why}"))
     }
 
-    pub(super) fn too_large(bytes: usize, limit: usize) -> Self {
+    pub(super) fn too_large(method: Method, bytes: usize, limit: usize) -> Self {
+        let advice = match method {
+            Method::List(_) => "`trunkline list --summary` shows which server's list is large",
+            _ => "Ask for less",
+        };
         Self::Failure(format!(
             "The request was carried out, but its reply is {bytes} bytes, and this host takes at most {limit} in one message. \
-             Ask for less. If the host can take more, raise \"maxHostMessageBytes\" in Trunkline's config."
+             {advice}. If the host can take more, raise \"maxHostMessageBytes\" in Trunkline's config."
         ))
     }
 

@@ -185,7 +185,7 @@ impl Session {
         let excess = reply.length_over(limit);
         match excess.and_then(|bytes| Some((bytes, self.requests.get(key)?))) {
             Some((bytes, request)) => {
-                let failure = Answer::too_large(bytes, limit);
+                let failure = Answer::too_large(request.method, bytes, limit);
                 let failure = failure.into_reply(request, &self.context.redactor);
                 self.reply_after_progress(key, &Splice::new(&failure), now);
             }

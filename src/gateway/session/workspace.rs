@@ -11,8 +11,11 @@ use crate::protocol::ids::ServerRequestId;
 use crate::protocol::{Era, compose};
 use crate::wire::{Json, Message};
 
-/// How long the entries that use `${workspaceFolder}` wait for the first roots.
+/// How long the entries that use `${workspaceFolder}` wait for the first roots, from the result of
+/// `initialize`, before which the host cannot be asked.
 const ROOTS_WAIT: Duration = Duration::from_secs(3);
+/// For a host that never gets that far.
+const MAX_WAIT: Duration = Duration::from_secs(15);
 const MAX_ROOTS: usize = 64;
 
 #[derive(Default)]
@@ -41,7 +44,13 @@ impl Workspace {
     /// Asks for the first time, if the host can be asked.
     pub fn begin(&mut self, session: &mut Session, scheduler: &Scheduler) {
         self.request_roots(session);
-        self.wait = (self.request).map(|_| scheduler.after(ROOTS_WAIT, Event::WorkspaceWaitOver));
+        self.wait = (self.request).map(|_| scheduler.after(MAX_WAIT, Event::WorkspaceWaitOver));
+    }
+
+    pub fn on_initialize_result(&mut self, scheduler: &Scheduler) {
+        if let Some(wait) = &mut self.wait {
+            *wait = scheduler.after(ROOTS_WAIT, Event::WorkspaceWaitOver);
+        }
     }
 
     /// Returns whether it was still awaited.
@@ -94,6 +103,19 @@ mod tests {
         assert!(!folders.has_changed().unwrap());
         workspace.on_reply(ServerRequestId(2), &reply);
         assert_eq!(*folders.borrow(), [folder]);
+    }
+
+    #[tokio::test(flavor = "local", start_paused = true)]
+    async fn a_slow_handshake_does_not_use_up_the_wait() {
+        let mut host = TestHost::operating(Era::Legacy).await;
+        let (mut workspace, _folders) = Workspace::from_roots();
+        workspace.begin(&mut host.session, &host.events.scheduler);
+        assert_eq!(host.events.within(3 * ROOTS_WAIT).await, []);
+        workspace.on_initialize_result(&host.events.scheduler);
+        assert_eq!(
+            host.events.within(ROOTS_WAIT).await,
+            [Event::WorkspaceWaitOver]
+        );
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]

@@ -89,6 +89,6 @@ impl Report {
 
 fn no_room(error: io::Error) -> Diagnosis {
     let cause = format!("cannot keep the report in a temporary file: {error}");
-    let hint = "free some space, or make the report smaller with --server or --last";
+    let hint = "check the temporary folder (TMPDIR or TEMP) and its free space, or make the report smaller with --server or --last";
     Diagnosis::new("output", cause, hint)
 }

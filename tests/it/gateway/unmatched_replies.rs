@@ -21,6 +21,8 @@ fn a_reply_that_is_not_json_fails_its_call_and_is_quoted() {
         Step::Stdout(format!("{start}1}}\n")),
         Step::stdout("{\n \"jsonrpc\": \"2.0\",\n \"id\": $ID,\n \"result\": {\"mark\": NaN}\n}\n"),
         Step::stdout("{\"result\":{\"mark\":NaN},\"jsonrpc\":\"2.0\",\"id\":$ID}\n"),
+        Step::stdout("{\"result\":{\"mark\":NaN},\"jsonrpc\":\"2.0\",\"id\":$ID.0}\n"),
+        Step::stdout("{\"id\":$ID,\"result\":{\"mark\":NaN},\"jsonrpc\":\"2.0\"}\n"),
         Step::Bytes(gbk),
     ] {
         let spec = Spec::default().with_capabilities(json!({"tools": {}}));

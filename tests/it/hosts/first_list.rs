@@ -101,3 +101,30 @@ fn only_a_host_that_lists_once_waits_for_a_server_that_failed_last_time() {
     sandbox.open_gate("start");
     assert_mentions(&host.reply(list).raw, &["a_mended"]);
 }
+
+#[test]
+fn the_same_command_with_another_cwd_is_another_server() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", named(&["first"]), json!({"cwd": sandbox.path("home")}));
+    sandbox.run(&["list"]).exits(0);
+    server.set(named(&["second"]));
+    sandbox.set_entry(
+        "a",
+        server.entry_with(json!({"cwd": sandbox.path("servers")})),
+    );
+    assert_eq!(sandbox.host().names("tools"), ["a_second"]);
+}
+
+#[test]
+fn a_lazy_server_is_listed_afresh_for_a_host_of_another_name() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", named(&["theirs"]), json!({"lazy": true}));
+    list_in(
+        &sandbox,
+        "work",
+        &sandbox.serve(Era::Legacy).capabilities,
+        "theirs",
+    );
+    server.set(named(&["ours"]));
+    host_named(&sandbox, "another").0.wait_for_tool("a_ours");
+}
