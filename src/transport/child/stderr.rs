@@ -49,7 +49,8 @@ pub async fn relay<T>(
             () = sleep_until(last_read + PARTIAL_LINE_TIMEOUT), if lines.has_partial_line() => lines.end_line(),
         }
     };
-    let mut rest = Vec::new();
+    // With room from the start, so that it takes few reads.
+    let mut rest = Vec::with_capacity(16 * READ_BYTES);
     let mut stderr = stderr.take(PIPE_BYTES as u64);
     let _ = tokio::time::timeout(drain_timeout, stderr.read_to_end(&mut rest)).await;
     lines.push(&rest);

@@ -12,7 +12,8 @@ use crate::diagnose::{Diagnosis, catch_panic};
 use crate::transport::{Ending, LinkEvent, Reader};
 
 /// How long to wait for the end of stderr after the exit. A grandchild may hold it open for ever.
-const STDERR_DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
+/// On Windows each read is a trip to another thread.
+const STDERR_DRAIN_TIMEOUT: Duration = Duration::from_millis(if cfg!(windows) { 250 } else { 50 });
 /// A killed process can linger in a system call, or as a zombie that nobody collects.
 const KILL_GRACE: Duration = Duration::from_millis(200);
 

@@ -87,7 +87,11 @@ fn the_cap_removes_finished_runs_and_spares_a_live_one() {
     let mut finished = Vec::new();
     for _ in 0..3 {
         let mut host = sandbox.host();
-        make_calls(&mut host, 55);
+        make_calls(&mut host, 54);
+        // The gateway waits only a second for its transcript when it exits.
+        let last = format!("the end of run {}", finished.len());
+        host.echo("a_echo", &last);
+        wait_for_record(&sandbox, &last);
         host.finish();
         finished.push(runs(&sandbox)[0]["run"].clone());
     }
@@ -109,6 +113,7 @@ fn a_run_larger_than_the_cap_keeps_its_beginning_and_its_end() {
     let mut host = sandbox.host();
     make_calls(&mut host, 120);
     host.echo("a_echo", "the last");
+    wait_for_record(&sandbox, "the last");
     host.finish();
     assert!(total_bytes(&sandbox) <= TOTAL_BYTES + 8192);
     let shown = transcript(&sandbox, &["show"]).exits(0).stdout;
