@@ -43,6 +43,13 @@ async function connect(t, servers) {
     rmSync(folder, { recursive: true, maxRetries: 20 });
   });
   await client.connect(transport);
+  // Under Wine, npx can take longer than the first list waits.
+  const [prefix] = Object.keys(config.mcpServers);
+  const isListed = async () =>
+    (await client.listTools()).tools.some(({ name }) => name.startsWith(`${prefix}_`));
+  for (const deadline = Date.now() + 90_000; !(await isListed()); await sleep(250)) {
+    assert.ok(Date.now() < deadline, `${prefix} has no tools`);
+  }
   return { client, pid: transport.pid, folder };
 }
 
