@@ -30,6 +30,9 @@ type Reply<T> = Result<T, ErrorData>;
 pub struct MemoServer {
     store: SharedStore,
     signal: ChangeSignal,
+    /// rmcp acknowledges a subscription before `listen` has read the files. This sees our own
+    /// writes in between.
+    since_accepted: std::sync::Mutex<Option<tokio::sync::watch::Receiver<()>>>,
     /// Legacy subscriptions. By URI, the task that sends its updates.
     subscriptions: Mutex<HashMap<String, AbortOnDropHandle<()>>>,
 }
@@ -39,6 +42,7 @@ impl MemoServer {
         Self {
             store: SharedStore::new(folder),
             signal: ChangeSignal::new(()),
+            since_accepted: Default::default(),
             subscriptions: Mutex::default(),
         }
     }
@@ -181,6 +185,9 @@ impl ServerHandler for MemoServer {
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        if let Ok(mut since) = self.since_accepted.lock() {
+            since.get_or_insert_with(|| self.signal.subscribe());
+        }
         let mut filter = SubscriptionFilter::new();
         filter.resource_subscriptions = Some(DOCUMENTS.map(|one| one.uri.to_owned()).into());
         Some(filter)
@@ -189,16 +196,21 @@ impl ServerHandler for MemoServer {
     async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
         let uris = context.accepted().resource_subscriptions.iter().flatten();
         let documents: Vec<_> = uris.filter_map(|uri| find(uri).ok()).collect();
+        let since = self.since_accepted.lock().ok().and_then(|mut it| it.take());
         let announce = async {
             if documents.is_empty() {
                 return std::future::pending().await;
             }
+            let mut changed = documents.clone();
             let mut updates = self.updates(documents).await?;
+            let was_written = since.is_some_and(|since| since.has_changed().unwrap_or(false));
+            changed.retain(|document| was_written && *document == MEMO);
             loop {
-                for document in updates.next().await.map_err(internal)? {
+                for document in changed {
                     // This fails only once the subscription is over.
                     let _ = context.sink().notify_resource_updated(document.uri).await;
                 }
+                changed = updates.next().await.map_err(internal)?;
             }
         };
         tokio::select! {
