@@ -34,9 +34,18 @@ impl AppData {
         }
     }
 
+    /// Whether a gateway that runs now keeps its files there, so that none may be moved.
+    pub fn is_in_use(&self) -> bool {
+        let mut locks = (self.local.iter()).flat_map(|root| entries(&Dirs::under(root).run()));
+        locks.any(|file| {
+            file.extension().is_some_and(|end| end == "lock")
+                && fs::File::open(file).is_ok_and(|lock| lock.try_lock_shared().is_err())
+        })
+    }
+
     /// A config stays where it is, since hosts' entries and its own relative paths depend on its
     /// place. No gateway writes it, so nothing is redirected.
-    pub fn config_folder(self, preferred: PathBuf) -> PathBuf {
+    pub fn config_folder(&self, preferred: PathBuf) -> PathBuf {
         let has_config = |folder: &&PathBuf| {
             let dirs = Dirs::under(folder);
             dirs.config_file().exists() || dirs.projects().exists()
@@ -49,7 +58,7 @@ impl AppData {
     }
 
     /// Moves all but the config. What cannot be moved now stays, and is tried at the next start.
-    pub fn move_files_to(&self, dirs: &Dirs) {
+    pub fn move_files_to(&self, dirs: &Dirs, keeps_memo: bool) {
         let kept: [fn(&Dirs) -> PathBuf; 8] = [
             Dirs::memo,
             Dirs::tokens,
@@ -68,11 +77,22 @@ impl AppData {
         for folder_in in kept {
             let mut sources: Vec<PathBuf> = roots.iter().map(folder_in).collect();
             sources.retain(|source| source.exists());
-            if !sources.is_empty() {
+            let stays = keeps_memo && folder_in(dirs) == dirs.memo();
+            if !sources.is_empty() && !stays {
                 let _ = merge(&sources, &folder_in(dirs), dirs);
             }
         }
     }
+}
+
+/// Whether a config has a `dir` key, which could lead into the memo's old folder.
+pub fn may_name_a_memo(dirs: &Dirs) -> bool {
+    let mut configs = entries(&dirs.projects())
+        .into_iter()
+        .chain([dirs.config_file()]);
+    configs.any(|file| {
+        fs::read(file).is_ok_and(|text| memchr::memmem::find(&text, b"\"dir\"").is_some())
+    })
 }
 
 /// Of two files with one name the newer is used, and the other becomes a backup.

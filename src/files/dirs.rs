@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use super::Environment;
-use super::app_data::AppData;
+use super::app_data::{self, AppData};
 
 /// Puts all of our files under one folder.
 pub const HOME_VARIABLE: &str = "TRUNKLINE_HOME";
@@ -48,12 +48,11 @@ impl Dirs {
             io::Error::other(format!("no home folder is known; set {HOME_VARIABLE}"))
         })?;
         if cfg!(windows) {
-            // A packaged host such as Claude Desktop gives its children an AppData of their own.
-            let mut dirs = Self::under(&base.home_dir().join(".trunkline"));
-            let earlier = AppData::new(&base.data_dir(), &base.cache_dir());
-            earlier.move_files_to(&dirs);
-            dirs.config = earlier.config_folder(dirs.config);
-            return Ok(dirs);
+            return Ok(Self::on_windows(
+                base.home_dir(),
+                &base.data_dir(),
+                &base.cache_dir(),
+            ));
         }
         let ours = |folder: PathBuf| folder.join("trunkline");
         let (data, cache) = (ours(base.data_dir()), ours(base.cache_dir()));
@@ -69,6 +68,25 @@ impl Dirs {
             cache,
             scratch: None,
         })
+    }
+
+    /// Not in AppData: a packaged host such as Claude Desktop gives its children one of their own.
+    fn on_windows(home: &Path, roaming: &Path, local: &Path) -> Self {
+        let (root, earlier) = (home.join(".trunkline"), AppData::new(roaming, local));
+        let (mut dirs, is_in_use) = (Self::under(&root), earlier.is_in_use());
+        if is_in_use && !root.exists() {
+            dirs = Self::under(&local.join("trunkline"));
+            dirs.data = roaming.join("trunkline");
+        }
+        dirs.config = earlier.config_folder(dirs.data.clone());
+        let keeps_memo = dirs.config != root && app_data::may_name_a_memo(&dirs);
+        if keeps_memo {
+            dirs.data = dirs.config.clone();
+        }
+        if !is_in_use {
+            earlier.move_files_to(&dirs, keeps_memo);
+        }
+        dirs
     }
 
     pub fn under(home: &Path) -> Self {

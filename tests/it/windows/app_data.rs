@@ -99,3 +99,26 @@ fn a_memo_that_is_open_meanwhile_is_found_and_not_brought_back_later() {
     assert_eq!(memo.trim(), "old\n- new");
     assert!(!old.exists());
 }
+
+#[test]
+fn nothing_is_moved_from_under_a_running_gateway() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.write(&format!("{ROAMING}/memo/memo.md"), "old\n");
+    let running = fs::File::open(sandbox.write(&format!("{LOCAL}/run/1.lock"), "")).unwrap();
+    running.lock().unwrap();
+    run(&sandbox, &["call", "geek-memo_append_memo", "entry=new"]);
+    assert_mentions(&text(&old), &["- new"]);
+    drop(running);
+    let memo = run(&sandbox, &["call", "geek-memo_read_memo"]);
+    assert!(memo.contains("- new") && !old.exists());
+}
+
+#[test]
+fn a_memo_that_the_config_names_stays_beside_it() {
+    let sandbox = Sandbox::new();
+    let config = r#"{"mcpServers": {"geek-memo": {"dir": "memo/work"}}}"#;
+    sandbox.write(&format!("{ROAMING}/config.json"), config);
+    sandbox.write(&format!("{ROAMING}/memo/work/memo.md"), "mine");
+    let memo = run(&sandbox, &["call", "geek-memo_read_memo"]);
+    assert_eq!(memo.trim(), "mine");
+}
