@@ -182,7 +182,7 @@ fn host_paths(dirs: &Dirs) -> [PathBuf; 2] {
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let file: Versioned<T> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+    let file: Versioned<T> = serde_json::from_slice(&crate::files::read(path).ok()?).ok()?;
     (file.version == VERSION).then_some(file.content)
 }
 

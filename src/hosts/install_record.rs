@@ -71,7 +71,7 @@ impl InstallRecord {
     }
 
     fn read(path: &Path) -> Option<Self> {
-        let record: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let record: Self = serde_json::from_slice(&files::read(path).ok()?).ok()?;
         (record.version == VERSION).then_some(record)
     }
 
@@ -94,7 +94,7 @@ impl InstallRecord {
     }
 
     pub fn delete(dirs: &Dirs, file: &HostFile) {
-        let _ = std::fs::remove_file(path(dirs, file));
+        let _ = files::remove_file(&path(dirs, file));
     }
 
     /// The files that `install` has changed.

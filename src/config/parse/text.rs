@@ -15,7 +15,8 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Problem> {
 
 pub fn read_text_up_to(path: &Path, limit: usize) -> Result<Option<String>, Problem> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
+    let opened = crate::files::retry_while_in_use(|| File::open(path));
+    match opened.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => {
             let hint = match path.is_dir() {

@@ -109,7 +109,7 @@ fn expand(
     // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
     expand_key(entry, "env", variables);
     let env = Fields(entry).pairs("env").unwrap_or_default();
-    variables.own.extend(env);
+    variables.define(env);
     // Other hosts' keys may hold variables of their own, which are no reason to fail.
     for key in SERVER_KEYS.iter().filter(|key| !key.starts_with("env")) {
         expand_key(entry, key, variables);

@@ -32,6 +32,14 @@ impl<'a> Variables<'a> {
         }
     }
 
+    /// On Windows each also replaces the same name in another case.
+    pub fn define(&mut self, values: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in values {
+            self.own.retain(|own, _| !is_same_variable(own, &name));
+            self.own.insert(name, value);
+        }
+    }
+
     /// A reference with no value stays as it is, and makes [`Self::check`] fail.
     pub fn expand(&mut self, text: &str) -> String {
         let expand = |part| match part {

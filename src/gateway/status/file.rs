@@ -46,7 +46,7 @@ impl Drop for StatusFile {
 
 /// The snapshots of the gateways that are running, oldest first.
 pub fn running(dirs: &Dirs) -> Vec<Snapshot> {
-    let read = |path: &PathBuf| serde_json::from_slice::<Snapshot>(&fs::read(path).ok()?).ok();
+    let read = |path: &PathBuf| serde_json::from_slice::<Snapshot>(&files::read(path).ok()?).ok();
     let mut snapshots: Vec<Snapshot> = live_files(&dirs.run()).iter().filter_map(read).collect();
     snapshots.sort_by(|one, other| one.started.cmp(&other.started));
     snapshots

@@ -71,6 +71,20 @@ fn a_config_that_stays_open_is_edited_and_reloaded() {
     host.wait_for_tool("a_echo");
 }
 
+#[test]
+fn a_config_is_read_once_a_program_that_shares_nothing_lets_go() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    let scanner = hold_open(&sandbox.config_file(), Sharing::Nothing);
+    std::thread::scope(|scope| {
+        let list = scope.spawn(|| sandbox.run(&["list"]));
+        // Long enough for the command to start.
+        (0..3).for_each(|_| allow_time_for_unwanted_events());
+        drop(scanner);
+        assert_mentions(&list.join().unwrap().exits(0).stdout, &["a_echo"]);
+    });
+}
+
 /// Servers retire a refresh token once it is used, so losing the new one would end the login.
 #[test]
 fn a_refreshed_login_is_saved_to_a_file_that_stays_open() {

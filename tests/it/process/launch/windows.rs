@@ -89,6 +89,15 @@ fn a_variable_is_found_in_any_case() {
 }
 
 #[test]
+fn env_beats_the_env_file_in_any_case() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trunkline/a.env", "mode=file\r\n");
+    let keys = json!({"envFile": "a.env", "env": {"MODE": "entry"}});
+    let server = sandbox.add_with("a", Spec::default(), keys);
+    assert_eq!(variable(&launch(&sandbox, &server), "mode"), Some("entry"));
+}
+
+#[test]
 fn an_entrys_path_in_another_case_replaces_the_gateways() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
