@@ -75,32 +75,74 @@ fn flatten(root: &mut Schema, keyword: &str) {
         return;
     };
     let removed = Schema::from_iter([(keyword.to_owned(), value)]);
-    let mut alternatives = IndexMap::<&String, IndexSet<&Value>>::new();
-    let mut parts = IndexMap::from([(std::ptr::from_ref(&removed), &removed)]);
-    let mut next = 0;
-    while let Some((_, &part)) = parts.get_index(next) {
-        for (name, property) in keywords::properties(part) {
-            alternatives.entry(name).or_default().insert(property);
-        }
-        let inner = branches(part).chain(definition(root, part));
-        parts.extend(inner.map(|inner| (std::ptr::from_ref(inner), inner)));
-        next += 1;
-    }
     let mut properties = root["properties"].as_object().cloned().unwrap_or_default();
+    let certain = parts(root, &removed, &["allOf"]);
+    for (name, form) in certain.iter().flat_map(|part| keywords::properties(part)) {
+        match properties.get_mut(name) {
+            Some(known) => combine(known, form),
+            None => drop(properties.insert(name.clone(), form.clone())),
+        }
+    }
+    let mut alternatives = IndexMap::<&String, IndexSet<&Value>>::new();
+    for (name, form) in parts(root, &removed, &COMBINATORS)
+        .into_iter()
+        .flat_map(keywords::properties)
+    {
+        alternatives.entry(name).or_default().insert(form);
+    }
     for (name, forms) in alternatives {
         properties.entry(name).or_insert(match forms.len() {
             1 => forms[0].clone(),
             _ => json!({"anyOf": Vec::from_iter(forms)}),
         });
     }
-    let required = always_required(root, &removed, keyword);
+    let required = match keyword {
+        "allOf" | "$ref" => Vec::from_iter(
+            certain
+                .into_iter()
+                .flat_map(keywords::required)
+                .map(str::to_owned),
+        ),
+        _ => required_by_each(root, &removed),
+    };
     root["properties"] = properties.into();
     require(root, required);
     keep_if_referenced(root, removed, keyword);
 }
 
-fn branches(schema: &Schema) -> impl Iterator<Item = &Schema> {
-    let lists = COMBINATORS
+/// `start`, and all that it leads to through `$ref` and these combinators.
+fn parts<'a>(root: &'a Schema, start: &'a Schema, combinators: &[&str]) -> Vec<&'a Schema> {
+    let mut parts = IndexMap::from([(std::ptr::from_ref(start), start)]);
+    let mut next = 0;
+    while let Some((_, &part)) = parts.get_index(next) {
+        let inner = branches(part, combinators).chain(definition(root, part));
+        parts.extend(inner.map(|inner| (std::ptr::from_ref(inner), inner)));
+        next += 1;
+    }
+    parts.into_values().collect()
+}
+
+/// Makes `known` ask for what `more` does too. Of two notes, the first stays.
+fn combine(known: &mut Value, more: &Value) {
+    let (Some(known), Some(more)) = (known.as_object_mut(), more.as_object()) else {
+        return;
+    };
+    let is_note =
+        |keyword: &str| matches!(keyword, "title" | "description" | "default" | "examples");
+    let conflicts = (more.iter()).any(|(keyword, value)| {
+        !is_note(keyword) && known.get(keyword).is_some_and(|own| own != value)
+    });
+    if !conflicts {
+        for (keyword, value) in more {
+            known.entry(keyword).or_insert(value.clone());
+        }
+    } else if let Value::Array(all) = known.entry("allOf").or_insert(json!([])) {
+        all.push(more.clone().into());
+    }
+}
+
+fn branches<'a>(schema: &'a Schema, combinators: &[&str]) -> impl Iterator<Item = &'a Schema> {
+    let lists = combinators
         .iter()
         .filter_map(|keyword| schema.get(*keyword));
     let branches = lists.filter_map(Value::as_array).flatten();
@@ -117,15 +159,15 @@ fn definition<'a>(root: &'a Schema, schema: &Schema) -> Option<&'a Schema> {
     root.get(keyword)?.get(&*name)?.as_object()
 }
 
-fn always_required(root: &Schema, removed: &Schema, keyword: &str) -> Vec<String> {
+fn required_by_each(root: &Schema, removed: &Schema) -> Vec<String> {
     let mut seen = HashSet::new();
-    let parts = branches(removed).chain(definition(root, removed));
+    let parts = branches(removed, &COMBINATORS);
     let parts = parts.map(|part| definition(root, part).unwrap_or(part));
     let mut counts = IndexMap::<&str, usize>::new();
     for part in parts.filter(|part| seen.insert(std::ptr::from_ref(*part))) {
         keywords::required(part).for_each(|name| *counts.entry(name).or_default() += 1);
     }
-    counts.retain(|_, count| keyword == "allOf" || *count == seen.len());
+    counts.retain(|_, count| *count == seen.len());
     counts.into_keys().map(str::to_owned).collect()
 }
 

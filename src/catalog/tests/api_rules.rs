@@ -135,6 +135,21 @@ fn a_union_keeps_every_argument_and_requires_what_each_branch_does() {
 }
 
 #[test]
+fn an_argument_keeps_what_every_part_of_all_of_asks() {
+    let with_a = |form: Value| json!({"properties": {"a": form}});
+    let mut sent = with_a(json!({"description": "d"}));
+    sent["allOf"] = json!([
+        with_a(json!({"type": "string", "description": "e"})),
+        with_a(json!({"pattern": "^x"})),
+        with_a(json!({"pattern": "y$"})),
+    ]);
+    assert_eq!(
+        checked(&sent).0["properties"]["a"],
+        json!({"description": "d", "type": "string", "pattern": "^x", "allOf": [{"pattern": "y$"}]})
+    );
+}
+
+#[test]
 fn definitions_are_followed_from_the_root_even_in_a_circle() {
     let reference = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
     let definitions = json!({
@@ -142,7 +157,7 @@ fn definitions_are_followed_from_the_root_even_in_a_circle() {
         "b": {"properties": {"y": {}}, "required": ["y"], "allOf": [reference("a")]},
     });
     for (mut sent, required) in [
-        (reference("a"), json!(["x"])),
+        (reference("a"), json!(["x", "y"])),
         (
             json!({"allOf": [reference("a"), reference("b")]}),
             json!(["x", "y"]),
@@ -169,8 +184,11 @@ fn the_deepest_schema_and_a_long_chain_of_references_are_fixed() {
     };
     let chain = json!({"$ref": "#/$defs/0", "$defs": Value::from_iter((0..10_000).map(link))});
     let (shown, _) = checked(&chain);
-    let forms = shown["properties"]["p"]["anyOf"].as_array().unwrap();
-    assert_eq!(forms.len(), 10_000);
+    let forms = shown["properties"]["p"]["allOf"].as_array().unwrap();
+    assert_eq!(
+        (&shown["properties"]["p"]["const"], forms.len()),
+        (&json!(0), 9_999)
+    );
 }
 
 /// Any nesting of the keywords that the rules and fixes look at, valid or not.
