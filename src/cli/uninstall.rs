@@ -9,7 +9,7 @@ use super::install::{HostArgs, Installation, Targets};
 use super::{Outcome, changes, output};
 use crate::config::{Document, MEMO_ID, Problem};
 use crate::diagnose::Diagnosis;
-use crate::hosts::{self, Export, GatewayEntry, InstallRecord, Move};
+use crate::hosts::{self, Export, GatewayEntry, HostFile, InstallRecord, Installed, Move};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -48,10 +48,14 @@ fn uninstall(mut install: Installation) -> Outcome {
 
     let configs = configs(&install)?;
     let record = InstallRecord::load(&install.dirs, &install.file);
+    let others = other_records(&install);
     let mut plans = Vec::new();
     for (index, ours) in configs.iter().enumerate() {
         let later = &configs[index + 1..];
-        plans.push((ours, plan(&install, ours, later, &planned, &record)));
+        plans.push((
+            ours,
+            plan(&install, ours, later, &planned, &record, &others),
+        ));
     }
     let recovered = recovered(&configs, &planned, &record);
     let change_host = |theirs: &mut Document| {
@@ -74,11 +78,40 @@ fn uninstall(mut install: Installation) -> Outcome {
     }
     // The host's side is written first, so that a server is never in neither file.
     install.save("Removed the gateway from", change_host)?;
+    let mut is_in_use = false;
     for (ours, moves) in &plans {
-        take_out_imported(&install, ours, moves, &record)?;
+        match other_user(&install, ours) {
+            Some(other) => {
+                let (path, other) = (ours.path().display(), other.file.path.display());
+                output::note(format!(
+                    "{path} is unchanged, because {other} still uses it."
+                ));
+                is_in_use = true;
+            }
+            None => take_out_imported(&install, ours, moves, &record, &others)?,
+        }
     }
-    InstallRecord::delete(&install.dirs, &install.file);
+    // The last host to leave the config takes this one's servers out too, and needs the record.
+    if !is_in_use || record.moves().is_empty() {
+        InstallRecord::delete(&install.dirs, &install.file);
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// What was imported from other hosts' files, for the same project or for none.
+fn other_records(install: &Installation) -> Vec<(HostFile, InstallRecord)> {
+    let own = &install.file;
+    let mut files = InstallRecord::files(&install.dirs, &install.sources.environment);
+    files.retain(|file| file.project == own.project && file.identity() != own.identity());
+    let with_record = |file: HostFile| (file.clone(), InstallRecord::load(&install.dirs, &file));
+    files.into_iter().map(with_record).collect()
+}
+
+fn other_user(install: &Installation, ours: &Document) -> Option<Installed> {
+    let others = hosts::installed_anywhere(install.workspace(), &install.sources.environment);
+    others
+        .into_iter()
+        .find(|other| other.serves(ours.path(), &install.dirs))
 }
 
 /// The files whose servers go back. A project's host does not get the user's own.
@@ -115,31 +148,56 @@ fn recovered<'a>(
     recovered
 }
 
+/// Those that this host now has back, and those that the hosts which left before it have.
 fn take_out_imported(
     install: &Installation,
     ours: &Document,
     moves: &[Move],
     record: &InstallRecord,
+    others: &[(HostFile, InstallRecord)],
 ) -> Result<(), Diagnosis> {
-    let was_imported = |server: &&Move| record.moves().iter().any(|import| import.id == server.id);
-    let imported: Vec<&Move> = moves.iter().filter(was_imported).collect();
-    let (dirs, path) = (&install.dirs, ours.path().display());
-    let (workspace, environment) = (install.workspace(), &install.sources.environment);
-    let others = hosts::installed_anywhere(workspace, environment);
-    match others.iter().find(|other| other.serves(ours.path(), dirs)) {
-        Some(other) => {
-            let other = other.file.path.display();
-            output::note(format!(
-                "{path} is unchanged, because {other} still uses it."
-            ));
-        }
-        None if imported.is_empty() => output::note(format!("{path} is unchanged.")),
-        None => {
-            let cut = |ours: &mut Document| imported.iter().try_for_each(|one| one.cut(ours));
-            changes::save(dirs, ours.path(), "Took the imported servers out of", cut)?;
-        }
+    let was_imported = |server: &&Move| record.import_of(&server.id).is_some();
+    let mut imported: Vec<Move> = moves.iter().filter(was_imported).cloned().collect();
+    let mut finished = Vec::new();
+    for (file, record) in others {
+        let back = given_back(ours, file, record);
+        finished.extend((!back.is_empty()).then_some(file));
+        imported.extend(back);
     }
+    if imported.is_empty() {
+        output::note(format!("{} is unchanged.", ours.path().display()));
+        return Ok(());
+    }
+    let cut = |ours: &mut Document| imported.iter().try_for_each(|one| one.cut(ours));
+    changes::save(
+        &install.dirs,
+        ours.path(),
+        "Took the imported servers out of",
+        cut,
+    )?;
+    (finished.into_iter()).for_each(|file| InstallRecord::delete(&install.dirs, file));
     Ok(())
+}
+
+/// The servers of our config that an earlier `uninstall` returned to the file that they came from.
+fn given_back(ours: &Document, file: &HostFile, record: &InstallRecord) -> Vec<Move> {
+    let Some(theirs) = file
+        .open()
+        .ok()
+        .filter(|theirs| GatewayEntry::find(theirs).is_none())
+    else {
+        return Vec::new();
+    };
+    let folder = ours.path().parent().unwrap_or(Path::new(""));
+    let back = |import: &Move| {
+        let id = import.id.clone();
+        let (from, to) = (ours.get(&id)?, theirs.get(&id)?);
+        // A change that only our config has would be lost.
+        let is_back =
+            from == import.to || Export::new(file, &from, Some(import), folder).ok()?.entry == to;
+        is_back.then_some(Move { id, from, to })
+    };
+    record.moves().iter().filter_map(back).collect()
 }
 
 /// Every server that the host can take. It warns of the others, and of what the host will lose.
@@ -149,25 +207,37 @@ fn plan(
     later: &[Document],
     theirs: &Document,
     record: &InstallRecord,
+    others: &[(HostFile, InstallRecord)],
 ) -> Vec<Move> {
-    let (host, title) = (install.file.host, install.file.host.title);
+    let title = install.file.host.title;
     let path = ours.path().display();
     let folder = ours.path().parent().unwrap_or(Path::new(""));
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
-        let import = record.moves().iter().find(|import| import.id == id);
+        let import = record.import_of(&id);
         let is_built_in = id == MEMO_ID && import.is_none() && from.get("command").is_none();
         let is_replaced = later.iter().any(|file| file.get(&id).is_some());
         if is_built_in || is_replaced || from == json!({"disabled": true}) {
             continue;
         }
-        let export =
-            Export::new(host, &from, import, folder).and_then(|export| match theirs.get(&id) {
+        let origin = others
+            .iter()
+            .find(|(_, other)| other.import_of(&id).is_some());
+        if let Some((origin, _)) = origin.filter(|_| install.args.all && import.is_none()) {
+            output::note(format_args!(
+                "{id} is left out: it came from {}",
+                origin.path.display()
+            ));
+            continue;
+        }
+        let export = Export::new(&install.file, &from, import, folder).and_then(|export| {
+            match theirs.get(&id) {
                 Some(other) if other != export.entry => {
                     Err(format!("{title} has a different server of that name"))
                 }
                 _ => Ok(export),
-            });
+            }
+        });
         match export {
             Ok(export) => {
                 for warning in export.warnings {

@@ -19,12 +19,13 @@ pub use model::{
 };
 pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
-    BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, flatten, is_disabled, is_known_key,
-    normalise,
+    BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, allow_list, flatten, is_disabled,
+    is_known_key, is_opencode_entry, normalise,
 };
 pub use parse::layout::SECTION;
 pub use parse::template::{
-    Part, is_built_in, is_name, is_relative, parts, starts_at_home, visit_strings,
+    PLAIN_TILDE, Part, from_opencode, is_built_in, is_name, is_relative, parts, starts_at_home,
+    visit_strings,
 };
 pub use parse::text::{MAX_FILE_BYTES, read_text};
 pub use resolve::entry::inherited_variables;
@@ -34,6 +35,7 @@ pub use resolve::nesting::{
 };
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
+pub use secrets::register_settings;
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
 pub use sources::{Origin, Sources, find_workspace, project_file};
 pub use watch::watch;

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Object;
 use super::parse::fields::scalar;
+use super::parse::keys::{HEADER_VARIABLES, is_launchable, normalise};
 use crate::redact::{Redactor, is_secret_name};
 
 /// The expanded entries and the variables behind them, also of disabled and invalid ones.
@@ -32,6 +33,30 @@ impl Secrets {
         for (key, value) in self.entries.iter().flatten() {
             register_key(redactor, key, value);
         }
+    }
+}
+
+/// For a host's whole file, or the part under `key`: its servers, wherever they are, and the keys
+/// among its other settings.
+pub fn register_settings(redactor: &Redactor, key: &str, value: &Value) {
+    let holds_values = matches!(key, "env" | "environment") || key.ends_with("headers");
+    let is_in_a_name = |letter: char| letter.is_ascii_uppercase() || letter == '_';
+    match value {
+        // Codex names variables in these, and messages have to show their names.
+        _ if key == HEADER_VARIABLES => {}
+        Value::String(text) if text.chars().all(is_in_a_name) => {}
+        Value::Object(members) if is_launchable(value) => {
+            for (key, value) in &normalise(members, &mut Vec::new()) {
+                register_key(redactor, key, value);
+            }
+        }
+        Value::Object(members) if !holds_values => {
+            (members.iter()).for_each(|(key, value)| register_settings(redactor, key, value))
+        }
+        Value::Array(items) => {
+            (items.iter()).for_each(|item| register_settings(redactor, key, item))
+        }
+        _ => register_key(redactor, key, value),
     }
 }
 

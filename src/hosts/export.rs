@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::host_file::HostFile;
 use super::install_record::Move;
 use super::key_path::{self, is_set};
 use super::{references, spelling};
@@ -24,11 +25,12 @@ impl Export {
     /// `import` is how the entry came from this host, if it did. `folder` is its config file's.
     /// An error says why it has to stay.
     pub fn new(
-        host: &Host,
+        file: &HostFile,
         written: &Value,
         import: Option<&Move>,
         folder: &Path,
     ) -> Result<Self, String> {
+        let host = file.host;
         if let Some(import) = import.filter(|import| import.to == *written) {
             let warnings = lost_filters(host, &normalised(written)?);
             return Ok(Self {
@@ -39,6 +41,12 @@ impl Export {
         let mut export = Self::translate(host, written, folder)?;
         if let Some(import) = import {
             export.restore(host, written, import, folder);
+        }
+        if let Some((name, key)) = host.files.older_url_key
+            && file.path.ends_with(name)
+            && let Some(url) = key_path::take(&mut export.entry, "url")
+        {
+            export.entry[key] = url;
         }
         Ok(export)
     }
@@ -55,7 +63,12 @@ impl Export {
         };
         for (key, value) in original {
             let is_hosts_own = !config::is_known_key(&key) || key == "tools" && value.is_object();
-            if let Some(now) = written.get(&key).filter(|_| is_hosts_own) {
+            if key == "tools"
+                && value.is_array()
+                && host.format.key("enabledTools") != Some("tools")
+            {
+                self.entry[&key] = value;
+            } else if let Some(now) = written.get(&key).filter(|_| is_hosts_own) {
                 self.entry[&key] = now.clone();
             } else if self
                 .entry

@@ -11,7 +11,7 @@ use super::{key_path, spelling};
 use crate::config::{self, Document, Part, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment, HOME_VARIABLE};
-use crate::known_hosts::Host;
+use crate::known_hosts::{Host, Reference};
 
 /// Short, because Cursor drops a tool when this key and its name reach 60 characters.
 const KEY: &str = "mux";
@@ -149,7 +149,10 @@ impl GatewayEntry {
             ),
         };
         let locate = |named: PathBuf| {
-            let named = named.to_string_lossy();
+            let mut named = named.to_string_lossy();
+            if file.host.format.references.contains(&Reference::Opencode) {
+                named = config::from_opencode(&named).into();
+            }
             let expanded: String = config::parts(&named).into_iter().map(expand).collect();
             file.start_folder(None)
                 .join(files::expand_home(expanded.as_ref()))

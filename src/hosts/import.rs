@@ -10,7 +10,7 @@ use super::references;
 use super::start_folder::depends_on_folder;
 use crate::config::{self, Command};
 use crate::diagnose::Diagnosis;
-use crate::known_hosts::{Format, Host, Quirk};
+use crate::known_hosts::{Format, Host, Quirk, Reference};
 
 /// Notes, and approvals that the host will ask for again. Losing one is not worth a warning.
 const HARMLESS_KEYS: [&str; 13] = [
@@ -53,6 +53,7 @@ impl HostFile {
             && depends_on_folder(&entry, &folder);
         read_references(self.host, &mut entry)?;
         read_keys(&self.host.format, &mut entry);
+        let mut warnings = Vec::from_iter(read_tools(self.host, &mut entry));
         if needs_cwd {
             entry["cwd"] = folder.to_string_lossy().into();
         }
@@ -61,10 +62,8 @@ impl HostFile {
                 entry[key] = self.resolve_relative(path, &folder).into();
             }
         }
-        Ok(Import {
-            warnings: differences(self.host, &entry),
-            entry,
-        })
+        warnings.extend(differences(self.host, &entry));
+        Ok(Import { entry, warnings })
     }
 
     fn follows_workspace(&self) -> bool {
@@ -91,17 +90,25 @@ fn check_host_only(host: &Host, entry: &Value) -> Result<(), Diagnosis> {
     };
     let unsets = host.format.has(Quirk::NullUnsets)
         && key_path::select(entry, "env/*").contains(&&Value::Null);
-    let what = match host.format.host_only.iter().find(matters) {
+    // A host that has no row may be a fork of any that has.
+    let is_unknown = host == Host::other();
+    let alike = Host::all()
+        .iter()
+        .filter(|known| is_unknown || *known == host);
+    let what = match alike.flat_map(|known| known.format.host_only).find(matters) {
         Some((key, _)) => format!("\"{}\"", key.replace('/', ".")),
         None if unsets => "the null in \"env\"".to_owned(),
         None => return Ok(()),
     };
-    let cause = format!("{} acts on {what}, and the gateway cannot", host.title);
+    let acts = if is_unknown { "may act" } else { "acts" };
+    let cause = format!("{} {acts} on {what}, and the gateway cannot", host.title);
     let hint = "it goes on working there; to move it all the same, take that out and import again";
     Err(Diagnosis::new("host-only-key", cause, hint))
 }
 
 fn read_references(host: &Host, entry: &mut Value) -> Result<(), Diagnosis> {
+    let misreads_braces = !host.format.references.contains(&Reference::Opencode)
+        && entry.as_object().is_some_and(config::is_opencode_entry);
     let members = entry.as_object_mut().into_iter().flatten();
     for (key, value) in
         members.filter(|(key, _)| config::is_known_key(key) || key.starts_with("oauth"))
@@ -114,8 +121,11 @@ fn read_references(host: &Host, entry: &mut Value) -> Result<(), Diagnosis> {
         config::visit_strings(
             value,
             &mut |text| match references::read(&host.format, key, text) {
+                Some(ours) if misreads_braces && config::from_opencode(&ours) != ours => {
+                    is_kept = false
+                }
                 Some(ours) if keeps_tilde && config::starts_at_home(&ours) => {
-                    *text = format!("${ours}")
+                    *text = ours.replacen('~', config::PLAIN_TILDE, 1)
                 }
                 Some(ours) => *text = ours,
                 None => is_kept = false,
@@ -189,6 +199,20 @@ fn read_keys(format: &Format, entry: &mut Value) {
             },
         );
     }
+}
+
+/// A list in `tools` filters behind the gateway only if it did in the host. Returns a warning.
+fn read_tools(host: &Host, entry: &mut Value) -> Option<String> {
+    let is_empty = config::allow_list(&entry["tools"])?.is_empty();
+    let tools = key_path::take(entry, "tools")?;
+    if host.format.key("enabledTools") == Some("tools") {
+        entry["enabledTools"] = tools;
+        return None;
+    }
+    let title = host.title;
+    (!is_empty).then(|| {
+        format!("\"tools\" is left out, as {title} is not known to act on it; \"enabledTools\" chooses tools")
+    })
 }
 
 fn differences(host: &Host, entry: &Value) -> Vec<String> {

@@ -70,6 +70,10 @@ impl InstallRecord {
         &self.moves
     }
 
+    pub fn import_of(&self, id: &str) -> Option<&Move> {
+        self.moves.iter().find(|import| import.id == id)
+    }
+
     fn read(path: &Path) -> Option<Self> {
         let record: Self = serde_json::from_slice(&files::read(path).ok()?).ok()?;
         (record.version == VERSION).then_some(record)

@@ -1,6 +1,6 @@
 //! The hosts' files that have our entry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -9,8 +9,9 @@ use super::gateway_entry::GatewayEntry;
 use super::host_file::HostFile;
 use super::install_record::InstallRecord;
 use super::needs::Needs;
+use super::rules::HostRules;
 use super::spelling;
-use crate::config::Sources;
+use crate::config::{self, Document, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::Host;
@@ -60,6 +61,27 @@ impl Installed {
             let evidence = format!("{} lacks {}", self.file.path.display(), lacking.join(", "));
             Diagnosis::new("entry-out-of-date", cause, hint).with_evidence([evidence])
         })
+    }
+
+    /// The host's rules that name a server which it gets through this entry.
+    pub fn missed_rules(
+        &self,
+        workspace: Option<&Path>,
+        dirs: &Dirs,
+        environment: &Environment,
+    ) -> Vec<Diagnosis> {
+        let rules = HostRules::load(&self.file, workspace, environment);
+        let configs = self
+            .configs(dirs)
+            .into_iter()
+            .filter_map(|file| Document::open(&file).ok());
+        let served = BTreeMap::from_iter(configs.flat_map(|ours| ours.entries()));
+        let enabled = served
+            .iter()
+            .filter(|(_, entry)| !config::is_disabled(entry));
+        enabled
+            .filter_map(|(id, _)| rules.missed(id, self.file.host.title))
+            .collect()
     }
 
     fn configs(&self, dirs: &Dirs) -> Vec<PathBuf> {

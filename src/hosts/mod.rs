@@ -14,6 +14,7 @@ mod references;
 mod rules;
 mod spelling;
 mod start_folder;
+mod unknown_file;
 
 pub use export::Export;
 pub use gateway_entry::GatewayEntry;
@@ -25,3 +26,4 @@ pub use installed::{Installed, installed, installed_anywhere};
 pub use needs::Needs;
 pub use rules::HostRules;
 pub use start_folder::depends_on_folder;
+pub use unknown_file::check_format;

@@ -43,7 +43,6 @@ pub fn read(format: &Format, key: &str, text: &str) -> Option<String> {
                     .then(|| format!("${{{}}}", token.trim_matches('%')))
             }
             _ if expands(Reference::Opencode) => Some(format!("${token}")),
-            _ if has_variable(token) => return None,
             _ => None,
         };
         match reference {
@@ -192,11 +191,7 @@ mod tests {
     fn text_that_we_cannot_spell_is_refused() {
         let read = |host, text| read(&Host::named(host).unwrap().format, "args", text);
         assert_eq!(read("opencode", "{env:A} ${B}").unwrap(), "${env:A} $${B}");
-        for (host, text) in [
-            ("codex", "{env:A}"),
-            ("gemini", "$${A}"),
-            ("opencode", "${env:A}"),
-        ] {
+        for (host, text) in [("gemini", "$${A}"), ("opencode", "${env:A}")] {
             assert_eq!(read(host, text), None, "{host}");
         }
     }
@@ -213,7 +208,7 @@ mod tests {
             let mut warnings = Vec::new();
             let written = write(
                 Host::named(host).unwrap(),
-                "{env:A} ${B:-b} $C",
+                "${env:A} ${B:-b} $C",
                 &mut warnings,
             );
             assert_eq!(

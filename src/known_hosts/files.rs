@@ -15,6 +15,8 @@ pub struct Files {
     pub starts_in_workspace: bool,
     /// The key of the user's file under which each project's folder has a section of its own.
     pub projects_key: Option<&'static str>,
+    /// A file that has another key than its others for a server's address, and that key.
+    pub older_url_key: Option<(&'static str, &'static str)>,
     pub rules: Rules,
 }
 

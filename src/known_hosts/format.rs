@@ -83,6 +83,8 @@ pub enum Quirk {
     ScopesAreText,
     /// A call has no time limit unless its entry sets one.
     NoCallLimit,
+    /// A rule may name a tool without its server's id.
+    RulesTakeBareNames,
 }
 
 impl Format {

@@ -18,8 +18,6 @@ pub fn check(bytes: &[u8]) {
         (variables.expand(text), variables.check().is_ok())
     };
     assert!(expand(&format!("${{AB}}{text}")).0.starts_with(VALUE));
-    // opencode's references have no escape.
-    let text = text.replace("{env:", "{ ").replace("{file:", "{ ");
     let escaped = format!(".{}", text.replace("${", "$${"));
     assert_eq!(expand(&escaped), (format!(".{text}"), true));
 }

@@ -6,6 +6,7 @@ use futures::StreamExt;
 use serde_json::{Value, json};
 
 use super::installation::Installation;
+use crate::catalog::Kind;
 use crate::cli::output::{self, GOOD, PLAIN, Text, WARNING};
 use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
@@ -27,11 +28,7 @@ const CONCURRENT_PROBES: usize = 4;
 pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
-    let rules = HostRules::load(
-        &install.file,
-        install.workspace(),
-        &install.sources.environment,
-    );
+    let rules = install.rules();
     let mut moves = Vec::new();
     for (id, from) in theirs.entries() {
         if GatewayEntry::is(&id, &from) {
@@ -58,7 +55,7 @@ fn plan_one(install: &Installation, ours: &Document, id: &str, from: Value) -> O
     // `uninstall` leaves a server in our config when it gives the host a rewritten copy.
     let is_original = |written: &Value| {
         let folder = ours.path().parent().unwrap_or(ours.path());
-        Export::new(install.file.host, written, None, folder).is_ok_and(|copy| copy.entry == from)
+        Export::new(&install.file, written, None, folder).is_ok_and(|copy| copy.entry == from)
     };
     let mut to = ours.get(id).filter(is_original).unwrap_or(import.entry);
     let entry = read(install, id, &to, &mut Config::default());
@@ -165,8 +162,13 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
         moved.register_secrets(&run.context.redactor);
         moved.warnings.iter().for_each(output::warn);
 
-        let verified = futures::stream::iter(moves.into_iter().zip(&entries))
-            .map(async |(server, entry)| verify_one(run, install, entry).await.then_some(server));
+        let rules = install.rules();
+        let verified =
+            futures::stream::iter(moves.into_iter().zip(&entries)).map(async |(server, entry)| {
+                verify_one(run, install, &rules, entry)
+                    .await
+                    .then_some(server)
+            });
         let working: Vec<_> = verified.buffered(CONCURRENT_PROBES).collect().await;
         Ok(working.into_iter().flatten().collect())
     });
@@ -179,13 +181,23 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
     working
 }
 
-async fn verify_one(run: &Run, install: &Installation, entry: &Entry) -> bool {
+async fn verify_one(run: &Run, install: &Installation, rules: &HostRules, entry: &Entry) -> bool {
     let (id, Some(server)) = (&entry.id, entry.server()) else {
         return false;
     };
     let on_progress = doctor::show_waiting(id);
     let report = probe::probe(&run.context, entry, server, &run.config, &on_progress).await;
-    match report.failure.clone() {
+    let tools = report
+        .listing
+        .iter()
+        .flat_map(|listing| listing.items(Kind::Tools));
+    let denial = |tool: &String| {
+        rules
+            .check_tool(tool.parse::<Value>().ok()?["name"].as_str()?)
+            .err()
+    };
+    let failure = report.failure.clone().or(tools.filter_map(denial).next());
+    match failure.clone() {
         None => report_working(id, &report),
         Some(why) if why.code == "login-needed" => {
             let hint = format!(
@@ -196,7 +208,7 @@ async fn verify_one(run: &Run, install: &Installation, entry: &Entry) -> bool {
         }
         Some(why) => report_not_moved(install, id, &why),
     }
-    report.failure.is_none()
+    failure.is_none()
 }
 
 fn report_working(id: &str, report: &Report) {

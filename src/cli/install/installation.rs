@@ -7,7 +7,7 @@ use crate::cli::{changes, output};
 use crate::config::{self, Config, Document, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
-use crate::hosts::{self, GatewayEntry, HostFile};
+use crate::hosts::{self, GatewayEntry, HostFile, HostRules};
 use crate::redact::Redactor;
 
 use super::targets::HostArgs;
@@ -61,6 +61,10 @@ impl Installation {
         self.sources.workspace.as_deref()
     }
 
+    pub fn rules(&self) -> HostRules {
+        HostRules::load(&self.file, self.workspace(), &self.sources.environment)
+    }
+
     /// The configs that the host's entry already serves, unless `--config` chooses others.
     pub fn served(&self) -> Result<Vec<PathBuf>, Diagnosis> {
         let found = GatewayEntry::find(&self.file.open()?);
@@ -92,12 +96,12 @@ impl Installation {
     pub fn register_secrets(&self, redactor: &Redactor) {
         redactor.learn_inherited(self.sources.environment.variables());
         config::load(&self.sources, &self.dirs).register_secrets(redactor);
+        let Ok(document) = self.file.open() else {
+            return;
+        };
+        config::register_settings(redactor, "", &document.value());
         let mut theirs = Config::default();
-        for (id, entry) in self
-            .file
-            .open()
-            .map_or(vec![], |document| document.entries())
-        {
+        for (id, entry) in document.entries() {
             theirs.add(&id, entry, self.sources.origin(&self.file.path, &self.dirs));
         }
         theirs.register_secrets(redactor);

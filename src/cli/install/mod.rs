@@ -46,6 +46,7 @@ pub fn run(args: Args) -> Outcome {
         done.extend((code == ExitCode::SUCCESS).then_some(file));
         Ok(code)
     })?;
+    next_steps::warn_of_missed_rules(&targets.sources, &targets.dirs);
     if !args.import || args.target.dry_run {
         return Ok(code);
     }

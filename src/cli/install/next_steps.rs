@@ -4,16 +4,12 @@ use super::installation::Installation;
 use crate::cli::output::{self, WARNING};
 use crate::config::{Document, Sources};
 use crate::files::Dirs;
-use crate::hosts::{self, GatewayEntry, HostFile, HostRules, Move};
+use crate::hosts::{self, GatewayEntry, HostFile, Move};
 use crate::known_hosts::Host;
 
 pub fn show(install: &Installation, theirs: &Document, moves: &[Move], is_import: bool) {
     let title = install.file.host.title;
-    let rules = HostRules::load(
-        &install.file,
-        install.workspace(),
-        &install.sources.environment,
-    );
+    let rules = install.rules();
     if let Err(why) = rules.check_allowed(&GatewayEntry::key(theirs)) {
         output::report(WARNING, "warning", &why);
     }
@@ -72,6 +68,15 @@ pub fn show_other_servers(install: &Installation, theirs: &Document, is_import: 
 pub fn warn_of_other_hosts(sources: &Sources, dirs: &Dirs) {
     for entry in hosts::installed(sources.workspace.as_deref(), &sources.environment) {
         if let Some(why) = entry.out_of_date(dirs, &sources.environment) {
+            output::report(WARNING, "warning", &why);
+        }
+    }
+}
+
+pub fn warn_of_missed_rules(sources: &Sources, dirs: &Dirs) {
+    let (workspace, environment) = (sources.workspace.as_deref(), &sources.environment);
+    for entry in hosts::installed(workspace, environment) {
+        for why in entry.missed_rules(workspace, dirs, environment) {
             output::report(WARNING, "warning", &why);
         }
     }

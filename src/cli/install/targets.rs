@@ -55,7 +55,8 @@ impl Targets {
 
     pub fn for_install(&self) -> Outcome<Vec<HostFile>> {
         if !self.args.all {
-            return Ok(vec![self.named()?]);
+            let file = self.named()?;
+            return hosts::check_format(&file).map(|()| vec![file]);
         }
         let environment = &self.sources.environment;
         let mut files: Vec<HostFile> = Vec::new();

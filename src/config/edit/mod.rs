@@ -96,6 +96,20 @@ impl Document {
         &self.text
     }
 
+    /// [`Self::before`] and [`Self::text`] with `…` for what each comment says.
+    pub fn with_comments_elided(&self) -> [String; 2] {
+        [self.before(), self.text()].map(|text| {
+            let (comments, mark) = match self.toml_section() {
+                Some(_) => (Vec::from_iter(toml::all_comments(text)), "# …"),
+                None => (Vec::from_iter(strict::comments(text)), "/* … */"),
+            };
+            let edits = comments
+                .into_iter()
+                .map(|comment| (comment, mark.to_owned()));
+            members::splice(text, edits.collect())
+        })
+    }
+
     pub fn is_changed(&self) -> bool {
         let saved = self.saved.as_deref().unwrap_or_default();
         saved.strip_prefix(&self.bom) != Some(&self.text)

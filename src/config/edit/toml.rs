@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike};
 
@@ -75,15 +77,30 @@ pub fn root(text: &str) -> Value {
 
 /// The comments above an entry and inside it, without their `#`.
 pub fn comments(text: &str, section: &str, id: &str) -> Vec<String> {
-    let pieces = pieces(text, section, id).unwrap_or_default();
-    let around = pieces.into_iter().flat_map(|piece| {
-        let above = &text[comments_above(text, piece.start)..line_start(text, piece.start)];
-        above
-            .lines()
-            .chain([&text[piece.end..line_end(text, piece.end)]])
+    let with_its_lines =
+        |piece: Range<usize>| comments_above(text, piece.start)..line_end(text, piece.end);
+    let inline = || Parsed::parse(text).ok()?.get(section)?.get(id)?.span();
+    let places = match pieces(text, section, id) {
+        Some(pieces) => Vec::from_iter(pieces.into_iter().map(with_its_lines)),
+        None => Vec::from_iter(inline()),
+    };
+    let is_its = |comment: &Range<usize>| places.iter().any(|place| place.contains(&comment.start));
+    let comments = all_comments(text).filter(is_its);
+    comments
+        .map(|comment| text[comment][1..].trim_end().to_owned())
+        .collect()
+}
+
+pub fn all_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static STRING_OR_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"(?s)"{3}(\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(\\.|[^"\\])*"|'[^']*'|#[^\r\n]*"#;
+        Regex::new(pattern).expect("the pattern is valid")
     });
-    let comments = around.filter_map(|line| line.trim().strip_prefix('#'));
-    comments.map(str::to_owned).collect()
+    let found = STRING_OR_COMMENT.find_iter(text);
+    found
+        .filter(|token| token.as_str().starts_with('#'))
+        .map(|token| token.range())
 }
 
 pub fn append(text: &str, section: &str, id: &str, value: &Value, comments: &[String]) -> String {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::fields::{Fields, fold};
+use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 
 pub const SERVER_KEYS: [&str; 22] = [
@@ -74,12 +75,23 @@ pub const AUTH_ALIASES: [(&str, &str); 5] = [
 /// The entry with our spelling of each key. `null` counts as absent.
 pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     let mut written = flatten(written);
+    if is_opencode_entry(&written) {
+        for value in written.values_mut() {
+            visit_strings(value, &mut |text| *text = from_opencode(text));
+        }
+    }
     // Codex's `tools` holds approvals, and some READMEs describe their tools there.
-    if written
-        .get("tools")
-        .is_some_and(|tools| !is_allow_list(tools))
-    {
-        written.shift_remove("tools");
+    let is_prose = |name: &&str| name.contains(char::is_whitespace);
+    match written.get("tools").and_then(allow_list) {
+        Some(names) if names.is_empty() || names.iter().any(is_prose) => {
+            warnings.push(
+                "\"tools\" is ignored: it lists no tools' names; \"enabledTools\" chooses tools"
+                    .into(),
+            );
+            written.shift_remove("tools");
+        }
+        Some(_) => {}
+        None => drop(written.shift_remove("tools")),
     }
     // Not a slip for `env`: Codex's list of the variables to pass on, which every server inherits.
     if written.get(PASSED_VARIABLES).is_some_and(Value::is_array) {
@@ -123,10 +135,18 @@ pub fn flatten(written: &Object) -> Object {
     entry
 }
 
-/// `["*"]` allows everything, so it is no filter.
-fn is_allow_list(tools: &Value) -> bool {
-    let is_name = |tool: &Value| tool.as_str().is_some_and(|name| name != "*");
-    tools.as_array().is_some_and(|all| all.iter().all(is_name))
+/// Whether it is spelled as opencode does. In any other entry, `{env:NAME}` is plain text.
+pub fn is_opencode_entry(entry: &Object) -> bool {
+    let kind = entry.get("type").and_then(Value::as_str);
+    entry.get("command").is_some_and(Value::is_array) || matches!(kind, Some("local" | "remote"))
+}
+
+/// What Copilot's `tools` allows. `["*"]` allows everything, so it is no filter.
+pub fn allow_list(tools: &Value) -> Option<Vec<&str>> {
+    let names = tools.as_array()?.iter();
+    names
+        .map(|tool| tool.as_str().filter(|name| *name != "*"))
+        .collect()
 }
 
 /// Codex expands nothing, and names a header's variable in a key of its own.

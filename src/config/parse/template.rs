@@ -1,4 +1,4 @@
-//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `{env:NAME}`, `$${` and a leading `~`.
+//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `$${` and a leading `~`.
 
 use std::path::Path;
 
@@ -6,6 +6,8 @@ use serde_json::Value;
 
 /// How deep braces may nest in a default, as in `${A:-${B:-c}}`.
 const MAX_DEPTH: usize = 16;
+/// At the start of a text, a `~` that is not the home folder.
+pub const PLAIN_TILDE: &str = "${~}";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part<'t> {
@@ -24,19 +26,19 @@ pub fn parts(mut rest: &str) -> Vec<Part<'_>> {
     if starts_at_home(rest) {
         parts.push(Part::Home);
         rest = &rest[1..];
-    } else if rest.strip_prefix('$').is_some_and(starts_at_home) {
-        rest = &rest[1..];
+    } else if let Some(after) = rest.strip_prefix(PLAIN_TILDE) {
+        parts.push(Part::Text("~"));
+        rest = after;
     }
     while let Some((before, after)) = rest.split_once("${") {
         let (part, length) = match before.ends_with('$') {
             true => (Part::Text("{"), 0),
             false => variable_at(after).unwrap_or((Part::Text("${"), 0)),
         };
-        push_text(&mut parts, before);
-        parts.push(part);
+        parts.extend([Part::Text(before), part]);
         rest = &after[length..];
     }
-    push_text(&mut parts, rest);
+    parts.push(Part::Text(rest));
     parts
 }
 
@@ -44,26 +46,20 @@ pub fn starts_at_home(text: &str) -> bool {
     text == "~" || text.starts_with("~/") || text.starts_with("~\\")
 }
 
-/// Text with no `${` may still hold opencode's `{env:NAME}` and `{file:PATH}`.
-fn push_text<'t>(parts: &mut Vec<Part<'t>>, text: &'t str) {
-    let mut done = 0;
+/// The text with opencode's `{env:NAME}` and `{file:PATH}` in our syntax.
+pub fn from_opencode(text: &str) -> String {
+    let (mut ours, mut done) = (String::new(), 0);
     for (open, _) in text.match_indices('{') {
         let inside = &text[open + 1..];
         let name = &inside[..inside.find(['{', '}']).unwrap_or(inside.len())];
         let is_reference = name.strip_prefix("env:").is_some_and(is_name)
             || name.starts_with("file:") && !name.contains([' ', '"', '\'', ',']);
-        if is_reference && inside[name.len()..].starts_with('}') {
-            parts.extend([
-                Part::Text(&text[done..open]),
-                Part::Variable {
-                    name,
-                    default: None,
-                },
-            ]);
-            done = open + name.len() + 2;
+        if is_reference && inside[name.len()..].starts_with('}') && !text[..open].ends_with('$') {
+            ours.extend([&text[done..open], "$"]);
+            done = open;
         }
     }
-    parts.push(Part::Text(&text[done..]));
+    ours + &text[done..]
 }
 
 /// The variable that `text`, which follows a `${`, starts with, and its length.

@@ -28,7 +28,6 @@ fn each_hosts_section_and_entry_give_the_same_command() {
 fn tools_is_a_filter_only_as_a_list_of_names() {
     for (tools, allowed) in [
         (json!(["read"]), json!(["read"])),
-        (json!([]), json!([])),
         (json!(["*"]), json!(null)),
         (json!([{"name": "read"}]), json!(null)),
         (json!({"read": {"approval_mode": "approve"}}), json!(null)),
@@ -36,19 +35,32 @@ fn tools_is_a_filter_only_as_a_list_of_names() {
         let config = with_entry(json!({"command": "x", "tools": tools}));
         assert_eq!(json!(server(&config).exposure.enabled_tools), allowed);
     }
+    for tools in [json!([]), json!(["read", "Search the web"])] {
+        let config = with_entry(json!({"command": "x", "tools": tools}));
+        assert_eq!(server(&config).exposure.enabled_tools, None);
+        assert_warns(&config, "\"tools\" is ignored");
+    }
 }
 
 #[test]
 fn opencodes_references_expand_and_other_braces_are_text() {
     let text = ["{env:}", "{file: 1}", r#"{"env":1}"#, "{env:K"];
-    let args = [&["{{env:K}}", "$${env:K}", "$~/a"][..], &text].concat();
-    let config = with_entry(json!({"command": "x", "args": args, "env": {"K": "v"}}));
+    let args = [&["{{env:K}}", "$${env:K}", "${~}/a"][..], &text].concat();
+    let config =
+        with_entry(json!({"type": "local", "command": "x", "args": args, "env": {"K": "v"}}));
     assert_eq!(
         command(&config).args,
         [&["{v}", "${env:K}", "~/a"][..], &text].concat()
     );
-    let config = with_entry(json!({"command": "x", "args": ["{file:~/key}"]}));
+    let config = with_entry(json!({"command": ["x", "{file:~/key}"]}));
     assert_eq!(problem(&config).code, "host-variable");
+}
+
+#[test]
+fn in_any_other_entry_they_are_text() {
+    let args = ["--fmt={file:name}", "{env:K}", "$~/x"];
+    let config = with_entry(json!({"command": "x", "args": args, "env": {"K": "v"}}));
+    assert_eq!(command(&config).args, args);
 }
 
 #[test]

@@ -123,6 +123,7 @@ pub const WINDSURF: Host = Host {
             (Base::Home, ".codeium/windsurf/mcp_config.json"),
         ],
         project: &[".devin/mcp_config.json"],
+        older_url_key: Some(("windsurf/mcp_config.json", "serverUrl")),
         rules: Rules {
             files: &["config.json", "config.local.json"],
             keys: &["permissions/deny", "permissions/ask"],

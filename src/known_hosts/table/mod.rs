@@ -51,6 +51,7 @@ const USUAL: Host = Host {
         has_lock_folder: false,
         starts_in_workspace: false,
         projects_key: None,
+        older_url_key: None,
         rules: Rules {
             files: &[],
             keys: &[],

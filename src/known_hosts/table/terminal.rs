@@ -188,7 +188,7 @@ pub const GEMINI: Host = Host {
             ("oauth/audiences", &[]),
             ("oauth/tokenParamName", &[]),
         ],
-        quirks: &[Quirk::RefusesUnknownKeys],
+        quirks: &[Quirk::RefusesUnknownKeys, Quirk::RulesTakeBareNames],
         ..USUAL.format
     },
     ..USUAL

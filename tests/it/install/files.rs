@@ -182,3 +182,59 @@ fn claude_codes_servers_for_one_folder_move_to_that_project_and_back() {
         (json!({"a": entry("a")}), vec![])
     );
 }
+
+#[test]
+fn a_file_in_another_format_needs_its_host_named() {
+    let sandbox = Sandbox::new();
+    for (name, text, host) in [
+        (
+            "mcp.json",
+            r#"{"servers": {"a": {"command": "x"}}}"#,
+            "vscode",
+        ),
+        (
+            "other.json",
+            r#"{"mcp": {"a": {"command": ["x"]}}}"#,
+            "opencode",
+        ),
+        ("opencode.json", "{}", "opencode"),
+        ("config.toml", "", "codex"),
+        ("bare-mcp.json", r#"{"a": {"command": "x"}}"#, "HOST"),
+        ("amp.json", r#"{"amp.mcpServers": {}}"#, "HOST"),
+    ] {
+        let file = sandbox.write(&format!("work/{name}"), text);
+        let said = sandbox
+            .run(&[&IMPORT[..], &["--file", name]].concat())
+            .exits(2)
+            .stderr;
+        assert_mentions(&said, &[&format!("install {host} --file")]);
+        assert_eq!(read(file), text);
+    }
+}
+
+#[test]
+fn any_hosts_safeguard_keeps_a_server_in_an_unknown_hosts_file() {
+    let sandbox = Sandbox::new();
+    let entry = sandbox
+        .server("a", Spec::default())
+        .entry_with(json!({"sandboxEnabled": true}));
+    let file = write_servers(&sandbox, "work/fork.json", json!({"a": entry}));
+    let said = import_from(&sandbox, "--file=fork.json");
+    assert_mentions(&said, &["a stays", "sandboxEnabled"]);
+    assert_eq!(servers(file)["a"], entry);
+}
+
+#[test]
+fn windsurfs_older_file_keeps_its_key_for_an_address() {
+    let sandbox = Sandbox::new();
+    let file = write_servers(
+        &sandbox,
+        "home/.codeium/windsurf/mcp_config.json",
+        json!({}),
+    );
+    sandbox.run(&["install", "windsurf", "--yes"]).exits(0);
+    let url = "https://example.com/mcp";
+    sandbox.set_entry("far", json!({"url": url}));
+    sandbox.run(&["uninstall", "windsurf", "--yes"]).exits(0);
+    assert_eq!(servers(file), json!({"far": {"serverUrl": url}}));
+}

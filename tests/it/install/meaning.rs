@@ -131,8 +131,8 @@ fn what_only_the_host_can_do_keeps_a_server_there() {
             "approval_mode",
         ),
         (
-            "codex",
-            json!({"env": {"A": "{env:A}"}}),
+            "copilot",
+            json!({"type": "local", "env": {"A": "{env:A}"}}),
             none(),
             "would expand",
         ),
@@ -171,6 +171,12 @@ fn what_only_the_host_can_do_keeps_a_server_there() {
             json!({"environment": {"A": "{file:~/key}"}}),
             none(),
             "only the host",
+        ),
+        (
+            "opencode",
+            none(),
+            json!({"tools": {"a?e*": false}}),
+            "\"tools\"",
         ),
         ("zed", json!({"enabled": false}), none(), "disabled"),
         (
@@ -239,5 +245,28 @@ fn a_server_is_proved_with_its_hosts_capabilities() {
             offered[declared].is_object() && offered[other].is_null(),
             "{offered}"
         );
+    }
+}
+
+#[test]
+fn tools_filters_after_an_import_only_if_it_did_before() {
+    for (host, tools, kept) in [
+        ("cursor", json!([]), json!({})),
+        ("cursor", json!(["other"]), json!({})),
+        ("copilot", json!([]), json!({"enabledTools": []})),
+        (
+            "copilot",
+            json!(["echo"]),
+            json!({"enabledTools": ["echo"]}),
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let server = sandbox.server("a", Spec::default());
+        let entries = json!({"a": server.entry_with(json!({"tools": tools}))});
+        let (file, _) = write_host(&sandbox, host, entries.clone(), json!({}));
+        import_from(&sandbox, host);
+        assert_eq!(servers(sandbox.config_file())["a"], server.entry_with(kept));
+        sandbox.run(&["uninstall", host, "--yes"]).exits(0);
+        assert_eq!(servers(file), entries);
     }
 }

@@ -5,6 +5,8 @@ mod entry;
 mod files;
 mod import;
 mod meaning;
+mod rules;
+mod secrets;
 mod several_hosts;
 mod toml;
 mod undo;

@@ -76,3 +76,31 @@ fn the_same_server_is_kept_once_and_a_different_one_of_its_name_stays() {
         (&cursors["a"], &codexs["a"], opencodes)
     );
 }
+
+#[test]
+fn uninstalling_all_gives_each_host_its_own_servers_and_the_added_ones() {
+    let sandbox = Sandbox::new();
+    let entry = sandbox.server("a", Spec::default()).entry();
+    let cursor = write_servers(&sandbox, CURSOR, json!({"a": entry}));
+    let gemini = write_servers(&sandbox, GEMINI, json!({"b": entry}));
+    import_from(&sandbox, "--all");
+    sandbox.set_entry("added", entry);
+    sandbox.run(&["uninstall", "--all", "--yes"]).exits(0);
+    assert_eq!([ids(cursor), ids(gemini)], [["a", "added"], ["b", "added"]]);
+    assert_eq!(ids(sandbox.config_file()), ["added"]);
+    assert!(sandbox.files("trunkline/installs").is_empty());
+}
+
+#[test]
+fn the_last_host_to_leave_takes_every_imported_server_out() {
+    let sandbox = Sandbox::new();
+    let entry = sandbox.server("a", Spec::default()).entry();
+    write_servers(&sandbox, CURSOR, json!({"a": entry}));
+    write_servers(&sandbox, GEMINI, json!({}));
+    import_from(&sandbox, "--all");
+    for host in ["cursor", "gemini"] {
+        assert_eq!(ids(sandbox.config_file()), ["a"]);
+        sandbox.run(&["uninstall", host, "--yes"]).exits(0);
+    }
+    assert!(ids(sandbox.config_file()).is_empty());
+}

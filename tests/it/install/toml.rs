@@ -124,18 +124,16 @@ fn a_file_that_does_not_parse_is_explained_and_left() {
 }
 
 #[test]
-fn the_diff_masks_the_secrets_of_the_settings_beside_it() {
+fn the_comments_inside_an_array_move_and_come_back() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        CODEX,
-        "[model_providers.mine]\nexperimental_bearer_token = \"c0rrect-h0rse\"\n",
+    let a =
+        launch_lines(&sandbox, "a").replace(",\n]", ", # It's why.\n  # '--old',\n  \"#no\",\n]");
+    let file = sandbox.write(CODEX, format!("[mcp_servers.a]\n{a}\n"));
+    import_from(&sandbox, "codex");
+    assert_mentions(
+        &read(sandbox.config_file()),
+        &["// It's why.\n    // '--old',\n    \"a\""],
     );
-    let said = sandbox
-        .run(&["install", "codex", "--dry-run"])
-        .exits(0)
-        .stderr;
-    assert!(
-        said.contains("experimental_bearer_token") && !said.contains("h0rse"),
-        "{said}"
-    );
+    sandbox.run(&["uninstall", "codex", "--yes"]).exits(0);
+    assert_mentions(&read(file), &["# It's why.\n# '--old',\n[mcp_servers.a]"]);
 }

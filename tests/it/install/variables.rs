@@ -46,7 +46,7 @@ fn other_hosts_get_a_reference_for_what_they_keep_back() {
         let sandbox = Sandbox::new();
         sandbox.set_entry(
             "a",
-            json!({"command": "x", "args": ["${GITHUB_TOKEN}", "{env:MY_KEY}"]}),
+            json!({"command": "x", "args": ["${GITHUB_TOKEN}", "${env:MY_KEY}"]}),
         );
         let printed = run_with(
             &sandbox,
