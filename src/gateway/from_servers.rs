@@ -59,8 +59,8 @@ impl Gateway {
 
     /// A server with no prefix is meant to look like a direct one.
     fn labelled(&self, server: ServerKey, message: &Message<'_>) -> Option<String> {
-        let has_prefix = !self.catalog.prefix(server).is_empty();
-        has_prefix.then(|| with_asker(message, self.servers.slot(server).id()))?
+        let slot = self.servers.slot(server);
+        slot.has_prefix().then(|| with_asker(message, slot.id()))?
     }
 
     /// Ends a call whose reply nobody wants any more.

@@ -10,7 +10,7 @@ use super::routable::{Routable, required};
 use super::tasks::Tasks;
 use super::waiting::{Wait, Waited};
 use crate::catalog::{Catalog, Kind, ServerKey};
-use crate::config::Launch;
+use crate::config::MEMO_ID;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Server, State};
 use crate::gateway::servers::{ServerRegistry, Slot, Startup};
@@ -212,27 +212,27 @@ impl Router<'_> {
     }
 }
 
-/// The server and its own URI. One that nothing lists goes to the only server that has resources,
-/// not counting geek-memo, which lists all of its own.
+/// The server and its own URI. One that nothing lists goes to the only server that could have it.
+/// geek-memo lists all of its own, and a server that is off or has not listed yet could have any.
 pub fn find_resource(
     catalog: &Catalog,
     servers: &ServerRegistry,
     uri: &str,
 ) -> Option<(ServerKey, String)> {
-    let has_resources = |server: &Rc<Server>| match server.connection() {
-        _ if matches!(server.config().launch, Launch::Memo { .. }) => false,
-        Some(connection) => connection.declares(&["resources"]),
-        None => server.status().listing.as_ref().is_some_and(|listing| {
-            [Kind::Resources, Kind::Templates]
-                .iter()
-                .any(|kind| !listing.items(*kind).is_empty())
-        }),
+    let has_resources = |slot: &Slot| {
+        let server = slot.server()?;
+        let declared = server
+            .connection()
+            .map(|open| open.declares(&["resources"]));
+        let listing = server.status().listing.clone()?;
+        let is_listed = |kind: Kind| !listing.items(kind).is_empty();
+        Some(declared.unwrap_or(is_listed(Kind::Resources) || is_listed(Kind::Templates)))
     };
     catalog.resource(uri).or_else(|| {
-        let slots = servers.slots().iter();
-        let mut candidates = slots.filter(|slot| slot.server().is_some_and(has_resources));
+        let slots = servers.slots().iter().filter(|slot| slot.id() != MEMO_ID);
+        let mut candidates = slots.filter(|slot| has_resources(slot) != Some(false));
         let only = candidates.next().filter(|_| candidates.next().is_none())?;
-        Some((only.key(), uri.to_owned()))
+        has_resources(only).map(|_| (only.key(), uri.to_owned()))
     })
 }
 

@@ -95,6 +95,11 @@ impl Slot {
         &self.client_state
     }
 
+    /// Also while it drains, when the catalog has forgotten it.
+    pub fn has_prefix(&self) -> bool {
+        (self.entry.as_ref()).is_none_or(|entry| entry.prefix.as_deref() != Some(""))
+    }
+
     pub fn is_held(&self) -> bool {
         self.is_held
     }

@@ -113,4 +113,7 @@ fn an_unlisted_uri_goes_to_the_only_server_that_has_resources() {
     sandbox.add("b", Spec::default().with_capabilities(json!({"tools": {}})));
     sandbox.host().read("unlisted://1");
     assert_eq!(server.received("resources/read").len(), 1);
+
+    sandbox.add_with("off", Spec::default(), json!({"disabled": true}));
+    assert_eq!(sandbox.host().read("unlisted://1").error_code(), -32002);
 }

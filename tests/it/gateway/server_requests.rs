@@ -179,3 +179,19 @@ fn the_end_of_an_elicitation_by_url_is_relayed() {
     );
     assert_eq!(host.expect(method)["params"]["elicitationId"], "e1");
 }
+
+#[test]
+fn a_removed_server_is_still_named_while_it_finishes_its_call() {
+    let (sandbox, _, mut host) = plain();
+    let steps = [
+        Step::open("began"),
+        Step::wait_for("go"),
+        Step::elicit("Sure?"),
+    ];
+    host.start("a_run", steps);
+    sandbox.wait_for_gate("began");
+    sandbox.remove_entry("a");
+    wait_for("the removal", || host.names("tools").is_empty());
+    sandbox.open_gate("go");
+    assert_eq!(host.expect(ELICIT)["params"]["message"], "[a] Sure?");
+}
