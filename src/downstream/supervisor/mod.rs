@@ -120,7 +120,9 @@ impl Supervisor {
         }
         if !server.status().is_known && began.elapsed() >= HUNG_START {
             let context = &self.publisher.context;
-            (self.cache.update(context, |cached| cached.failed = true)).await;
+            // Another process of the same launch may have been listed meanwhile.
+            let mut latest = CachedState::load(context, &server.config(), &self.hello).await;
+            (latest.update(context, |cached| cached.failed |= cached.listing.is_none())).await;
         }
         self.publisher.enter(State::Stopped);
     }
