@@ -33,6 +33,10 @@ impl HostExit {
         self.confirmed.cancel();
     }
 
+    pub(super) fn is_confirmed(&self) -> bool {
+        self.confirmed.is_cancelled()
+    }
+
     /// Whether the host's exit explains a server's. It waits only just after an orderly one.
     pub(super) async fn is_cause(&self) -> bool {
         match self.suspected_until.get() {

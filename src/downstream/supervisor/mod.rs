@@ -38,8 +38,8 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 /// A start that takes this long is reported, though it may still succeed.
 const SLOW_START: Duration = Duration::from_secs(10);
-/// One that is stopped while starting, after this long, is cached as failed: it would otherwise
-/// hold up the first list of every short run.
+/// One that is still starting after this long, when the host exits, is cached as failed: it would
+/// otherwise hold up the first list of every short run.
 const HUNG_START: Duration = Duration::from_secs(20);
 /// How long a lazy server runs that was started only to learn its lists.
 const UNUSED_LAZY_LIFE: Duration = Duration::from_secs(2);
@@ -118,9 +118,11 @@ impl Supervisor {
             let outcome = catch_panic(self.drain(&connection)).await;
             outcome.unwrap_or_else(|why| connection.end_with(why));
         }
-        if !server.status().is_known && began.elapsed() >= HUNG_START {
-            let context = &self.publisher.context;
-            // Another process of the same launch may have been listed meanwhile.
+        // After an edit, its successor may be writing the same entry of the cache.
+        let context = &self.publisher.context;
+        let is_hung = !server.status().is_known && began.elapsed() >= HUNG_START;
+        if is_hung && context.host_exit.is_confirmed() {
+            // Another window may have listed it meanwhile.
             let mut latest = CachedState::load(context, &server.config(), &self.hello).await;
             (latest.update(context, |cached| cached.failed |= cached.listing.is_none())).await;
         }
@@ -468,17 +470,28 @@ mod tests {
     }
 
     #[tokio::test(flavor = "local", start_paused = true)]
-    async fn a_start_that_hung_is_cached_as_failed_and_one_that_was_cut_short_is_not() {
-        for (life, failed) in [(HUNG_START / 2, false), (HUNG_START, true)] {
+    async fn a_start_is_cached_as_failed_if_it_has_hung_until_the_hosts_exit() {
+        for (life, host_exits, failed) in [
+            (HUNG_START / 2, true, false),
+            (HUNG_START, false, false),
+            (HUNG_START, true, true),
+        ] {
             let home = tempfile::tempdir().unwrap();
-            let (server, _) = spawn(&home, |_| None);
+            let mut context = context_that_launches(home.path(), || None);
+            context.host_exit = Rc::default();
+            let hello = ClientHello::new("{}");
+            let spawner = Spawner {
+                context: context.clone(),
+                hello: hello.clone(),
+                listener: no_listener(),
+            };
+            let server = spawner.spawn(entry("s").into(), &Rc::default(), Start::Cached);
             sleep(life + Duration::from_secs(1)).await;
             server.retire();
+            if host_exits {
+                context.host_exit.confirm();
+            }
             sleep(PAUSE).await;
-            let (context, hello) = (
-                context_that_launches(home.path(), || None),
-                ClientHello::new("{}"),
-            );
             let cached = CachedState::load(&context, &entry("s"), &hello).await;
             assert_eq!(cached.get().failed, failed);
         }
