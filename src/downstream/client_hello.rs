@@ -95,7 +95,7 @@ impl ClientHello {
         self.host.is_some_and(|host| host.client.lists_once)
     }
 
-    pub(super) fn legacy_version(&self) -> &'static str {
+    pub fn legacy_version(&self) -> &'static str {
         self.legacy_version
     }
 

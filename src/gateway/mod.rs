@@ -167,8 +167,8 @@ impl Gateway {
 
     /// The config has been loaded for the workspace that the host's roots name.
     fn on_workspace(&mut self, folder: Option<&Path>) {
-        if self.status.set_workspace(folder) {
-            let folder = folder.map(|folder| folder.display().to_string());
+        let folder = folder.map(|folder| folder.display().to_string());
+        if self.status.set_workspace(folder.clone()) {
             (self.context.recorder).event(Peer::HOST, transcript::Event::Workspace(folder));
         }
         self.stop_awaiting_workspace();

@@ -135,8 +135,7 @@ impl Dispatcher {
 
     fn on_broken_reply(&self, id: &Id, text: &str) {
         let connection = &self.connection;
-        let id = Json::parse(id.raw()).and_then(parse_id);
-        let id = id.filter(|id| connection.pending().contains(*id));
+        let id = outgoing_id(id).filter(|id| connection.pending().contains(*id));
         let Some(id) = id.filter(|id| connection.unmatched().begin_grace(*id)) else {
             return;
         };
@@ -191,8 +190,9 @@ impl Dispatcher {
         connection.context().report(connection.server_id(), &why);
         match oversized.id {
             Some(id) if oversized.is_reply => {
-                let id = Json::parse(id.raw()).and_then(parse_id);
-                id.into_iter().for_each(|id| self.fail(id, &why));
+                outgoing_id(&id)
+                    .into_iter()
+                    .for_each(|id| self.fail(id, &why));
             }
             Some(id) => {
                 let why = "a message may be at most 64 MiB";
@@ -208,4 +208,8 @@ impl Dispatcher {
         let quoted = excerpt(reply.text, &self.connection.context().redactor);
         Diagnosis::new("invalid-reply", cause, hint).with_evidence([quoted])
     }
+}
+
+fn outgoing_id(id: &Id) -> Option<OutgoingId> {
+    parse_id(Json::parse(id.raw())?)
 }

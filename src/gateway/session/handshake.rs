@@ -80,7 +80,7 @@ impl Handshake {
             let own = Json::parse(hello.capabilities()).unwrap_or(Json::EMPTY_OBJECT);
             self.capabilities = ClientCapabilities::of(own);
             (self.era, self.host) = (era, hello.host());
-            self.revision = Some(negotiated_version(request));
+            self.revision = Some(hello.legacy_version());
         }
         self.phase = match (method, self.phase) {
             (Method::Initialize, Phase::Operating | Phase::Pipelining) => Phase::Pipelining,

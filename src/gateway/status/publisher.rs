@@ -1,6 +1,6 @@
 //! Writes the status file. It does so only after a change, so an idle gateway does not wake.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -55,8 +55,7 @@ impl StatusPublisher {
     }
 
     /// Returns whether it is another than before.
-    pub fn set_workspace(&mut self, folder: Option<&Path>) -> bool {
-        let folder = folder.map(|folder| folder.display().to_string());
+    pub fn set_workspace(&mut self, folder: Option<String>) -> bool {
         self.mark_stale();
         std::mem::replace(&mut self.identity.workspace, folder) != self.identity.workspace
     }
