@@ -82,8 +82,12 @@ impl ConfigWatcher {
     /// Repeats until no folder is new, since `mkdir -p` may create more meanwhile.
     fn update_watches(&mut self) -> notify::Result<()> {
         loop {
-            let needed = event_paths(&self.sources.files);
-            self.files = &needed | &event_paths(&env_files(&self.sources, &self.dirs));
+            let configs = &self.sources.files;
+            let needed =
+                nearest_folders(&configs.iter().map(|file| files::resolve(file)).collect());
+            let env_files = env_files(&self.sources, &self.dirs);
+            let files = configs.iter().chain(&env_files);
+            self.files = files.flat_map(|file| files::event_paths(file)).collect();
             let folders = nearest_folders(&self.files);
             for old in self.folders.difference(&folders) {
                 let _ = self.watcher.unwatch(old);
@@ -91,7 +95,7 @@ impl ConfigWatcher {
             // A known folder is watched again, in case it has been deleted and made anew.
             for folder in &folders {
                 let watched = self.watcher.watch(folder, RecursiveMode::NonRecursive);
-                if folder.is_dir() && nearest_folders(&needed).contains(folder) {
+                if folder.is_dir() && needed.contains(folder) {
                     watched?;
                 }
             }
@@ -101,17 +105,6 @@ impl ConfigWatcher {
             }
         }
     }
-}
-
-/// Each file itself and, if it is a link, its target, both as the system names them in events.
-fn event_paths(files: &[PathBuf]) -> BTreeSet<PathBuf> {
-    let paths = files.iter().flat_map(|file| {
-        let file = std::path::absolute(file).unwrap_or_default();
-        let folder = files::resolve(file.parent().unwrap_or(&file));
-        let name = file.file_name().unwrap_or_default();
-        [folder.join(name), files::resolve(&file)]
-    });
-    paths.collect()
 }
 
 fn nearest_folders(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {

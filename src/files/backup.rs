@@ -11,7 +11,7 @@ const COPIES_KEPT: usize = 50;
 /// Copies the file into our backups folder and returns the copy's path.
 pub fn backup(dirs: &Dirs, path: &Path) -> io::Result<PathBuf> {
     let content = super::read(path)?;
-    let folder = dirs.backups().join(paths::unique_file_name(path));
+    let folder = backups_of(dirs, path);
     // Windows allows no colon in a name.
     let time = chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S-%6fZ");
     let mut copy = folder.join(time.to_string());
@@ -19,6 +19,11 @@ pub fn backup(dirs: &Dirs, path: &Path) -> io::Result<PathBuf> {
     write_atomic(&copy, &content)?;
     prune(&folder);
     Ok(copy)
+}
+
+/// The folder of the file's copies.
+pub fn backups_of(dirs: &Dirs, path: &Path) -> PathBuf {
+    dirs.backups().join(paths::unique_file_name(path))
 }
 
 /// The first copy is the file as it was before we ever touched it, so it stays.

@@ -8,13 +8,25 @@ mod environment;
 mod lock;
 mod paths;
 mod sharing;
+mod temporary;
 mod write;
+mod writers;
 
-pub use backup::backup;
+pub use backup::{backup, backups_of};
 pub use blocking::{run_blocking, run_blocking_limited};
 pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
 pub use environment::{Environment, is_same_variable};
 pub use lock::{Lock, lock};
-pub use paths::{expand_home, resolve, short_hash, unique_file_name};
+pub use paths::{event_paths, expand_home, resolve, short_hash, unique_file_name};
 pub use sharing::{read, remove_file, retry_while_in_use};
-pub use write::{create_private_dir, open_private, write_atomic, write_atomic_from};
+pub use temporary::temporary_in;
+pub use write::{
+    Replacement, create_private_dir, open_private, replace_if_unchanged, write_atomic,
+    write_atomic_from,
+};
+pub use writers::wait_for_writers;
+
+/// The time since a file's last change. None if its clock is ahead of ours.
+pub fn age(file: &std::fs::Metadata) -> Option<std::time::Duration> {
+    file.modified().ok()?.elapsed().ok()
+}

@@ -1,5 +1,6 @@
 //! Canonical paths, and file names derived from them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -28,6 +29,27 @@ pub fn resolve(path: &Path) -> PathBuf {
             Some(real)
         })
         .unwrap_or(path)
+}
+
+/// What to watch for a change of this file: the file, and every link on the way to it, each as the
+/// system names it in events.
+pub fn event_paths(file: &Path) -> BTreeSet<PathBuf> {
+    let mut paths = BTreeSet::from([resolve(file)]);
+    let mut ways = vec![std::path::absolute(file).unwrap_or_default()];
+    while let Some(way) = ways.pop() {
+        for link in way.ancestors() {
+            if let (Ok(target), Some(folder), Some(name)) =
+                (std::fs::read_link(link), link.parent(), link.file_name())
+                && let folder = resolve(folder)
+                // Links such as macOS's /var are the system's, and watching the root is costly.
+                && folder.parent().is_some()
+                && paths.insert(folder.join(name))
+            {
+                ways.push(folder.join(target));
+            }
+        }
+    }
+    paths
 }
 
 /// A file name that stands for `path` in a folder of ours: readable, and unique to it.

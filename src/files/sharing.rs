@@ -10,7 +10,7 @@ const MAX_PAUSE: Duration = Duration::from_millis(50);
 
 /// Also for replacing an open file, and for opening one that is being replaced.
 const ERROR_ACCESS_DENIED: i32 = 5;
-const ERROR_SHARING_VIOLATION: i32 = 32;
+pub(super) const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_LOCK_VIOLATION: i32 = 33;
 
 pub(super) fn is_in_use(error: &io::Error) -> bool {

@@ -121,7 +121,7 @@ impl OwnCopy {
 fn replace_program(path: &Path, program: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     files::create_private_dir(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    let mut new = files::temporary_in(folder)?;
     new.write_all(program)?;
     #[cfg(unix)]
     new.as_file()

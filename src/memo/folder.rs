@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::document::{DOCUMENTS, Document, MEMO};
 use super::text_file::TextFile;
 use crate::diagnose::Diagnosis;
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, Replacement};
 
 const CHECK_ACCESS: &str = "check that the folder can be read and written, or choose another with \
     `dir` in the config's geek-memo entry (`--dir` for `trunkline memo`)";
@@ -32,26 +32,14 @@ impl Folder {
         for document in DOCUMENTS {
             let path = self.path(document);
             if path.symlink_metadata().is_err()
-                && let Err(error) = self.create(&path, document.initial_text)
+                && let text = document.initial_text.as_bytes()
+                && let Err(error) = files::replace_if_unchanged(&path, None, text)
                 && document == needed
             {
                 return Err(failed("create", &path, &error));
             }
         }
         Ok(())
-    }
-
-    fn create(&self, path: &Path, initial_text: &str) -> io::Result<()> {
-        if !self.dir.is_dir() {
-            files::create_private_dir(&self.dir)?;
-        }
-        let mut temporary = tempfile::NamedTempFile::new_in(&self.dir)?;
-        temporary.write_all(initial_text.as_bytes())?;
-        // An editor or another gateway may have made the file since we looked.
-        match temporary.persist_noclobber(path) {
-            Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),
-            _ => Ok(()),
-        }
     }
 
     pub fn read(&self, document: &Document) -> Result<TextFile, Diagnosis> {
@@ -66,12 +54,22 @@ impl Folder {
         }
     }
 
-    /// Reads the memo, and keeps other gateways from changing it until the lock is dropped.
-    pub fn lock_memo(&self) -> Result<(files::Lock, TextFile), Diagnosis> {
+    /// Keeps other gateways from changing the memo until the lock is dropped.
+    pub fn lock_memo(&self) -> Result<files::Lock, Diagnosis> {
         self.prepare(MEMO)?;
         let path = self.path(MEMO);
-        let lock = files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))?;
-        Ok((lock, self.read(MEMO)?))
+        // Root may write whatever the flag says.
+        if matches!(path.metadata(), Ok(file) if file.permissions().readonly()) {
+            let hint = "make the file writable if it should change";
+            return Err(unchanged("memo-read-only", &path, "is read-only", hint));
+        }
+        files::lock(&self.dirs, &path).map_err(|error| failed("lock", &path, &error))
+    }
+
+    pub fn wait_for_editors(&self) -> Result<(), Diagnosis> {
+        let (path, hint) = (self.path(MEMO), "call read_memo, and try again");
+        let why = "is being written by another program";
+        files::wait_for_writers(&path).map_err(|_| unchanged("memo-changed", &path, why, hint))
     }
 
     pub fn back_up_memo(&self) -> Result<PathBuf, Diagnosis> {
@@ -84,14 +82,21 @@ impl Folder {
         })
     }
 
-    pub fn write_memo(&self, memo: &TextFile) -> Result<(), Diagnosis> {
+    /// Adds to the file itself, so that it cannot undo a save that is under way.
+    pub fn append_to_memo(&self, text: &str) -> Result<(), Diagnosis> {
         let path = self.path(MEMO);
-        // An atomic write replaces the file, which its read-only flag alone would not prevent.
-        if matches!(path.metadata(), Ok(file) if file.permissions().readonly()) {
-            let hint = "make the file writable if it should change";
-            return Err(unchanged("memo-read-only", &path, "is read-only", hint));
-        }
-        files::write_atomic(&path, memo.bytes()).map_err(|error| failed("write", &path, &error))
+        let opened = files::retry_while_in_use(|| fs::File::options().append(true).open(&path));
+        let written = opened.and_then(|mut file| {
+            file.write_all(text.as_bytes())?;
+            file.sync_data()
+        });
+        written.map_err(|error| failed("write", &path, &error))
+    }
+
+    pub fn replace_memo(&self, old: &TextFile, new: &TextFile) -> Result<Replacement, Diagnosis> {
+        let path = self.path(MEMO);
+        files::replace_if_unchanged(&path, Some(old.bytes()), new.bytes())
+            .map_err(|error| failed("write", &path, &error))
     }
 }
 

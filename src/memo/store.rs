@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use super::document::{Document, MEMO, PROFILE};
 use super::folder::Folder;
 use crate::diagnose::{Diagnosis, catch_panic};
-use crate::files::run_blocking;
+use crate::files::{Replacement, run_blocking};
 
 pub struct Store {
     folder: Folder,
@@ -49,12 +49,13 @@ impl Store {
                 "pass the text of the note as `entry`",
             ));
         }
-        let (_lock, before) = self.folder.lock_memo()?;
-        let after = before.with_entry(entry);
-        self.folder.write_memo(&after)?;
+        let _lock = self.folder.lock_memo()?;
+        let before = self.folder.read(MEMO)?;
+        let addition = before.addition(entry);
+        self.folder.append_to_memo(&addition)?;
         // Our own append must not hide someone else's change from a later rewrite.
         if self.known_memo == Some(before.plain()) {
-            self.known_memo = Some(after.plain());
+            self.known_memo = Some(before.followed_by(&addition).plain());
         }
         let path = self.folder.path(MEMO);
         Ok(format!("Added the entry to {}", path.display()))
@@ -63,17 +64,24 @@ impl Store {
     /// A connection that has never read the memo may replace it: there is a backup.
     pub fn rewrite(&mut self, text: &str) -> Result<String, Diagnosis> {
         let path = self.folder.path(MEMO).display().to_string();
-        let (_lock, before) = self.folder.lock_memo()?;
-        if matches!(&self.known_memo, Some(known) if *known != before.plain()) {
-            return Err(Diagnosis::new(
+        let changed = || {
+            Diagnosis::new(
                 "memo-changed",
                 format!("{path} has changed since you last read it, so it was not rewritten"),
                 "call read_memo, work its changes into the new text, and try again",
-            ));
+            )
+        };
+        let _lock = self.folder.lock_memo()?;
+        self.folder.wait_for_editors()?;
+        let before = self.folder.read(MEMO)?;
+        if matches!(&self.known_memo, Some(known) if *known != before.plain()) {
+            return Err(changed());
         }
         let backup = self.folder.back_up_memo()?.display().to_string();
         let after = before.with_text(text);
-        self.folder.write_memo(&after)?;
+        if self.folder.replace_memo(&before, &after)? == Replacement::Overtaken {
+            return Err(changed());
+        }
         self.known_memo = Some(after.plain());
         Ok(format!("Rewrote {path}\nThe previous text is in {backup}"))
     }

@@ -14,11 +14,11 @@ impl TextFile {
         plain(&self.0)
     }
 
-    /// The file with one more list item. Every byte that was there stays.
-    pub fn with_entry(&self, entry: &str) -> Self {
+    /// What to put at the file's end for one more list item.
+    pub fn addition(&self, entry: &str) -> String {
         let newline = self.newline();
-        let mut text = self.0.clone();
-        if !(text.is_empty() || text == BOM || text.ends_with('\n')) {
+        let mut text = String::new();
+        if !(self.0.is_empty() || self.0 == BOM || self.0.ends_with('\n')) {
             text.push_str(newline);
         }
         // Models often write the marker themselves.
@@ -32,7 +32,11 @@ impl TextFile {
             };
             text.extend([indent, line, newline]);
         }
-        Self(text)
+        text
+    }
+
+    pub fn followed_by(self, addition: &str) -> Self {
+        Self(self.0 + addition)
     }
 
     /// Other text, saved in the way that this file was.

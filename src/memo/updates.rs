@@ -10,7 +10,7 @@ use super::document::Document;
 use super::folder::Folder;
 use super::store::SharedStore;
 use crate::diagnose::Diagnosis;
-use crate::files::resolve;
+use crate::files::event_paths;
 
 /// An editor's save is several events, so the files are read this long after the first.
 const DEBOUNCE: Duration = Duration::from_millis(30);
@@ -85,9 +85,9 @@ fn watch_files(
     files: impl Iterator<Item = PathBuf>,
     signal: ChangeSignal,
 ) -> notify::Result<RecommendedWatcher> {
-    let paths: Vec<_> = files.flat_map(|file| [resolve(&file), file]).collect();
-    let names: Vec<_> = paths.iter().flatten().map(ToOwned::to_owned).collect();
-    let is_relevant = move |path: &PathBuf| names.iter().any(|it| path.file_name() == Some(it));
+    let paths: Vec<_> = files.flat_map(|file| event_paths(&file)).collect();
+    let watched = paths.clone();
+    let is_relevant = move |path: &PathBuf| watched.iter().any(|file| file.starts_with(path));
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let matters = |event: notify::Event| {
             event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&is_relevant))

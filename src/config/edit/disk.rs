@@ -1,12 +1,13 @@
 //! Reads a document from its file, and saves it without losing another program's write.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Document;
 use super::lock_folder::LockFolder;
 use crate::config::Problem;
 use crate::config::parse::text::{MAX_FILE_BYTES, read_text_up_to, too_large};
-use crate::files::{self, Dirs};
+use crate::files::{self, Dirs, Replacement};
 use crate::known_hosts::Files;
 
 /// Claude Code keeps its history in the file that has its servers.
@@ -40,9 +41,12 @@ impl Document {
         path: &Path,
         mut change: impl FnMut(&mut Self) -> Result<(), Problem>,
     ) -> Result<Option<PathBuf>, Problem> {
-        let unwritable = |error| {
+        let unwritable = |error: io::Error| {
             let cause = format!("cannot write {}: {error}", path.display());
-            let hint = "check the permissions of the file and its folder, and the room on the disk";
+            let hint = match error.kind() {
+                io::ErrorKind::ResourceBusy => "let it finish or close it, then run this again",
+                _ => "check the permissions of the file and its folder, and the room on the disk",
+            };
             Problem::new("config-unwritable", cause, hint)
         };
         let _lock = files::lock(dirs, path).map_err(unwritable)?;
@@ -51,6 +55,7 @@ impl Document {
         let _hosts_lock = hosts_lock.map_err(unwritable)?;
         let limit = size_limit(host);
         for _ in 0..MAX_ATTEMPTS {
+            files::wait_for_writers(path).map_err(unwritable)?;
             let mut document = Self::open_for(host, path)?;
             change(&mut document)?;
             if !document.is_changed() {
@@ -62,9 +67,9 @@ impl Document {
             }
             let backup = document.saved.is_some().then(|| files::backup(dirs, path));
             let backup = backup.transpose().map_err(unwritable)?;
-            // A host or an editor knows nothing of our lock.
-            if read_text_up_to(path, limit)? == document.saved {
-                files::write_atomic(path, content.as_bytes()).map_err(unwritable)?;
+            let old = document.saved.as_deref().map(str::as_bytes);
+            let outcome = files::replace_if_unchanged(path, old, content.as_bytes());
+            if outcome.map_err(unwritable)? == Replacement::Made {
                 return Ok(backup);
             }
         }

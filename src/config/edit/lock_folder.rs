@@ -4,6 +4,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::files;
+
 /// A holder touches the folder more often than this, so an older one was left by a crash.
 const STALE_AFTER: Duration = Duration::from_secs(10);
 const MAX_WAIT: Duration = Duration::from_secs(15);
@@ -17,8 +19,8 @@ impl LockFolder {
     pub fn take(file: &Path) -> io::Result<Option<Self>> {
         let (folder, began) = (file.with_added_extension("lock"), Instant::now());
         while let Err(error) = std::fs::create_dir(&folder) {
-            let age = folder.metadata().and_then(|found| found.modified());
-            let is_stale = age.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE_AFTER));
+            let age = folder.metadata().ok().and_then(|found| files::age(&found));
+            let is_stale = age.is_some_and(|age| age > STALE_AFTER);
             if error.kind() != ErrorKind::AlreadyExists || is_stale {
                 return Ok(None);
             }

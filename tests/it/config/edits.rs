@@ -114,3 +114,22 @@ fn a_project_can_hide_a_users_server_but_not_remove_it() {
     assert_eq!(read(sandbox.config_file()), before);
     assert_eq!(sandbox.files("work").len(), 1);
 }
+
+#[test]
+fn an_edit_never_destroys_a_save_that_is_under_way() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("trunkline/config.json", FILE);
+    let mut editor = std::fs::File::create(&file).unwrap();
+    let add = || sandbox.run(&["add", "c", "--force", "--", "x"]);
+    if cfg!(not(target_os = "macos")) {
+        assert_says(&add().exits(1).stderr, &["another program is writing it"]);
+    }
+    std::thread::scope(|threads| {
+        let adding = threads.spawn(add);
+        allow_time_for_unwanted_events();
+        std::io::Write::write_all(&mut editor, FILE.as_bytes()).unwrap();
+        drop(editor);
+        adding.join().unwrap().exits(0);
+    });
+    assert_says(&read(&file), &["\"gitlab\"", "\"b\"", "\"c\""]);
+}

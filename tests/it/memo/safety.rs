@@ -1,5 +1,8 @@
 //! Nothing is lost.
 
+use std::fs::File;
+use std::io::Write;
+
 use super::*;
 
 fn start_append(host: &mut Host, entry: &str) -> u64 {
@@ -166,4 +169,39 @@ fn requests_just_before_the_end_of_input_are_carried_out() {
     assert!(host.wait_for_exit().success());
     assert_eq!(notes.memo(), "- last words\n");
     assert_eq!(run_to_end(&mut notes.command(), "").exits(0).stdout, "");
+}
+
+#[test]
+fn an_append_during_a_save_in_place_leaves_the_editors_text() {
+    let notes = Notes::with_memo("old\n");
+    let mut host = notes.host();
+    let mut editor = File::create(notes.path("memo.md")).unwrap();
+    append(&mut host, "x").text();
+    editor.write_all(b"old\ntyped\n").unwrap();
+    assert_eq!(notes.memo(), "old\ntyped\n");
+}
+
+#[test]
+fn an_append_and_a_shells_append_both_land() {
+    let notes = Notes::with_memo("old\n");
+    let mut host = notes.host();
+    let mut shell = File::options()
+        .append(true)
+        .open(notes.path("memo.md"))
+        .unwrap();
+    append(&mut host, "x").text();
+    shell.write_all(b"typed\n").unwrap();
+    assert_eq!(notes.memo(), "old\n- x\ntyped\n");
+}
+
+#[test]
+#[cfg(not(target_os = "macos"))]
+fn a_rewrite_is_refused_while_a_save_is_half_done() {
+    let notes = Notes::with_memo("old\n");
+    let mut host = notes.host();
+    let mut editor = File::create(notes.path("memo.md")).unwrap();
+    editor.write_all(b"old\n").unwrap();
+    assert_mentions(&rewrite(&mut host, "new").failure(), &["another program"]);
+    editor.write_all(b"typed\n").unwrap();
+    assert_eq!(notes.memo(), "old\ntyped\n");
 }

@@ -42,6 +42,30 @@ fn a_save_of_a_symlinks_target_is_noticed() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_link_anywhere_on_the_way_may_be_repointed() {
+    let sandbox = Sandbox::new();
+    let link = |name: &str, target: &str| {
+        std::os::unix::fs::symlink(sandbox.path(target), sandbox.path("new link")).unwrap();
+        std::fs::rename(sandbox.path("new link"), sandbox.path(name)).unwrap();
+    };
+    for id in ["a", "b", "c"] {
+        sandbox.write(&format!("home/{id}/mcp.json"), config_of(&sandbox, &[id]));
+    }
+    link("home/current", "home/a");
+    link("work/middle.json", "home/current/mcp.json");
+    link(CONFIG, "work/middle.json");
+    let mut host = sandbox.host();
+    host.wait_for_tool("a_echo");
+    link("home/current", "home/b");
+    host.wait_for_tool("b_echo");
+    link("work/middle.json", "home/c/mcp.json");
+    host.wait_for_tool("c_echo");
+    sandbox.write("home/c/mcp.json", config_of(&sandbox, &["d"]));
+    host.wait_for_tool("d_echo");
+}
+
+#[test]
 fn a_config_that_is_made_later_is_noticed() {
     let sandbox = Sandbox::new();
     let mut host = sandbox.host();
