@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Map, json};
 
 use super::install::{HostArgs, Installation, Targets};
 use super::{Outcome, changes, output};
 use crate::config::{Document, MEMO_ID, Problem};
 use crate::diagnose::Diagnosis;
+use crate::files;
 use crate::hosts::{self, Export, GatewayEntry, HostFile, InstallRecord, Installed, Move};
 
 #[derive(clap::Args)]
@@ -57,18 +58,13 @@ fn uninstall(mut install: Installation) -> Outcome {
             plan(&install, ours, later, &planned, &record, &others),
         ));
     }
-    let recovered = recovered(&configs, &planned, &record);
+    let recovered = recovered(&install, &configs, &planned, &record);
+    let no_source = Document::new(None, &path, None)?;
     let change_host = |theirs: &mut Document| {
         for (ours, moves) in &plans {
-            for server in moves {
-                server.copy(ours, theirs, host.files.section)?;
-            }
+            Move::copy(moves, ours, theirs, host.files.section)?;
         }
-        for server in &recovered {
-            if theirs.get(&server.id).is_none() {
-                theirs.set(&server.id, &server.from, host.files.section)?;
-            }
-        }
+        Move::copy(&recovered, &no_source, theirs, host.files.section)?;
         theirs.remove(&key).map(|()| theirs.conform())
     };
     change_host(&mut planned)?;
@@ -126,18 +122,30 @@ fn configs(install: &Installation) -> Result<Vec<Document>, Problem> {
 }
 
 /// When the config is gone, the install record still has the servers that were imported into it.
-fn recovered<'a>(
+/// Otherwise it names those that have been taken out since.
+fn recovered(
+    install: &Installation,
     configs: &[Document],
     theirs: &Document,
-    record: &'a InstallRecord,
-) -> Vec<&'a Move> {
+    record: &InstallRecord,
+) -> Vec<Move> {
+    let present = Map::from_iter(configs.iter().chain([theirs]).flat_map(Document::entries));
+    let missing = (record.moves().iter()).filter(|server| !present.contains_key(&server.id));
     let Some(gone) = configs.iter().find(|ours| ours.text().trim().is_empty()) else {
+        let backups = files::backups_of(&install.dirs, theirs.path());
+        for Move { id, .. } in missing {
+            output::warn(format_args!(
+                "{id} was imported, but is no longer in the gateway's config, so it does not go back; the host's earlier files are in {}",
+                backups.display()
+            ));
+        }
         return Vec::new();
     };
-    let is_nowhere = |server: &&Move| {
-        (configs.iter().chain([theirs])).all(|file| file.get(&server.id).is_none())
+    let as_imported = |server: &Move| Move {
+        to: server.from.clone(),
+        ..server.clone()
     };
-    let recovered: Vec<&Move> = record.moves().iter().filter(is_nowhere).collect();
+    let recovered = Vec::from_iter(missing.map(as_imported));
     let path = gone.path().display();
     output::warn(match recovered.is_empty() {
         true => format!("{path} is missing or empty, so it has no servers to give back"),
@@ -168,7 +176,7 @@ fn take_out_imported(
         output::note(format!("{} is unchanged.", ours.path().display()));
         return Ok(());
     }
-    let cut = |ours: &mut Document| imported.iter().try_for_each(|one| one.cut(ours));
+    let cut = |ours: &mut Document| Move::cut(&imported, ours);
     changes::save(
         &install.dirs,
         ours.path(),
@@ -189,9 +197,10 @@ fn given_back(ours: &Document, file: &HostFile, record: &InstallRecord) -> Vec<M
         return Vec::new();
     };
     let folder = ours.path().parent().unwrap_or(Path::new(""));
+    let [ours, theirs] = [ours, &theirs].map(|file| Map::from_iter(file.entries()));
     let back = |import: &Move| {
         let id = import.id.clone();
-        let (from, to) = (ours.get(&id)?, theirs.get(&id)?);
+        let (from, to) = (ours.get(&id)?.clone(), theirs.get(&id)?.clone());
         // A change that only our config has would be lost.
         let is_back =
             from == import.to || Export::new(file, &from, Some(import), folder).ok()?.entry == to;
@@ -212,12 +221,19 @@ fn plan(
     let title = install.file.host.title;
     let path = ours.path().display();
     let folder = ours.path().parent().unwrap_or(Path::new(""));
+    let later = Map::from_iter(later.iter().flat_map(Document::entries));
+    let theirs = Map::from_iter(theirs.entries());
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
         let import = record.import_of(&id);
         let is_built_in = id == MEMO_ID && import.is_none() && from.get("command").is_none();
-        let is_replaced = later.iter().any(|file| file.get(&id).is_some());
-        if is_built_in || is_replaced || from == json!({"disabled": true}) {
+        if is_built_in || later.contains_key(&id) {
+            continue;
+        }
+        if from == json!({"disabled": true}) {
+            if import.is_some() {
+                output::warn(format_args!("{id} does not go back: {path} turns it off"));
+            }
             continue;
         }
         let origin = others
@@ -232,7 +248,7 @@ fn plan(
         }
         let export = Export::new(&install.file, &from, import, folder).and_then(|export| {
             match theirs.get(&id) {
-                Some(other) if other != export.entry => {
+                Some(other) if *other != export.entry => {
                     Err(format!("{title} has a different server of that name"))
                 }
                 _ => Ok(export),

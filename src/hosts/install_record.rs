@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::host_file::HostFile;
 use crate::config::{Document, Problem};
@@ -32,25 +32,26 @@ pub struct Move {
 }
 
 impl Move {
-    /// Adds it to the file that it goes to, with its comments, unless it is there already.
+    /// Adds them to the file that they go to, with their comments, but for those that are there already.
     pub fn copy(
-        &self,
+        moves: &[Self],
         source: &Document,
         target: &mut Document,
         section: &str,
     ) -> Result<(), Problem> {
-        match target.get(&self.id) {
-            Some(_) => Ok(()),
-            None => target.copy_from(source, &self.id, &self.to, section),
-        }
+        let present = Map::from_iter(target.entries());
+        let new = moves.iter().filter(|one| !present.contains_key(&one.id));
+        let entries = Vec::from_iter(new.map(|one| (one.id.as_str(), &one.to)));
+        target.copy_from(source, &entries, section)
     }
 
-    /// Removes it from the file it came from, unless someone has changed it there meanwhile.
-    pub fn cut(&self, source: &mut Document) -> Result<(), Problem> {
-        if source.get(&self.id).as_ref() == Some(&self.from) {
-            source.cut(&self.id)?;
-        }
-        Ok(())
+    /// Removes them from the file they came from, but for those that someone has changed there meanwhile.
+    pub fn cut(moves: &[Self], source: &mut Document) -> Result<(), Problem> {
+        let present = Map::from_iter(source.entries());
+        let unchanged = moves
+            .iter()
+            .filter(|one| present.get(&one.id) == Some(&one.from));
+        source.cut(&Vec::from_iter(unchanged.map(|one| one.id.as_str())))
     }
 }
 

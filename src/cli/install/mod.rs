@@ -79,8 +79,8 @@ fn install(mut install: Installation, is_import: bool) -> Outcome {
     let configured = Needs::of(sources, dirs);
     let change_host = |document: &mut Document, moves: &[Move]| {
         let mut needs = configured.clone();
+        Move::cut(moves, document)?;
         for server in moves {
-            server.cut(document)?;
             // If our config had the server already, that entry may not say all that it needs here.
             let import = file.import(&server.from, install.workspace());
             let entry = import.map_or(server.to.clone(), |import| import.entry);
@@ -178,13 +178,16 @@ fn write_our_config(install: &Installation, theirs: &Document, moves: &[Move]) -
     let ids: Vec<&str> = moves.iter().map(|server| server.id.as_str()).collect();
     let done = format!("Moved {} to", ids.join(", "));
     changes::save(&install.dirs, file, done, |ours| {
+        let present = serde_json::Map::from_iter(ours.entries());
         for server in moves {
-            if ours.get(&server.id).is_some_and(|other| other != server.to) {
+            if present
+                .get(&server.id)
+                .is_some_and(|other| *other != server.to)
+            {
                 let cause = format!("{shown} got another {} meanwhile", server.id);
                 return Err(Problem::new("id-taken", cause, "run this again"));
             }
-            server.copy(theirs, ours, SECTION)?;
         }
-        Ok(())
+        Move::copy(moves, theirs, ours, SECTION)
     })
 }

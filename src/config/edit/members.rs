@@ -13,12 +13,8 @@ use serde_json::Value;
 use super::member_text::{MemberText, dedent, reindent, render};
 use crate::config::parse::text::line_start;
 
-/// What happens to the comments above and beside a member that is removed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Comments {
-    Keep,
-    Remove,
-}
+/// A range of a text, and what takes its place.
+pub type Edit = (Range<usize>, String);
 
 pub fn newline(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
@@ -39,17 +35,19 @@ pub fn replace(text: &str, old: &ObjectProp, value: &Value) -> String {
 
 pub fn add(text: &str, object: &Object, key: &str, value: &Value) -> String {
     let member_text = MemberText::new(key, value, indent_unit(text));
-    append(text, object, &member_text)
+    append(text, object, &[member_text])
 }
 
-pub fn append(text: &str, object: &Object, member_text: &MemberText) -> String {
+pub fn append(text: &str, object: &Object, new: &[MemberText]) -> String {
     let close = object.end() - 1;
     let last = object.properties.last();
     let trailing_comma = last.and_then(|last| comma_in(text, last.end()..close));
     let is_multi_line = starts_its_line(text, close);
-    if let Some(last) = last.filter(|_| !is_multi_line && member_text.fits_in_a_line()) {
-        let addition = format!(", {}", member_text.text);
-        return splice(text, vec![(last.end()..last.end(), addition)]);
+    if let Some(last) =
+        last.filter(|_| !is_multi_line && new.iter().all(MemberText::fits_in_a_line))
+    {
+        let addition = new.iter().map(|member| format!(", {}", member.text));
+        return splice(text, vec![(last.end()..last.end(), addition.collect())]);
     }
 
     let (newline, outer) = (newline(text), indent_at(text, object.start()));
@@ -57,9 +55,12 @@ pub fn append(text: &str, object: &Object, member_text: &MemberText) -> String {
         Some(last) => indent_at(text, last.start()).to_owned(),
         None => [outer, indent_unit(text)].concat(),
     };
-    let comma = if trailing_comma.is_some() { "," } else { "" };
-    let member = [&member_text.text, comma, &member_text.trailing_comments].concat();
-    let member = reindent(&member, &indent, newline);
+    let lines = new.iter().enumerate().map(|(index, member)| {
+        let has_comma = trailing_comma.is_some() || index + 1 < new.len();
+        let comma = if has_comma { "," } else { "" };
+        [&member.text, comma, &member.trailing_comments].concat()
+    });
+    let member = reindent(&Vec::from_iter(lines).join("\n"), &indent, newline);
     let mut edits = Vec::new();
     if let Some(last) = last.filter(|_| trailing_comma.is_none()) {
         edits.push((last.end()..last.end(), ",".to_owned()));
@@ -87,17 +88,26 @@ pub fn copy(text: &str, object: &Object, member: &ObjectProp) -> MemberText {
     }
 }
 
-pub fn remove(text: &str, object: &Object, member: &ObjectProp, comments: Comments) -> String {
+/// The edits that remove the comments which [`copy`] carries.
+pub fn comment_removal(text: &str, object: &Object, member: &ObjectProp) -> [Edit; 2] {
+    let Trivia { top, beside, .. } = Trivia::of(text, object, member);
+    let has_comma = beside.iter().any(|token| is_comma(text, token));
+    let end = beside.last().map_or(member.end(), |token| token.end);
+    [
+        (top..member.start(), String::new()),
+        (member.end()..end, if has_comma { "," } else { "" }.into()),
+    ]
+}
+
+pub fn remove(text: &str, object: &Object, member: &ObjectProp) -> String {
+    splice(text, removal(text, object, member))
+}
+
+/// The edits that remove a member. Those of two members overlap only if they are neighbours.
+pub fn removal(text: &str, object: &Object, member: &ObjectProp) -> Vec<Edit> {
     let trivia = Trivia::of(text, object, member);
-    let mut cut = match comments {
-        Comments::Remove => {
-            trivia.top..trivia.beside.last().map_or(member.end(), |token| token.end)
-        }
-        Comments::Keep => {
-            let comma = trivia.beside.first().filter(|token| is_comma(text, token));
-            member.start()..comma.map_or(member.end(), |comma| comma.end)
-        }
-    };
+    let comma = trivia.beside.first().filter(|token| is_comma(text, token));
+    let mut cut = member.start()..comma.map_or(member.end(), |comma| comma.end);
     let comma = trivia.comma.filter(|comma| !cut.contains(&comma.start));
     let rest = &text[cut.end..];
     let rest_of_line = rest.split_inclusive('\n').next().unwrap_or_default();
@@ -110,7 +120,7 @@ pub fn remove(text: &str, object: &Object, member: &ObjectProp, comments: Commen
         cut.end += rest.len() - rest.trim_start_matches([' ', '\t']).len();
     }
     let cuts = comma.into_iter().chain([cut]);
-    splice(text, cuts.map(|range| (range, String::new())).collect())
+    cuts.map(|range| (range, String::new())).collect()
 }
 
 /// The commas and comments that belong to a member.
@@ -126,8 +136,8 @@ struct Trivia {
 impl Trivia {
     fn of(text: &str, object: &Object, member: &ObjectProp) -> Self {
         let members = &object.properties;
-        let previous = members.iter().rfind(|other| other.start() < member.start());
-        let next = members.iter().find(|other| other.start() > member.start());
+        let index = members.partition_point(|other| other.start() < member.start());
+        let (previous, next) = (members[..index].last(), members.get(index + 1));
         let before = previous.map_or(object.start() + 1, Ranged::end)..member.start();
         let after = member.end()..next.map_or(object.end() - 1, Ranged::start);
 
@@ -186,12 +196,13 @@ fn indent_at(text: &str, offset: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// The ranges must not overlap. Those that start together apply in the order given.
-pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+/// Ranges that start together apply in the order given.
+pub fn splice(text: &str, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
-    let mut text = text.to_owned();
-    for (range, new) in edits.into_iter().rev() {
-        text.replace_range(range, &new);
+    let (mut spliced, mut copied) = (String::new(), 0);
+    for (range, new) in edits {
+        spliced.extend([&text[copied..range.start.max(copied)], &new]);
+        copied = range.end.max(copied);
     }
-    text
+    spliced + &text[copied..]
 }

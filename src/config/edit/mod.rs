@@ -9,6 +9,7 @@ mod strict;
 #[cfg(test)]
 mod tests;
 mod toml;
+mod transfer;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,6 @@ use jsonc_parser::ast;
 use serde_json::{Map, Value, json};
 
 use self::member_text::MemberText;
-use self::members::Comments;
 pub use self::snippet::parse_snippet;
 use super::Problem;
 use super::parse::layout::Layout;
@@ -140,34 +140,6 @@ impl Document {
         self.with_entry(id, |_, entry| syntax::to_value(&entry.value))
     }
 
-    /// Adds another file's entry with this value, and with its comments if this file can hold any.
-    pub fn copy_from(
-        &mut self,
-        source: &Self,
-        id: &str,
-        value: &Value,
-        section: &str,
-    ) -> Result<(), Problem> {
-        if self.toml_section().is_some() {
-            return self.commit(toml::append(
-                &self.text,
-                section,
-                id,
-                value,
-                &source.comments(id),
-            ));
-        }
-        if matches!(self.syntax(), Syntax::StrictJson | Syntax::Json) {
-            return self.set(id, value, section);
-        }
-        let Some(member) = source.copy(id) else {
-            let member = MemberText::new(id, value, members::indent_unit(&self.text));
-            return self.append(&member.below(&source.comments(id)), section);
-        };
-        self.append(&member, section)?;
-        self.update(id, value)
-    }
-
     /// Gives an entry this value, and leaves the text of the keys that stay the same.
     pub fn update(&mut self, id: &str, value: &Value) -> Result<(), Problem> {
         let old = self.get(id).unwrap_or_default();
@@ -187,27 +159,12 @@ impl Document {
         }
     }
 
-    /// The lines of an entry's comments, without their marks.
-    fn comments(&self, id: &str) -> Vec<String> {
-        match self.toml_section() {
-            Some(section) => toml::comments(&self.text, section, id),
-            None => self.copy(id).map_or(vec![], |member| member.comments()),
-        }
-    }
-
-    /// A JSON entry's text, with its comments.
-    fn copy(&self, id: &str) -> Option<MemberText> {
-        self.with_entry(id, |section, entry| {
-            members::copy(&self.text, section, entry)
-        })
-    }
-
-    /// Adds an entry at the end.
-    fn append(&mut self, member_text: &MemberText, section: &str) -> Result<(), Problem> {
+    /// Adds entries at the end.
+    fn append(&mut self, new: &[MemberText], section: &str) -> Result<(), Problem> {
         self.ensure_section(section)?;
         let appended = self.root().and_then(|root| {
             let parent = named_section(&root, section).or(self.layout(&root).sections.pop())?;
-            Some(members::append(&self.text, parent, member_text))
+            Some(members::append(&self.text, parent, new))
         });
         appended.map_or(Ok(()), |text| self.commit(text))
     }
@@ -251,24 +208,14 @@ impl Document {
         if self.toml_section().is_some() {
             return match self.get(id) {
                 Some(_) => self.update(id, value),
-                None => self.commit(toml::append(&self.text, section, id, value, &[])),
+                None => self.commit(toml::append(&self.text, section, &[(id, value, vec![])])),
             };
         }
         if let Some(text) = self.with_entry(id, |_, old| members::replace(&self.text, old, value)) {
             return self.commit(text);
         }
         let member = MemberText::new(id, value, members::indent_unit(&self.text));
-        self.append(&member, section)
-    }
-
-    /// Removes the entry, and leaves the comments around it.
-    pub fn remove(&mut self, id: &str) -> Result<(), Problem> {
-        self.remove_all(id, Comments::Keep)
-    }
-
-    /// Removes the entry together with the comments that [`Self::copy_from`] carries.
-    pub fn cut(&mut self, id: &str) -> Result<(), Problem> {
-        self.remove_all(id, Comments::Remove)
+        self.append(&[member], section)
     }
 
     /// Sets one key of an entry, or with None removes it.
@@ -287,24 +234,10 @@ impl Document {
                 (Some(old), Some(value)) if syntax::is_exactly(&old.value, value) => None,
                 (Some(old), Some(value)) => Some(members::replace(&self.text, old, value)),
                 (None, Some(value)) => Some(members::add(&self.text, entry, key, value)),
-                (_, None) => Some(members::remove(&self.text, entry, old?, Comments::Keep)),
+                (_, None) => Some(members::remove(&self.text, entry, old?)),
             }
         }) {
             self.commit(text)?;
-        }
-        Ok(())
-    }
-
-    /// An earlier entry of the same id would otherwise take over.
-    fn remove_all(&mut self, id: &str, mut comments: Comments) -> Result<(), Problem> {
-        if let Some(section) = self.toml_section().filter(|_| self.get(id).is_some()) {
-            return self.commit(toml::remove(&self.text, section, id, comments));
-        }
-        while let Some(text) = self.with_entry(id, |section, entry| {
-            members::remove(&self.text, section, entry, comments)
-        }) {
-            self.commit(text)?;
-            comments = Comments::Keep;
         }
         Ok(())
     }
@@ -353,10 +286,7 @@ impl Document {
         let root = self.root()?;
         let layout = self.layout(&root);
         let entry = (layout.members.iter()).rfind(|entry| entry.name.as_str() == id)?;
-        let holds_it = |section: &&&ast::Object| {
-            (section.range.start..section.range.end).contains(&entry.range.start)
-        };
-        Some(visit(layout.sections.iter().find(holds_it)?, entry))
+        Some(visit(layout.section_of(entry)?, entry))
     }
 
     fn commit(&mut self, text: String) -> Result<(), Problem> {

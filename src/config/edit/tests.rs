@@ -67,11 +67,11 @@ fn removing_leaves_the_comments_and_cutting_takes_them() {
         edited(FILE, |file| file.remove("a")),
         FILE.replace("\"a\": { \"command\": \"x\" }, ", "")
     );
-    let member_text = document(FILE).copy("a").unwrap();
+    let member_text = document(FILE).member_texts().remove("a").unwrap();
     let moved = "{\n\t\"servers\": {\n\t\t// About a.\n\t\t\"a\": { \"command\": \"x\" } // Beside a.\n\t}\n}";
     assert_eq!(
         edited("{\n\t\"servers\": {}\n}", |file| file
-            .append(&member_text, "")),
+            .append(&[member_text], "")),
         moved
     );
     let (start, end) = (
@@ -79,7 +79,7 @@ fn removing_leaves_the_comments_and_cutting_takes_them() {
         FILE.find("/* About b").unwrap(),
     );
     assert_eq!(
-        edited(FILE, |file| file.cut("a")),
+        edited(FILE, |file| file.cut(&["a"])),
         [&FILE[..start], &FILE[end..]].concat()
     );
 }
@@ -204,10 +204,11 @@ proptest! {
         let (mut source, mut target) = (document(&text), document(&other.replace(['<', '>'], "")));
         let entries = source.entries();
         let is_unique = |id: &str| text.matches(&format!("\"{id}\"")).count() == 1;
-        for (id, value) in entries.into_iter().filter(|(id, _)| is_unique(id)) {
-            target.append(&source.copy(&id).unwrap(), "").unwrap();
-            source.cut(&id).unwrap();
-            prop_assert_eq!((source.get(&id), target.get(&id)), (None, Some(value)));
+        let moved = Vec::from_iter(entries.iter().filter(|(id, _)| is_unique(id)).map(|(id, value)| (id.as_str(), value)));
+        target.copy_from(&source, &moved, "").unwrap();
+        source.cut(&Vec::from_iter(moved.iter().map(|(id, _)| *id))).unwrap();
+        for (id, value) in moved {
+            prop_assert_eq!((source.get(id), target.get(id)), (None, Some(value.clone())));
         }
         let mut all = [comments(source.text()), comments(target.text())].concat();
         all.sort_by_key(|number| number.parse::<u32>().unwrap());

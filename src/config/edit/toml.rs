@@ -1,5 +1,6 @@
 //! The same edits in TOML. Tables are added and removed as whole lines, so no other byte changes.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,7 +9,8 @@ use regex::Regex;
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike};
 
-use super::members::{Comments, newline};
+use super::members::newline;
+use super::transfer::Comments;
 use crate::config::Problem;
 use crate::config::parse::text::line_start;
 
@@ -75,20 +77,32 @@ pub fn root(text: &str) -> Value {
     Parsed::parse(text).map_or(Value::Null, |parsed| to_json(parsed.as_item()))
 }
 
-/// The comments above an entry and inside it, without their `#`.
-pub fn comments(text: &str, section: &str, id: &str) -> Vec<String> {
+/// The comments above each entry and inside it, without their `#`.
+pub fn comments(text: &str, section: &str) -> HashMap<String, Vec<String>> {
+    let (parsed, all) = (Parsed::parse(text).ok(), Vec::from_iter(all_comments(text)));
+    let Some(servers) = parsed.as_ref().and_then(|parsed| parsed.get(section)) else {
+        return HashMap::new();
+    };
+    let before = |offset: usize| all.partition_point(|comment| comment.start < offset);
     let with_its_lines =
         |piece: Range<usize>| comments_above(text, piece.start)..line_end(text, piece.end);
-    let inline = || Parsed::parse(text).ok()?.get(section)?.get(id)?.span();
-    let places = match pieces(text, section, id) {
-        Some(pieces) => Vec::from_iter(pieces.into_iter().map(with_its_lines)),
-        None => Vec::from_iter(inline()),
+    let of_entry = |(id, entry): (&str, &Item)| {
+        let places = match servers.is_table() {
+            true => Vec::from_iter(pieces(entry).into_iter().map(with_its_lines)),
+            false => Vec::from_iter(entry.span()),
+        };
+        let own = places
+            .iter()
+            .flat_map(|place| before(place.start)..before(place.end));
+        let lines = BTreeSet::from_iter(own).into_iter();
+        let lines = lines.map(|index| text[all[index].clone()][1..].trim_end().to_owned());
+        (id.to_owned(), lines.collect())
     };
-    let is_its = |comment: &Range<usize>| places.iter().any(|place| place.contains(&comment.start));
-    let comments = all_comments(text).filter(is_its);
-    comments
-        .map(|comment| text[comment][1..].trim_end().to_owned())
-        .collect()
+    let entries = servers
+        .as_table_like()
+        .into_iter()
+        .flat_map(TableLike::iter);
+    entries.map(of_entry).collect()
 }
 
 pub fn all_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -103,28 +117,42 @@ pub fn all_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
         .map(|token| token.range())
 }
 
-pub fn append(text: &str, section: &str, id: &str, value: &Value, comments: &[String]) -> String {
+/// Each entry is an id, a value and the lines of its comments.
+pub fn append(text: &str, section: &str, entries: &[(&str, &Value, Vec<String>)]) -> String {
     if Parsed::parse(text).is_ok_and(|parsed| parsed.get(section).is_some_and(Item::is_value)) {
         return rewrite(text, section, |servers| {
-            servers.insert(id, to_toml(value).into());
+            for (id, value, _) in entries {
+                servers.insert(id, to_toml(value).into());
+            }
         });
     }
-    let members = value.as_object().into_iter().flatten();
-    let table = Table::from_iter(members.map(|(key, value)| (key, to_toml(value))));
-    let comments = String::from_iter(comments.iter().map(|line| format!("#{line}\n")));
+    let tables = entries.iter().map(|(id, value, comments)| {
+        let members = value.as_object().into_iter().flatten();
+        let table = Table::from_iter(members.map(|(key, value)| (key, to_toml(value))));
+        let comments = String::from_iter(comments.iter().map(|line| format!("#{line}\n")));
+        format!("{comments}[{section}.{}]\n{table}", Key::new(*id))
+    });
     let gap = match text {
         "" => "",
         _ if text.ends_with('\n') => "\n",
         _ => "\n\n",
     };
-    let added = format!("{gap}{comments}[{section}.{}]\n{table}", Key::new(id));
+    let added = gap.to_owned() + &Vec::from_iter(tables).join("\n");
     text.to_owned() + &added.replace('\n', newline(text))
 }
 
-pub fn remove(text: &str, section: &str, id: &str, comments: Comments) -> String {
-    let Some(pieces) = pieces(text, section, id) else {
-        return rewrite(text, section, |servers| drop(servers.remove(id)));
-    };
+pub fn remove(text: &str, section: &str, ids: &[&str], comments: Comments) -> String {
+    let parsed = Parsed::parse(text).ok();
+    let servers = parsed.as_ref().and_then(|parsed| parsed.get(section));
+    let entries = Vec::from_iter(ids.iter().filter_map(|id| servers?.get(id)));
+    // The entries of an inline table share their lines.
+    if !entries.is_empty() && servers.is_some_and(Item::is_value) {
+        return rewrite(text, section, |servers| {
+            ids.iter().for_each(|id| drop(servers.remove(id)));
+        });
+    }
+    let mut pieces = Vec::from_iter(entries.into_iter().flat_map(pieces));
+    pieces.sort_by_key(|piece| piece.start);
     let mut text = text.to_owned();
     for piece in pieces.into_iter().rev() {
         let end = line_end(&text, piece.end);
@@ -186,8 +214,8 @@ fn rewrite(text: &str, section: &str, change: impl FnOnce(&mut dyn TableLike)) -
     rewritten.replace('\n', newline(text))
 }
 
-/// An entry's headings and `key = value` pairs, in order. None if it shares a line with others.
-fn pieces(text: &str, section: &str, id: &str) -> Option<Vec<Range<usize>>> {
+/// An entry's headings and `key = value` pairs.
+fn pieces(entry: &Item) -> Vec<Range<usize>> {
     fn collect(item: &Item, pieces: &mut Vec<Range<usize>>) {
         let tables: Vec<&Table> = match item {
             Item::Table(table) => vec![table],
@@ -200,11 +228,9 @@ fn pieces(text: &str, section: &str, id: &str) -> Option<Vec<Range<usize>>> {
             table.iter().for_each(|(_, item)| collect(item, pieces));
         }
     }
-    let parsed = Parsed::parse(text).ok()?;
     let mut pieces = Vec::new();
-    collect(parsed.get(section)?.as_table()?.get(id)?, &mut pieces);
-    pieces.sort_by_key(|piece| piece.start);
-    Some(pieces)
+    collect(entry, &mut pieces);
+    pieces
 }
 
 /// Where the comment lines directly above this offset's line start.

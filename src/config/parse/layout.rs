@@ -130,6 +130,12 @@ impl<'a> Layout<'a> {
         }
     }
 
+    pub fn section_of(&self, member: &ObjectProp) -> Option<&'a Object<'a>> {
+        let mut sections = self.sections.iter().copied();
+        sections
+            .find(|section| (section.range.start..section.range.end).contains(&member.range.start))
+    }
+
     /// Each id once, in its first place and with its last value, as the hosts read it.
     pub fn entries(&mut self) -> Vec<(String, Value)> {
         let mut entries = serde_json::Map::new();

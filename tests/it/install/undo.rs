@@ -80,3 +80,46 @@ fn a_config_that_another_host_uses_keeps_its_servers() {
     );
     assert!(!said.contains("cannot keep"), "{said}");
 }
+
+#[test]
+fn an_imported_server_that_does_not_go_back_is_named() {
+    let sandbox = Sandbox::new();
+    let entry = sandbox.server("a", Spec::default()).entry();
+    let file = write_servers(
+        &sandbox,
+        CURSOR,
+        json!({"a": entry, "b": entry, "c": entry}),
+    );
+    sandbox.run(&IMPORT).exits(0);
+    sandbox.run(&["remove", "a"]).exits(0);
+    sandbox.set_entry("b", json!({"disabled": true}));
+    assert_mentions(
+        &sandbox.run(&["uninstall", "--yes"]).exits(0).stderr,
+        &["a was imported", "backups", "b does not go back"],
+    );
+    assert_eq!(ids(file), ["c"]);
+}
+
+#[test]
+fn five_hundred_servers_go_back_in_their_order() {
+    for (host, file, section) in [
+        ("cursor", CURSOR, "mcpServers"),
+        ("codex", CODEX, "mcp_servers"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["install", host, "--yes"]).exits(0);
+        let entry = |n: usize| {
+            (
+                format!("s{n}"),
+                json!({"command": "x", "args": [n.to_string()]}),
+            )
+        };
+        let entries = Value::from_iter((0..499).map(entry));
+        write_servers(&sandbox, "trunkline/config.json", entries.clone());
+        sandbox.run(&["uninstall", host, "--yes"]).exits(0);
+        assert_eq!(
+            servers_in(&sandbox.path(file), section).to_string(),
+            entries.to_string()
+        );
+    }
+}
