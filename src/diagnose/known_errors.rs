@@ -22,6 +22,13 @@ impl KnownError {
     }
 }
 
+pub(super) const READS_ONLY_FRAMES: KnownError = KnownError {
+    pattern: r"(missing|without|expected|no|must provide) (an? |the )?.?content-length|content-length.? (header )?(is )?(missing|required|not found)",
+    code: "reads-only-frames",
+    cause: "it reads only messages that have a Content-Length header, which MCP does not use",
+    hint: "no MCP host can talk to it: update it, or tell its author that a message on stdio is one line of JSON, with no header",
+};
+
 /// The most specific come first. The patterns are ASCII-only, which keeps them quick to compile.
 const KNOWN_ERRORS: &[KnownError] = &[
     KnownError {
@@ -96,6 +103,7 @@ const KNOWN_ERRORS: &[KnownError] = &[
         cause: "it could not reach something on the network",
         hint: "check the connection and the address; behind a proxy, set HTTPS_PROXY in the server's \"env\"",
     },
+    READS_ONLY_FRAMES,
     KnownError {
         pattern: r"^\s*usage:|(unknown|unrecognized|unexpected|invalid|bad) (option|argument|flag)",
         code: "bad-arguments",
@@ -161,6 +169,7 @@ missing-key|KeyError: 'OPENAI_API_KEY'
 missing-key|Error: an API key is required
 runtime-too-old|npm warn EBADENGINE Unsupported engine {
 network|npm error code ENOTFOUND
+reads-only-frames|ValueError: missing Content-Length header
 bad-arguments|Usage: mcp-server-filesystem <allowed-directory>
 |Knowledge Graph MCP Server running on stdio
 |failed to get block 7

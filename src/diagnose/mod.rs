@@ -11,7 +11,7 @@ mod stdout_faults;
 
 pub use crate::protocol::{Diagnosis, Retry};
 pub use exit::exited;
-pub use no_answer::{no_answer, no_list, no_remote_answer};
+pub use no_answer::{no_answer, no_list, no_remote_answer, reads_only_frames};
 pub use output::{Output, whole_words};
 pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;

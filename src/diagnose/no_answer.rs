@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use super::known_errors::ascii_regex;
+use super::known_errors::{READS_ONLY_FRAMES, ascii_regex};
 use super::{Diagnosis, Output};
 use crate::wire::Json;
 
@@ -30,6 +30,12 @@ pub fn no_remote_answer(waited: Duration) -> Diagnosis {
         format!("no answer after {} s", seconds(waited)),
         "check \"url\" and the network; a proxy that buffers event streams also causes this",
     )
+}
+
+/// The server ignored a line, and answered the same request in a frame.
+pub fn reads_only_frames() -> Diagnosis {
+    let known = &READS_ONLY_FRAMES;
+    Diagnosis::new(known.code, known.cause, known.hint)
 }
 
 /// The server finished the handshake but has not answered a list request.

@@ -99,7 +99,7 @@ impl ClientHello {
         self.legacy_version
     }
 
-    pub(super) fn initialize_params(&self) -> String {
+    pub fn initialize_params(&self) -> String {
         let (version, info) = (self.legacy_version, &self.info);
         let offered = self.capabilities_for(Era::Legacy);
         format!(r#"{{"protocolVersion":"{version}","capabilities":{offered},"clientInfo":{info}}}"#)

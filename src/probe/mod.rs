@@ -1,5 +1,6 @@
 //! Launches one server alone and takes it through each step that the gateway would.
 
+mod framing;
 mod names;
 mod report;
 mod steps;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
+use super::framing::answers_a_frame;
 use super::report::{Progress, Report, counted};
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
@@ -42,6 +43,9 @@ pub async fn run_steps(
     let mut report = steps.report.take();
     match listing {
         Ok(listing) => report.listing = Some(Rc::new(listing)),
+        Err(why) if why.code == "no-answer" && steps.reads_only_frames().await => {
+            report.failure = Some(diagnose::reads_only_frames());
+        }
         Err(why) => report.failure = Some(why),
     }
     report
@@ -87,6 +91,12 @@ impl Steps<'_> {
         }
         self.store_in_cache(&connection, &listing).await;
         Ok(listing)
+    }
+
+    async fn reads_only_frames(&self) -> bool {
+        let limit = self.server.start_timeout.min(SLOW_ANSWER);
+        matches!(self.server.launch, Launch::Command(_))
+            && answers_a_frame(self.context, self.server, &self.hello, limit).await
     }
 
     fn on_opening_step(&self, step: downstream::Step) {

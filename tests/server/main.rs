@@ -57,7 +57,7 @@ fn main() {
 
     let spec = server.spec();
     Run::new(&server, Request::default()).finish(&spec.on_start);
-    for line in std::io::stdin().lock().lines().map_while(Result::ok) {
+    while let Some(line) = next_message(spec.reads_frames) {
         if spec.journal_lines {
             let line = line.clone();
             server.journal(&Event::Received { pid, line });
@@ -66,6 +66,17 @@ fn main() {
     }
     server.journal(&Event::InputEnded { pid });
     Run::new(&server, Request::default()).finish(&server.spec().on_end);
+}
+
+fn next_message(is_framed: bool) -> Option<String> {
+    let mut input = std::io::stdin().lock();
+    let mut lines = (&mut input).lines().map_while(Result::ok);
+    if !is_framed {
+        return lines.next();
+    }
+    let length = lines.find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok())?;
+    lines.next()?;
+    std::io::read_to_string(std::io::Read::take(input, length)).ok()
 }
 
 fn environment() -> BTreeMap<String, String> {

@@ -57,6 +57,8 @@ pub struct Spec {
     pub on_end: Vec<Step>,
     /// Whether received lines are journalled. Launches always are.
     pub journal_lines: bool,
+    /// Reads messages only after a `Content-Length` header, and skips other lines.
+    pub reads_frames: bool,
 }
 
 impl Default for Spec {
@@ -77,6 +79,7 @@ impl Default for Spec {
             on: BTreeMap::new(),
             on_end: Vec::new(),
             journal_lines: true,
+            reads_frames: false,
         }
     }
 }

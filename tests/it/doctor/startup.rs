@@ -64,6 +64,16 @@ fn refused_handshake() {
     assert_snapshot!(of_server(Spec::default().on("initialize", [refusal])));
 }
 
+#[test]
+fn reads_only_frames() {
+    let spec = Spec {
+        reads_frames: true,
+        ..Spec::default()
+    };
+    let said = of_server_with(spec, json!({"startTimeoutMs": 5000}));
+    assert_mentions(&said, &["reads only", "Content-Length", "one line of JSON"]);
+}
+
 /// Side by side, since each waits out the ten seconds before the likely cause is given.
 #[test]
 fn no_answer() {
