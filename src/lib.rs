@@ -17,6 +17,7 @@ mod hosts;
 mod known_hosts;
 mod logging;
 mod memo;
+mod net;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod oracles;

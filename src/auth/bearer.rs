@@ -2,18 +2,27 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::sync::Mutex;
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
 use url::Url;
 
-use super::refresh;
+use super::http::REQUEST_TIMEOUT;
+use super::refresh::{self, Renewal, UnsavedLogin};
 use super::settings::Settings;
 use super::store::{Login, Store};
 use crate::config::Remote;
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, run_blocking, run_blocking_limited};
 use crate::redact::Redactor;
+
+const SAVE_RETRY_DELAY: Duration = Duration::from_millis(250);
+/// Enough for another gateway's refresh and our own.
+const RENEWAL_TIMEOUT: Duration = REQUEST_TIMEOUT.saturating_mul(2);
 
 /// A server's `WWW-Authenticate` header.
 pub struct Challenge {
@@ -44,6 +53,8 @@ pub struct Bearer {
     redactor: Redactor,
     /// The last access token read, which the redactor knows. None: not signed in.
     current: RefCell<Option<Rc<str>>>,
+    /// Used in place of the file, until the disk takes it.
+    unsaved: RefCell<Option<Arc<UnsavedLogin>>>,
     refreshing: Mutex<()>,
 }
 
@@ -59,6 +70,7 @@ impl Bearer {
             settings: Settings::of(&remote.auth)?,
             redactor: redactor.clone(),
             current: RefCell::default(),
+            unsaved: RefCell::default(),
             refreshing: Mutex::default(),
         });
         bearer.set_current(bearer.load().await.as_ref());
@@ -87,14 +99,16 @@ impl Bearer {
         let Some(refused) = refused else {
             return Ok(self.set_current(self.load().await.as_ref()));
         };
-        let this = Rc::clone(self);
         // In its own task, because cancelling the call must not cut a refresh short.
-        let task = tokio::task::spawn_local(catch_panic(async move {
-            let _guard = this.refreshing.lock().await;
-            let login = refresh::renew(&this.store, &this.remote, &this.settings, &refused).await?;
-            Ok(login.and_then(|login| this.set_current(Some(&login))))
-        }));
-        task.await.unwrap_or(Ok(Ok(None)))?
+        let task = spawn_local(catch_panic(Rc::clone(self).renew(refused)));
+        let outcome = timeout(RENEWAL_TIMEOUT, task).await.map_err(|_| {
+            Diagnosis::new(
+                "login-refresh",
+                "another gateway has not finished renewing the login",
+                "check that the disk has room, and try again",
+            )
+        });
+        outcome?.unwrap_or(Ok(Ok(None)))?
     }
 
     /// Stores the server's challenge, so that the next `login` can answer it.
@@ -103,12 +117,61 @@ impl Bearer {
         run_blocking(move || store.save_challenge(header)).await;
     }
 
-    /// Waits for the refreshes under way.
+    /// Waits until the refreshes under way are done and on the disk.
     pub async fn finish_refresh(&self) {
-        drop(self.refreshing.lock().await);
+        loop {
+            let guard = self.refreshing.lock().await;
+            if self.save().await.is_ok() {
+                return;
+            }
+            drop(guard);
+            sleep(SAVE_RETRY_DELAY).await;
+        }
+    }
+
+    async fn renew(self: Rc<Self>, refused: Rc<str>) -> Result<Option<Rc<str>>, Diagnosis> {
+        let _guard = self.refreshing.lock().await;
+        if let Err(why) = self.save().await {
+            let token = self.set_current(self.load().await.as_ref());
+            return token.filter(|token| *token != refused).map(Some).ok_or(why);
+        }
+        let renewing = refresh::renew(
+            &self.store,
+            &self.remote,
+            &self.settings,
+            refused.to_string(),
+        );
+        let unsaved = match renewing.await? {
+            Renewal::Unsaved(unsaved) => unsaved,
+            Renewal::Stored(login) => return Ok(self.set_current(Some(&login))),
+            Renewal::LoginNeeded => return Ok(None),
+        };
+        let token = self.set_current(Some(&unsaved.login));
+        self.unsaved.replace(Some(unsaved.into()));
+        if let Err(why) = self.save().await {
+            tracing::warn!("a renewed login is kept in memory until it can be stored: {why}");
+            let this = Rc::clone(&self);
+            spawn_local(async move { this.finish_refresh().await });
+        }
+        Ok(token)
+    }
+
+    /// Stores the unsaved login, if there is one. The caller holds `refreshing`.
+    async fn save(&self) -> Result<(), Diagnosis> {
+        let Some(unsaved) = self.unsaved.borrow().clone() else {
+            return Ok(());
+        };
+        run_blocking(move || unsaved.save()).await?;
+        let saved = self.unsaved.take();
+        // This deletes a file, and releases the lock.
+        run_blocking(move || drop(saved)).await;
+        Ok(())
     }
 
     async fn load(&self) -> Option<Login> {
+        if let Some(unsaved) = &*self.unsaved.borrow() {
+            return Some(unsaved.login.clone());
+        }
         let store = self.store.clone();
         run_blocking_limited(move || store.load()).await
     }

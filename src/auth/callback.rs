@@ -10,8 +10,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use url::{Host, Url};
 
-use super::manager::is_loopback;
 use crate::diagnose::Diagnosis;
+use crate::net::is_loopback;
 
 /// For clients that were registered beforehand, with a provider that wants to know the port.
 pub const DEFAULT_PORT: u16 = 17865;
@@ -35,7 +35,7 @@ pub struct BrowserRequest {
 }
 
 impl Callback {
-    /// Listens where the user's `redirectUri` says.
+    /// Listens where the user's settings say.
     pub async fn at(redirect_uri: &str) -> Result<Self, Diagnosis> {
         let parsed = Url::parse(redirect_uri).ok();
         let Some(base) = parsed.filter(|url| url.scheme() == "http" && is_loopback(url)) else {
@@ -126,6 +126,6 @@ fn cannot_listen(error: std::io::Error) -> Diagnosis {
     Diagnosis::new(
         "login-failed",
         format!("cannot listen for the browser's return: {error}"),
-        "close any other `trunkline login`, or choose another port in `auth.redirectUri`",
+        "close any other `trunkline login`, or change `auth.callbackPort` or `auth.redirectUri`",
     )
 }

@@ -1,15 +1,18 @@
 //! Signing in: the authorization code flow with PKCE.
 
-use rmcp::transport::auth::{AuthError, AuthorizationManager, OAuthClientConfig};
+use rmcp::transport::auth::{AuthError, InMemoryStateStore, OAuthClientConfig, StateStore};
 use url::Url;
 
 use super::bearer::Challenge;
 use super::callback::{Callback, DEFAULT_PORT};
+use super::http::Http;
 use super::manager::{manager, resource_of};
-use super::metadata::{issuer_changed, known_client_id, require_https, supports};
+use super::metadata::{check_issuer, issuer_changed, known_client_id, require_https};
+use super::registration::register;
 use super::settings::Settings;
-use super::store::{FORMAT_VERSION, Login, Store, Tokens, issuer_of};
-use crate::config::Remote;
+use super::store::{Client, FORMAT_VERSION, Login, Store, Tokens, issuer_of};
+use super::token_endpoint::{TokenError, request_tokens};
+use crate::config::{Auth, Remote};
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, run_blocking, short_hash};
 use crate::redact::Redactor;
@@ -19,7 +22,9 @@ pub struct PendingLogin {
     pub url: Url,
     pub scopes: Vec<String>,
     callback: Callback,
-    manager: AuthorizationManager,
+    http: Http,
+    auth: Auth,
+    pkce_verifier: String,
     /// What will be stored, but for its tokens.
     draft: Login,
     store: Store,
@@ -43,7 +48,8 @@ impl PendingLogin {
         let challenge = challenge.map(|challenge| challenge.header);
         let challenge = challenge.or(saved.clone());
 
-        let mut manager = manager(server.clone(), &settings).await?;
+        let http = Http::new(&server, &settings).await?;
+        let mut manager = manager(server.clone(), &settings, &http).await?;
         let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
         let found = found.await?;
         if challenge.is_none() && !found.source.is_discovered() {
@@ -66,7 +72,10 @@ impl PendingLogin {
         let mut extra_scopes: Vec<_> = saved.iter().flat_map(Challenge::scopes).collect();
         match &previous {
             Some(previous) if previous.issuer() == issuer_of(&metadata) => {
-                extra_scopes.extend(previous.scopes.iter().map(String::as_str));
+                // Not after an edit of `scopes`, which may have taken some away.
+                let is_kept = previous.configured_scopes == remote.auth.scopes;
+                let kept = previous.scopes.iter().filter(|_| is_kept);
+                extra_scopes.extend(kept.map(String::as_str));
             }
             Some(previous) if remote.auth.client_id.is_some() && settings.issuer.is_none() => {
                 return Err(issuer_changed(previous.issuer(), issuer_of(&metadata)));
@@ -80,46 +89,53 @@ impl PendingLogin {
         }
 
         let known_id = known_client_id(remote, &settings, &metadata);
-        let callback = match &settings.redirect_uri {
+        let callback = match &settings.redirect_uri() {
             Some(redirect_uri) => Callback::at(redirect_uri).await?,
             None => Callback::preferring(known_id.map_or(0, |_| DEFAULT_PORT)).await?,
         };
-        let scope_list: Vec<_> = scopes.iter().map(String::as_str).collect();
         let client = match known_id {
-            Some(id) => {
-                let mut client = OAuthClientConfig::new(id, &callback.redirect_uri);
-                client.client_secret = remote.auth.client_secret.clone();
-                manager.configure_client(client.clone())?;
-                client
-            }
+            Some(id) => Client {
+                client_id: id.to_owned(),
+                ..Client::default()
+            },
             // Afresh each time: a client that the provider has deleted fails only in the browser.
-            None => {
-                let redirect_uri = &callback.redirect_uri;
-                let registration = manager.register_client("Trunkline", redirect_uri, &scope_list);
-                registration.await?
-            }
+            None => register(&http, &metadata, &callback.redirect_uri, &scopes).await?,
         };
-        if let Some(secret) = &client.client_secret {
+        for secret in client
+            .client_secret
+            .iter()
+            .chain(&remote.auth.client_secret)
+        {
             redactor.learn_secret(secret);
         }
+        let states = InMemoryStateStore::new();
+        manager.set_state_store(states.clone());
+        manager.configure_client(OAuthClientConfig::new(
+            &client.client_id,
+            &callback.redirect_uri,
+        ))?;
+        let scope_list: Vec<_> = scopes.iter().map(String::as_str).collect();
         let url = manager.get_authorization_url(&scope_list).await?;
         let url = Url::parse(&url).map_err(AuthError::from)?;
+        let state = parameter(&url, "state").unwrap_or_default();
+        let pkce_verifier = states.load(&state).await?.map(|it| it.pkce_verifier);
         let draft = Login {
             version: FORMAT_VERSION,
-            stamp: short_hash(&parameter(&url, "state").unwrap_or_default()),
+            stamp: short_hash(&state),
             resource: parameter(&url, "resource").unwrap_or_default(),
-            challenge,
-            client_id: client.client_id,
-            client_secret: client.client_secret.filter(|_| known_id.is_none()),
+            client,
             metadata,
             scopes: scopes.clone(),
+            configured_scopes: remote.auth.scopes.clone(),
             tokens: Tokens::default(),
         };
         Ok(Self {
             url,
             scopes,
             callback,
-            manager,
+            http,
+            auth: remote.auth.clone(),
+            pkce_verifier: pkce_verifier.unwrap_or_default(),
             draft,
             store,
             redactor: redactor.clone(),
@@ -131,7 +147,8 @@ impl PendingLogin {
         parameter(url, "state").is_some_and(|state| Some(state) == parameter(&self.url, "state"))
     }
 
-    /// Waits for the browser to come back, or for the user to paste its address.
+    /// Waits for the browser to come back, or for the user to paste an address that
+    /// `is_redirect`.
     pub async fn finish(&self, pasted: impl Future<Output = Url>) -> Result<(), Diagnosis> {
         let request = tokio::select! {
             request = self.callback.accept(|url| self.is_redirect(url)) => request,
@@ -147,16 +164,29 @@ impl PendingLogin {
     }
 
     async fn exchange_code(&self, redirect: &Url) -> Result<(), Diagnosis> {
+        // First, so that an error is shown only if it came from the expected issuer.
+        check_issuer(&self.draft.metadata, parameter(redirect, "iss"))?;
         let Some(code) = parameter(redirect, "code") else {
-            return Err(self.authorization_error(redirect));
+            let details = ["error", "error_description"].map(|name| parameter(redirect, name));
+            let hint = "run the command again and approve the request in the browser";
+            return Err(
+                Diagnosis::new("login-failed", "the sign-in was refused", hint)
+                    .with_evidence(details.into_iter().flatten()),
+            );
         };
         self.redactor.learn_secret(&code);
-        let state = parameter(redirect, "state").unwrap_or_default();
-        let issuer = parameter(redirect, "iss");
-        let manager = &self.manager;
-        let tokens = manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
+        let grant = [
+            ("grant_type", "authorization_code"),
+            ("code", &code),
+            ("code_verifier", &self.pkce_verifier),
+            ("redirect_uri", &self.callback.redirect_uri),
+        ];
         let mut login = self.draft.clone();
-        login.tokens = Tokens::received(&tokens.await?);
+        let tokens = request_tokens(&self.http, &login, &self.auth, &grant).await;
+        login.tokens =
+            tokens.map_err(|(TokenError::Rejected(why) | TokenError::Failed(why))| {
+                AuthError::TokenExchangeFailed(why)
+            })?;
         login.register_secrets(&self.redactor);
         let store = self.store.clone();
         run_blocking(move || {
@@ -164,29 +194,6 @@ impl PendingLogin {
             store.save(&login).inspect(|()| store.remove_challenge())
         })
         .await
-    }
-
-    /// An error is shown only if it came from the expected issuer (RFC 9207).
-    fn authorization_error(&self, redirect: &Url) -> Diagnosis {
-        let expected_issuer = self.draft.issuer().to_owned();
-        let feature = "authorization_response_iss_parameter_supported";
-        match parameter(redirect, "iss") {
-            Some(received_issuer) if received_issuer != expected_issuer => {
-                Diagnosis::from(AuthError::AuthorizationServerMismatch {
-                    expected_issuer,
-                    received_issuer,
-                })
-            }
-            None if supports(&self.draft.metadata, feature) => {
-                AuthError::AuthorizationServerMissingIssuer { expected_issuer }.into()
-            }
-            _ => {
-                let details = ["error", "error_description"].map(|name| parameter(redirect, name));
-                let hint = "run the command again and approve the request in the browser";
-                Diagnosis::new("login-failed", "the sign-in was refused", hint)
-                    .with_evidence(details.into_iter().flatten())
-            }
-        }
     }
 }
 

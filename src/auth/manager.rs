@@ -1,26 +1,15 @@
-//! Sets up rmcp's OAuth client, and turns its errors into diagnoses.
-
-use std::error::Error;
+//! Sets up rmcp's discovery, and turns its errors into diagnoses.
 
 use rmcp::transport::auth::{AuthError, AuthorizationManager};
-use url::{Host, Url};
+use url::Url;
 
+use super::http::Http;
 use super::settings::Settings;
 use crate::diagnose::Diagnosis;
 use crate::files::run_blocking;
+use crate::net::{error_chain, prepare_tls};
 
 const MAX_ERROR_CHARS: usize = 400;
-
-/// Must come before any HTTP client is built. Windows brings its own TLS. That of macOS has no
-/// TLS 1.3, so there rustls does the handshake and the system still judges the certificate.
-pub fn prepare_tls() {
-    #[cfg(not(windows))]
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds anywhere"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
 
 /// The server's URL without the parts that may hold a key, which the authorization server
 /// must not see.
@@ -33,19 +22,16 @@ pub fn resource_of(url: &str) -> Result<Url, AuthError> {
     Ok(resource)
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-pub async fn manager(base: Url, settings: &Settings) -> Result<AuthorizationManager, AuthError> {
+/// It checks the URLs that it discovers, and `http` what their names resolve to.
+pub async fn manager(
+    base: Url,
+    settings: &Settings,
+    http: &Http,
+) -> Result<AuthorizationManager, AuthError> {
     let allow_private = settings.allow_private_addresses;
     let runtime = tokio::runtime::Handle::current();
-    // Building one reads the trust store from disk.
+    // These read the trust store from disk. `new_with_oauth_http_client` does not, but it refuses
+    // every issuer whose URL has a private address.
     let mut manager = run_blocking(move || {
         prepare_tls();
         match allow_private {
@@ -54,18 +40,11 @@ pub async fn manager(base: Url, settings: &Settings) -> Result<AuthorizationMana
         }
     })
     .await?;
+    manager.with_client(http.client())?;
     if let Some(issuer) = &settings.issuer {
         manager.set_expected_issuer(issuer)?;
     }
     Ok(manager)
-}
-
-/// An error and all its causes on one line.
-pub fn error_chain(error: &dyn Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    let mut parts: Vec<String> = chain.map(ToString::to_string).collect();
-    parts.dedup();
-    parts.join(": ")
 }
 
 impl From<AuthError> for Diagnosis {
@@ -100,15 +79,14 @@ impl From<AuthError> for Diagnosis {
                 "try again; if it keeps failing, tell the server's operator",
             ),
         };
-        Self::new("login-failed", cause, hint).with_evidence([excerpt(&error)])
+        Self::new("login-failed", cause, hint).with_evidence([excerpt(&error_chain(&error))])
     }
 }
 
-/// rmcp quotes whole response bodies, which may be web pages. Only whole words are kept, so that
+/// Errors quote whole response bodies, which may be web pages. Only whole words are kept, so that
 /// the redactor never sees half a secret.
-pub fn excerpt(error: &AuthError) -> String {
+pub fn excerpt(text: &str) -> String {
     let mut room = MAX_ERROR_CHARS;
-    let text = error_chain(error);
     let words = text.split_whitespace().map_while(|word| {
         room = room.checked_sub(word.chars().count() + 1)?;
         Some(word)

@@ -1,12 +1,13 @@
 //! What an authorization server's metadata lets us do.
 
-use rmcp::transport::auth::AuthorizationMetadata;
+use rmcp::transport::auth::{AuthError, AuthorizationMetadata};
 use url::Url;
 
-use super::manager::is_loopback;
 use super::settings::Settings;
+use super::store::issuer_of;
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
+use crate::net::is_loopback;
 
 /// The specification's order: the user's own client, a metadata document, else registration.
 pub fn known_client_id<'a>(
@@ -40,6 +41,26 @@ pub fn require_https(metadata: &AuthorizationMetadata, server: &Url) -> Result<(
     }
 }
 
+/// Checks the `iss` that the browser came back with (RFC 9207).
+pub fn check_issuer(
+    metadata: &AuthorizationMetadata,
+    iss: Option<String>,
+) -> Result<(), AuthError> {
+    let expected_issuer = issuer_of(metadata).to_owned();
+    match iss {
+        Some(received_issuer) if Some(&received_issuer) != metadata.issuer.as_ref() => {
+            Err(AuthError::AuthorizationServerMismatch {
+                expected_issuer,
+                received_issuer,
+            })
+        }
+        None if supports(metadata, "authorization_response_iss_parameter_supported") => {
+            Err(AuthError::AuthorizationServerMissingIssuer { expected_issuer })
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn issuer_changed(from: &str, to: &str) -> Diagnosis {
     Diagnosis::new(
         "login-failed",
@@ -48,6 +69,6 @@ pub fn issuer_changed(from: &str, to: &str) -> Diagnosis {
     )
 }
 
-pub fn supports(metadata: &AuthorizationMetadata, feature: &str) -> bool {
+fn supports(metadata: &AuthorizationMetadata, feature: &str) -> bool {
     metadata.additional_fields.get(feature) == Some(&true.into())
 }

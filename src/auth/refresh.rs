@@ -1,94 +1,95 @@
 //! Exchanges a refresh token for new tokens, one gateway at a time.
+//!
+//! Many providers take a refresh token once. If its successor is not stored, everyone is logged out.
 
-use rmcp::transport::auth::{
-    AuthError, CredentialStore, InMemoryCredentialStore, OAuthClientConfig, StoredCredentials,
-};
-
-use super::manager::{excerpt, manager, resource_of};
+use super::http::Http;
+use super::manager::{excerpt, resource_of};
 use super::settings::Settings;
-use super::store::{Login, Store, Tokens};
+use super::store::{Login, Reservation, Store};
+use super::token_endpoint::{TokenError, request_tokens};
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
-use crate::files::run_blocking;
+use crate::files::{self, run_blocking};
 
-/// A login whose access token is not `stale`, or None if only signing in again can give one.
-///
-/// Must run to its end: a refresh token that was spent and not saved logs everyone out.
+pub enum Renewal {
+    /// Another gateway has stored a newer token.
+    Stored(Box<Login>),
+    Unsaved(Box<UnsavedLogin>),
+    /// Only signing in again can give a token.
+    LoginNeeded,
+}
+
+/// A login that is newer than its file. The lock keeps other gateways from the spent token there.
+pub struct UnsavedLogin {
+    pub login: Login,
+    store: Store,
+    reservation: Reservation,
+    _lock: files::Lock,
+}
+
+impl UnsavedLogin {
+    /// Blocks.
+    pub fn save(&self) -> Result<(), Diagnosis> {
+        let saved = self.store.save(&self.login);
+        saved.or_else(|why| self.reservation.save(&self.login).map_err(|_| why))
+    }
+}
+
+/// Replaces the access token `stale`. Must run to its end.
 pub async fn renew(
     store: &Store,
     remote: &Remote,
     settings: &Settings,
-    stale: &str,
-) -> Result<Option<Login>, Diagnosis> {
-    let (store, locked) = (store.clone(), store.clone());
-    let (lock, login) = run_blocking(move || (locked.lock(), locked.load())).await;
-    let (lock, Some(mut login)) = (lock?, login) else {
-        return Ok(None);
+    stale: String,
+) -> Result<Renewal, Diagnosis> {
+    let store = store.clone();
+    let mut unsaved = match run_blocking(move || begin(store, &stale)).await? {
+        Renewal::Unsaved(unsaved) => unsaved,
+        settled => return Ok(settled),
     };
-    if login.tokens.access_token() != stale {
-        // Another gateway got here first.
-        return Ok(Some(login));
-    }
-    if login.tokens.refresh_token().is_none() {
-        return Ok(None);
-    }
-    match exchange(&login, remote, settings).await {
-        Ok(tokens) => login.tokens = tokens,
-        Err(error) if is_permanent(&error) => login.tokens.remove_refresh_token(),
-        Err(error) => {
+    let http = Http::new(&resource_of(&remote.url)?, settings).await?;
+    let login = &mut unsaved.login;
+    let token = login.tokens.refresh_token().unwrap_or_default().to_owned();
+    let grant = [("grant_type", "refresh_token"), ("refresh_token", &token)];
+    match request_tokens(&http, login, &remote.auth, &grant).await {
+        Ok(tokens) => login.tokens = tokens.or_refresh_token(token),
+        Err(TokenError::Rejected(_)) => {
+            login.tokens.remove_refresh_token();
+            // If this fails, the next refresh is rejected too.
+            let _ = run_blocking(move || unsaved.save()).await;
+            return Ok(Renewal::LoginNeeded);
+        }
+        Err(TokenError::Failed(why)) => {
             return Err(Diagnosis::new(
                 "login-refresh",
                 "the authorization server did not renew the login",
                 "check your network and try again; if it keeps failing, run `trunkline login`",
             )
-            .with_evidence([excerpt(&error)]));
+            .with_evidence([excerpt(&why)]));
         }
     }
-    run_blocking(move || {
-        store.save(&login)?;
-        drop(lock);
-        Ok(login.tokens.refresh_token().is_some().then_some(login))
-    })
-    .await
+    Ok(Renewal::Unsaved(unsaved))
 }
 
-async fn exchange(
-    login: &Login,
-    remote: &Remote,
-    settings: &Settings,
-) -> Result<Tokens, AuthError> {
-    // rmcp names its base URL as the resource, unless it has discovered one. Parsing adds a slash
-    // to a bare origin, and authorization servers compare exactly, so then it must discover.
-    let resource = resource_of(&login.resource)?;
-    let mut manager = if resource.as_str() == login.resource {
-        manager(resource, settings).await?
-    } else {
-        let manager = manager(resource_of(&remote.url)?, settings).await?;
-        let challenge = login.challenge.as_deref();
-        manager.resolve_metadata_from_challenge(challenge).await?;
-        manager
+/// `Unsaved` if a refresh is due, with the lock and the room on disk that it needs. Blocks.
+fn begin(store: Store, stale: &str) -> Result<Renewal, Diagnosis> {
+    let load = || match store.load() {
+        Some(login) if login.tokens.access_token() != stale => Err(Renewal::Stored(login.into())),
+        Some(login) if login.tokens.refresh_token().is_some() => Ok(login),
+        _ => Err(Renewal::LoginNeeded),
     };
-    manager.set_metadata(login.metadata.clone());
-
-    let mut client = OAuthClientConfig::new(&login.client_id, &login.resource);
-    let secret = login.client_secret.as_ref();
-    client.client_secret = secret.or(remote.auth.client_secret.as_ref()).cloned();
-    manager.configure_client(client)?;
-
-    let tokens = serde_json::from_value(login.tokens.response.clone()).ok();
-    let stored = StoredCredentials::new(login.client_id.clone(), tokens, Vec::new(), None);
-    let credentials = InMemoryCredentialStore::new();
-    let issuer = Some(login.issuer().to_owned());
-    credentials.save(stored.with_issuer(issuer)).await?;
-    manager.set_credential_store(credentials);
-    Ok(Tokens::received(&manager.refresh_token().await?))
-}
-
-fn is_permanent(error: &AuthError) -> bool {
-    match error {
-        AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => true,
-        // Providers delete the clients that registered themselves after a while.
-        AuthError::TokenRefreshFailed(why) => why.contains("invalid_client"),
-        _ => false,
+    if let Err(settled) = load() {
+        return Ok(settled);
     }
+    // Room first: on a full disk, the lock may be with a gateway that is waiting for room.
+    let (reservation, _lock) = (store.reserve()?, store.lock()?);
+    Ok(match load() {
+        Ok(login) => Renewal::Unsaved(Box::new(UnsavedLogin {
+            login,
+            store,
+            reservation,
+            _lock,
+        })),
+        Err(settled) => settled,
+    })
 }

@@ -8,7 +8,8 @@ use crate::diagnose::{Diagnosis, invalid_entry};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
-    pub redirect_uri: Option<String>,
+    redirect_uri: Option<String>,
+    callback_port: Option<u16>,
     pub client_metadata_url: Option<String>,
     pub issuer: Option<String>,
     /// Keeps apart the logins of entries that share a URL.
@@ -26,5 +27,13 @@ impl Settings {
                  `issuer` and `account` are strings",
             )
         })
+    }
+
+    /// `callbackPort` stands for the address that Claude Code, where the key comes from, uses.
+    pub fn redirect_uri(&self) -> Option<String> {
+        let on_port = self
+            .callback_port
+            .map(|port| format!("http://localhost:{port}/callback"));
+        self.redirect_uri.clone().or(on_port)
     }
 }

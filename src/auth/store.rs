@@ -1,14 +1,16 @@
 //! A server's login on disk. Every function here blocks.
 
-use std::io;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use rmcp::transport::auth::{AuthorizationMetadata, OAuthTokenResponse};
+use rmcp::transport::auth::AuthorizationMetadata;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
+use super::http::text_member;
 use super::settings::Settings;
 use crate::config::Remote;
 use crate::diagnose::Diagnosis;
@@ -18,6 +20,8 @@ use crate::redact::Redactor;
 pub const FORMAT_VERSION: u32 = 1;
 /// A token is renewed this long before it expires, or half-way if its life is shorter.
 const EXPIRY_MARGIN_SECS: u64 = 30;
+/// Several times a login with large tokens.
+const RESERVED_BYTES: usize = 32 * 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,15 +31,25 @@ pub struct Login {
     pub stamp: String,
     /// What the tokens are for, exactly as the server spelled it.
     pub resource: String,
-    /// The `WWW-Authenticate` header that led to the authorization server.
-    pub challenge: Option<String>,
     pub metadata: AuthorizationMetadata,
+    #[serde(flatten)]
+    pub client: Client,
+    /// As requested.
+    pub scopes: Vec<String>,
+    /// The entry's `scopes` at the time.
+    #[serde(default)]
+    pub configured_scopes: Vec<String>,
+    pub tokens: Tokens,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Client {
     pub client_id: String,
     /// Only one that registration gave us. The user's own stays in the config.
     pub client_secret: Option<String>,
-    /// As requested.
-    pub scopes: Vec<String>,
-    pub tokens: Tokens,
+    /// As registration answered.
+    pub token_endpoint_auth_method: Option<String>,
 }
 
 /// The token response as it came, and when.
@@ -47,11 +61,24 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn received(response: &OAuthTokenResponse) -> Self {
+    /// `response` must be an object.
+    pub fn received(mut response: Value) -> Self {
+        // Microsoft's older endpoints write it as a string, and some others with a fraction.
+        let life = &response["expires_in"];
+        let life = life.as_f64().or_else(|| life.as_str()?.trim().parse().ok());
+        response["expires_in"] = life.filter(|&it| it >= 0.0).map(|it| it as u64).into();
         Self {
-            response: serde_json::to_value(response).unwrap_or_default(),
+            response,
             received_at: now(),
         }
+    }
+
+    /// A provider that does not rotate its refresh tokens sends no new one.
+    pub fn or_refresh_token(mut self, earlier: String) -> Self {
+        if self.refresh_token().is_none() {
+            self.response["refresh_token"] = earlier.into();
+        }
+        self
     }
 
     pub fn access_token(&self) -> &str {
@@ -59,7 +86,7 @@ impl Tokens {
     }
 
     pub fn refresh_token(&self) -> Option<&str> {
-        self.response["refresh_token"].as_str()
+        text_member(&self.response, "refresh_token")
     }
 
     pub fn remove_refresh_token(&mut self) {
@@ -88,7 +115,7 @@ impl Login {
             Some(self.tokens.access_token()),
             self.tokens.refresh_token(),
             self.tokens.response["id_token"].as_str(),
-            self.client_secret.as_deref(),
+            self.client.client_secret.as_deref(),
         ];
         for secret in secrets.into_iter().flatten() {
             redactor.learn_secret(secret);
@@ -142,6 +169,18 @@ impl Store {
         write(&self.login, login).map_err(|error| self.failure("write", &error))
     }
 
+    /// Takes room on the disk for the next version of the login.
+    pub fn reserve(&self) -> Result<Reservation, Diagnosis> {
+        let filled = files::temporary_in(&self.dirs.tokens()).and_then(|mut file| {
+            file.write_all(&[b' '; RESERVED_BYTES])?;
+            file.as_file().sync_all().map(|()| file)
+        });
+        Ok(Reservation {
+            file: filled.map_err(|error| self.failure("write", &error))?,
+            login: self.login.clone(),
+        })
+    }
+
     /// Whether there was a login to remove.
     pub fn remove(&self) -> Result<bool, Diagnosis> {
         self.remove_challenge();
@@ -173,6 +212,24 @@ impl Store {
             format!("cannot {action} {}: {error}", self.login.display()),
             "check that the folder is yours and that the disk has room",
         )
+    }
+}
+
+/// A file beside the login, deleted when this is dropped.
+pub struct Reservation {
+    file: NamedTempFile,
+    login: PathBuf,
+}
+
+impl Reservation {
+    /// Writes over the blocks that it holds, which on most file systems needs no free ones.
+    pub fn save(&self, login: &Login) -> io::Result<()> {
+        let (mut file, content) = (self.file.as_file(), serde_json::to_vec_pretty(login)?);
+        file.rewind()?;
+        file.write_all(&content)?;
+        file.set_len(content.len() as u64)?;
+        file.sync_all()?;
+        files::retry_while_in_use(|| std::fs::rename(self.file.path(), &self.login))
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod cache;
 mod exposed;
 mod findings;
-mod glob;
+pub mod glob;
 mod instructions;
 mod items;
 mod listing;

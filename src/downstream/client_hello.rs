@@ -95,6 +95,10 @@ impl ClientHello {
         self.host.is_some_and(|host| host.client.lists_once)
     }
 
+    pub fn era(&self) -> Era {
+        self.era
+    }
+
     pub fn legacy_version(&self) -> &'static str {
         self.legacy_version
     }

@@ -176,6 +176,12 @@ fn read_keys(format: &Format, entry: &mut Value) {
             key_path::put(entry, &format!("{block}/{name}"), value);
         }
     }
+    if let Some(path) = format.callback_path
+        && let Some(port) = key_path::number(entry, "oauth/callbackPort")
+        && entry["oauth"]["redirectUri"].is_null()
+    {
+        entry["oauth"]["redirectUri"] = format!("http://127.0.0.1:{port}{path}").into();
+    }
     // Gemini CLI allows `name(arguments)`, and looks only at the name.
     let included = entry.get_mut("includeTools").into_iter();
     included.for_each(|names| {

@@ -20,6 +20,8 @@ pub struct Format {
     /// What it expands. The first is the one to write.
     pub references: &'static [Reference],
     pub forwarding: Forwarding,
+    /// Set if its `callbackPort` stands for this path on 127.0.0.1, and not for what ours does.
+    pub callback_path: Option<&'static str>,
     /// Keys that the gateway cannot act on, each with the values that do no harm besides `false`.
     pub host_only: &'static [(&'static str, &'static [&'static str])],
     pub quirks: &'static [Quirk],

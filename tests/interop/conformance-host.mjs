@@ -116,8 +116,9 @@ const auth = {
   // The suite expects this client id, and nothing fetches it.
   clientMetadataUrl: "https://conformance-test.local/client-metadata.json",
 };
+const protocol = process.env.HOST_PROTOCOL || undefined;
 sandbox.configure({
-  server: { url: process.argv.at(-1), prefix: "", auth },
+  server: { url: process.argv.at(-1), prefix: "", auth, protocol },
   "geek-memo": { disabled: true },
 });
 for (let logins = 0; await useServer(); logins += 1) {

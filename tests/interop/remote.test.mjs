@@ -11,9 +11,11 @@ import { test } from "node:test";
 import tls from "node:tls";
 import { pathToFileURL } from "node:url";
 
+import { Client as ModernClient } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
-import { connect, textOf } from "./lib/client.mjs";
+import { connect, launchOptions, textOf, watch } from "./lib/client.mjs";
 import { interopDir, node, python, script } from "./lib/paths.mjs";
 import { Sandbox, waitFor } from "./lib/sandbox.mjs";
 import { realServers } from "./lib/servers.mjs";
@@ -129,7 +131,7 @@ test("server-everything over HTTP", async (t) => {
   }
 });
 
-test("the Python SDK's server is reached in either era, with the headers that it checks", async (t) => {
+test("the Python SDK's server is reached in the host's era, with the headers that it checks", async (t) => {
   const sandbox = new Sandbox();
   const options = { env: sandbox.env, stdio: ["ignore", "pipe", "inherit"] };
   const server = spawn(python, [join(interopDir, "servers/over_http.py")], options);
@@ -141,11 +143,17 @@ test("the Python SDK's server is reached in either era, with the headers that it
     legacy: { url: `${origin}/mcp`, protocol: "legacy" },
     sse: { url: `${origin}/sse` },
   });
-  const client = await connect(t, sandbox);
-  const where = async (id) => textOf(await call(client, `${id}_where`, { region: "华北" }));
-  assert.equal(await where("detected"), "华北 2026-07-28 /mcp =?base64?5Y2O5YyX?=");
-  assert.equal(await where("legacy"), "华北 2025-11-25 /mcp None");
-  assert.equal(await where("sse"), "华北 2025-11-25 /messages/ None");
+  const legacyHost = await connect(t, sandbox);
+  const versionNegotiation = { mode: { pin: "2026-07-28" } };
+  const modernHost = new ModernClient({ name: "interop", version: "1" }, { versionNegotiation });
+  const transport = new StdioClientTransport(launchOptions(sandbox, sandbox.gateway));
+  watch(t, modernHost, transport);
+  await modernHost.connect(transport);
+  const where = async (host, id) => textOf(await call(host, `${id}_where`, { region: "华北" }));
+  assert.equal(await where(modernHost, "detected"), "华北 2026-07-28 /mcp =?base64?5Y2O5YyX?=");
+  assert.equal(await where(legacyHost, "detected"), "华北 2025-11-25 /mcp None");
+  assert.equal(await where(modernHost, "legacy"), "华北 2025-11-25 /mcp None");
+  assert.equal(await where(legacyHost, "sse"), "华北 2025-11-25 /messages/ None");
 });
 
 test("HTTPS works with a trusted certificate, and says what is wrong with others", async (t) => {

@@ -52,24 +52,26 @@ pub const PASSED_VARIABLES: &str = "env_vars";
 pub const BEARER_VARIABLE: &str = "bearer_token_env_var";
 pub const HEADER_VARIABLES: &str = "env_http_headers";
 
-pub const AUTH_KEYS: [&str; 8] = [
+pub const AUTH_KEYS: [&str; 9] = [
     "clientId",
     "clientSecret",
     "scopes",
     "redirectUri",
+    "callbackPort",
     "clientMetadataUrl",
     "issuer",
     "account",
     "allowPrivateAddresses",
 ];
 
-/// Cursor's spellings, and the one that OAuth itself uses.
-pub const AUTH_ALIASES: [(&str, &str); 5] = [
+/// Cursor's and Codex's spellings, and the one that OAuth itself uses.
+pub const AUTH_ALIASES: [(&str, &str); 6] = [
     ("CLIENT_ID", "clientId"),
     ("CLIENT_SECRET", "clientSecret"),
     ("client_id", "clientId"),
     ("client_secret", "clientSecret"),
     ("scope", "scopes"),
+    ("callback_port", "callbackPort"),
 ];
 
 /// The entry with our spelling of each key. `null` counts as absent.

@@ -136,6 +136,9 @@ fn read_auth(block: Fields) -> Result<Auth, Problem> {
     }
     let mut extra = block.0.clone();
     extra.retain(|key, _| !matches!(key.as_str(), "clientId" | "clientSecret" | "scopes"));
+    if let Some(port) = block.number::<u16>("callbackPort", 1..=65535)? {
+        extra.insert("callbackPort".into(), port.into());
+    }
     Ok(Auth {
         client_id: block.text("clientId")?.map(str::to_owned),
         client_secret: block.text("clientSecret")?.map(str::to_owned),

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::handshake::{HandshakeError, initialize};
 use super::lifetime::{self, Client};
 use super::state::{Connection, StopOnDrop};
 use crate::config::{self, Launch, Protocol, RemoteKind};
-use crate::diagnose::{self, Diagnosis};
+use crate::diagnose::{self, Diagnosis, Retry};
 use crate::downstream::{ClientHello, Context};
 use crate::protocol::Era;
 use crate::transcript::Event;
@@ -81,8 +81,14 @@ impl Connector<'_> {
             (Some(Protocol::Modern), _) => return Ok(self.attempt(Era::Modern, deadline).await?),
             (Some(Protocol::Legacy), _) => return Ok(self.attempt(Era::Legacy, deadline).await?),
             _ if is_sse => return Ok(self.attempt(Era::Legacy, deadline).await?),
+            // A server may speak both eras, and the cached one may have been another host's.
+            _ if is_remote && self.hello.era() == Era::Legacy => {
+                return self.remote_for_legacy_host(deadline).await;
+            }
+            (None, None | Some(Era::Legacy)) if is_remote => {
+                (Era::Modern, deadline.min(began + DISCOVER_TIMEOUT))
+            }
             (None, Some(era)) => (era, deadline),
-            (None, None) if is_remote => (Era::Modern, deadline.min(began + DISCOVER_TIMEOUT)),
             // The specification would probe first over stdio too, but the probe kills real servers.
             (None, None) => (Era::Legacy, deadline),
         };
@@ -98,6 +104,39 @@ impl Connector<'_> {
             (Era::Modern, Err(error)) if Instant::now() >= deadline => Err(error.into()),
             (Era::Modern, Err(_)) => Ok(self.attempt(Era::Legacy, deadline).await?),
         }
+    }
+
+    async fn remote_for_legacy_host(&self, deadline: Instant) -> Result<Rc<Connection>, Diagnosis> {
+        let began = Instant::now();
+        let modern = || {
+            self.attempt(
+                Era::Modern,
+                deadline.min(Instant::now() + began.elapsed() + DISCOVER_TIMEOUT),
+            )
+        };
+        // A modern server may never answer `initialize`, and a slow legacy one must not be cut off.
+        let after_silence = async {
+            sleep(DISCOVER_TIMEOUT).await;
+            modern().await
+        };
+        let why = tokio::select! {
+            biased;
+            outcome = self.attempt(Era::Legacy, deadline) => match outcome {
+                Ok(connection) => return Ok(connection),
+                // A broken connection may be the server hanging up on a method that it lacks.
+                Err(HandshakeError::Unreachable(why))
+                    if why.code != "connection" || began.elapsed() >= DISCOVER_TIMEOUT => return Err(why),
+                Err(error) if Instant::now() >= deadline => return Err(error.into()),
+                Err(error) => Diagnosis::from(error),
+            },
+            Ok(connection) = after_silence => return Ok(connection),
+        };
+        modern()
+            .await
+            .map_err(|error| match Diagnosis::from(error) {
+                login if login.retry == Retry::AfterLogin => login,
+                _ => why,
+            })
     }
 
     async fn attempt(&self, era: Era, deadline: Instant) -> Result<Rc<Connection>, HandshakeError> {

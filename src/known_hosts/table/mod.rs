@@ -74,6 +74,7 @@ const USUAL: Host = Host {
         call_timeout: None,
         references: &[Reference::Editor],
         forwarding: Forwarding::None,
+        callback_path: None,
         host_only: &[],
         quirks: &[Quirk::ExpandsHome],
     },

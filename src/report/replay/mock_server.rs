@@ -146,9 +146,12 @@ impl<'a> MockServer<'a> {
         let exchanges = &self.recording.exchanges;
         let was_recorded =
             |method: &str| exchanges.iter().any(|exchange| exchange.method == method);
+        // An earlier handshake was the probe that the server refused.
+        let mut methods = exchanges.iter().rev().map(|exchange| &*exchange.method);
+        let handshake = methods.find(|method| matches!(*method, "initialize" | "server/discover"));
         let result = match &*request.method {
             "ping" | "logging/setLevel" => json!({}),
-            "initialize" if was_recorded("initialize") || !was_recorded("server/discover") => {
+            "initialize" if handshake != Some("server/discover") => {
                 json!({
                     "protocolVersion": LATEST_LEGACY,
                     "capabilities": {"tools": {}},

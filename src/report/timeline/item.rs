@@ -119,10 +119,11 @@ impl Item<'_> {
 
     pub fn is_problem(&self) -> bool {
         match self {
-            // A legacy server refuses the `server/discover` probe, over HTTP often with no reply.
+            // A server refuses the other era's handshake, over HTTP often with no reply.
             // A start that really failed has its own record.
             Self::Call(call) => {
-                call.failed() && !(call.from == Party::Gateway && call.method == "server/discover")
+                let is_probe = matches!(&*call.method, "initialize" | "server/discover");
+                call.failed() && !(call.from == Party::Gateway && is_probe)
             }
             Self::Event(record) => record.is_crash() || PROBLEM_TYPES.contains(&&*record.kind),
         }

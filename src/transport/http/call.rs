@@ -90,10 +90,17 @@ impl Caller {
                 Err(error) => error,
             };
             if session.is_expiry(&error) {
-                if !request.is_idempotent() && !self.ping_confirms_expiry(&session, request).await {
+                let (is_idempotent, was_accepted) = (request.is_idempotent(), error.was_accepted());
+                if (was_accepted || !is_idempotent)
+                    && !self.ping_confirms_expiry(&session, request).await
+                {
                     return error.into_reply(request.id()).map_err(handler_failure);
                 }
                 session.expire();
+                // The session may have ended while the call ran.
+                if was_accepted && !is_idempotent {
+                    return Err(expired_during_call(error.into()));
+                }
                 if is_retry {
                     return Err(failure::session_lost(Failure::from(error).why.evidence));
                 }
@@ -104,8 +111,8 @@ impl Caller {
         }
     }
 
-    /// A tool that has run can fail with a 404 too, or with a 400 that mentions some session of its
-    /// own. A `ping` tells the two apart, since only an expired session refuses that as well.
+    /// A tool that has run can fail with a 404 too, or with an error that mentions some session of
+    /// its own. A `ping` tells the two apart, since only an expired session refuses that as well.
     async fn ping_confirms_expiry(&self, session: &Rc<Session>, refused: &Outgoing) -> bool {
         let ping = Outgoing::request(refused.id(), "ping", "{}");
         let outcome = failure::with_timeout(exchange::request(&self.inbound, session, &ping));
@@ -152,6 +159,15 @@ fn handler_failure(refusal: Failure) -> Failure {
         "http-error",
         "the server answered with an HTTP error instead of a reply",
         "check the arguments, and whether the call took effect",
+    );
+    Failure::after_sending(why.with_evidence(refusal.why.evidence))
+}
+
+fn expired_during_call(refusal: Failure) -> Failure {
+    let why = Diagnosis::new(
+        "session-lost",
+        "the server has forgotten the session",
+        "a new one is being opened; check whether the call took effect, then try again",
     );
     Failure::after_sending(why.with_evidence(refusal.why.evidence))
 }

@@ -15,6 +15,8 @@ use crate::wire::{Json, Message};
 
 /// With the delays between them, these cover about 15 s without a network.
 const MAX_RESUME_ATTEMPTS: u32 = 6;
+/// With no `retry` from the server, the pause between empty polls doubles this often, to 1 s.
+const MAX_QUIET_STEPS: u32 = 2;
 
 /// Sends a notification or a reply.
 pub async fn notify(session: &Session, message: &Outgoing) -> Result<(), ExchangeError> {
@@ -38,7 +40,9 @@ pub async fn request(
         let is_deferred = session.is_sse()
             || (response.status() == 202 && session.is_legacy() && session.can_expire());
         if is_deferred {
-            body::read_start(&mut response).await;
+            if let Some(error) = session.error_in(&body::read_start(&mut response).await) {
+                return Err(error);
+            }
             session.expired().await;
             Err(Failure::after_sending(failure::connection_lost()).into())
         } else if body::is_event_stream(&response) {
@@ -47,11 +51,12 @@ pub async fn request(
             read_json(inbound, session, request.id(), response).await
         }
     };
-    tokio::select! {
+    let reply = tokio::select! {
         biased;
-        Ok(reply) = on_other_stream => Ok(reply),
-        outcome = on_own_stream => outcome,
-    }
+        Ok(reply) = on_other_stream => reply,
+        outcome = on_own_stream => outcome?,
+    };
+    session.error_in(&reply.text).map_or(Ok(reply), Err)
 }
 
 async fn read_json(
@@ -83,12 +88,21 @@ async fn read_stream(
 ) -> Result<Payload, ExchangeError> {
     let mut events = EventStream::new(response, session.endpoint().budget());
     let mut cursor = Cursor::default();
-    let mut attempts = 0;
+    let mut quiet_polls = 0;
     loop {
         let seen = cursor.events_seen;
         let why = loop {
             match events.next(&mut cursor).await {
                 Ok(Some(Event::Message(payload))) => {
+                    // With no id, it can only be about this stream's request.
+                    if let Some(error) = session.error_in(&payload.text)
+                        && Message::parse(&payload.text)
+                            .ok()
+                            .and_then(|it| reply_id(&it))
+                            .is_none()
+                    {
+                        return Err(error);
+                    }
                     if let Some(reply) = inbound.receive(session, payload, Some(id)).await {
                         events.release();
                         return Ok(reply);
@@ -99,18 +113,23 @@ async fn read_stream(
                 Err(why) => break why,
             }
         };
-        if cursor.events_seen > seen {
-            attempts = 0;
-        }
+        let is_quiet = cursor.events_seen == seen;
+        quiet_polls = match is_quiet && cursor.retry.is_none() {
+            true => MAX_QUIET_STEPS.min(quiet_polls + 1),
+            false => 0,
+        };
         // Resuming continues where the stream broke. It never posts the request again.
-        let is_resumable =
-            why.code == failure::CONNECTION && (session.is_legacy() || session.can_expire());
+        let is_resumable = why.code == failure::CONNECTION
+            && (session.is_legacy() || session.can_expire())
+            && !(is_quiet && session.has_expired());
         let failure = Failure::after_sending(why);
+        // A poll that brings nothing is no failure: the call is still running.
+        let mut attempts = 0;
         events = loop {
             if !is_resumable || cursor.last_id.is_none() || attempts == MAX_RESUME_ATTEMPTS {
                 return Err(failure.into());
             }
-            tokio::time::sleep(cursor.reconnect_delay(attempts)).await;
+            tokio::time::sleep(cursor.reconnect_delay(attempts.max(quiet_polls))).await;
             attempts += 1;
             match session.open_stream(&cursor).await {
                 Ok(events) => break events,

@@ -74,6 +74,12 @@ impl Session {
         self.can_expire() && matches!(error, ExchangeError::Refused(it) if it.is_expiry())
     }
 
+    /// The error that this message is, if it blames the session.
+    pub fn error_in(&self, message: &str) -> Option<ExchangeError> {
+        let error = || ExchangeError::session_error(&self.endpoint, message);
+        self.can_expire().then(error).flatten()
+    }
+
     pub fn expire(&self) {
         self.expiry.cancel();
     }

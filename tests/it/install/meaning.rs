@@ -270,3 +270,36 @@ fn tools_filters_after_an_import_only_if_it_did_before() {
         assert_eq!(servers(file), entries);
     }
 }
+
+#[test]
+fn oauth_scopes_and_the_callback_port_carry_over() {
+    let mock = crate::remote::mock::Mock::start(crate::remote::mock::Style::Json);
+    let url = json!({"url": mock.url()});
+    let opencode_uri = "http://127.0.0.1:3118/mcp/oauth/callback";
+    for (host, theirs, ours) in [
+        (
+            "claude-code",
+            json!({"type": "http", "oauth": {"callbackPort": 3118, "scopes": "a b"}}),
+            json!({"callbackPort": 3118, "scopes": "a b"}),
+        ),
+        (
+            "codex",
+            json!({"scopes": ["a"], "oauth": {"callback_port": 3118}}),
+            json!({"callback_port": 3118, "scopes": ["a"]}),
+        ),
+        (
+            "opencode",
+            json!({"type": "remote", "oauth": {"callbackPort": 3118, "scope": "a"}}),
+            json!({"callbackPort": 3118, "scope": "a", "redirectUri": opencode_uri}),
+        ),
+    ] {
+        let (sandbox, entry) = (Sandbox::new(), merged(url.clone(), theirs));
+        let (file, section) = write_host(&sandbox, host, json!({"a": entry}), json!({}));
+        let said = import_from(&sandbox, host);
+        assert_eq!(servers(sandbox.config_file())["a"]["oauth"], ours, "{said}");
+        let is_warning = |line: &str| line.starts_with("warning") && line.contains("callback");
+        assert!(!said.lines().any(is_warning), "{said}");
+        sandbox.run(&["uninstall", host, "--yes"]).exits(0);
+        assert_eq!(servers_in(&file, section), json!({"a": entry}), "{host}");
+    }
+}

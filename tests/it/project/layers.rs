@@ -72,7 +72,7 @@ fn only_the_command_line_reads_the_environment() {
                 .any(|part| part == "cli" || part == "tests" || part == "simulation")
         })
         .collect();
-    // The second names the proxy that reqwest uses, and reqwest reads the process's own variables.
-    let allowed = ["files/environment.rs", "transport/http/client/failure.rs"];
+    // The second reads the proxy variables.
+    let allowed = ["files/environment.rs", "net/proxy/mod.rs"];
     assert_eq!(readers, allowed.map(PathBuf::from).into());
 }

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::diagnoses::doctor;
-use super::mock::{Mock, Style, assert_not_written};
+use super::login::behind_oauth;
+use super::mock::{LoginProcess, Mock, Style, assert_not_written};
 use crate::support::*;
 
 #[test]
@@ -18,7 +19,7 @@ fn headers_and_the_query_go_to_the_server_and_into_no_record() {
         response.send(
             500,
             &[],
-            &format!("{} {:?}", request.url, request.header("x-key")),
+            format!("{} {:?}", request.url, request.header("x-key")),
         );
     });
     let mut host = sandbox.host();
@@ -64,7 +65,7 @@ fn another_origin_is_never_contacted() {
     let target = other.url();
     mock.on("GET", move |_, response| {
         response.begin_stream(&[]);
-        response.chunk(&format!("event: endpoint\ndata: {target}?session=1\n\n"));
+        response.chunk(format!("event: endpoint\ndata: {target}?session=1\n\n"));
     });
     assert_mentions(&doctor(entry.clone()), &["foreign-endpoint", &other.url()]);
 
@@ -88,4 +89,64 @@ fn a_header_with_a_line_break_is_refused_by_name() {
         !output.contains("first-half") && mock.requests().is_empty(),
         "{output}"
     );
+}
+
+#[test]
+fn cookies_go_back_to_their_server_alone_and_into_no_record() {
+    let (sandbox, mock, other) = (
+        Sandbox::new(),
+        Mock::start(Style::Json),
+        Mock::start(Style::Json),
+    );
+    sandbox.set_entry(
+        "r",
+        json!({"url": mock.url(), "headers": {"Cookie": "own=1; node=old"}}),
+    );
+    sandbox.set_entry("other", json!({"url": other.url()}));
+    mock.once("tools/call", |request, response| {
+        let cookies = [
+            (
+                "Set-Cookie",
+                "node=plain-words-in-a-jar; Path=/; Domain=127.0.0.1",
+            ),
+            ("Set-Cookie", "gone=1; Max-Age=0"),
+        ];
+        response.send(200, &cookies, Mock::text_reply(request, "set").to_string());
+    });
+    let mut host = sandbox.host();
+    host.echo("r_echo", "").text();
+    mock.once("tools/call", |request, response| {
+        let cookies = request.header("cookie").unwrap_or_default();
+        response.json(200, Mock::text_reply(request, cookies));
+    });
+    assert_eq!(
+        host.echo("r_echo", "").text(),
+        "own=1; node=plain-words-in-a-jar"
+    );
+    host.echo("other_echo", "").text();
+    host.finish();
+    assert!(
+        other
+            .requests()
+            .iter()
+            .all(|request| request.header("cookie").is_none())
+    );
+    assert_not_written(&sandbox, "plain-words-in-a-jar");
+}
+
+#[test]
+fn a_logout_drops_the_cookies_too() {
+    let (sandbox, mock, _authority) = behind_oauth(Style::Json, json!({}));
+    LoginProcess::complete(&sandbox, "r");
+    mock.on("tools/call", |request, response| {
+        let reply = Mock::text_reply(request, request.header("cookie").unwrap_or("none"));
+        response.send(200, &[("Set-Cookie", "user=me")], reply.to_string());
+    });
+    let mut host = sandbox.host();
+    assert_eq!(
+        [(); 2].map(|()| host.echo("r_echo", "").text()),
+        ["none", "user=me"]
+    );
+    sandbox.run(&["logout", "r"]).exits(0);
+    assert_eq!(host.echo("r_echo", "").text(), "none");
 }

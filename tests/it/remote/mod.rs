@@ -2,9 +2,14 @@
 
 mod credentials;
 mod diagnoses;
+mod encodings;
+mod eras;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod login;
 pub mod mock;
 mod modern;
+mod providers;
 mod recovery;
 mod tokens;
 mod transports;

@@ -24,7 +24,9 @@ fn requests_carry_the_standard_headers_and_no_session() {
     host.echo("r_echo", "hi").text();
     host.read("mock://笔记").result();
     host.finish();
-    for request in mock.requests() {
+    let mut requests = mock.requests();
+    assert!(requests.remove(0).is("initialize"));
+    for request in requests {
         assert_eq!(request.method, "POST");
         assert_eq!(request.header("mcp-protocol-version"), Some("2026-07-28"));
         assert_eq!(

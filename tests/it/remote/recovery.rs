@@ -200,3 +200,86 @@ fn a_renewal_that_fails_is_left_to_the_supervisor() {
         !host.echo("r_echo", "back").is_tool_error()
     });
 }
+
+#[test]
+fn an_expiry_in_a_200_opens_a_new_session_and_the_call_is_not_sent_again() {
+    fn error(id: &Value) -> Value {
+        Mock::error(id, -32001, "Session not found")
+    }
+    let forms: [fn(&Value) -> Value; 3] = [
+        error,
+        |_| error(&Value::Null),
+        |_| json!({"error": "Session not found"}),
+    ];
+    for (form, is_stream) in forms
+        .into_iter()
+        .flat_map(|form| [(form, false), (form, true)])
+    {
+        let (_sandbox, mock, mut host) = one_remote(Style::Json);
+        mock.hook(move |request, response| {
+            if request.header("mcp-session-id") != Some("s1") || request.json["id"].is_null() {
+                return false;
+            }
+            if is_stream {
+                response.begin_stream(&[]);
+                response.event(form(&request.json["id"]));
+            } else {
+                response.json(200, form(&request.json["id"]));
+            }
+            true
+        });
+        let failure = host.echo("r_echo", "once").failure();
+        assert_mentions(&failure, &["Session not found", "may have run"]);
+        assert_eq!(host.echo("r_echo", "healed").text(), "healed");
+        assert_eq!(mock.received("tools/call").len(), 2);
+    }
+}
+
+#[test]
+fn an_error_about_a_tools_own_session_passes_and_ends_nothing() {
+    let (_sandbox, mock, mut host) = one_remote(Style::Json);
+    mock.once("tools/call", |request, response| {
+        response.json(
+            200,
+            Mock::error(&request.json["id"], -32001, "Browser session not found"),
+        );
+    });
+    assert_eq!(host.echo("r_echo", "").error_code(), -32001);
+    assert_eq!(host.echo("r_echo", "next").text(), "next");
+    assert_eq!(mock.received("initialize").len(), 1);
+}
+
+#[test]
+fn a_quiet_call_is_polled_for_as_long_as_the_server_accepts_the_polls() {
+    for has_result in [true, false] {
+        let (_sandbox, mock, mut host) = one_remote(Style::Json);
+        mock.wait_for("GET", 1);
+        let (sender, reply) = mpsc::channel();
+        mock.once("tools/call", move |request, response| {
+            sender.send(Mock::text_reply(request, "at last")).unwrap();
+            response.begin_stream(&[]);
+            response.chunk("id: e1\nretry: 10\ndata:\n\n");
+            response.end_stream();
+        });
+        mock.once("GET", move |_, response| {
+            if !has_result {
+                return response.send(404, &[], "");
+            }
+            response.begin_stream(&[]);
+            response.event(reply.recv().unwrap());
+        });
+        for _ in 0..20 {
+            mock.once("GET", |_, response| {
+                response.begin_stream(&[]);
+                response.end_stream();
+            });
+        }
+        let outcome = host.echo("r_echo", "");
+        match has_result {
+            true => assert_eq!(outcome.text(), "at last"),
+            false => assert_mentions(&outcome.failure(), &["may have run"]),
+        }
+        assert_eq!(mock.received("GET").len(), 22);
+        assert_eq!(mock.received("tools/call").len(), 1);
+    }
+}

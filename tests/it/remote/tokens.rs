@@ -31,9 +31,9 @@ fn gateways_that_share_a_login_refresh_it_once() {
 fn a_token_is_refreshed_before_it_expires_for_the_resource_as_the_server_spelled_it() {
     let (sandbox, mock, authority) = behind_oauth(Style::Json, json!({}));
     authority.grants().resource = mock.origin();
-    authority.grants().expires_in = 0;
+    authority.grants().expires_in = json!(0);
     LoginProcess::complete(&sandbox, "r");
-    authority.grants().expires_in = 3600;
+    authority.grants().expires_in = json!(3600);
     let expired = format!("Bearer {}", authority.grants().access.clone().unwrap());
     assert_eq!(sandbox.host().echo("r_echo", "hi").text(), "hi");
     assert_eq!(authority.grants().refreshes, 1);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::mock::{Mock, Request, Response, Style, one_remote};
+use super::mock::{Mock, Style, one_remote};
 use crate::support::*;
 
 #[test]
@@ -21,22 +21,6 @@ fn every_transport_is_detected_for_hosts_of_both_eras() {
             host.wait_for_tool(&format!("{id}_echo"));
             assert_eq!(host.echo(&format!("{id}_echo"), "你好\n").text(), "你好\n");
         }
-    }
-}
-
-#[test]
-fn a_legacy_server_is_found_however_it_takes_the_modern_probe() {
-    let reactions: [fn(&Request, &Response); 4] = [
-        |_, response| response.cut(),
-        |_, response| response.send(500, &[], "Internal Server Error"),
-        |_, response| response.send(202, &[], ""),
-        |request, response| response.json(200, Mock::reply(request, json!({}))),
-    ];
-    for reaction in reactions {
-        let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Json));
-        mock.on("server/discover", reaction);
-        sandbox.set_entry("r", json!({"url": mock.url()}));
-        assert_eq!(sandbox.host().names("tools"), ["r_echo"]);
     }
 }
 
@@ -204,19 +188,4 @@ fn the_proxy_variable_is_used_except_for_this_machine() {
             .iter()
             .all(|request| request.url.host_str() == Some("far.invalid"))
     );
-}
-
-#[test]
-fn detecting_the_sse_transport_is_no_error_in_the_transcript() {
-    let (sandbox, _mock, mut host) = one_remote(Style::Sse);
-    host.echo("r_echo", "fine").text();
-    host.finish();
-    let show = |more: &[&str]| {
-        sandbox
-            .run(&[&["transcript", "show"], more].concat())
-            .exits(0)
-            .stdout
-    };
-    assert!(show(&[]).contains("server/discover"));
-    assert!(!show(&["--errors"]).contains("server/discover"));
 }

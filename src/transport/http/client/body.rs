@@ -1,4 +1,5 @@
-//! Reads a response's body, whole or as server-sent events, within the limits.
+//! Reads a response's body, whole or as server-sent events, within the limits. These count the
+//! decoded bytes of a compressed body.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,9 +11,11 @@ use futures::stream::LocalBoxStream;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use sse_stream::SseByteStream;
+use tokio::task::coop::consume_budget;
 
 use super::budget::{MemoryBudget, Payload, Reservation};
 use super::failure::broken_connection;
+use super::utf8::LossyUtf8;
 use crate::diagnose::Diagnosis;
 use crate::wire::MAX_MESSAGE_BYTES;
 
@@ -46,6 +49,8 @@ pub async fn read_all(
         }
         reserved.grow(chunk.len())?;
         bytes.extend_from_slice(&chunk);
+        // One read from the network can inflate to many chunks, with no wait between them.
+        consume_budget().await;
     }
     Ok(Payload::new(decode(bytes), reserved))
 }
@@ -111,8 +116,14 @@ impl EventStream {
     pub fn new(response: Response, budget: &MemoryBudget) -> Self {
         let unfinished = Rc::new(RefCell::new(budget.empty_reservation()));
         let reserved = Rc::clone(&unfinished);
-        let counted = response.bytes_stream().map(move |chunk| {
-            let (chunk, mut reserved) = (chunk.map_err(broken_connection)?, reserved.borrow_mut());
+        let chunks = response.bytes_stream().then(|chunk| async {
+            consume_budget().await;
+            chunk
+        });
+        let mut utf8 = LossyUtf8::default();
+        let counted = chunks.map(move |chunk| {
+            let chunk = utf8.push(chunk.map_err(broken_connection)?);
+            let mut reserved = reserved.borrow_mut();
             if reserved.bytes() > MAX_MESSAGE_BYTES + EVENT_SLACK_BYTES {
                 return Err(too_large());
             }
@@ -163,7 +174,7 @@ fn stream_error(error: sse_stream::Error) -> Diagnosis {
     }
     Diagnosis::new(
         "bad-response",
-        "the server's event stream is not UTF-8",
+        "the server's event stream cannot be read",
         "tell the server's author",
     )
 }

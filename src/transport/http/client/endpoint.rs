@@ -1,19 +1,22 @@
 //! Sends HTTP requests to one server with its credentials, and to no other origin.
 
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use chrono::Utc;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION,
-    WWW_AUTHENTICATE,
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue, LOCATION,
+    SET_COOKIE, WWW_AUTHENTICATE,
 };
 use reqwest::{Method, Request, Response, StatusCode};
 use url::Url;
 
 use super::body::EVENT_STREAM;
 use super::budget::MemoryBudget;
+use super::cookies::CookieJar;
 use super::failure::{self, Failure};
 use super::pool::Pool;
 use crate::auth::{Bearer, Challenge};
@@ -34,6 +37,8 @@ pub struct Endpoint {
     bearer: Option<Rc<Bearer>>,
     budget: MemoryBudget,
     headers: HeaderMap,
+    cookies: RefCell<CookieJar>,
+    was_signed_in: Cell<bool>,
     pool: Pool,
 }
 
@@ -69,6 +74,8 @@ impl Endpoint {
             bearer: None,
             budget: MemoryBudget::default(),
             headers,
+            cookies: RefCell::default(),
+            was_signed_in: Cell::new(false),
         })
     }
 
@@ -140,10 +147,13 @@ impl Endpoint {
     /// One short line of the server's text. Error pages often repeat the URL and the headers, so
     /// it is masked before it is cut.
     pub fn excerpt(&self, text: &str) -> String {
-        let text = match self.url.query().filter(|query| !query.is_empty()) {
+        let mut text = match self.url.query().filter(|query| !query.is_empty()) {
             Some(query) => text.replace(query, "..."),
             None => text.to_owned(),
         };
+        for cookie in self.cookies.borrow().secrets() {
+            text = text.replace(cookie, "...");
+        }
         let masked = self.redactor.text(text.trim());
         let line = masked.chars().map(|c| if c.is_control() { ' ' } else { c });
         line.take(MAX_EXCERPT_CHARS).collect()
@@ -176,6 +186,10 @@ impl Endpoint {
 
     /// Follows redirects. One that may not be followed is returned as the response.
     async fn attempt(&self, request: &Request, token: Option<&str>) -> Result<Response, Failure> {
+        // A cookie must not keep a login alive after `logout`.
+        if self.was_signed_in.replace(token.is_some()) && token.is_none() {
+            self.cookies.take();
+        }
         let client = self.pool.client().await;
         let (mut url, mut redirects) = (request.url().clone(), 0);
         loop {
@@ -184,8 +198,10 @@ impl Endpoint {
             if let Some(value) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
                 copy.headers_mut().insert(AUTHORIZATION, value);
             }
+            self.add_cookies(&mut copy);
             let response = client.execute(copy).await;
             let response = response.map_err(|error| failure::request_failed(error, &url))?;
+            self.store_cookies(&response);
             // A 302 or 303 may answer a POST that has run.
             let is_repeatable = request.method() == Method::GET
                 || matches!(response.status().as_u16(), 301 | 307 | 308);
@@ -194,6 +210,28 @@ impl Endpoint {
                 _ => return Ok(response),
             }
             redirects += 1;
+        }
+    }
+
+    fn add_cookies(&self, request: &mut Request) {
+        let own = self.headers.get(COOKIE).map(HeaderValue::as_bytes);
+        let own = String::from_utf8_lossy(own.unwrap_or_default());
+        let header = self
+            .cookies
+            .borrow()
+            .header(&own, request.url(), Utc::now());
+        if let Some(value) = header.as_deref().and_then(sensitive) {
+            request.headers_mut().insert(COOKIE, value);
+        }
+    }
+
+    fn store_cookies(&self, response: &Response) {
+        let headers = response.headers().get_all(SET_COOKIE).iter();
+        for header in headers.filter_map(|value| str::from_utf8(value.as_bytes()).ok()) {
+            let mut cookies = self.cookies.borrow_mut();
+            if let Some(secret) = cookies.store(header, response.url(), Utc::now()) {
+                self.learn_secret(&secret);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use reqwest::header::RETRY_AFTER;
+use reqwest::header::{CONTENT_ENCODING, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use url::Url;
 
@@ -14,6 +14,9 @@ use crate::auth::Challenge;
 use crate::diagnose::{Diagnosis, Retry};
 use crate::protocol::{code, ids::OutgoingId};
 use crate::wire::{Json, Message, Splice};
+
+/// A longer message is not searched for a complaint about the session.
+const MAX_SESSION_ERROR_BYTES: usize = 4096;
 
 /// Why a request brought no reply, or opened no stream.
 pub enum ExchangeError {
@@ -55,6 +58,26 @@ impl ExchangeError {
         Self::Refused(refusal)
     }
 
+    /// For a message that came with status 200, if it is an error that blames the session.
+    pub fn session_error(endpoint: &Rc<Endpoint>, message: &str) -> Option<Self> {
+        is_session_error(message).then(|| {
+            Self::Refused(Box::new(ErrorResponse {
+                endpoint: Rc::clone(endpoint),
+                status: StatusCode::OK,
+                body: message.to_owned(),
+                is_encoded: false,
+                redirect: None,
+                retry_after: None,
+                challenge: Challenge::parse(String::new(), endpoint.url()),
+            }))
+        })
+    }
+
+    /// Whether the status said that the server had accepted the request.
+    pub fn was_accepted(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.status.is_success())
+    }
+
     /// The server's own JSON-RPC reply if it sent one, and else our diagnosis.
     pub fn into_reply(self, id: OutgoingId) -> Result<Payload, Failure> {
         match &self {
@@ -92,6 +115,8 @@ pub struct ErrorResponse {
     endpoint: Rc<Endpoint>,
     status: StatusCode,
     body: String,
+    /// The body is in a coding that was not decoded.
+    is_encoded: bool,
     redirect: Option<Url>,
     retry_after: Option<u64>,
     challenge: Challenge,
@@ -100,10 +125,12 @@ pub struct ErrorResponse {
 impl ErrorResponse {
     pub fn new(endpoint: &Rc<Endpoint>, response: &Response, body: String) -> Box<Self> {
         let retry_after = response.headers().get(RETRY_AFTER);
+        let coding = response.headers().get(CONTENT_ENCODING);
         Box::new(Self {
             endpoint: Rc::clone(endpoint),
             status: response.status(),
             body,
+            is_encoded: coding.is_some_and(|coding| coding != "identity"),
             redirect: redirect_target(response),
             retry_after: retry_after.and_then(|value| value.to_str().ok()?.parse().ok()),
             challenge: endpoint.challenge(response),
@@ -124,7 +151,7 @@ impl ErrorResponse {
     }
 
     /// Whether a request that named a session was refused for that. The specification says 404,
-    /// and servers that follow the TypeScript SDK's examples say 400.
+    /// and servers that follow the TypeScript SDK's examples say 400. Some say 200.
     pub fn is_expiry(&self) -> bool {
         let is_about_the_request = matches!(
             self.error_code(),
@@ -135,11 +162,10 @@ impl ErrorResponse {
                     | code::RESOURCE_NOT_FOUND
             )
         );
-        let text = self.body.to_ascii_lowercase();
-        let blames_session = ["session", "not initialized"].map(|words| text.contains(words));
         match self.status() {
             404 => !is_about_the_request,
-            400 => !is_about_the_request && (text.is_empty() || blames_session.contains(&true)),
+            400 => !is_about_the_request && (self.body.is_empty() || blames_session(&self.body)),
+            200..=299 => is_session_error(&self.body),
             _ => false,
         }
     }
@@ -219,6 +245,11 @@ impl ErrorResponse {
                 let cause = format!("there is no MCP server at {url} ({http})");
                 return Diagnosis::new("wrong-url", cause, check_url);
             }
+            200..=299 if self.is_encoded => (
+                "bad-response",
+                "the server's answer is compressed, and not with gzip or deflate",
+                "remove any `Accept-Encoding` from `headers`, or tell the server's operator",
+            ),
             200..=299 => (
                 "bad-response",
                 "the server's answer is not an MCP reply",
@@ -256,7 +287,7 @@ impl ErrorResponse {
         let title = || Some(self.body.split_once("<title>")?.1.split_once("</title>")?.0);
         let text = match &message {
             Some(message) => message,
-            None if self.redirect.is_some() => return None,
+            None if self.redirect.is_some() || self.is_encoded => return None,
             None if self.is_page() => title()?,
             None => &self.body,
         };
@@ -272,6 +303,23 @@ impl ErrorResponse {
     }
 }
 
+fn blames_session(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.contains("session") || text.contains("not initialized")
+}
+
+/// A JSON-RPC error, or a bare `{"error": "Session not found"}`.
+fn is_session_error(message: &str) -> bool {
+    let is_candidate = message.len() <= MAX_SESSION_ERROR_BYTES && message.contains(r#""error""#);
+    let error = is_candidate
+        .then(|| Json::parse(message)?.get("error"))
+        .flatten();
+    error.is_some_and(|error| {
+        let code = error.get("code").and_then(Json::as_i64);
+        code != Some(code::METHOD_NOT_FOUND) && blames_session(error.raw())
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -282,6 +330,7 @@ mod tests {
         ErrorResponse {
             status: StatusCode::from_u16(status).unwrap(),
             body: body.to_owned(),
+            is_encoded: false,
             redirect: None,
             retry_after: None,
             challenge: Challenge::parse(String::new(), endpoint.url()),
@@ -290,7 +339,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn an_expiry_is_a_404_or_400_that_does_not_blame_the_request() {
+    async fn an_expiry_is_a_refusal_that_blames_the_session_and_not_the_request() {
         let bad_params = r#"{"error":{"code":-32602,"message":"no session"}}"#;
         for (status, body, expected) in [
             (404, "anything", true),
@@ -299,6 +348,9 @@ mod tests {
             (400, "bad input", false),
             (404, bad_params, false),
             (500, "session", false),
+            (200, r#"{"error":"Session not found"}"#, true),
+            (200, r#"{"result":{"error":"Session not found"}}"#, false),
+            (200, r#"{"error":"no","session":1}"#, false),
         ] {
             let is_expiry = response(status, body).await.is_expiry();
             assert_eq!(is_expiry, expected, "{status} {body}");

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::auth::{error_chain, is_loopback};
 use crate::diagnose::Diagnosis;
+use crate::net::{error_chain, is_loopback, proxy_variable};
 
 /// The code of failures that another attempt may get past.
 pub const CONNECTION: &str = "connection";
@@ -16,7 +16,6 @@ const MAX_SHOWN_SEGMENT_BYTES: usize = 16;
 /// What Windows makes of a reply that is not TLS. Its text is in the user's language.
 const SEC_E_INVALID_TOKEN: &str = "os error -2146893048";
 const SEC_E_ILLEGAL_MESSAGE: &str = "os error -2146893018";
-const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
 
 pub struct Failure {
     pub why: Diagnosis,
@@ -138,9 +137,7 @@ fn tls_problem(detail: &str) -> Option<(&'static str, &'static str)> {
 }
 
 fn connection_hint(url: &Url) -> String {
-    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let is_in_use = |name: &&str| is_set(name) || is_set(&name.to_ascii_lowercase());
-    match PROXY_VARIABLES.into_iter().find(is_in_use) {
+    match proxy_variable() {
         _ if is_loopback(url) => "start the server, and check the port in `url`".to_owned(),
         Some(name) => format!("check `url`, your network, and the proxy that {name} names"),
         None => "check `url` and your network; behind a proxy, set HTTPS_PROXY in the host's \

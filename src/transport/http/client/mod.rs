@@ -2,10 +2,12 @@
 
 pub mod body;
 mod budget;
+mod cookies;
 mod endpoint;
 mod error_response;
 pub mod failure;
 mod pool;
+mod utf8;
 
 pub use body::{Cursor, Event, EventStream};
 pub use budget::Payload;

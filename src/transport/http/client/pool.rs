@@ -1,21 +1,13 @@
 //! One link's HTTP client, with its pooled connections.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use reqwest::Client;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::auth::{error_chain, is_loopback, prepare_tls};
 use crate::diagnose::Diagnosis;
-use crate::files::run_blocking;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// Under the 60 s after which most load balancers drop an idle connection.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
-/// The kernel's probes find a dead stream, so an idle gateway need not wake up to do it.
-const KEEPALIVE: Duration = Duration::from_secs(15);
-const KEEPALIVE_PROBES: u32 = 3;
+use crate::net::{self, IDLE_TIMEOUT};
 
 pub struct Pool {
     url: Url,
@@ -46,42 +38,17 @@ impl Pool {
 }
 
 async fn build(url: Url) -> Result<Client, Diagnosis> {
-    let is_local = is_loopback(&url);
-    let builder = move || {
-        let builder = Client::builder()
-            .user_agent(concat!("trunkline/", env!("CARGO_PKG_VERSION")))
-            // reqwest would take the user's own headers along to another origin.
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .tcp_keepalive(KEEPALIVE)
-            .tcp_keepalive_interval(KEEPALIVE)
-            .tcp_keepalive_retries(KEEPALIVE_PROBES);
-        // People set a proxy without NO_PROXY, and it cannot reach their own machine.
-        if is_local {
-            builder.no_proxy()
-        } else {
-            builder
-        }
+    let options = net::Options {
+        origin: Some(url),
+        ..net::Options::default()
     };
-    let built = run_blocking(move || {
-        prepare_tls();
-        let without_trust_store = || builder().tls_certs_only([]).build();
-        if is_local && url.scheme() == "http" {
-            return without_trust_store();
-        }
-        // A container may have no trust store. Plain HTTP works there, and HTTPS says why not.
-        builder().build().or_else(|_| without_trust_store())
-    });
-    built.await.map_err(|error| {
-        let hint = "check the system's trust store and the proxy variables";
-        Diagnosis::new("tls", "cannot set up an HTTP client", hint)
-            .with_evidence([error_chain(&error)])
-    })
+    net::client(options).await
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
     use tokio::net::TcpListener;
 

@@ -46,17 +46,18 @@ impl Request {
 pub struct Response(Arc<TcpStream>);
 
 impl Response {
-    pub fn send(&self, status: u16, headers: &[(&str, &str)], body: &str) {
+    pub fn send(&self, status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) {
+        let body = body.as_ref();
         let length = body.len().to_string();
         let head = head(status, &[headers, &[("Content-Length", &length)]].concat());
-        self.write((head + body).as_bytes());
+        self.write(&[head.as_bytes(), body].concat());
     }
 
     pub fn json(&self, status: u16, body: impl ToString) {
         self.send(
             status,
             &[("Content-Type", "application/json")],
-            &body.to_string(),
+            body.to_string(),
         );
     }
 
@@ -68,13 +69,14 @@ impl Response {
         self.write(head(200, &[headers, &own].concat()).as_bytes());
     }
 
-    pub fn chunk(&self, text: &str) {
-        self.write(format!("{:x}\r\n{text}\r\n", text.len()).as_bytes());
+    pub fn chunk(&self, bytes: impl AsRef<[u8]>) {
+        let size = format!("{:x}\r\n", bytes.as_ref().len());
+        self.write(&[size.as_bytes(), bytes.as_ref(), b"\r\n"].concat());
     }
 
     pub fn event(&self, data: impl ToString) {
         let data = data.to_string().replace('\n', "\ndata: ");
-        self.chunk(&format!("event: message\ndata: {data}\n\n"));
+        self.chunk(format!("event: message\ndata: {data}\n\n"));
     }
 
     pub fn end_stream(&self) {

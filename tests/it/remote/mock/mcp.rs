@@ -16,6 +16,8 @@ pub enum Style {
     /// HTTP+SSE.
     Sse,
     Modern,
+    /// `Modern` or `Json`, as each request asks.
+    BothEras,
 }
 
 /// Returns whether it has answered the request.
@@ -143,6 +145,11 @@ impl Mock {
 
 impl State {
     fn serve(&mut self, style: Style, request: &Request, response: &Response) {
+        let style = match (style, request.header("mcp-protocol-version")) {
+            (Style::BothEras, Some("2026-07-28")) => Style::Modern,
+            (Style::BothEras, _) => Style::Json,
+            _ => style,
+        };
         let session_id = request.header("mcp-session-id").map(str::to_owned);
         let session_id = session_id.or(request.parameter("session"));
         match (style, request.url.path(), &*request.method) {
@@ -150,7 +157,7 @@ impl State {
             (Style::Sse, "/mcp", "GET") => {
                 self.listen(response);
                 let session = self.new_session();
-                response.chunk(&format!(
+                response.chunk(format!(
                     "event: endpoint\ndata: /post?session={session}\n\n"
                 ));
             }
@@ -191,9 +198,9 @@ impl State {
         let session = is_new.then(|| self.new_session());
         let headers: Vec<_> = session.iter().map(|id| ("Mcp-Session-Id", &**id)).collect();
         match style {
-            Style::Json | Style::Modern => {
+            Style::Json | Style::Modern | Style::BothEras => {
                 let headers = [&headers[..], &[("Content-Type", "application/json")]].concat();
-                response.send(200, &headers, &format!("{reply:#}"));
+                response.send(200, &headers, format!("{reply:#}"));
             }
             Style::Streams => {
                 response.begin_stream(&headers);

@@ -1,11 +1,11 @@
 //! Puts a mock behind OAuth, with an authorization server that rotates its refresh tokens.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -15,7 +15,7 @@ use crate::support::{Running, Sandbox, wait_for_some};
 #[derive(Default)]
 pub struct Grants {
     pub resource: String,
-    pub expires_in: u64,
+    pub expires_in: Value,
     /// A scope that `tools/call` needs beyond `read`.
     pub call_scope: Option<&'static str>,
     /// The only access token that is accepted.
@@ -32,12 +32,17 @@ pub struct AuthorizationServer(Arc<Mutex<Grants>>);
 
 impl AuthorizationServer {
     pub fn guard(mock: &Mock) -> Self {
+        Self::guard_at(mock, mock.origin())
+    }
+
+    /// For a mock that is reached under another name.
+    pub fn guard_at(mock: &Mock, origin: String) -> Self {
         let grants = Arc::new(Mutex::new(Grants {
-            resource: mock.url(),
-            expires_in: 3600,
+            resource: format!("{origin}/mcp"),
+            expires_in: json!(3600),
             ..Grants::default()
         }));
-        let (shared, origin) = (Arc::clone(&grants), mock.origin());
+        let shared = Arc::clone(&grants);
         mock.hook(move |request, response| {
             shared.lock().unwrap().serve(&origin, request, response)
         });
@@ -158,7 +163,10 @@ pub struct LoginProcess {
 
 impl LoginProcess {
     pub fn start(sandbox: &Sandbox, server: &str) -> Self {
-        let mut command = sandbox.trunkline(&["login", server, "--no-browser"]);
+        Self::spawn(sandbox.trunkline(&["login", server, "--no-browser"]))
+    }
+
+    pub fn spawn(mut command: Command) -> Self {
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -177,10 +185,13 @@ impl LoginProcess {
 
     /// The whole sign-in, as a user who approves would make it.
     pub fn complete(sandbox: &Sandbox, server: &str) {
-        let signing_in = Self::start(sandbox, server);
-        let page = browse(&signing_in.approve());
-        assert!(page.contains("signed in"), "{}", signing_in.exits(0));
-        signing_in.exits(0);
+        Self::start(sandbox, server).finish();
+    }
+
+    pub fn finish(self) {
+        let page = browse(&self.approve());
+        assert!(page.contains("signed in"), "{}", self.exits(0));
+        self.exits(0);
     }
 
     /// Where the browser is sent back to.
