@@ -61,7 +61,7 @@ impl Connector<'_> {
             .map_err(no_scratch)?;
 
         let is_present = |file: &&PathBuf| !self.config.absent.contains(file);
-        let files = self.sources.files.iter().filter(is_present);
+        let files = self.config.files.iter().filter(is_present);
         let workspace = self.sources.workspace.as_ref();
         let mut arguments = vec!["serve".to_owned()];
         arguments.extend(files.chain([&overlay]).map(|file| option("--config", file)));

@@ -160,7 +160,8 @@ impl ItemSource<'_> {
         let enabled = self.exposure.enabled_tools.as_deref().unwrap_or_default();
         let disabled = &self.exposure.disabled_tools;
         for (key, patterns) in [("enabledTools", enabled), ("disabledTools", disabled)] {
-            for pattern in patterns {
+            let defaults = &self.exposure.default_patterns;
+            for pattern in patterns.iter().filter(|own| !defaults.contains(own)) {
                 if !tools.iter().any(|tool| glob::matches(pattern, tool)) {
                     findings.add(Fault::UnmatchedFilter, evidence(key, pattern));
                 }

@@ -1,14 +1,15 @@
 //! `trunkline remove`, `enable` and `disable`: edits of one entry of the config.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::config_files::ConfigFiles;
 use super::scope::Scope;
-use super::{Outcome, changes, output, run};
-use crate::config::{Document, MEMO_ID, SECTION, is_disabled};
+use super::set::{self, Change};
+use super::{Outcome, output};
+use crate::config::{Document, MEMO_ID, Problem, SECTION, is_disabled};
 use crate::diagnose::Diagnosis;
-use crate::files::Dirs;
 
 pub const REMOVE_EXAMPLES: &str = "Examples:
   trunkline remove gitlab
@@ -29,120 +30,101 @@ pub struct Args {
 }
 
 pub fn remove(Args { id, scope }: Args) -> Outcome<()> {
-    let target = Target::find(&id, &scope)?;
-    if target.written.is_none() {
-        let hint = format!("turn it off with `trunkline disable {id}`");
-        return Err(match &target.below {
-            Some((file, _)) => elsewhere(&id, file, "; `disable` turns it off here alone"),
+    let files = open(&id, &scope)?;
+    let below = files.below().get(&id).map(|entry| entry.file);
+    let below = below.filter(|file| !file.as_os_str().is_empty());
+    if files.target().get(&id).is_none() {
+        let flag = if scope.project { " --project" } else { "" };
+        let hint = format!("turn it off with `trunkline disable {id}{flag}`");
+        return Err(match &below {
+            Some(file) => elsewhere(&id, file),
             None => Diagnosis::new("built-in", format!("{id} is built in"), hint),
         });
     }
-    let done = format!("Removed {id} from");
-    changes::save(&target.dirs, &target.file, done, |json| json.remove(&id))?;
-    if let Some((file, _)) = &target.below {
+    files.save(format!("Removed {id} from"), |json| json.remove(&id))?;
+    if let Some(file) = &below {
         output::note(format!("The {id} of {} applies again.", file.display()));
     } else if id == MEMO_ID {
         output::note(format!(
             "The built-in {id} applies again, with its usual folder."
         ));
     }
+    if files.is_in_project(&id) {
+        output::note(format!(
+            "This project still has an entry for {id}. To remove that too: trunkline remove {id} --project"
+        ));
+    }
     Ok(())
 }
 
 pub fn enable(Args { id, scope }: Args) -> Outcome<()> {
-    let target = Target::find(&id, &scope)?;
-    let only_hides = target.written == Some(json!({"disabled": true}));
-    if let Some((other, entry)) = &target.below
-        && is_disabled(entry)
-        && (target.written.is_none() || only_hides)
-    {
-        return Err(elsewhere(&id, other, ""));
+    let files = open(&id, &scope)?;
+    let mut edited = files.target().clone();
+    if files.layers().is_disabled(&id) {
+        let change = |document: &mut Document| {
+            set_disabled(document, &id, None)?;
+            // An earlier file or the defaults may turn it off.
+            match files.layers_with(document).is_disabled(&id) {
+                true => set_disabled(document, &id, Some(false)),
+                false => Ok(()),
+            }
+        };
+        change(&mut edited)?;
+        files.save(format!("Enabled {id} in"), change)?;
+    } else {
+        let file = edited.path().display();
+        output::note(format!(
+            "{id} is already enabled in {file}, which is unchanged."
+        ));
     }
-    if !target.written.as_ref().is_some_and(is_disabled) {
-        let file = target.file.display();
-        output::note(format!("{id} is already enabled; {file} is unchanged."));
-        return Ok(());
+    if (files.with_project(&edited)).is_some_and(|there| there.is_disabled(&id)) {
+        output::note(format!(
+            "It is still disabled in this project. To change that: trunkline enable {id} --project"
+        ));
     }
-    let done = format!("Enabled {id} in");
-    changes::save(&target.dirs, &target.file, done, |document| {
-        if only_hides {
-            return document.remove(&id);
-        }
-        document.set_key(&id, "disabled", None)?;
-        document.set_key(&id, "enabled", None)
-    })
+    Ok(())
 }
 
 pub fn disable(Args { id, scope }: Args) -> Outcome<()> {
-    let target = Target::find(&id, &scope)?;
-    if target.written.as_ref().is_some_and(is_disabled) {
-        let file = target.file.display();
+    let files = open(&id, &scope)?;
+    let mut edited = files.target().clone();
+    if edited.get(&id).as_ref().is_some_and(is_disabled) {
+        let file = edited.path().display();
         output::note(format!("{id} is already disabled in {file}"));
-        return Ok(());
-    }
-    let done = format!("Disabled {id} in");
-    changes::save(
-        &target.dirs,
-        &target.file,
-        done,
-        |document| match document.get(&id) {
+    } else {
+        let change = |document: &mut Document| match document.get(&id) {
             Some(_) => document.set_key(&id, "disabled", Some(&json!(true))),
             // This hides the built-in, or an earlier file's entry.
             None => document.set(&id, &json!({"disabled": true}), SECTION),
-        },
-    )
-}
-
-struct Target {
-    dirs: Dirs,
-    /// The file that takes the edits.
-    file: PathBuf,
-    /// The entry in that file.
-    written: Option<Value>,
-    /// The entry that applies without that file, and where it is.
-    below: Option<(PathBuf, Value)>,
-}
-
-impl Target {
-    /// Expands nothing and launches nothing, so it works on a broken entry too.
-    fn find(id: &str, scope: &Scope) -> Result<Self, Diagnosis> {
-        let dirs = run::dirs()?;
-        let sources = scope.sources(&dirs)?;
-        let opened = sources.files.iter().map(|file| Document::open(file));
-        let mut documents = opened.collect::<Result<Vec<_>, _>>()?;
-        let entries = documents.iter().flat_map(Document::entries);
-        let ids: Vec<String> = entries.map(|(id, _)| id).collect();
-        let file = sources.edit_target().to_owned();
-        if id != MEMO_ID && ids.iter().all(|known| known != id) {
-            let distance = |known: &&String| strsim::osa_distance(known, id);
-            let has = match ids.is_empty() {
-                true => "no servers yet".to_owned(),
-                false => ids.join(", "),
-            };
-            let hint = match ids.iter().min_by_key(distance) {
-                Some(near) if distance(&near) <= 2 => format!("did you mean {near}?"),
-                _ => format!("it has {has}; a project's own servers need --project"),
-            };
-            let cause = format!("there is no server named {id} in {}", file.display());
-            return Err(Diagnosis::new("unknown-server", cause, hint));
-        }
-        let written = documents.pop().and_then(|last| last.get(id));
-        let mut earlier = documents.iter().rev();
-        let below = earlier.find_map(|other| Some((other.path().to_owned(), other.get(id)?)));
-        Ok(Self {
-            dirs,
-            file,
-            written,
-            below,
-        })
+        };
+        change(&mut edited)?;
+        files.save(format!("Disabled {id} in"), change)?;
     }
+    if (files.with_project(&edited)).is_some_and(|there| !there.is_disabled(&id)) {
+        output::note(format!(
+            "It still runs in this project. To change that: trunkline disable {id} --project"
+        ));
+    }
+    Ok(())
 }
 
-/// For an entry that only an earlier file can change.
-fn elsewhere(id: &str, file: &Path, alternative: &str) -> Diagnosis {
+fn open(id: &str, scope: &Scope) -> Outcome<ConfigFiles> {
+    let files = ConfigFiles::open(scope)?;
+    files.check_known(id).map(|()| files)
+}
+
+fn set_disabled(document: &mut Document, id: &str, value: Option<bool>) -> Result<(), Problem> {
+    let change = Change {
+        path: vec!["disabled".into()],
+        value: value.map(Into::into),
+    };
+    set::apply(&[change], document, Some(id))
+}
+
+/// For an entry that only an earlier file can lose.
+fn elsewhere(id: &str, file: &Path) -> Diagnosis {
     let file = file.display();
     let cause = format!("{id} is set in {file}, which does not take the edits here");
-    let hint =
-        format!("run this without --project, or with that file as the last --config{alternative}");
+    let hint = "run this without --project, or with that file as the last --config; `disable` turns it off here alone";
     Diagnosis::new("other-file", cause, hint)
 }

@@ -10,7 +10,11 @@ pub fn usable<'a>(config: &'a Config, id: &str) -> Result<&'a Server, Diagnosis>
         (Some(EntryState::Invalid(problem)), _) => Err(Diagnosis::from(problem.clone()).about(id)),
         (Some(EntryState::Disabled), _) => {
             let cause = format!("{id} is disabled");
-            let hint = format!("run `trunkline enable {}`", shell_words::quote(id));
+            let hint = format!(
+                "run `trunkline enable {}{}`",
+                shell_words::quote(id),
+                config.project_flag(id)
+            );
             Err(Diagnosis::new("disabled", cause, hint))
         }
         (None, Some(problem)) => Err(problem.clone().into()),

@@ -6,6 +6,7 @@ mod bench;
 mod call;
 mod changes;
 mod completions;
+mod config_files;
 mod doctor;
 mod entry;
 mod install;
@@ -19,6 +20,7 @@ mod own_copy;
 mod run;
 mod scope;
 mod serve;
+mod set;
 mod status;
 mod transcript;
 mod uninstall;
@@ -55,6 +57,8 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Prove that a server works, then save it
     Add(add::Args),
+    /// Change a server's keys, or the defaults
+    Set(set::Args),
     /// Take a server out of the config
     #[command(after_help = entry::REMOVE_EXAMPLES)]
     Remove(entry::Args),
@@ -97,6 +101,7 @@ pub fn main() -> ExitCode {
         Command::Install(args) => conclude(install::run(args)),
         Command::Uninstall(args) => conclude(uninstall::run(args)),
         Command::Add(args) => conclude(add::run(args)),
+        Command::Set(args) => conclude(set::run(args)),
         Command::Remove(args) => conclude(entry::remove(args)),
         Command::Enable(args) => conclude(entry::enable(args)),
         Command::Disable(args) => conclude(entry::disable(args)),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{self, Sources};
+use crate::config::{self, Project, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 
@@ -11,12 +11,30 @@ pub struct Scope {
     /// Use this file instead of your own config; when repeated, the later file wins and takes the edits
     #[arg(long, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// Lay this project's servers over your own, and make the edits there
+    /// Work on this project's file, which is laid over your own and takes the edits
     #[arg(long)]
     pub project: bool,
     /// The project's folder, and the value of ${workspaceFolder} [default: the current folder]
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
+    #[arg(skip)]
+    pub only: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Only {
+    /// Just these servers, under the names that they have among all
+    #[arg(long, value_name = "ID,…", value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+impl Only {
+    pub fn narrow(&self, scope: &Scope) -> Scope {
+        Scope {
+            only: self.only.iter().map(|id| id.trim().to_owned()).collect(),
+            ..scope.clone()
+        }
+    }
 }
 
 impl Scope {
@@ -34,17 +52,16 @@ impl Scope {
                 .filter(|folder| folder.is_dir())
                 .ok_or_else(|| Diagnosis::usage("--project needs a project's folder", hint))?;
             // From a subfolder, it is the project that is already set up.
-            let is_set_up = |above: &&Path| {
-                self.workspace.is_none() && config::project_file(dirs, above).exists()
-            };
-            let project = folder.ancestors().find(is_set_up).unwrap_or(&folder);
-            files.push(config::project_file(dirs, project));
-            workspace = Some(project.to_owned());
+            let set_up = Project::find(&folder, dirs).filter(|_| self.workspace.is_none());
+            let project = set_up.unwrap_or_else(|| Project::at(&folder, dirs));
+            files.push(project.file);
+            workspace = Some(project.folder);
         }
         Ok(Sources {
             files,
             workspace,
             environment,
+            only: self.only.clone(),
         })
     }
 }

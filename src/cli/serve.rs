@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use super::run::{Run, block_on};
-use super::scope::Scope;
+use super::scope::{Only, Scope};
 use super::{Outcome, output};
 use crate::diagnose::Diagnosis;
 use crate::front::stdio;
@@ -14,12 +14,14 @@ use crate::gateway;
 #[command(after_help = "Examples:\n  trunkline serve\n  trunkline serve --config ./servers.json")]
 pub struct Args {
     #[command(flatten)]
+    only: Only,
+    #[command(flatten)]
     scope: Scope,
 }
 
 pub fn run(args: Args) -> Outcome {
     block_on(async {
-        let run = Run::begin(&args.scope, "serve", true)?;
+        let run = Run::begin(&args.only.narrow(&args.scope), "serve", true)?;
         if std::io::stdin().is_terminal() {
             output::note(
                 "Waiting for an MCP host on stdin (Ctrl-C stops). To look around by hand, try `trunkline list`.",

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use super::install::{HostArgs, Installation, Targets};
 use super::{Outcome, changes, output};
-use crate::config::{Document, MEMO_ID, Problem};
+use crate::config::{self, Document, Layers, MEMO_ID, Problem, Project};
 use crate::diagnose::Diagnosis;
 use crate::files;
 use crate::hosts::{self, Export, GatewayEntry, HostFile, InstallRecord, Installed, Move};
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Outcome {
 
 fn uninstall(mut install: Installation) -> Outcome {
     let (path, host) = (install.file.path.clone(), install.file.host);
-    let Some((key, _)) = GatewayEntry::find(&install.file.open()?) else {
+    let Some((key, entry)) = GatewayEntry::find(&install.file.open()?) else {
         output::note(format_args!(
             "{} does not have the gateway; nothing to change.",
             path.display()
@@ -44,6 +44,7 @@ fn uninstall(mut install: Installation) -> Outcome {
     if !served.is_empty() {
         install.sources.files = served;
     }
+    install.sources.only = GatewayEntry::only(&entry);
     let mut planned = install.open()?;
     install.check_not_tracked()?;
 
@@ -58,6 +59,7 @@ fn uninstall(mut install: Installation) -> Outcome {
             plan(&install, ours, later, &planned, &record, &others),
         ));
     }
+    warn_of_projects(&install);
     let recovered = recovered(&install, &configs, &planned, &record);
     let no_source = Document::new(None, &path, None)?;
     let change_host = |theirs: &mut Document| {
@@ -92,6 +94,35 @@ fn uninstall(mut install: Installation) -> Outcome {
         InstallRecord::delete(&install.dirs, &install.file);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The user's own entry has laid the projects' files over the config, and the host cannot.
+fn warn_of_projects(install: &Installation) {
+    let Installation {
+        sources,
+        dirs,
+        file,
+        ..
+    } = install;
+    let others = hosts::installed_anywhere(install.workspace(), &sources.environment);
+    for project in Project::all_files(dirs)
+        .iter()
+        .filter(|_| sources.takes_projects(dirs))
+    {
+        let keeps_it =
+            |other: &Installed| other.file.host == file.host && other.serves(project, dirs);
+        let layers = Layers::read(std::slice::from_ref(project));
+        let mut lost = Vec::from_iter(layers.ids());
+        lost.extend((layers.defaults() != json!({})).then_some("the defaults"));
+        if !lost.is_empty() && !others.iter().any(keeps_it) {
+            output::warn(format_args!(
+                "{} will no longer get what {} sets for {}",
+                file.host.title,
+                project.display(),
+                lost.join(", ")
+            ));
+        }
+    }
 }
 
 /// What was imported from other hosts' files, for the same project or for none.
@@ -223,16 +254,30 @@ fn plan(
     let folder = ours.path().parent().unwrap_or(Path::new(""));
     let later = Map::from_iter(later.iter().flat_map(Document::entries));
     let theirs = Map::from_iter(theirs.entries());
+    let layers = Layers::read(&install.sources.files);
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
         let import = record.import_of(&id);
         let is_built_in = id == MEMO_ID && import.is_none() && from.get("command").is_none();
-        if is_built_in || later.contains_key(&id) {
+        let is_replaced =
+            |later: &Value| !config::is_overlay(&id, later) || config::is_disabled(later);
+        let is_served = install.sources.serves(&id) || import.is_some();
+        if is_built_in || !is_served || later.get(&id).is_some_and(is_replaced) {
             continue;
         }
         if from == json!({"disabled": true}) {
             if import.is_some() {
                 output::warn(format_args!("{id} does not go back: {path} turns it off"));
+            }
+            continue;
+        }
+        let merged = layers.get(&id).unwrap_or_default();
+        if merged.file != ours.path() {
+            // An overlay goes back with its entry, if that does.
+            if install.file.project.is_some() && !merged.file.starts_with(install.dirs.projects()) {
+                output::warn(format_args!(
+                    "{id} stays in {path}: it only changes your own server, which {title}'s file cannot do"
+                ));
             }
             continue;
         }
@@ -246,13 +291,12 @@ fn plan(
             ));
             continue;
         }
-        let export = Export::new(&install.file, &from, import, folder).and_then(|export| {
-            match theirs.get(&id) {
-                Some(other) if *other != export.entry => {
-                    Err(format!("{title} has a different server of that name"))
-                }
-                _ => Ok(export),
+        let export = Export::of_merged(&install.file, &from, &merged, import, folder);
+        let export = export.and_then(|export| match theirs.get(&id) {
+            Some(other) if *other != export.entry => {
+                Err(format!("{title} has a different server of that name"))
             }
+            _ => Ok(export),
         });
         match export {
             Ok(export) => {

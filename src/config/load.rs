@@ -1,16 +1,18 @@
 //! Loads the config files in order. A later file overrides an earlier one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::layers::{Layers, Merged, is_overlay};
 use super::parse::layout::Layout;
 use super::parse::text::{read_text, without_bom};
 use super::parse::{settings, syntax};
 use super::resolve::{entry, nesting};
-use super::{Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Server, Sources};
+use super::{
+    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges, Sources,
+};
 use crate::files::Dirs;
 
 pub const MAX_SERVERS: usize = 500;
@@ -19,16 +21,36 @@ const MAX_WARNINGS: usize = 100;
 /// Never fails: what is wrong with a file or an entry is part of the result.
 pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     nesting::note_loaded(sources);
-    let mut config = Config::default();
-    let mut written = read_files(sources, dirs, &mut config);
-    // geek-memo comes first, so that no server added later takes a name or a URI from it.
-    match written.get_index_of(MEMO_ID) {
-        Some(index) => written.move_index(index, 0),
-        None => config.entries.push(built_in_memo(dirs)),
+    let (mut config, project) = (Config::default(), sources.project(dirs));
+    let layers = read_files(sources, project.as_ref(), dirs, &mut config);
+    if sources.workspace.is_none() && sources.takes_projects(dirs) {
+        config.project_changes = ProjectChanges::read(dirs);
     }
+    let last = config.files.last().cloned();
+    let project_file = last.filter(|file| file.starts_with(dirs.projects()));
     let mut servers = 0;
-    for (id, (value, origin)) in written {
-        let entry = config.add(&id, value, origin);
+    for (id, mut merged) in entries(&layers) {
+        // It stays as a disabled entry, so that the others' prefixes do not change.
+        if !sources.serves(id) {
+            if !merged.written.is_object() {
+                merged.written = Value::Object(Default::default());
+            }
+            merged.written["disabled"] = true.into();
+        }
+        if project_file
+            .as_ref()
+            .is_some_and(|file| merged.has_keys_from(file))
+        {
+            config.in_project.insert(id.to_owned());
+        }
+        let entry = config.add_merged(
+            id,
+            &merged,
+            origin(&merged, sources, project.as_ref(), dirs),
+        );
+        if project_file.as_ref() == Some(&merged.file) {
+            adapt_to_project(entry, project.as_ref());
+        }
         if entry.server().is_some() && id != MEMO_ID {
             servers += 1;
             if servers > MAX_SERVERS {
@@ -36,6 +58,13 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
             }
         }
     }
+    let is_unknown =
+        |id: &&String| config.entry(id).is_none() && !config.project_changes.has_entry(id);
+    let unknown = Vec::from_iter(sources.only.iter().filter(is_unknown));
+    let warning = |id| format!("--only names {id}, but the config has no such server");
+    config
+        .warnings
+        .splice(0..0, unknown.into_iter().map(warning));
     if let Some(more @ 1..) = config.warnings.len().checked_sub(MAX_WARNINGS) {
         config.warnings.truncate(MAX_WARNINGS);
         let notice = format!("{more} more warnings about the config are left out");
@@ -46,31 +75,81 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
 
 /// The files that the entries' variables come from.
 pub(super) fn env_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
-    (read_files(sources, dirs, &mut Config::default()).values())
-        .filter_map(|(value, origin)| entry::env_file_of(value, *origin))
-        .collect()
+    let project = sources.project(dirs);
+    let layers = read_files(sources, project.as_ref(), dirs, &mut Config::default());
+    let env_file = |(_, merged): (_, Merged)| {
+        let origin = origin(&merged, sources, project.as_ref(), dirs);
+        entry::env_file_of(&merged.written, origin)
+    };
+    entries(&layers).filter_map(env_file).collect()
 }
 
-/// An entry that a later file replaces keeps its position, and therefore its exposed names.
-fn read_files<'a>(
+/// geek-memo comes first, so that no server added later takes a name or a URI from it.
+fn entries(layers: &Layers) -> impl Iterator<Item = (&str, Merged)> {
+    let ids = [MEMO_ID]
+        .into_iter()
+        .chain(layers.ids().filter(|id| *id != MEMO_ID));
+    ids.filter_map(|id| Some((id, layers.get(id)?)))
+}
+
+/// To a project's file, the workspace is the project, also in a window on one of its subfolders.
+fn origin<'a>(
+    merged: &'a Merged,
     sources: &'a Sources,
+    project: Option<&'a Project>,
     dirs: &'a Dirs,
+) -> Origin<'a> {
+    let mut origin = merged.origin(sources.origin(&merged.file, dirs));
+    if let Some(project) = project.filter(|project| merged.has_keys_from(&project.file)) {
+        origin.workspace = Some(&project.folder);
+    }
+    origin
+}
+
+/// For an entry that only a project's file has.
+fn adapt_to_project(entry: &mut Entry, found: Option<&Project>) {
+    match (&mut entry.state, found) {
+        // It was proven there, and hosts start the user's own gateway elsewhere.
+        (EntryState::Usable(server), Some(project)) => {
+            if let Launch::Command(command) = &mut Arc::make_mut(server).launch {
+                command.cwd.get_or_insert_with(|| project.folder.clone());
+            }
+        }
+        (EntryState::Invalid(problem), _)
+            if entry.id != MEMO_ID && is_overlay(&entry.id, &entry.written) =>
+        {
+            problem.hint = format!(
+                "it changes a server that your own config does not have; add that, or run `trunkline remove {} --project`",
+                shell_words::quote(&entry.id)
+            );
+        }
+        _ => {}
+    }
+}
+
+fn read_files(
+    sources: &Sources,
+    project: Option<&Project>,
+    dirs: &Dirs,
     config: &mut Config,
-) -> IndexMap<String, (Value, Origin<'a>)> {
-    let mut written = IndexMap::new();
-    for file in &sources.files {
-        let origin = sources.origin(file, dirs);
-        let with_origin = |(id, value)| (id, (value, origin));
-        match read_file(origin, config) {
-            Ok(entries) => written.extend(entries.into_iter().map(with_origin)),
-            Err(problem) => config.problems.push(problem),
+) -> Layers {
+    let mut layers = Layers::default();
+    for file in (sources.files.iter()).chain(project.map(|project| &project.file)) {
+        config.files.push(file.clone());
+        if let Err(problem) = read_file(file, dirs, &mut layers, config) {
+            config.problems.push(problem);
+            config.unreadable.push(file.clone());
         }
     }
-    written
+    layers
 }
 
-fn read_file(origin: Origin, config: &mut Config) -> Result<Vec<(String, Value)>, Problem> {
-    let Origin { file, dirs, .. } = origin;
+fn read_file(
+    file: &Path,
+    dirs: &Dirs,
+    layers: &mut Layers,
+    config: &mut Config,
+) -> Result<(), Problem> {
     let text = read_text(file)?;
     let content = without_bom(text.as_deref().unwrap_or_default());
     let Some(root) = syntax::parse(content, file.display())? else {
@@ -83,27 +162,22 @@ fn read_file(origin: Origin, config: &mut Config) -> Result<Vec<(String, Value)>
                 "check the path after --config, or create the file with `trunkline add`",
             ));
         }
-        return Ok(Vec::new());
+        return Ok(());
     };
     let mut layout = Layout::of(&root);
     let entries = layout.entries();
+    let mut is_filled = !entries.is_empty();
+    for (id, value) in entries {
+        layers.add_entry(id, value, file);
+    }
     for block in &layout.settings {
         settings::apply(block, &mut config.settings, &mut layout.warnings);
+        is_filled |= layers.add_defaults(block, file, &mut layout.warnings);
     }
+    config.filled.extend(is_filled.then(|| file.to_owned()));
     let located = |warning| format!("{}: {warning}", file.display());
     config.warnings.extend(layout.warnings.iter().map(located));
-    Ok(entries)
-}
-
-fn built_in_memo(dirs: &Dirs) -> Entry {
-    let server = Server::new(MEMO_ID, Launch::Memo { dir: dirs.memo() });
-    Entry {
-        id: MEMO_ID.into(),
-        prefix: None,
-        file: None,
-        written: Value::Object(Default::default()),
-        state: EntryState::Usable(Arc::new(server)),
-    }
+    Ok(())
 }
 
 pub fn too_many_servers() -> Problem {

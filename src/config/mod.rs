@@ -1,9 +1,11 @@
 //! The config: reading it, expanding its variables and editing it.
 
 mod edit;
+mod layers;
 mod load;
 mod model;
 mod parse;
+mod projects;
 mod resolve;
 mod secrets;
 mod server;
@@ -13,31 +15,36 @@ mod tests;
 mod watch;
 
 pub use edit::{Document, parse_snippet};
+pub use layers::{Layers, Merged, PATH_KEYS, is_overlay};
 pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };
+pub use parse::defaults::{DEFAULTS_KEY, Target, can_be_default};
 pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
     BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, allow_list, flatten, is_disabled,
-    is_known_key, is_opencode_entry, normalise,
+    is_known_key, is_opencode_entry, near_miss, normalise, our_spelling, spellings_in,
 };
-pub use parse::layout::SECTION;
+pub use parse::layout::{SECTION, SETTINGS_KEY};
+pub use parse::link::parse_link;
 pub use parse::template::{
     PLAIN_TILDE, Part, from_opencode, is_built_in, is_name, is_relative, parts, starts_at_home,
     visit_strings,
 };
 pub use parse::text::{MAX_FILE_BYTES, read_text};
+pub use projects::{Project, ProjectChanges};
 pub use resolve::entry::inherited_variables;
 pub use resolve::login_shell_env;
 pub use resolve::nesting::{
-    NESTING_VARIABLE, config_arguments, nesting_value, refuse_nesting, serve_arguments,
+    NESTING_VARIABLE, config_arguments, nesting_value, only_arguments, refuse_nesting,
+    serve_arguments,
 };
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
 pub use secrets::register_settings;
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
-pub use sources::{Origin, Sources, find_workspace, project_file};
+pub use sources::{KeyOrigin, Origin, Sources, find_workspace};
 pub use watch::watch;
 
 type Object = serde_json::Map<String, serde_json::Value>;

@@ -1,11 +1,12 @@
 //! The loaded config: its entries, settings and problems.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Server;
 use super::secrets::Secrets;
+use super::{ProjectChanges, Server};
 use crate::redact::Redactor;
 
 /// The id of the built-in memo server.
@@ -18,10 +19,19 @@ pub struct Config {
     pub entries: Vec<Entry>,
     pub settings: Settings,
     pub warnings: Vec<String>,
-    /// Files that could not be read or parsed.
+    /// In order, with the project's if one was found.
+    pub files: Vec<PathBuf>,
+    /// Those that have entries or defaults.
+    pub filled: Vec<PathBuf>,
+    /// Those that could not be read or parsed, and why.
+    pub unreadable: Vec<PathBuf>,
     pub problems: Vec<Problem>,
     /// Files that are missing or empty: fine at the start, but no reason to stop running servers.
     pub absent: Vec<PathBuf>,
+    /// The entries that a project's file adds or changes.
+    pub in_project: BTreeSet<String>,
+    /// Empty once the workspace is known, or if no project's file would apply.
+    pub project_changes: ProjectChanges,
     pub secrets: Secrets,
 }
 
@@ -39,6 +49,15 @@ impl Config {
         }
     }
 
+    /// What a hint has to add to a command that edits this entry.
+    pub fn project_flag(&self, id: &str) -> &'static str {
+        if self.in_project.contains(id) {
+            " --project"
+        } else {
+            ""
+        }
+    }
+
     /// The servers that can be launched, in config order.
     pub fn servers(&self) -> impl Iterator<Item = &Arc<Server>> {
         self.entries.iter().filter_map(Entry::server)
@@ -51,7 +70,7 @@ pub struct Entry {
     pub prefix: Option<String>,
     /// None for the built-in geek-memo when no file mentions it.
     pub file: Option<PathBuf>,
-    /// The entry as the file has it, with variables unexpanded.
+    /// The entry with its defaults and overlays, and with variables unexpanded.
     pub written: serde_json::Value,
     pub state: EntryState,
 }

@@ -88,6 +88,8 @@ pub struct Exposure {
     /// Globs. None allows all.
     pub enabled_tools: Option<Vec<String>>,
     pub disabled_tools: Vec<String>,
+    /// The globs that the defaults give every server, so that it is no mistake if none matches.
+    pub default_patterns: Vec<String>,
     /// From the server's name for a tool to the user's.
     pub rename: BTreeMap<String, String>,
     pub search: bool,

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::Project;
 use crate::files::{self, Dirs, Environment};
 
 #[derive(Clone, Default)]
@@ -11,6 +12,8 @@ pub struct Sources {
     pub files: Vec<PathBuf>,
     pub workspace: Option<PathBuf>,
     pub environment: Environment,
+    /// The ids of `--only`. Empty for every server.
+    pub only: Vec<String>,
 }
 
 impl Sources {
@@ -19,9 +22,25 @@ impl Sources {
         self.files.last().map_or(Path::new(""), PathBuf::as_path)
     }
 
+    /// Whether it is the user's default config alone, which a project's file is laid over.
+    pub fn takes_projects(&self, dirs: &Dirs) -> bool {
+        matches!(&self.files[..], [file] if files::resolve(file) == files::resolve(&dirs.config_file()))
+    }
+
+    /// The project whose file applies without being named.
+    pub fn project(&self, dirs: &Dirs) -> Option<Project> {
+        let workspace = self.workspace.as_deref();
+        Project::find(workspace.filter(|_| self.takes_projects(dirs))?, dirs)
+    }
+
+    pub fn serves(&self, id: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|only| only == id)
+    }
+
     pub fn origin<'a>(&'a self, file: &'a Path, dirs: &'a Dirs) -> Origin<'a> {
         Origin {
             file,
+            keys: &[],
             workspace: self.workspace.as_deref(),
             environment: &self.environment,
             dirs,
@@ -48,24 +67,30 @@ pub fn find_workspace(named: Option<&Path>, environment: &Environment) -> Option
     std::path::absolute(folder).ok()
 }
 
-/// Where a project's own servers are kept: with us, so that a cloned repository cannot add any.
-pub fn project_file(dirs: &Dirs, workspace: &Path) -> PathBuf {
-    dirs.projects()
-        .join(files::unique_file_name(workspace) + ".json")
+/// Where a key of an entry was written.
+pub struct KeyOrigin {
+    pub name: String,
+    pub file: PathBuf,
+    pub is_default: bool,
 }
 
 /// The context in which an entry's paths and variables are resolved.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub file: &'a Path,
+    /// For an entry whose keys come from several places.
+    pub keys: &'a [KeyOrigin],
     pub workspace: Option<&'a Path>,
     pub environment: &'a Environment,
     pub dirs: &'a Dirs,
 }
 
 impl Origin<'_> {
-    pub(super) fn folder(&self) -> PathBuf {
-        let file = std::path::absolute(self.file).unwrap_or_default();
+    /// Where a relative path under this key starts.
+    pub(super) fn folder(&self, key: &str) -> PathBuf {
+        let elsewhere = self.keys.iter().find(|own| own.name == key);
+        let file = elsewhere.map_or(self.file, |key| &key.file);
+        let file = std::path::absolute(file).unwrap_or_default();
         file.parent().map(Path::to_owned).unwrap_or_default()
     }
 }

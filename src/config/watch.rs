@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Sender};
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::load::env_files;
-use super::{Problem, Sources};
+use super::{Problem, Project, Sources};
 use crate::files::{self, Dirs};
 
 enum Signal {
@@ -82,7 +82,17 @@ impl ConfigWatcher {
     /// Repeats until no folder is new, since `mkdir -p` may create more meanwhile.
     fn update_watches(&mut self) -> notify::Result<()> {
         loop {
-            let configs = &self.sources.files;
+            let mut configs = self.sources.files.clone();
+            // A project's file may be made later, for the workspace or for a folder above it.
+            if let Some(workspace) = &self.sources.workspace
+                && self.sources.takes_projects(&self.dirs)
+            {
+                configs.extend(
+                    Project::around(workspace, &self.dirs)
+                        .into_iter()
+                        .map(|project| project.file),
+                );
+            }
             let needed =
                 nearest_folders(&configs.iter().map(|file| files::resolve(file)).collect());
             let env_files = env_files(&self.sources, &self.dirs);

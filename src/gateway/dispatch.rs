@@ -77,6 +77,7 @@ impl Gateway {
             return self.resume(key, message);
         }
         let result = match request.method {
+            Method::CallTool | Method::List(_) if self.awaits_project() => Err(Wait::Startup)?,
             Method::CallTool => return self.call_tool(request),
             Method::Read | Method::GetPrompt | Method::Complete => {
                 let server = match request.uri() {

@@ -183,7 +183,10 @@ impl Gateway {
     fn apply_config(&mut self) {
         let config = self.config.get();
         (self.session).limit_messages(config.settings.max_host_message_bytes);
-        let is_held = |entry: &Entry| self.workspace.is_awaited() && entry.uses_workspace();
+        let is_held = |entry: &Entry| {
+            self.workspace.is_awaited()
+                && (entry.uses_workspace() || config.project_changes.may_change_launch(&entry.id))
+        };
         let changes = self.servers.apply(config, is_held, &mut self.catalog);
         self.on_catalog_change(changes);
         self.retry_waiting(None);
@@ -208,7 +211,14 @@ impl Gateway {
     }
 
     fn update_startup(&mut self) {
-        (self.startup).update(self.servers.current(), self.servers.has_held_entries());
+        let awaits_roots = self.servers.has_held_entries() || self.awaits_project();
+        self.startup.update(self.servers.current(), awaits_roots);
+    }
+
+    /// Whether the roots may yet name a project, whose file adds servers or hides tools.
+    #[inline]
+    fn awaits_project(&self) -> bool {
+        self.workspace.is_awaited() && !self.config.get().project_changes.is_empty()
     }
 
     /// All but the statistics of calls, which any thread can add.

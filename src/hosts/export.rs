@@ -8,7 +8,7 @@ use super::host_file::HostFile;
 use super::install_record::Move;
 use super::key_path::{self, is_set};
 use super::{references, spelling};
-use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, Part};
+use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part};
 use crate::known_hosts::{Forwarding, Host, Quirk};
 use crate::transport::child::CommandLine;
 
@@ -47,6 +47,30 @@ impl Export {
             && let Some(url) = key_path::take(&mut export.entry, "url")
         {
             export.entry[key] = url;
+        }
+        Ok(export)
+    }
+
+    /// The same with what the entry gets from the defaults and from later files.
+    pub fn of_merged(
+        file: &HostFile,
+        own: &Value,
+        merged: &Merged,
+        import: Option<&Move>,
+        folder: &Path,
+    ) -> Result<Self, String> {
+        let whole = merged.standalone();
+        let mut export = Self::new(file, &whole, import, folder)?;
+        let for_host = |written| Self::translate(file.host, written, folder).map(|it| it.entry);
+        // If the host can keep none of that, the entry still goes back as it came.
+        if whole != *own && for_host(own) == for_host(&whole) {
+            export.entry = Self::new(file, own, import, folder)?.entry;
+        }
+        for key in merged.default_keys() {
+            let named = format!("\"{key}\"");
+            for warning in &mut export.warnings {
+                *warning = warning.replace(&named, &format!("the default {named}"));
+            }
         }
         Ok(export)
     }

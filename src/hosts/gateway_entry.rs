@@ -46,6 +46,9 @@ impl GatewayEntry {
         if let Some(folder) = workspace {
             words.extend(["--workspace".into(), text(folder)]);
         }
+        if !sources.only.is_empty() {
+            words.extend(["--only".into(), sources.only.join(",")]);
+        }
         let folders = FOLDER_VARIABLES.into_iter().filter_map(|name| {
             let folder = files::expand_home(sources.environment.get(name)?.as_ref());
             Some((name, text(&std::path::absolute(folder).ok()?)))
@@ -127,6 +130,11 @@ impl GatewayEntry {
         let words = spelling::words(entry);
         let is_as_written = id == KEY && words.windows(2).any(|pair| pair == ["serve", "--config"]);
         is_as_written || config::serve_arguments(&words).is_some()
+    }
+
+    /// The ids that an entry names with `--only`.
+    pub fn only(entry: &Value) -> Vec<String> {
+        config::only_arguments(&spelling::words(entry))
     }
 
     /// The files that an entry in `file` names with `--config`. A variable that only the host can

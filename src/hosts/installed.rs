@@ -1,6 +1,6 @@
 //! The hosts' files that have our entry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -11,14 +11,13 @@ use super::install_record::InstallRecord;
 use super::needs::Needs;
 use super::rules::HostRules;
 use super::spelling;
-use crate::config::{self, Document, Sources};
+use crate::config::{Layers, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::Host;
 
 pub struct Installed {
     pub file: HostFile,
-    pub is_project: bool,
     /// Our program, also when another one launches it.
     pub command: String,
     /// Empty when it serves the user's own config.
@@ -31,7 +30,6 @@ impl Installed {
         let (_, entry) = GatewayEntry::find(&file.open().ok()?)?;
         let words = spelling::words(&entry);
         Some(Self {
-            is_project: file.project.is_some(),
             configs: GatewayEntry::configs(&entry, &file, environment),
             command: words.windows(2).find(|pair| pair[1] == "serve")?[0].clone(),
             file,
@@ -44,13 +42,19 @@ impl Installed {
         self.configs(dirs).iter().any(is_it)
     }
 
-    /// What running `install` again would add for the servers that its configs have now.
-    pub fn out_of_date(&self, dirs: &Dirs, environment: &Environment) -> Option<Diagnosis> {
-        let sources = Sources {
+    /// What its gateway reads.
+    pub fn sources(&self, dirs: &Dirs, environment: &Environment) -> Sources {
+        Sources {
             files: self.configs(dirs),
             workspace: self.file.project.clone(),
             environment: environment.clone(),
-        };
+            only: GatewayEntry::only(&self.entry),
+        }
+    }
+
+    /// What running `install` again would add for the servers that its configs have now.
+    pub fn out_of_date(&self, dirs: &Dirs, environment: &Environment) -> Option<Diagnosis> {
+        let sources = self.sources(dirs, environment);
         let lacking = Needs::of(&sources, dirs).apply(self.file.host, &mut self.entry.clone());
         (!lacking.is_empty()).then(|| {
             let cause = format!(
@@ -71,16 +75,11 @@ impl Installed {
         environment: &Environment,
     ) -> Vec<Diagnosis> {
         let rules = HostRules::load(&self.file, workspace, environment);
-        let configs = self
-            .configs(dirs)
-            .into_iter()
-            .filter_map(|file| Document::open(&file).ok());
-        let served = BTreeMap::from_iter(configs.flat_map(|ours| ours.entries()));
-        let enabled = served
-            .iter()
-            .filter(|(_, entry)| !config::is_disabled(entry));
-        enabled
-            .filter_map(|(id, _)| rules.missed(id, self.file.host.title))
+        let sources = self.sources(dirs, environment);
+        let layers = Layers::read(&sources.files);
+        let served = (layers.ids()).filter(|id| sources.serves(id) && !layers.is_disabled(id));
+        served
+            .filter_map(|id| rules.missed(id, self.file.host.title))
             .collect()
     }
 

@@ -1,12 +1,12 @@
 //! What our entry has to ask of a host, so that the servers behind it get what they would directly.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{key_path, spelling};
-use crate::config::{self, Document, Origin, PASSED_VARIABLES, Sources};
+use crate::config::{self, Layers, Origin, PASSED_VARIABLES, Project, Sources};
 use crate::files::Dirs;
 use crate::known_hosts::{Forwarding, Host, Quirk, Reference};
 
@@ -37,14 +37,25 @@ pub struct Needs {
 impl Needs {
     /// A file that does not parse needs nothing.
     pub fn of(sources: &Sources, dirs: &Dirs) -> Self {
-        let mut entries = IndexMap::new();
-        for file in &sources.files {
-            let written = Document::open(file).map_or(vec![], |document| document.entries());
-            entries.extend(written.into_iter().map(|(id, entry)| (id, (entry, file))));
-        }
         let mut needs = Self::default();
-        for (entry, file) in entries.values() {
-            needs.add(entry, sources.origin(file, dirs));
+        let mut add_served = |files: &[PathBuf], only_from: Option<&PathBuf>| {
+            let layers = Layers::read(files);
+            let served = layers.ids().filter(|id| sources.serves(id));
+            for entry in served.filter_map(|id| layers.get(id)) {
+                if only_from.is_none_or(|file| entry.has_keys_from(file)) {
+                    needs.add(
+                        &entry.written,
+                        entry.origin(sources.origin(&entry.file, dirs)),
+                    );
+                }
+            }
+        };
+        add_served(&sources.files, None);
+        // The user's own entry serves every project.
+        if sources.takes_projects(dirs) {
+            for project in Project::all_files(dirs) {
+                add_served(&[dirs.config_file(), project.clone()], Some(&project));
+            }
         }
         needs
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::names::{is_secret_name, is_setting};
 use super::values::{
     is_alphanumeric_or, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
-    is_unambiguous_path, looks_generated, secret_part,
+    is_unambiguous_path, looks_generated, secret_part, stands_for_a_value,
 };
 use super::{Redactor, assignments};
 
@@ -18,6 +18,9 @@ impl Redactor {
     /// A variable that the config sets or expands. Unless it is plainly ordinary, it is a secret.
     pub fn learn_variable(&self, name: &str, value: &str) {
         let value = value.trim();
+        if stands_for_a_value(value.trim_start_matches("Bearer ").as_bytes()) {
+            return;
+        }
         let is_structured = self.learn_parts(value);
         let is_secret = if is_secret_name(name) {
             !is_unambiguous_path(value)

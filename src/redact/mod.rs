@@ -12,6 +12,7 @@ mod mask;
 mod names;
 mod prefilter;
 mod rules;
+mod sample_values;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,7 @@ use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;
 pub use rules::Rules;
+pub use sample_values::is_sample_value;
 pub use terminal::printable;
 
 /// A shorter value would be found in every message. It is still masked under a secret-like key.
@@ -58,7 +60,7 @@ impl Redactor {
     /// Masks this value from now on, in any encoding.
     pub fn learn_secret(&self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < MIN_SECRET_BYTES {
+        if secret.len() < MIN_SECRET_BYTES || values::stands_for_a_value(secret.as_bytes()) {
             return;
         }
         let tag = Tag::of(secret.as_bytes());

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::mask::is_placeholder;
 use super::names::is_among;
+use super::sample_values::is_sample_value;
 
 const SCHEMES: &str = "bearer basic token bot apikey";
 const TOP_FOLDERS: &str = "home users root etc run tmp var private usr opt mnt volumes nix";
@@ -18,13 +19,19 @@ pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
     let secret = &value[start..];
     let is_not_secret = secret.is_empty()
         || is_placeholder(secret)
-        || is_variable_reference(secret)
+        || stands_for_a_value(secret)
         || is_word_of(secret, NOT_VALUES);
     (!is_not_secret).then_some(start..value.len())
 }
 
-fn is_variable_reference(value: &[u8]) -> bool {
-    matches!(value, [b'$', b'{', name @ .., b'}'] if is_alphanumeric_or(name, b"_:"))
+/// `${input:api-key}` or `YOUR_API_KEY`, which messages have to show. A variable's default may be secret.
+pub fn stands_for_a_value(value: &[u8]) -> bool {
+    match value {
+        [b'$', b'{', name @ .., b'}'] => {
+            is_alphanumeric_or(name, b"_:-./#") && !name.windows(2).any(|pair| pair == b":-")
+        }
+        _ => str::from_utf8(value).is_ok_and(is_sample_value),
+    }
 }
 
 /// Whether each byte is a letter, a digit or one of these symbols.

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::cli::output;
-use crate::config;
+use crate::cli::set::{self, Change};
+use crate::config::{self, Document, SECTION};
 use crate::diagnose::Diagnosis;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("server").required(true))]
+#[command(group = clap::ArgGroup::new("server"))]
 pub struct Source {
     /// The program to launch and its arguments, after `--`
     #[arg(last = true, group = "server", value_name = "COMMAND")]
@@ -44,18 +45,34 @@ pub struct Source {
     /// What its tools' names start with [default: the ID]
     #[arg(long)]
     prefix: Option<String>,
+    /// Any other key, as `trunkline set` takes it
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
 }
 
 impl Source {
-    pub fn entries(&self, id: Option<&str>) -> Result<Vec<(String, Value)>, Diagnosis> {
-        // READMEs write `API_KEY=abc npx server`, which only a shell understands.
-        let leading = &self.command[..self.command.len().saturating_sub(1)];
-        let assignments: Vec<_> = leading.iter().map_while(|word| assignment(word)).collect();
-        let mut found = match (&self.command[assignments.len()..], &self.url) {
-            ([program], _) => vec![(None, json!({"command": program}))],
-            ([program, args @ ..], _) => vec![(None, json!({"command": program, "args": args}))],
-            ([], Some(url)) => vec![(None, json!({"url": url}))],
-            ([], None) => config::parse_snippet(&snippet(self.json.as_deref().unwrap_or("-"))?)?,
+    /// The entries as the command, URL, snippet or link gives them.
+    pub fn entries(
+        &self,
+        id: Option<&str>,
+        link: Option<&str>,
+    ) -> Result<Vec<(String, Value)>, Diagnosis> {
+        let command = &self.command[self.assignments().len()..];
+        let mut found = match (link, command, &self.url, &self.json) {
+            (Some(link), [], None, None) => config::parse_link(link)?,
+            (None, [program], ..) => vec![(None, json!({"command": program}))],
+            (None, [program, args @ ..], ..) => {
+                vec![(None, json!({"command": program, "args": args}))]
+            }
+            (None, [], Some(url), _) => vec![(None, json!({"url": url}))],
+            (None, [], None, Some(json)) => config::parse_snippet(&snippet(json)?)?,
+            _ => {
+                let cause = "give one of: -- COMMAND…, --url, --json, or an \"Add to Cursor\" link";
+                return Err(Diagnosis::usage(
+                    cause,
+                    "`trunkline add --help` has examples",
+                ));
+            }
         };
         if id.is_some() && found.len() > 1 {
             let names: Vec<String> = found.iter().filter_map(|(name, _)| name.clone()).collect();
@@ -66,22 +83,40 @@ impl Source {
                 return Err(Diagnosis::usage(cause, hint));
             }
         }
-        let finish = |(name, mut entry): (Option<String>, Value)| {
+        let named = |(name, entry): (Option<String>, Value)| {
             let id = id
                 .map(str::to_owned)
                 .or(name)
                 .filter(|id| !id.trim().is_empty());
             let hint = "give one first: trunkline add NAME …";
             let id = id.ok_or_else(|| Diagnosis::usage("the server has no name", hint))?;
-            if entry.is_object() {
-                for pair in &assignments {
-                    set_member(&mut entry, "env", *pair);
-                }
-                self.add_keys(&mut entry)?;
-            }
             Ok((id, entry))
         };
-        found.into_iter().map(finish).collect()
+        found.into_iter().map(named).collect()
+    }
+
+    /// Adds what the other flags say.
+    pub fn complete(&self, id: &str, entry: &mut Value) -> Result<(), Diagnosis> {
+        if !entry.is_object() {
+            return Ok(());
+        }
+        for pair in self.assignments() {
+            set_member(entry, "env", pair);
+        }
+        self.add_keys(entry)?;
+        if !self.set.is_empty() {
+            let mut scratch = Document::new(None, Path::new(""), None)?;
+            scratch.set(id, entry, SECTION)?;
+            set::apply(&Change::parse(&self.set)?, &mut scratch, Some(id))?;
+            *entry = scratch.get(id).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    /// READMEs write `API_KEY=abc npx server`, which only a shell understands.
+    fn assignments(&self) -> Vec<(&str, &str)> {
+        let leading = &self.command[..self.command.len().saturating_sub(1)];
+        leading.iter().map_while(|word| assignment(word)).collect()
     }
 
     fn add_keys(&self, entry: &mut Value) -> Result<(), Diagnosis> {

@@ -1,6 +1,7 @@
 //! `trunkline add`: verifies a server, and only then saves it.
 
 mod flags;
+mod link;
 mod verify;
 
 use std::process::ExitCode;
@@ -18,15 +19,19 @@ use crate::hosts;
 #[derive(clap::Args)]
 #[command(override_usage = "trunkline add [OPTIONS] <ID> -- <COMMAND>...
        trunkline add [OPTIONS] <ID> --url <URL>
-       trunkline add [OPTIONS] [ID] --json [SNIPPET]")]
+       trunkline add [OPTIONS] [ID] --json [SNIPPET]
+       trunkline add [OPTIONS] [ID] <LINK>")]
 #[command(after_help = "Examples:
   trunkline add memory -- npx -y @modelcontextprotocol/server-memory
   trunkline add gitlab --env 'GITLAB_PERSONAL_ACCESS_TOKEN=${GITLAB_TOKEN}' -- npx -y @zereight/mcp-gitlab
   trunkline add maps --url https://example.com/mcp --header 'Authorization: Bearer ${MAPS_KEY}'
-  trunkline add --json          (then paste the snippet from the server's README)")]
+  trunkline add --json          (then paste the snippet from the server's README)
+  trunkline add 'https://cursor.com/install-mcp?name=…&config=…' --set lazy=true")]
 pub struct Args {
     /// The server's name, which its tools get as their prefix
     id: Option<String>,
+    /// An "Add to Cursor" link, in quotes
+    link: Option<String>,
     #[command(flatten)]
     source: Source,
     /// Prove the server and show the change, but save nothing
@@ -38,12 +43,31 @@ pub struct Args {
     /// Save it even if it fails, also over an entry of the same name
     #[arg(long)]
     force: bool,
+    /// Run what a link holds without asking
+    #[arg(short, long)]
+    yes: bool,
     #[command(flatten)]
     scope: Scope,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let entries = args.source.entries(args.id.as_deref())?;
+    let (id, link) = match (args.id.as_deref(), args.link.as_deref()) {
+        (Some(link), None) if link.contains("://") => (None, Some(link)),
+        (_, Some(word)) if !word.contains("://") => {
+            let hint = "put -- before the command: trunkline add NAME -- COMMAND…";
+            return Err(Diagnosis::usage("only a link can follow the name", hint));
+        }
+        given => given,
+    };
+    let given = args.source.entries(id, link)?;
+    let mut entries = given.clone();
+    for (id, entry) in &mut entries {
+        args.source.complete(id, entry)?;
+    }
+    if link.is_some() && !link::ask(&given, &args.scope, args.yes)? {
+        output::note("Nothing was run or saved.");
+        return Ok(ExitCode::FAILURE);
+    }
     with_run(&args.scope, "add", true, async |run| {
         add(&args, entries, run).await
     })
@@ -88,6 +112,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
     } else {
         changes::save(&run.context.dirs, file, format!("Saved {ids} in"), save)?;
         output::note(next_step(args, run));
+        (entries.iter()).for_each(|(id, _)| note_exceptions(id, args, run));
         super::install::warn_of_other_hosts(&run.sources, &run.context.dirs);
     }
     Ok(ExitCode::SUCCESS)
@@ -127,12 +152,36 @@ fn refuse(id: &str, entry: &Value, failure: Diagnosis, document: &Document) -> E
     code
 }
 
+/// Says which windows will not get the server as it was saved.
+fn note_exceptions(id: &str, args: &Args, run: &Run) {
+    let (sources, dirs) = (&run.sources, &run.context.dirs);
+    if !args.scope.project && run.config.in_project.contains(id) {
+        output::note(format!(
+            "This project has its own keys for {id}; to replace those, add --project."
+        ));
+    }
+    for host in hosts::installed(sources.workspace.as_deref(), &sources.environment) {
+        let served = host.sources(dirs, &sources.environment);
+        if host.serves(sources.edit_target(), dirs) && !served.serves(id) {
+            let command = host.file.command("install", &sources.environment);
+            output::note(format!(
+                "{} gets only the servers that its entry names. To add this one: {command} --only {},{id}",
+                host.file.host.title,
+                served.only.join(",")
+            ));
+        }
+    }
+}
+
 fn next_step(args: &Args, run: &Run) -> &'static str {
     let installed = hosts::installed(run.sources.workspace.as_deref(), &run.sources.environment);
-    let serves_it =
-        |host: &hosts::Installed| host.serves(run.sources.edit_target(), &run.context.dirs);
-    if args.scope.project && !installed.iter().any(|entry| entry.is_project) {
-        "No host uses this project's servers yet: run `trunkline install --project`."
+    let (dirs, environment) = (&run.context.dirs, &run.sources.environment);
+    let serves_it = |host: &hosts::Installed| {
+        host.serves(run.sources.edit_target(), dirs)
+            || args.scope.project && host.sources(dirs, environment).takes_projects(dirs)
+    };
+    if args.scope.project && !installed.iter().any(serves_it) {
+        "No host uses this project's servers yet: run `trunkline install`, or the same with --project."
     } else if installed.is_empty() && args.scope.config.is_empty() {
         "Running gateways pick it up now; if the host does not show the new tools, restart it. If no host has the gateway yet, run `trunkline install`."
     } else if !installed.is_empty() && !installed.iter().any(serves_it) {

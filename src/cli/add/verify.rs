@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::cli::run::Run;
 use crate::cli::{doctor, output};
-use crate::config::{self, Config, EntryState, Server};
+use crate::config::{self, Config, EntryState, Layers, Server};
 use crate::diagnose::Diagnosis;
 use crate::hosts;
 use crate::probe::{self, Progress, Report};
@@ -50,7 +50,8 @@ pub async fn verify(
 ) -> Result<(), Diagnosis> {
     let mut alone = Config::default();
     let origin = (run.sources).origin(run.sources.edit_target(), &run.context.dirs);
-    let read = alone.add(id, entry.clone(), origin).clone();
+    let merged = Layers::read(&run.sources.files).with_defaults(id, entry.clone(), origin.file);
+    let read = alone.add_merged(id, &merged, origin).clone();
     alone.register_secrets(&run.context.redactor);
     alone.warnings.iter().for_each(output::warn);
     let server = match &read.state {
@@ -58,7 +59,7 @@ pub async fn verify(
         EntryState::Invalid(problem) => return Err(problem.clone().into()),
         EntryState::Disabled => {
             let cause = "the entry is disabled, so it cannot be tried";
-            let hint = "delete its \"disabled\", or pass --force";
+            let hint = "pass --set disabled=false, or --force to save it untried";
             return Err(Diagnosis::new("disabled", cause, hint));
         }
     };

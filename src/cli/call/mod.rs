@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::diagnose::Diagnosis;
 use crate::downstream::Reply;
 use crate::wire::{Json, quote};
-use arguments::RawArguments;
+pub use arguments::RawArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -61,7 +61,9 @@ pub fn run(args: Args) -> Outcome {
     }
     let raw = RawArguments::parse(&args.arguments)?;
     with_run(&args.scope, "call", true, async |run| {
-        if let Some(file) = run.sources.files.last().filter(|_| args.scope.project) {
+        if let Some(file) =
+            (run.config.files.last()).filter(|file| file.starts_with(run.context.dirs.projects()))
+        {
             output::note(format!("Config: {}", file.display()));
         }
         let needed = needed_servers(&run.config, &args)?;

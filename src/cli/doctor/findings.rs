@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::cli::output::{redacted, redacted_diagnosis};
-use crate::config::{Config, Entry, EntryState, Sources};
+use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::{self, Diagnosis};
 use crate::probe::Report;
 
@@ -21,8 +21,8 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn of_config(sources: &Sources, config: &Config) -> Self {
-        let files = sources.files.iter().map(|file| file.display().to_string());
+    pub fn of_config(config: &Config) -> Self {
+        let files = config.files.iter().map(|file| file.display().to_string());
         let problems = config.problems.iter().map(|problem| problem.clone().into());
         let warnings = (!config.warnings.is_empty()).then(|| {
             let cause = "parts of the config may not mean what was intended";

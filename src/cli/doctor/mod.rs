@@ -54,9 +54,9 @@ pub fn run(args: Args) -> Outcome {
 
 async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
     let entries = selected_entries(&run.config, args.id.as_deref())?;
-    let mut findings = Findings::of_config(&run.sources, &run.config);
+    let mut findings = Findings::of_config(&run.config);
     if !args.json {
-        show::files(&run.sources, &run.config);
+        show::files(&run.config);
         show::general(&findings.problems, &findings.warnings);
     }
 
@@ -106,7 +106,7 @@ fn selected_entries<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Ent
         None if !config.problems.is_empty() => Ok(&[]),
         None => {
             let known = lookup::known_ids(config);
-            let hint = format!("{known}; for other files, pass --project or --config");
+            let hint = format!("{known}; for other files, pass --workspace or --config");
             Err(Diagnosis::usage(format!("there is no server `{id}`"), hint))
         }
     }

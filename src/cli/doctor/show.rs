@@ -2,7 +2,7 @@
 
 use super::findings::{Checked, Findings, State};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
-use crate::config::{Config, Sources};
+use crate::config::Config;
 use crate::diagnose::Diagnosis;
 use crate::probe::{Progress, Step, counted};
 
@@ -41,8 +41,8 @@ fn step<'a>(text: &'a mut Text, step: &Step) -> &'a mut Text {
     text
 }
 
-pub fn files(sources: &Sources, config: &Config) {
-    for file in &sources.files {
+pub fn files(config: &Config) {
+    for file in &config.files {
         let absent = if config.absent.contains(file) {
             " (missing or empty)"
         } else {

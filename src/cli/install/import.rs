@@ -12,7 +12,7 @@ use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, changes, doctor};
 use crate::config::{
-    Config, Document, Entry, EntryState, Launch, MAX_SERVERS, MEMO_ID, Remote, Server,
+    Config, Document, Entry, EntryState, Launch, Layers, MAX_SERVERS, MEMO_ID, Remote, Server,
     too_many_servers,
 };
 use crate::diagnose::Diagnosis;
@@ -28,15 +28,24 @@ const CONCURRENT_PROBES: usize = 4;
 pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
-    let rules = install.rules();
+    let (rules, layers) = (install.rules(), Layers::read(&install.sources.files));
     let mut moves = Vec::new();
     for (id, from) in theirs.entries() {
         if GatewayEntry::is(&id, &from) {
             continue;
         }
+        if !install.sources.serves(&id) {
+            let hint = format!(
+                "to move it too, pass --only {},{id}",
+                install.sources.only.join(",")
+            );
+            let why = Diagnosis::new("not-served", "--only does not name it", hint);
+            report_not_moved(install, &id, &why);
+            continue;
+        }
         let planned = (rules.check_free(&id))
             .and_then(|()| rules.check_allowed(&GatewayEntry::key(theirs)))
-            .and_then(|()| plan_one(install, &ours, &id, from))
+            .and_then(|()| plan_one(install, &layers, &ours, &id, from))
             .and_then(|server| match moves.len() < room {
                 true => Ok(server),
                 false => Err(too_many_servers().into()),
@@ -50,7 +59,13 @@ pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     Ok(moves)
 }
 
-fn plan_one(install: &Installation, ours: &Document, id: &str, from: Value) -> Outcome<Move> {
+fn plan_one(
+    install: &Installation,
+    layers: &Layers,
+    ours: &Document,
+    id: &str,
+    from: Value,
+) -> Outcome<Move> {
     let import = install.file.import(&from, install.workspace())?;
     // `uninstall` leaves a server in our config when it gives the host a rewritten copy.
     let is_original = |written: &Value| {
@@ -58,7 +73,16 @@ fn plan_one(install: &Installation, ours: &Document, id: &str, from: Value) -> O
         Export::new(&install.file, written, None, folder).is_ok_and(|copy| copy.entry == from)
     };
     let mut to = ours.get(id).filter(is_original).unwrap_or(import.entry);
-    let entry = read(install, id, &to, &mut Config::default());
+    let mut alone = Config::default();
+    let entry = read(install, layers, id, &to, &mut alone);
+    alone.warnings.iter().for_each(output::warn);
+    let merged = layers.with_defaults(id, to.clone(), ours.path());
+    if let keys @ [_, ..] = &merged.default_keys()[..] {
+        output::note(format_args!(
+            "{id} gets your defaults for {}.",
+            keys.join(", ")
+        ));
+    }
     if let Some(folder) = memo_folder(install, &entry).filter(|_| id == MEMO_ID) {
         let folder = folder.to_string_lossy();
         let question = format!(
@@ -85,7 +109,7 @@ fn plan_one(install: &Installation, ours: &Document, id: &str, from: Value) -> O
     };
     let file = ours.path().display();
     if let Some(other) = ours.get(id).filter(|other| *other != to) {
-        let known = read(install, id, &other, &mut Config::default());
+        let known = read(install, layers, id, &other, &mut Config::default());
         if !known.server().is_some_and(|known| is_same(known, &server)) {
             let cause = format!("{file} has a different server of that name");
             let hint = "rename or remove one of the two, and import again";
@@ -142,6 +166,7 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
         config: install.sources.files.clone(),
         project: false,
         workspace: install.sources.workspace.clone(),
+        only: Vec::new(),
     };
     let working = with_run(&scope, "install", true, async |run| {
         install.register_secrets(&run.context.redactor);
@@ -153,14 +178,13 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
                 .remember(&run.context)
                 .await;
         }
-        let mut moved = Config::default();
+        let (mut moved, layers) = (Config::default(), Layers::read(&install.sources.files));
         let entries = Vec::from_iter(
             moves
                 .iter()
-                .map(|server| read(install, &server.id, &server.to, &mut moved)),
+                .map(|server| read(install, &layers, &server.id, &server.to, &mut moved)),
         );
         moved.register_secrets(&run.context.redactor);
-        moved.warnings.iter().for_each(output::warn);
 
         let rules = install.rules();
         let verified =
@@ -228,13 +252,20 @@ fn report_not_moved(install: &Installation, id: &str, why: &Diagnosis) {
 }
 
 /// The entry as the gateway will read it.
-fn read(install: &Installation, id: &str, written: &Value, into: &mut Config) -> Entry {
+fn read(
+    install: &Installation,
+    layers: &Layers,
+    id: &str,
+    written: &Value,
+    into: &mut Config,
+) -> Entry {
     // The host will have some folder open, though this terminal may be in none.
     let start_folder = start_folder(install);
     let sources = &install.sources;
     let mut origin = sources.origin(sources.edit_target(), &install.dirs);
     origin.workspace = install.workspace().or(Some(&start_folder));
-    into.add(id, written.clone(), origin).clone()
+    let merged = layers.with_defaults(id, written.clone(), origin.file);
+    into.add_merged(id, &merged, origin).clone()
 }
 
 fn start_folder(install: &Installation) -> PathBuf {

@@ -10,8 +10,11 @@ use std::process::ExitCode;
 pub use self::installation::Installation;
 pub use self::next_steps::warn_of_other_hosts;
 pub use self::targets::{HostArgs, Targets};
+use super::scope::Only;
 use super::{Outcome, changes, output};
-use crate::config::{Document, Problem, SECTION};
+use crate::config::{Document, Layers, MEMO_ID, Problem, Project, SECTION, Sources};
+use crate::diagnose::Diagnosis;
+use crate::files::Dirs;
 use crate::hosts::{GatewayEntry, InstallRecord, Installed, Move, Needs};
 use crate::known_hosts::Host;
 
@@ -31,10 +34,13 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["import", "all"])]
     print: bool,
     #[command(flatten)]
+    only: Only,
+    #[command(flatten)]
     target: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(mut args: Args) -> Outcome {
+    args.target.scope = args.only.narrow(&args.target.scope);
     let targets = Targets::new(args.target.clone())?;
     if args.print {
         return print(&targets, &args.target);
@@ -69,6 +75,17 @@ pub fn run(args: Args) -> Outcome {
 
 fn install(mut install: Installation, is_import: bool) -> Outcome {
     keep_served_configs(&mut install)?;
+    let theirs = install.open()?;
+    if install.sources.only.is_empty() {
+        let found = GatewayEntry::find(&theirs);
+        install.sources.only = found.map_or(vec![], |(_, entry)| GatewayEntry::only(&entry));
+    } else {
+        check_only(
+            &install.sources,
+            &install.dirs,
+            is_import.then_some(&theirs),
+        )?;
+    }
     let Installation {
         file,
         sources,
@@ -89,7 +106,6 @@ fn install(mut install: Installation, is_import: bool) -> Outcome {
         entry.write(&needs, document)
     };
 
-    let theirs = install.open()?;
     let mut planned = theirs.clone();
     change_host(&mut planned, &[])?;
     let lacks_entry = planned.is_changed();
@@ -151,9 +167,33 @@ fn keep_served_configs(install: &mut Installation) -> Outcome<()> {
     Ok(())
 }
 
+/// Refuses an id that is in none of our files, nor among the servers to import.
+fn check_only(sources: &Sources, dirs: &Dirs, imported: Option<&Document>) -> Outcome<()> {
+    let mut files = sources.files.clone();
+    files.extend(
+        Project::all_files(dirs)
+            .into_iter()
+            .filter(|_| sources.takes_projects(dirs)),
+    );
+    let layers = Layers::read(&files);
+    let is_known = |id: &&String| {
+        layers.get(id).is_some() || imported.is_some_and(|theirs| theirs.get(id).is_some())
+    };
+    let Some(id) = sources.only.iter().find(|id| !is_known(id)) else {
+        return Ok(());
+    };
+    let ids = layers.ids().filter(|id| *id != MEMO_ID).chain([MEMO_ID]);
+    let hint = format!("the config has {}", Vec::from_iter(ids).join(", "));
+    Err(Diagnosis::usage(
+        format!("--only names {id:?}, but there is no such server"),
+        hint,
+    ))
+}
+
 fn print(targets: &Targets, args: &HostArgs) -> Outcome {
     let host = targets.host().unwrap_or(Host::other());
     let Targets { sources, dirs, .. } = targets;
+    check_only(sources, dirs, None)?;
     if !args.dry_run {
         super::own_copy::write(dirs)?;
     }

@@ -5,7 +5,7 @@ mod report;
 use super::local_gateway::with_local_gateway;
 use super::output::{self, BAD, WARNING};
 use super::run::{Run, with_run};
-use super::scope::Scope;
+use super::scope::{Only, Scope};
 use super::{Outcome, lookup};
 use crate::wire::Json;
 use report::{Item, Report, Server};
@@ -26,6 +26,7 @@ const SUMMARY_CHARS: usize = 60;
 )]
 pub struct Args {
     /// Launch and list only this server
+    #[arg(conflicts_with = "only")]
     id: Option<String>,
     /// Print only each server's share of the context
     #[arg(long, conflicts_with = "json")]
@@ -34,20 +35,29 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    only: Only,
+    #[command(flatten)]
     scope: Scope,
 }
 
 pub fn run(args: Args) -> Outcome {
-    with_run(&args.scope, "list", false, async |run| {
+    with_run(&args.only.narrow(&args.scope), "list", false, async |run| {
         list(run, &args).await
     })
 }
 
 async fn list(run: &Run, args: &Args) -> Outcome {
+    let is_unknown = |id: &&String| run.config.entry(id).is_none();
+    if let Some(id) = run.sources.only.iter().find(is_unknown) {
+        lookup::usable(&run.config, id)?;
+    }
     let only = args.id.as_deref();
     let owner = only.map(|id| lookup::usable(&run.config, id)).transpose()?;
     let needed = owner.map(|server| lookup::with_earlier_unprefixed(&run.config, &server.id));
-    let report = with_local_gateway(run, needed, async |local| Ok(Report::of(local, only))).await?;
+    let mut report =
+        with_local_gateway(run, needed, async |local| Ok(Report::of(local, only))).await?;
+    let is_left_out = |id: &str| run.config.entry(id).is_some() && !run.sources.serves(id);
+    report.servers.retain(|server| !is_left_out(&server.id));
     if args.json {
         output::json(&report);
     } else {

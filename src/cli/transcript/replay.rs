@@ -156,7 +156,10 @@ fn configured<'a>(config: &'a Config, id: &str) -> Result<(&'a Entry, &'a Server
         let problem = config.problems.first().cloned().map(Diagnosis::from);
         return Err(problem.unwrap_or_else(|| Diagnosis::new("unknown-server", cause, hint)));
     };
-    let hint = "turn it on with `trunkline enable`";
+    let hint = format!(
+        "turn it on with `trunkline enable {id}{}`",
+        config.project_flag(id)
+    );
     match &entry.state {
         EntryState::Usable(server) => Ok((entry, server)),
         EntryState::Invalid(problem) => Err(Diagnosis::from(problem.clone()).about(id)),

@@ -4,6 +4,7 @@ mod disk;
 mod lock_folder;
 mod member_text;
 mod members;
+mod nested;
 mod snippet;
 mod strict;
 #[cfg(test)]
@@ -226,20 +227,7 @@ impl Document {
                 false => self.commit(toml::set_key(&self.text, section, id, key, value)),
             };
         }
-        // A key that is written twice needs more than one round.
-        while let Some(Some(text)) = self.with_entry(id, |_, entry| {
-            let entry = entry.value.as_object()?;
-            let old = (entry.properties.iter()).rfind(|member| member.name.as_str() == key);
-            match (old, value) {
-                (Some(old), Some(value)) if syntax::is_exactly(&old.value, value) => None,
-                (Some(old), Some(value)) => Some(members::replace(&self.text, old, value)),
-                (None, Some(value)) => Some(members::add(&self.text, entry, key, value)),
-                (_, None) => Some(members::remove(&self.text, entry, old?)),
-            }
-        }) {
-            self.commit(text)?;
-        }
-        Ok(())
+        self.set_path(Some(id), &[key], value)
     }
 
     fn syntax(&self) -> Syntax {

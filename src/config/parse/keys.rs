@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::fields::{Fields, fold};
+use super::safeguards;
 use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
+use crate::files::is_same_variable;
 
 pub const SERVER_KEYS: [&str; 22] = [
     "command",
@@ -102,6 +104,11 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     if written.get("sandboxEnabled") == Some(&true.into()) {
         warnings.push("\"sandboxEnabled\" is ignored: this server runs with no sandbox".into());
     }
+    for (key, value) in written.iter().filter(|(_, value)| !value.is_null()) {
+        if !is_known_key(key) && key != "sandboxEnabled" && near_miss(key, &SERVER_KEYS).is_none() {
+            warnings.extend(safeguards::warning(key, value));
+        }
+    }
     let mut entry = apply_aliases(&written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
     add_header_variables(&mut entry);
     if entry.contains_key("url") && written.contains_key("httpUrl") {
@@ -183,6 +190,39 @@ pub fn is_known_key(key: &str) -> bool {
             HEADER_VARIABLES,
         ]
         .contains(&key)
+}
+
+/// Our spelling of a key of an entry, or of its `auth`.
+pub fn our_spelling(key: &str) -> &str {
+    let mut aliases = SERVER_ALIASES.iter().chain(&AUTH_ALIASES);
+    aliases
+        .find(|(theirs, _)| *theirs == key)
+        .map_or(key, |(_, ours)| ours)
+}
+
+/// Whether two names mean the same member of this key.
+pub fn is_same_member(key: &str, one: &str, other: &str) -> bool {
+    match key {
+        "env" => is_same_variable(one, other),
+        "headers" => one.eq_ignore_ascii_case(other),
+        "auth" => our_spelling(one) == our_spelling(other),
+        _ => one == other,
+    }
+}
+
+/// The keys of `written` that stand for `ours`. It is an entry, or with a `parent` that key's value.
+pub fn spellings_in<'a>(written: &'a Value, parent: &str, ours: &str) -> Vec<&'a str> {
+    let stands_for_it = |(key, value): &(&String, &Value)| match (parent, key.as_str()) {
+        ("", "tools") if allow_list(value).is_none_or(|names| names.is_empty()) => false,
+        ("", "transport") if value.is_object() => false,
+        ("", _) => our_spelling(key) == ours,
+        _ => is_same_member(parent, key, ours),
+    };
+    let members = written.as_object().into_iter().flatten();
+    members
+        .filter(stands_for_it)
+        .map(|(key, _)| key.as_str())
+        .collect()
 }
 
 fn apply_aliases(

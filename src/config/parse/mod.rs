@@ -1,10 +1,13 @@
 //! From a file's text to entries and settings as they are written.
 
+pub mod defaults;
 pub mod env_file;
 pub mod escape_lints;
 pub mod fields;
 pub mod keys;
 pub mod layout;
+pub mod link;
+mod safeguards;
 pub mod settings;
 pub mod syntax;
 pub mod template;

@@ -6,7 +6,8 @@ use super::fields::Fields;
 use super::keys::{ignored, near_miss};
 use crate::config::{Bodies, Problem, Settings, TranscriptSettings};
 
-pub const SETTING_KEYS: [&str; 5] = [
+pub const SETTING_KEYS: [&str; 6] = [
+    "defaults",
     "maxNameLength",
     "startupWaitMs",
     "maxHostMessageBytes",

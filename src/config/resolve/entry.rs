@@ -8,19 +8,19 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::variables::Variables;
-use super::{launch, login_shell_env};
+use super::{launch, login_shell_env, unfilled};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
 use crate::config::{
-    Config, Entry, EntryState, Exposure, Object, Origin, Problem, Protocol, Server,
+    Config, Entry, EntryState, Exposure, Merged, Object, Origin, Problem, Protocol, Server,
 };
 
 /// The entry's `envFile`, if it has one that can be named without the login shell.
 pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
     let inherited = |name: &str| origin.environment.text(name);
     let path = Variables::new(&inherited, origin.workspace).expand(written["envFile"].as_str()?);
-    Some(origin.folder().join(path))
+    Some(origin.folder("envFile").join(path))
 }
 
 /// The variables that an entry takes from the gateway's environment, whether or not they are set.
@@ -42,6 +42,27 @@ pub fn inherited_variables(written: &Object, origin: Origin) -> BTreeSet<String>
 }
 
 impl Config {
+    /// [`Self::add`] for an entry with its defaults and overlays.
+    pub fn add_merged(&mut self, id: &str, merged: &Merged, origin: Origin) -> &mut Entry {
+        let (earlier, position) = (self.warnings.len(), self.entries.len());
+        let entry = self.add(id, merged.written.clone(), merged.origin(origin));
+        entry.file.take_if(|file| file.as_os_str().is_empty());
+        match &mut entry.state {
+            EntryState::Disabled => return &mut self.entries[position],
+            EntryState::Usable(server) => {
+                let patterns = &mut Arc::make_mut(server).exposure.default_patterns;
+                patterns.clone_from(&merged.default_patterns);
+            }
+            EntryState::Invalid(problem) => name_the_place(problem, merged),
+        }
+        for warning in merged.warnings.iter().map(|text| format!("{id}: {text}")) {
+            if !self.warnings[earlier..].contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+        &mut self.entries[position]
+    }
+
     /// Reads one entry and adds it, with its warnings and secrets.
     pub fn add(&mut self, id: &str, written: Value, origin: Origin) -> &mut Entry {
         let mut warnings = Vec::new();
@@ -55,8 +76,9 @@ impl Config {
         };
         let mut variables = Variables::new(&lookup, origin.workspace);
 
-        let lints = escape_lints::check(&entry, &mut warnings);
+        let lints = escape_lints::check(&entry, &mut warnings).and(unfilled::check_schemes(&entry));
         let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
+        warnings.extend(unfilled::placeholders(&entry, &variables.own));
         let fields = Fields(&entry);
         let server = (check_shape(id, &written).and(lints).and(expansion))
             .and_then(|()| launch::read(id, fields, origin, &variables.own))
@@ -82,6 +104,20 @@ impl Config {
         self.secrets.add(entry, variables);
         let added = self.entries.len() - 1;
         &mut self.entries[added]
+    }
+}
+
+/// For a bad value that is not in the entry itself, where the user would look for it.
+fn name_the_place(problem: &mut Problem, merged: &Merged) {
+    let elsewhere = (merged.keys.iter()).filter(|key| key.is_default || key.file != merged.file);
+    let mut named = elsewhere.filter(|key| problem.cause.contains(&format!("\"{}\"", key.name)));
+    if let Some(key) = named.next() {
+        let block = if key.is_default {
+            "\"defaults\" in "
+        } else {
+            ""
+        };
+        problem.cause += &format!(" (see {block}{})", key.file.display());
     }
 }
 
@@ -154,6 +190,7 @@ fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
         exposure: Exposure {
             enabled_tools: entry.list("enabledTools")?,
             disabled_tools: entry.list("disabledTools")?.unwrap_or_default(),
+            default_patterns: Vec::new(),
             rename: entry.pairs("rename")?.into_iter().collect(),
             search: entry.choice("expose", &[("search", true), ("list", false)])? == Some(true),
             pin: entry.flag("pin")?.unwrap_or_default(),

@@ -51,7 +51,7 @@ pub fn read(id: &str, entry: Fields, origin: Origin, env: &Values) -> Result<Lau
 /// A path that is taken from the config file's folder if it is relative.
 pub fn path(entry: Fields, key: &str, origin: Origin) -> Result<Option<PathBuf>, Problem> {
     let path = entry.text(key)?.filter(|path| !path.is_empty());
-    Ok(path.map(|path| origin.folder().join(path).components().collect()))
+    Ok(path.map(|path| origin.folder(key).join(path).components().collect()))
 }
 
 fn command(entry: Fields, origin: Origin, mut env: Values) -> Result<Command, Problem> {

@@ -7,6 +7,7 @@ mod login_shell;
 pub mod nesting;
 #[cfg(windows)]
 mod stored_environment;
+mod unfilled;
 pub mod variables;
 
 #[cfg(unix)]

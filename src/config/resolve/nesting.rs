@@ -50,11 +50,22 @@ pub fn serve_arguments(words: &[String]) -> Option<&[String]> {
 
 /// The files that these arguments name with `--config`.
 pub fn config_arguments(words: &[String]) -> Vec<PathBuf> {
-    let file = |pair: &[String]| match pair[0].as_str() {
-        "--config" => Some(PathBuf::from(&pair[1])),
-        _ => pair[1].strip_prefix("--config=").map(PathBuf::from),
-    };
-    words.windows(2).filter_map(file).collect()
+    values_of("--config", words).map(PathBuf::from).collect()
+}
+
+/// The ids that these arguments name with `--only`.
+pub fn only_arguments(words: &[String]) -> Vec<String> {
+    let ids = values_of("--only", words).flat_map(|list| list.split(','));
+    ids.map(|id| id.trim().to_owned()).collect()
+}
+
+fn values_of<'a>(flag: &'a str, words: &'a [String]) -> impl Iterator<Item = &'a str> {
+    words
+        .windows(2)
+        .filter_map(move |pair| match pair[0] == flag {
+            true => Some(pair[1].as_str()),
+            false => pair[1].strip_prefix(flag)?.strip_prefix('='),
+        })
 }
 
 /// Refuses a command that would serve the file that its own entry is in.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
-use super::Values;
+use super::{Values, unfilled};
 use crate::config::Problem;
 use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
 use crate::files::is_same_variable;
@@ -88,7 +88,8 @@ impl<'a> Variables<'a> {
     pub fn check(&self) -> Result<(), Problem> {
         let missing = || self.missing.iter().map(String::as_str);
         if let Some(name) = missing().find(|name| is_host_variable(name)) {
-            let cause = format!("${{{name}}} is something that only the host can fill in");
+            let cause = unfilled::readable(&format!("${{{name}}}"))
+                + " is something that only the host can fill in";
             let hint = "use ${env:NAME} or an \"envFile\" instead, or keep this server in the host's own file";
             return Err(Problem::new("host-variable", cause, hint));
         }

@@ -3,6 +3,8 @@
 mod entries;
 mod env_files;
 mod files;
+mod layers;
+mod mistakes;
 mod schema;
 mod spellings;
 mod variables;
@@ -34,6 +36,7 @@ impl Folder {
                 files,
                 workspace,
                 environment: crate::files::Environment::of_process(),
+                only: Vec::new(),
             },
             &Dirs::under(self.0.path()),
         )

@@ -127,7 +127,9 @@ fn the_example_configs_load_cleanly() {
         .into_iter()
         .filter(|file| file.extension() != Some("env".as_ref()))
     {
-        let config = Folder::new().load(vec![file]);
+        let mut config = Folder::new().load(vec![file]);
+        // An example has no real key to give.
+        (config.warnings).retain(|warning| !warning.contains("holds replace-me"));
         assert!(
             is_accepted(&config) && config.entries.len() > 1,
             "{config:#?}"

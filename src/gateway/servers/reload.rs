@@ -58,25 +58,36 @@ impl ActiveConfig {
         config.register_secrets(&context.redactor);
         // A file that has never had a server in it may as well be missing.
         let entries = &self.config.entries;
-        let is_in_use = |file: &&PathBuf| entries.iter().any(|it| it.file.as_ref() == Some(file));
+        let is_in_use = |file: &&PathBuf| self.config.filled.contains(file);
         let absent = config.absent.iter().filter(is_in_use);
         let lost: Vec<Diagnosis> = absent.map(|file| lost_file(file)).collect();
         let mut problems = problems_of(&config);
         let is_missing = |problem: &Diagnosis| problem.code == "config-missing";
-        let is_usable = lost.is_empty() && problems.iter().all(is_missing);
+        // A broken file of a new project must not keep the last project's servers.
+        let is_new = |file: &PathBuf| !self.config.files.contains(file);
+        let are_new = !config.unreadable.is_empty() && config.unreadable.iter().all(is_new);
+        let is_usable = lost.is_empty() && (are_new || problems.iter().all(is_missing));
         if problems.is_empty() {
             problems = lost;
         }
         for new in problems.iter().filter(|it| !self.problems.contains(it)) {
-            let text = format!("the running servers are left as they are: {new}");
-            warn(context, text);
+            match are_new {
+                true => warn(context, new.to_string()),
+                false => warn(
+                    context,
+                    format!("the running servers are left as they are: {new}"),
+                ),
+            }
         }
         self.problems = problems;
         let compared = |it: &Entry| (it.id.clone(), it.written.clone(), it.state.clone());
         let (old, new) = (entries.iter().map(compared), config.entries.iter());
         if !is_usable {
             return Reload::Rejected;
-        } else if trigger == Trigger::WatchStarted && old.eq(new.map(compared)) {
+        } else if trigger == Trigger::WatchStarted
+            && old.eq(new.map(compared))
+            && (&self.config.files, &self.config.settings) == (&config.files, &config.settings)
+        {
             return Reload::Unchanged;
         }
         let is_new = |text: &&String| !self.config.warnings.contains(text);

@@ -40,6 +40,9 @@ impl Sources<'_> {
         let config = self.config.get();
         Snapshot {
             transcript: recorder.path().map(|path| path.display().to_string()),
+            config_files: Vec::from_iter(
+                config.files.iter().map(|file| file.display().to_string()),
+            ),
             problems: self.config.problems().to_vec(),
             warnings: config.warnings.clone(),
             servers: config

@@ -49,7 +49,6 @@ impl StatusPublisher {
             pid: std::process::id(),
             started: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
             workspace: sources.workspace.as_ref().map(text),
-            config_files: sources.files.iter().map(text).collect(),
             ..Snapshot::default()
         };
     }

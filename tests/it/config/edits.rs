@@ -101,7 +101,7 @@ fn a_project_can_hide_a_users_server_but_not_remove_it() {
         &sandbox.run(&["disable", "a", "--project"]).exits(0).stderr,
         &["projects"],
     );
-    assert!(has_it(&["serve"]) && !has_it(&["serve", "--project"]));
+    assert!(has_it(&["serve", "--workspace", "../home"]) && !has_it(&["serve", "--project"]));
 
     sandbox.write("work/src/main.rs", "");
     let mut from_below = sandbox.trunkline(&["enable", "a", "--project"]);

@@ -3,6 +3,10 @@
 mod add;
 mod edits;
 mod environment;
+mod mistakes;
+mod only;
+mod projects;
+mod set;
 
 use std::path::Path;
 

@@ -1,6 +1,7 @@
 //! `install` and `uninstall`, on hosts' files in a scratch home.
 
 mod configs;
+mod defaults;
 mod entry;
 mod files;
 mod import;
