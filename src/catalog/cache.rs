@@ -11,12 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Kind, Listing, pins};
+use super::{Listing, pins};
 use crate::config::{Launch, Server};
 use crate::files::{Dirs, write_atomic};
 use crate::protocol::Era;
-use crate::redact::Redactor;
-use crate::wire::Json;
+use crate::redact::{Redactor, References, placeholders};
 
 const VERSION: u32 = 1;
 
@@ -29,6 +28,16 @@ pub struct Cached {
     pub era: Option<Era>,
     /// Whether its last start failed.
     pub failed: bool,
+}
+
+/// An entry's file. The host must get what the server sent, and the disk no secret.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    cached: Cached,
+    /// In place of a listing that has secrets, where no older release takes it for the real one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    with_references: Option<Listing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +57,8 @@ pub struct Key {
     /// The same wherever the gateway runs, then also for any capabilities. Each names the entry
     /// stored last. An entry's own `cwd` still counts, as `npm start` is another server in each.
     wider: [String; 2],
+    /// For references to secrets. It is never written, and is the same for all the wider entries.
+    salt: String,
 }
 
 impl Key {
@@ -77,27 +88,59 @@ impl Key {
             own: client.map_or(unnamed.clone(), |name| hash(format!("{unnamed} {name}"))),
             unnamed,
             wider: [Some(capabilities), None].map(|known| key(&anywhere, known)),
+            salt: hash(serde_json::to_string(&anywhere).unwrap_or_default()),
         }
     }
 }
 
-pub fn load(dirs: &Dirs, key: &Key) -> Cached {
-    let own = read(&entry_path(dirs, &key.own));
-    (own.or_else(|| read(&entry_path(dirs, &key.unnamed)))).unwrap_or_default()
+pub fn load(dirs: &Dirs, key: &Key, redactor: &Redactor) -> Cached {
+    let entry = |name| read_entry(dirs, name, key, redactor);
+    (entry(&key.own).or_else(|| entry(&key.unnamed))).unwrap_or_default()
 }
 
 /// What the same launch listed in another folder or, failing that, to another host.
-pub fn load_nearest(dirs: &Dirs, key: &Key) -> Option<Cached> {
+pub fn load_nearest(dirs: &Dirs, key: &Key, redactor: &Redactor) -> Option<Cached> {
     key.wider.iter().find_map(|wider| {
         let latest: String = read(&latest_path(dirs, wider))?;
-        read(&entry_path(dirs, &latest)).filter(|cached: &Cached| cached.listing.is_some())
+        read_entry(dirs, &latest, key, redactor).filter(|cached| cached.listing.is_some())
     })
 }
 
+fn read_entry(dirs: &Dirs, name: &str, key: &Key, redactor: &Redactor) -> Option<Cached> {
+    let Stored {
+        cached,
+        with_references,
+    } = read(&entry_path(dirs, name))?;
+    // Release 0.1.0 stored masks, which cannot be undone.
+    let has_no_mask = |listing: &Listing| {
+        listing
+            .texts()
+            .all(|text| placeholders(text).next().is_none())
+    };
+    let listing = cached.listing.filter(has_no_mask).or_else(|| {
+        let (stored, references) = (with_references?, References::new(redactor, &key.salt));
+        stored.try_map(|text| references.resolve(text))
+    });
+    Some(Cached { listing, ..cached })
+}
+
+/// Leaves out a listing with a secret that the config cannot give back.
 pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) {
-    let listing = cached.listing.as_ref();
-    let listing = listing.and_then(|listing| masked(listing, redactor));
-    write(&entry_path(dirs, &key.own), &Cached { listing, ..*cached });
+    let references = References::new(redactor, &key.salt);
+    let safe =
+        (cached.listing.clone()).and_then(|sent| sent.try_map(|text| references.insert(text)));
+    let (listing, with_references) = match safe == cached.listing {
+        true => (safe, None),
+        false => (None, safe),
+    };
+    let cached = Cached { listing, ..*cached };
+    write(
+        &entry_path(dirs, &key.own),
+        &Stored {
+            cached,
+            with_references,
+        },
+    );
 }
 
 pub fn is_stored(dirs: &Dirs, key: &Key) -> bool {
@@ -124,31 +167,6 @@ pub fn remember_host(dirs: &Dirs, capabilities: &str, info: &str) {
             .for_each(|value| write_if_changed(path, value));
     }
     remove_old_entries(dirs);
-}
-
-/// None if masking would break a definition or change what it is called.
-fn masked(listing: &Listing, redactor: &Redactor) -> Option<Listing> {
-    let mut safe = listing.clone();
-    if let Some(text) = &mut safe.instructions {
-        *text = redactor.text(text).into_owned();
-    }
-    for kind in Kind::ALL {
-        let masked = listing.items(kind).iter().map(|sent| {
-            let masked = redactor.text(sent);
-            let keeps_identity = masked == **sent
-                || Json::parse(&masked)?.get(kind.identity())
-                    == Json::parse(sent)?.get(kind.identity());
-            keeps_identity.then(|| masked.into_owned())
-        });
-        safe.set(kind, masked.collect::<Option<_>>()?);
-    }
-    if safe.items(Kind::Tools) != listing.items(Kind::Tools) {
-        // A listing that was masked before gives the digests that it kept then.
-        for (name, sent) in pins::tools(listing) {
-            safe.keep_unmasked_digest(&name, pins::digest(listing, &name, sent));
-        }
-    }
-    Some(safe)
 }
 
 fn remove_old_entries(dirs: &Dirs) {

@@ -114,7 +114,7 @@ impl ItemSource<'_> {
             }
             let withheld = match self.pins {
                 _ if kind != Kind::Tools || !self.exposure.pin => None,
-                Some(pins) => pins.mismatch(self.listing, &original, sent),
+                Some(pins) => pins.mismatch(&original, sent),
                 None => Some("cannot be checked against its pin"),
             };
             // When pins could not be loaded, the code that loads them reports why.

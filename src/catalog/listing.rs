@@ -1,8 +1,10 @@
 //! One server's lists, exactly as it sent them.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+
+use crate::wire::Json;
 
 /// One of the four lists that a server can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +68,6 @@ impl Kind {
 pub struct Listing {
     pub instructions: Option<String>,
     lists: [Vec<String>; 4],
-    /// For each tool in which the cache masked a secret, the digest of its unmasked text, for pins.
-    unmasked_digests: BTreeMap<String, String>,
 }
 
 impl Listing {
@@ -79,11 +79,19 @@ impl Listing {
         self.lists[kind as usize] = definitions;
     }
 
-    pub(super) fn unmasked_digest(&self, tool: &str) -> Option<&String> {
-        self.unmasked_digests.get(tool)
+    pub fn tool_names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        (self.items(Kind::Tools).iter()).filter_map(|sent| Json::parse(sent)?.text("name"))
     }
 
-    pub(super) fn keep_unmasked_digest(&mut self, tool: &str, digest: String) {
-        self.unmasked_digests.insert(tool.to_owned(), digest);
+    pub(super) fn texts(&self) -> impl Iterator<Item = &String> {
+        self.instructions.iter().chain(self.lists.iter().flatten())
+    }
+
+    /// Changes the instructions and each definition. None if any change fails.
+    pub(super) fn try_map(mut self, change: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        for text in (self.instructions.iter_mut()).chain(self.lists.iter_mut().flatten()) {
+            *text = change(text)?;
+        }
+        Some(self)
     }
 }

@@ -104,8 +104,7 @@ impl Pins {
     }
 
     pub fn differences(&self, listing: &Listing, redactor: &Redactor) -> Vec<Difference> {
-        let differing =
-            tools(listing).filter(|(name, sent)| self.mismatch(listing, name, sent).is_some());
+        let differing = tools(listing).filter(|(name, sent)| self.mismatch(name, sent).is_some());
         let differences = differing.map(|(name, sent)| Difference {
             approved: self.tools.get(&*name).map(|pin| pin.definition.clone()),
             current: pretty_masked(sent, redactor),
@@ -115,22 +114,17 @@ impl Pins {
     }
 
     /// How a tool differs from its pin, in the words of a warning.
-    pub(super) fn mismatch(
-        &self,
-        listing: &Listing,
-        name: &str,
-        sent: &str,
-    ) -> Option<&'static str> {
+    pub(super) fn mismatch(&self, name: &str, sent: &str) -> Option<&'static str> {
         match self.tools.get(name) {
             None => Some("is new"),
-            Some(pin) => (pin.sha256 != digest(listing, name, sent)).then_some("has changed"),
+            Some(pin) => (pin.sha256 != digest(sent)).then_some("has changed"),
         }
     }
 
     fn accepting(mut self, listing: &Listing, redactor: &Redactor) -> Self {
         for (name, sent) in tools(listing) {
             let pin = Pin {
-                sha256: digest(listing, &name, sent),
+                sha256: digest(sent),
                 definition: pretty_masked(sent, redactor),
             };
             self.tools.insert(name.into_owned(), pin);
@@ -159,7 +153,7 @@ impl Pins {
 }
 
 /// The first definition of each name, which is the one that the catalog uses.
-pub(super) fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut seen = HashSet::new();
     listing.items(Kind::Tools).iter().filter_map(move |sent| {
         let name = Json::parse(sent)?.text("name")?;
@@ -167,11 +161,7 @@ pub(super) fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &s
     })
 }
 
-/// Of the tool as the server sent it, also when the listing comes masked from the cache.
-pub(super) fn digest(listing: &Listing, name: &str, sent: &str) -> String {
-    if let Some(unmasked) = listing.unmasked_digest(name) {
-        return unmasked.clone();
-    }
+fn digest(sent: &str) -> String {
     let text = canonical(sent).map_or_else(|| sent.to_owned(), |value| value.to_string());
     hex::encode(Sha256::digest(text))
 }

@@ -40,8 +40,9 @@ impl Config {
         self.entries.iter().find(|entry| entry.id == id)
     }
 
-    /// Registers the secrets of every entry, and the user's patterns.
+    /// Registers the names and secrets of every entry, and the user's patterns.
     pub fn register_secrets(&self, redactor: &Redactor) {
+        (self.entries.iter()).for_each(|entry| redactor.learn_name(&entry.id));
         self.secrets.register(redactor);
         for pattern in &self.settings.redact_patterns {
             // Loading has already dropped those that do not compile.

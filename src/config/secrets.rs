@@ -30,8 +30,8 @@ impl Secrets {
         for (name, value) in &self.variables {
             redactor.learn_variable(name, value);
         }
-        for (key, value) in self.entries.iter().flatten() {
-            register_key(redactor, key, value);
+        for entry in &self.entries {
+            register_entry(redactor, entry);
         }
     }
 }
@@ -46,9 +46,8 @@ pub fn register_settings(redactor: &Redactor, key: &str, value: &Value) {
         _ if key == HEADER_VARIABLES => {}
         Value::String(text) if text.chars().all(is_in_a_name) => {}
         Value::Object(members) if is_launchable(value) => {
-            for (key, value) in &normalise(members, &mut Vec::new()) {
-                register_key(redactor, key, value);
-            }
+            redactor.learn_name(key);
+            register_entry(redactor, &normalise(members, &mut Vec::new()));
         }
         Value::Object(members) if !holds_values => {
             (members.iter()).for_each(|(key, value)| register_settings(redactor, key, value))
@@ -60,11 +59,28 @@ pub fn register_settings(redactor: &Redactor, key: &str, value: &Value) {
     }
 }
 
+fn register_entry(redactor: &Redactor, entry: &Object) {
+    for (key, value) in entry {
+        register_key(redactor, key, value);
+    }
+    // What a flag means can depend on the program.
+    if let (Some(command), Some(Value::Array(args))) = (entry.get("command"), entry.get("args")) {
+        let words = [command].into_iter().chain(args).filter_map(scalar);
+        redactor.learn_arguments(&Vec::from_iter(words));
+    }
+}
+
 /// Unknown and misspelled keys count too, since transcripts hold the entry as it was written.
 fn register_key(redactor: &Redactor, key: &str, value: &Value) {
     let holds_words = matches!(key, "command" | "args" | "env" | "headers");
     match value {
-        Value::Object(_) if key == "rename" => {}
+        Value::Object(names) if key == "rename" => {
+            for (original, exposed) in names {
+                redactor.learn_name(original);
+                redactor.learn_name(exposed.as_str().unwrap_or_default());
+            }
+        }
+        Value::String(prefix) if key == "prefix" => redactor.learn_name(prefix),
         Value::Object(members) => {
             for (name, member) in members {
                 match scalar(member) {

@@ -86,8 +86,7 @@ impl LogQueue {
         let masked = rules.text_head(text, MAX_LINE_BYTES);
         let is_cut = text.len() > MAX_LINE_BYTES;
         let cut = if is_cut { "…" } else { "" };
-        // Masked again, since dropping colour codes can join a secret's halves.
-        format!("{prefix}{}{cut}\n", rules.text(&printable(&masked)))
+        format!("{prefix}{}{cut}\n", printable(&masked))
     }
 }
 

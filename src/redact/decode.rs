@@ -6,12 +6,15 @@ pub struct Decoded {
     pub bytes: Vec<u8>,
     /// After each escape: the offset here, and the offset in the source.
     offsets: Vec<(usize, usize)>,
+    /// The escapes left no bytes, so those at the end of a range lie outside it.
+    were_dropped: bool,
 }
 
 impl Decoded {
     /// The source of these bytes. Whole characters map to whole escapes.
     pub fn source(&self, range: Range<usize>) -> Range<usize> {
-        self.source_offset(range.start)..self.source_offset(range.end)
+        let last = usize::from(self.were_dropped && !range.is_empty());
+        self.source_offset(range.start)..self.source_offset(range.end - last) + last
     }
 
     fn source_offset(&self, offset: usize) -> usize {
@@ -21,7 +24,7 @@ impl Decoded {
     }
 }
 
-/// JSON's escapes, and the two that Python's `repr` adds. `None` when there is nothing to undo.
+/// JSON's escapes, and those that Python's `repr` and shells add. `None` when there is nothing to undo.
 pub fn backslashes(text: &[u8]) -> Option<Decoded> {
     decode(text, b'\\', |escape, out| {
         let (character, length) = match *escape.get(1)? {
@@ -30,6 +33,8 @@ pub fn backslashes(text: &[u8]) -> Option<Decoded> {
             b't' => ('\t', 2),
             b'b' => ('\u{8}', 2),
             b'f' => ('\u{c}', 2),
+            b'e' if escape.starts_with(b"\\e[") => ('\x1b', 2),
+            b'0' if escape.starts_with(b"\\033") => ('\x1b', 4),
             b'u' => unicode_escape(escape)?,
             b'x' => (char::from_u32(hex(escape.get(2..4)?)?)?, 4),
             same @ (b'"' | b'\\' | b'/' | b'\'') => (char::from(same), 2),
@@ -45,6 +50,22 @@ pub fn percents(text: &[u8]) -> Option<Decoded> {
     decode(text, b'%', |escape, out| {
         out.push(hex(escape.get(1..3)?)? as u8);
         Some(3)
+    })
+}
+
+/// For the prefilter: how colour codes begin when they are escaped.
+pub const COLOUR_LITERALS: &str = r"u001b x1b[ 033[ \e[";
+
+/// Drops colour codes and other terminal control sequences. `None` when there are none.
+pub fn colours(text: &[u8]) -> Option<Decoded> {
+    let decoded = decode(text, 0x1b, |escape, _| {
+        let rest = escape.strip_prefix(b"\x1b[")?;
+        let end = rest.iter().position(|byte| !(b'0'..=b'?').contains(byte))?;
+        rest[end].is_ascii_alphabetic().then_some(end + 3)
+    })?;
+    Some(Decoded {
+        were_dropped: true,
+        ..decoded
     })
 }
 
@@ -67,7 +88,11 @@ fn decode(
     }
     (!offsets.is_empty()).then(|| {
         bytes.extend_from_slice(&text[copied..]);
-        Decoded { bytes, offsets }
+        Decoded {
+            bytes,
+            offsets,
+            were_dropped: false,
+        }
     })
 }
 

@@ -5,12 +5,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::decode;
 use super::mask::{self, Span, SpanKind};
 use super::names::is_secret_field;
 use super::prefilter::NAMES;
 use super::rules::Rules;
 use super::values::secret_part;
+use super::words::could_be_in_name;
+use super::{decode, flags};
 
 /// A shorter number under a secret-like key is a count or an index.
 const MIN_SECRET_NUMBER_BYTES: usize = 4;
@@ -25,6 +26,9 @@ enum Context {
     SecretIfScalar,
     /// Its keys name a schema's fields, so `password` there is followed by a description.
     Schema,
+    /// A request's params or a list of tools, whose `name` is a tool's.
+    Named,
+    Name,
 }
 
 impl Rules {
@@ -45,7 +49,7 @@ fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut enclosing = Vec::new();
     let (mut outer, mut context) = (Context::Plain, Context::Plain);
-    let mut at = 0;
+    let (mut at, mut follows_flag) = (0, false);
     while let Some(&byte) = json.get(at) {
         let start = at;
         at += 1;
@@ -58,7 +62,9 @@ fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
                 }
                 outer = context;
             }
-            b'}' | b']' => outer = enclosing.pop().unwrap_or(Context::Plain),
+            b'}' | b']' => {
+                (outer, follows_flag) = (enclosing.pop().unwrap_or(Context::Plain), false)
+            }
             b',' => context = outer,
             b'"' => {
                 let content = at..closing_quote(json, at);
@@ -67,7 +73,22 @@ fn find(rules: &Rules, json: &[u8]) -> Vec<Span> {
                 if is_key {
                     context = context_under(rules, outer, &json[content.clone()]);
                 }
-                find_in_string(rules, json, content, is_secret && !is_key, &mut spans);
+                let raw = &json[content.clone()];
+                let is_secret = !is_key
+                    && (is_secret
+                        || follows_flag && !raw.starts_with(b"-")
+                        || rules.is_secret(raw)
+                            && flags::is_in_place_of_password(json, content.clone()));
+                follows_flag = !is_key && flags::takes_secret(raw);
+                let attached = flags::attached_password(&json[..content.end], content.start);
+                spans.extend(attached.map(|found| Span::heuristic(json, found.start..content.end)));
+                let mut found = find_in_string(rules, json, content, is_secret);
+                if context == Context::Name {
+                    found.retain(|span| {
+                        span.kind != SpanKind::Known || !could_be_in_name(&json[span.range.clone()])
+                    });
+                }
+                spans.extend(found);
             }
             b'-' | b'0'..=b'9' => {
                 let is_in_number = |byte: &&u8| b"0123456789.eE+-".contains(byte);
@@ -96,35 +117,33 @@ fn context_under(rules: &Rules, outer: Context, key: &[u8]) -> Context {
         (Context::Schema, _) if is_secret() => Context::SecretIfScalar,
         (Context::Schema, _) => Context::Plain,
         (_, b"properties" | b"$defs" | b"definitions") => Context::Schema,
+        (_, b"params" | b"tools") => Context::Named,
+        (Context::Named, b"name") => Context::Name,
         (_, b"auth") => Context::SecretIfScalar,
         _ if is_secret() => Context::Secret,
         _ => Context::Plain,
     }
 }
 
-fn find_in_string(
-    rules: &Rules,
-    json: &[u8],
-    content: Range<usize>,
-    is_secret: bool,
-    spans: &mut Vec<Span>,
-) {
+fn find_in_string(rules: &Rules, json: &[u8], content: Range<usize>, is_secret: bool) -> Vec<Span> {
     let raw = &json[content.clone()];
     if !is_secret && rules.searches(raw) == 0 {
-        return;
+        return Vec::new();
     }
     let decoded = decode::backslashes(raw);
     let text = decoded.as_ref().map_or(raw, |decoded| &decoded.bytes);
     let whole = secret_part(text).filter(|_| is_secret);
     let whole = whole.map(|part| Span::heuristic(text, part));
-    for mut span in rules.find(text).into_iter().chain(whole) {
-        let mut range = whole_characters(text, span.range);
+    let mut spans = rules.find(text);
+    spans.extend(whole);
+    for span in &mut spans {
+        let mut range = whole_characters(text, span.range.clone());
         if let Some(decoded) = &decoded {
             range = decoded.source(range);
         }
         span.range = content.start + range.start..content.start + range.end;
-        spans.push(span);
     }
+    spans
 }
 
 /// A user's regex can match half a character, and half an escape would break the string.

@@ -12,7 +12,8 @@ use super::values::{
     is_alphanumeric_or, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
     is_unambiguous_path, looks_generated, secret_part, stands_for_a_value,
 };
-use super::{Redactor, assignments};
+use super::words::is_generated;
+use super::{Redactor, assignments, flags};
 
 impl Redactor {
     /// A variable that the config sets or expands. Unless it is plainly ordinary, it is a secret.
@@ -48,13 +49,17 @@ impl Redactor {
     }
 
     pub fn learn_arguments(&self, arguments: &[String]) {
-        let mut flag = "";
+        let (mut flag, mut expects_password) = ("", false);
         for argument in arguments {
             if !argument.starts_with('-') && is_secret_name(flag) {
                 self.learn_variable(flag, argument);
+            } else if let Some(password) = attached_password(argument, expects_password) {
+                self.learn_secret(password);
             } else {
                 self.learn_argument(argument);
             }
+            expects_password |=
+                argument.starts_with("-u") || flags::names_program(argument.as_bytes());
             let takes_next = argument.starts_with('-') && !argument.contains('=');
             flag = if takes_next { argument } else { "" };
         }
@@ -124,7 +129,10 @@ impl Redactor {
             return true;
         }
         for span in assignments::find(value.as_bytes()) {
-            self.learn_secret(value.get(span.range).unwrap_or_default());
+            let secret = value.get(span.range).unwrap_or_default();
+            self.learn_secret(secret);
+            // Its reader may end it at a separator.
+            self.learn_secret(secret.split([';', '&']).next().unwrap_or_default());
         }
         let scheme = value.split_once("://").map(|(scheme, _)| scheme.as_bytes());
         let is_url = scheme.is_some_and(|scheme| is_alphanumeric_or(scheme, b"+-.:"));
@@ -196,6 +204,14 @@ impl Redactor {
             self.learn_secret(password);
         }
     }
+}
+
+/// Of `-pPASSWORD`. A word counts only after a user's name or a program that takes one so.
+fn attached_password(argument: &str, is_expected: bool) -> Option<&str> {
+    argument.strip_prefix("-p").filter(|value| {
+        flags::could_be_attached(value.as_bytes())
+            && (is_expected || is_generated(value.as_bytes()) && !value.contains('='))
+    })
 }
 
 /// Not the `C` of a Windows path, nor the `Error` that starts a sentence.

@@ -53,7 +53,7 @@ pub fn apply(text: &str, mut spans: Vec<Span>, keep: usize) -> Cow<'_, str> {
     if spans.is_empty() {
         return Cow::Borrowed(&text[..keep]);
     }
-    spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end), span.kind));
+    sort(&mut spans);
     let mut masked = String::with_capacity(keep);
     let mut done = 0;
     for span in spans {
@@ -70,11 +70,20 @@ pub fn apply(text: &str, mut spans: Vec<Span>, keep: usize) -> Cow<'_, str> {
     Cow::Owned(masked)
 }
 
+/// In the order of the text, each before those that it contains.
+pub fn sort(spans: &mut [Span]) {
+    spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end), span.kind));
+}
+
 /// The placeholders in a text that has been masked.
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices(OPENING)
         .filter_map(|(at, _)| text.get(at..at + PLACEHOLDER_BYTES))
         .filter(|found| is_placeholder(found.as_bytes()))
+}
+
+pub fn starts_with_placeholder(text: &[u8]) -> bool {
+    text.get(..PLACEHOLDER_BYTES).is_some_and(is_placeholder)
 }
 
 pub fn is_placeholder(value: &[u8]) -> bool {

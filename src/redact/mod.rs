@@ -5,12 +5,15 @@
 
 mod assignments;
 mod decode;
+mod flags;
 mod incremental;
 mod json;
 mod learn;
 mod mask;
 mod names;
 mod prefilter;
+mod private_keys;
+mod references;
 mod rules;
 mod sample_values;
 mod terminal;
@@ -18,9 +21,10 @@ mod terminal;
 mod tests;
 mod token_formats;
 mod values;
+mod words;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -30,6 +34,8 @@ pub use incremental::IncrementalMasker;
 use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;
+pub use private_keys::PrivateKeys;
+pub use references::References;
 pub use rules::Rules;
 pub use sample_values::is_sample_value;
 pub use terminal::printable;
@@ -51,8 +57,10 @@ pub struct Redactor {
 #[derive(Default)]
 struct KnownSecrets {
     encodings: BTreeMap<Vec<u8>, Tag>,
+    /// Texts that stay readable, even if a secret is all or part of one.
+    names: BTreeSet<Vec<u8>>,
     patterns: Vec<Regex>,
-    /// Built on first use, and dropped whenever a secret or pattern is added.
+    /// Built on first use, and dropped whenever a secret, name or pattern is added.
     rules: Option<Arc<Rules>>,
 }
 
@@ -84,6 +92,27 @@ impl Redactor {
         self.longest_secret.fetch_max(secret.len(), Relaxed);
     }
 
+    /// A server's id or prefix. A secret in it is masked only where a password would stand.
+    pub fn learn_name(&self, name: &str) {
+        let mut known = self.known();
+        if known.names.insert(name.into()) {
+            known.rules = None;
+        }
+    }
+
+    /// The same for names that a server chooses, which cannot unmask a strong secret.
+    pub fn learn_tool_names<'a>(&self, names: impl Iterator<Item = Cow<'a, str>>) {
+        let rules = self.rules();
+        for name in names {
+            for span in rules.find(name.as_bytes()) {
+                let secret = name.get(span.range);
+                if let Some(word) = secret.filter(|word| words::could_be_in_name(word.as_bytes())) {
+                    self.learn_name(word);
+                }
+            }
+        }
+    }
+
     /// Masks every match of the user's regex, or its first group if it has one.
     pub fn learn_pattern(&self, pattern: &str) -> Result<(), regex::Error> {
         let mut known = self.known();
@@ -106,7 +135,7 @@ impl Redactor {
     /// A snapshot, for masking many texts without taking a lock for each.
     pub fn rules(&self) -> Arc<Rules> {
         let known = &mut *self.known();
-        let build = || Arc::new(Rules::new(&known.encodings, &known.patterns));
+        let build = || Arc::new(Rules::new(&known.encodings, &known.names, &known.patterns));
         Arc::clone(known.rules.get_or_insert_with(build))
     }
 

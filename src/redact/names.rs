@@ -31,6 +31,36 @@ pub fn is_secret_field(name: &str) -> bool {
     holds_secret(name, &words(name))
 }
 
+/// What the last word of a secret-like name says that its value is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holds {
+    /// Something about a secret, as in `tokenExpiry` or `auth.js`.
+    Other,
+    /// Something generated, or in code an object or a lexer's token.
+    Token,
+    /// Something that a person may have chosen.
+    Password,
+}
+
+pub fn holds(name: &str) -> Holds {
+    let mut words = words(name);
+    let last = words.pop().unwrap_or_default();
+    let is_api_key = is_among(last, "key") && ends_in(&words, "api");
+    if is_api_key || has_secret_ending(last) || is_among(last, "pass pwd pw") {
+        Holds::Password
+    } else if is_secret_name(last) || is_among(last, "value string str hash") {
+        Holds::Token
+    } else {
+        Holds::Other
+    }
+}
+
+/// Whether a text has a part of a secret-like name in it.
+pub fn mentions_secret(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text).to_ascii_lowercase();
+    LITERALS.split(' ').any(|literal| text.contains(literal))
+}
+
 /// Whether the name is that of an everyday setting, such as `LOG_LEVEL` or `Content-Type`.
 pub fn is_setting(name: &str) -> bool {
     let words = words(name);

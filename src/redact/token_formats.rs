@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::mask::Span;
+use super::names::{is_among, mentions_secret};
 use super::values::secret_part;
+use super::words::{is_plain, is_stand_in};
 
 /// Prefilter literals (every match contains one) and a regex. All are open-ended, so that a
 /// token still matches when the end of it was cut off.
@@ -33,10 +35,6 @@ const TOKENS: &[(&str, &str)] = &[
         r"\b(?:pypi-AgE|tvly-|figd_)[\w-]{20,}",
     ),
     ("eyj", r"\beyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*"),
-    (
-        "-----beg",
-        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]+-----|$)",
-    ),
 ];
 
 /// Here the secret is the first group, and what surrounds it stays.
@@ -55,7 +53,14 @@ pub fn find(text: &[u8], spans: &mut Vec<Span>) {
     static CONTEXT: LazyLock<Regex> = LazyLock::new(|| any_of(IN_CONTEXT));
     let in_context = CONTEXT.captures_iter(text).filter_map(|groups| {
         let group = groups.iter().flatten().nth(1)?;
-        secret_part(group.as_bytes()).and(Some(group))
+        let value = group.as_bytes();
+        let is_example = match groups.get(1) {
+            Some(_) => is_plain(value) && mentions_secret(value) && !value.contains(&b'-'),
+            None => {
+                str::from_utf8(value).is_ok_and(|word| is_among(word, "password passwd pass pwd"))
+            }
+        };
+        (secret_part(value).is_some() && !is_example && !is_stand_in(value)).then_some(group)
     });
     let secrets = TOKEN.find_iter(text).chain(in_context);
     spans.extend(secrets.map(|secret| Span::heuristic(text, secret.range())));

@@ -8,20 +8,23 @@ use super::sample_values::is_sample_value;
 
 const SCHEMES: &str = "bearer basic token bot apikey";
 const TOP_FOLDERS: &str = "home users root etc run tmp var private usr opt mnt volumes nix";
-const NOT_VALUES: &str = "true false yes no on off null none nil undefined unset not missing required optional expired invalid failed include omit string str number boolean";
+const NOT_VALUES: &str = "true false yes no on off null none nil undefined unset not missing required optional expired invalid failed include omit same-origin bearer basic string str number boolean";
 
 /// The part to mask of a value under a secret-like name. `Bearer` and `${TOKEN}` are not secret.
 pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
-    let is_word_of = |bytes, list| str::from_utf8(bytes).is_ok_and(|word| is_among(word, list));
     let start = memchr::memchr(b' ', value)
-        .filter(|&space| is_word_of(&value[..space], SCHEMES))
+        .filter(|&space| is_scheme(&value[..space]))
         .map_or(0, |space| space + 1);
     let secret = &value[start..];
     let is_not_secret = secret.is_empty()
         || is_placeholder(secret)
         || stands_for_a_value(secret)
-        || is_word_of(secret, NOT_VALUES);
+        || str::from_utf8(secret).is_ok_and(|word| is_among(word, NOT_VALUES));
     (!is_not_secret).then_some(start..value.len())
+}
+
+pub fn is_scheme(word: &[u8]) -> bool {
+    str::from_utf8(word).is_ok_and(|word| is_among(word, SCHEMES))
 }
 
 /// `${input:api-key}` or `YOUR_API_KEY`, which messages have to show. A variable's default may be secret.

@@ -142,9 +142,13 @@ async fn against_live(
             &serde_json::json!({"same": same, "different": different, "skipped": skipped, "requests": verdicts}),
         );
     } else {
-        output::data(format!(
-            "{same} same, {different} different, {skipped} skipped"
-        ));
+        let unknown = verdicts.iter().filter(|one| one.unknown).count();
+        let mut totals = format!(
+            "{same} same, {different} different, {} skipped",
+            skipped - unknown
+        );
+        totals.extend((unknown > 0).then(|| format!(", {unknown} unknown")));
+        output::data(totals);
     }
     Ok(output::exit_code(different > 0))
 }
@@ -175,6 +179,7 @@ fn print(verdict: &Verdict) {
     let (style, word) = match verdict.result {
         Comparison::Same => (GOOD, "same     "),
         Comparison::Different => (BAD, "different"),
+        Comparison::Skipped if verdict.unknown => (WARNING, "unknown  "),
         Comparison::Skipped => (WARNING, "skipped  "),
     };
     let mut title = format!("  {}  {}", verdict.server, verdict.method);

@@ -38,8 +38,11 @@ impl Dispatcher {
                 return delivery;
             }
             Frame::Noise(line) => {
-                connection.context().recorder.noise(connection.peer(), line);
-                connection.output_log().noise(line);
+                let line = connection.output_log().noise(line);
+                connection
+                    .context()
+                    .recorder
+                    .noise(connection.peer(), &line);
             }
             Frame::TooLong(oversized) => self.on_oversized(oversized),
             Frame::BrokenReply(id, text) => self.on_broken_reply(&id, text),

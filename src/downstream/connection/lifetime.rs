@@ -141,8 +141,7 @@ impl Background {
                 LinkEvent::Stderr(lines) => {
                     let recorder = &connection.context().recorder;
                     for line in lines {
-                        recorder.stderr(connection.peer(), &line);
-                        connection.output_log().stderr(line);
+                        recorder.stderr(connection.peer(), &connection.output_log().stderr(&line));
                     }
                     yield_now().await;
                 }

@@ -1,12 +1,13 @@
 //! What a server prints beside its messages: logged, and kept as evidence for a diagnosis.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::throttled_log::{Logged, ThrottledLog, excerpt};
 use crate::diagnose::{self, Diagnosis, Output};
-use crate::redact::Redactor;
+use crate::redact::{PrivateKeys, Redactor};
 use crate::wire::Placement;
 
 const FLUSH_DELAY: Duration = Duration::from_secs(1);
@@ -17,6 +18,8 @@ pub struct OutputLog {
     redactor: Redactor,
     stderr: RefCell<ThrottledLog>,
     noise: RefCell<ThrottledLog>,
+    keys_in_stderr: RefCell<PrivateKeys>,
+    keys_in_noise: RefCell<PrivateKeys>,
     recovered: Cell<u64>,
     saw_multi_line: Cell<bool>,
 }
@@ -28,17 +31,25 @@ impl OutputLog {
             redactor: redactor.clone(),
             stderr: RefCell::default(),
             noise: RefCell::default(),
+            keys_in_stderr: RefCell::default(),
+            keys_in_noise: RefCell::default(),
             recovered: Cell::new(0),
             saw_multi_line: Cell::new(false),
         })
     }
 
-    pub fn stderr(self: &Rc<Self>, line: String) {
-        self.log(&self.stderr, line);
+    /// Returns the line to record. A private key is masked here, as no later step sees its lines together.
+    pub fn stderr<'a>(self: &Rc<Self>, line: &'a str) -> Cow<'a, str> {
+        let line = self.keys_in_stderr.borrow_mut().mask_line(line);
+        self.log(&self.stderr, line.to_string());
+        line
     }
 
-    pub fn noise(self: &Rc<Self>, line: &str) {
-        self.log(&self.noise, line.to_owned());
+    /// As [`Self::stderr`].
+    pub fn noise<'a>(self: &Rc<Self>, line: &'a str) -> Cow<'a, str> {
+        let line = self.keys_in_noise.borrow_mut().mask_line(line);
+        self.log(&self.noise, line.to_string());
+        line
     }
 
     /// Counts a message that was not alone on one line.
@@ -56,9 +67,10 @@ impl OutputLog {
 
     /// `unfinished` is the end of stdout, which is not yet a whole line.
     pub fn evidence(&self, unfinished: &str) -> Output {
+        let unfinished = self.keys_in_noise.borrow().clone().mask_line(unfinished);
         Output {
             stderr: self.stderr.borrow().latest(usize::MAX, &self.redactor),
-            unfinished: excerpt(unfinished, &self.redactor),
+            unfinished: excerpt(&unfinished, &self.redactor),
             ..self.stdout_evidence(usize::MAX)
         }
     }
@@ -97,7 +109,7 @@ mod tests {
     #[test]
     fn stderr_is_evidence_but_only_stdout_has_faults() {
         let log = OutputLog::new("s", &Redactor::default());
-        log.stderr("starting".into());
+        log.stderr("starting");
         assert_eq!(log.stdout_faults(), []);
         log.noise("banner");
         log.count_recovered(Placement::MultiLine);

@@ -31,12 +31,13 @@ impl CachedState {
             (name.as_deref(), hello.capabilities()),
             here,
         );
-        let loading = context.on_disk(move |dirs, _| {
-            let mut cached = cache::load(dirs, &key);
+        let loading = context.on_disk(move |dirs, redactor| {
+            let mut cached = cache::load(dirs, &key, redactor);
             let is_unknown = cached == Cached::default();
-            let nearest = is_unknown.then(|| cache::load_nearest(dirs, &key));
+            let nearest = is_unknown.then(|| cache::load_nearest(dirs, &key, redactor));
             let nearest = nearest.flatten().unwrap_or_default();
             cached.era = cached.era.or(nearest.era);
+            redactor.learn_tool_names(cached.listing.iter().flat_map(Listing::tool_names));
             Self {
                 key: Some(key),
                 login,
@@ -81,6 +82,7 @@ impl CachedState {
         if let Some(key) = self.key.clone().filter(|_| self.is_unsaved || must_mark) {
             let (cached, is_unsaved) = (self.cached.clone(), self.is_unsaved);
             let saving = context.on_disk(move |dirs, redactor| {
+                redactor.learn_tool_names(cached.listing.iter().flat_map(Listing::tool_names));
                 if is_unsaved || !cache::is_stored(dirs, &key) {
                     cache::store(dirs, &key, &cached, redactor);
                 }

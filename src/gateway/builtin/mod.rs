@@ -84,13 +84,18 @@ pub fn write_definitions(catalog: &Catalog, list: &mut String) {
 }
 
 /// It has the servers' `instructions` if the host was given only a part of them.
+/// Those are the servers' own words to the model, so only our part is masked.
 pub fn status(snapshot: &Snapshot, instructions: Option<String>, redactor: &Redactor) -> String {
-    let (mut text, mut data) = (snapshot.to_string(), json!(snapshot));
+    let mut text = redactor.text(&snapshot.to_string()).into_owned();
+    let mut data = redactor.json(&json!(snapshot).to_string()).into_owned();
     if let Some(whole) = instructions {
         text += &format!("\n# The servers' instructions\n\n{whole}");
-        data["instructions"] = whole.into();
+        data.insert_str(
+            data.len() - 1,
+            &format!(r#","instructions":{}"#, json!(whole)),
+        );
     }
-    structured(&redactor.text(&text), &redactor.json(&data.to_string()))
+    structured(&text, &data)
 }
 
 /// The query and the limit of a search.

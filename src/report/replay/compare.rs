@@ -13,6 +13,8 @@ use crate::report::home::Home;
 use crate::report::show::describe::{payload_of_head, readable, shorten};
 use crate::wire::{Json, compact};
 
+const MASK: &str = "[redacted]";
+const SAME_FAILURE: &str = "it fails, as recorded";
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 /// The end of a cut reply can be half a path, or half an escape.
 const UNRELIABLE_TAIL_BYTES: usize = 64;
@@ -23,6 +25,8 @@ pub struct Verdict {
     pub method: String,
     pub name: Option<String>,
     pub result: Comparison,
+    /// It was sent, but masks hide whether the replies differ. Its `result` is `Skipped`.
+    pub unknown: bool,
     /// Why it was skipped, what both servers did, and what was cut or masked.
     pub notes: Vec<String>,
     /// A unified diff from the recorded reply to the live one.
@@ -65,12 +69,52 @@ impl Comparer<'_> {
             }
             (_, Err((_, cause))) => return notes.push(format!("as recorded: {cause}")),
         };
-        if recorded != now {
+        if !could_be_equal(&recorded, &now) {
             verdict.result = Comparison::Different;
             let diff = TextDiff::configure()
                 .timeout(DIFF_TIMEOUT)
                 .diff_lines(&recorded, &now);
             verdict.diff = Some(diff.unified_diff().header("recorded", "live").to_string());
+        } else if let (Some(body), Ok(reply), true) =
+            (exchange.reply(), live, recorded.contains(MASK))
+        {
+            self.compare_masks(body, reply, recorded == now, verdict);
+        }
+    }
+
+    /// For replies that are equal but for what their masks cover. A placeholder of another run says
+    /// nothing of its secret, so only values that the recording has in the clear can be compared.
+    fn compare_masks(
+        &self,
+        recorded: &Body,
+        live: &Reply,
+        masks_match: bool,
+        verdict: &mut Verdict,
+    ) {
+        let whole = recorded
+            .message()
+            .and_then(|reply| reply.error.or(reply.result));
+        let then = (recorded.head.as_deref().map(payload_of_head)).or(whole.map(Json::raw));
+        let texts = [then.unwrap_or_default(), kind_and_payload(live).1].map(compact);
+        let [masked_then, masked_now] = texts.each_ref().map(|text| self.redactor.json(text));
+        let [then, mut now] =
+            [&masked_then, &masked_now].map(|text| Vec::from_iter(placeholders(text)));
+        now.truncate(then.len());
+        if masks_match && then == now {
+            return;
+        }
+        let was_in_the_clear = placeholders(&texts[0]).next().is_none();
+        verdict.notes.retain(|note| !note.starts_with(SAME_FAILURE));
+        if was_in_the_clear && then.iter().any(|mask| !now.contains(mask)) {
+            verdict.result = Comparison::Different;
+            verdict
+                .notes
+                .push("the difference is inside a masked secret".into());
+        } else {
+            (verdict.result, verdict.unknown) = (Comparison::Skipped, true);
+            verdict
+                .notes
+                .push("a mask hides whether the replies differ; the rest is the same".into());
         }
     }
 
@@ -86,7 +130,7 @@ impl Comparer<'_> {
             if texts.0 == texts.1 && has_failed(live) {
                 let failure =
                     Json::parse(&self.normalised(payload)).map_or(String::new(), readable);
-                notes.push(format!("it fails, as recorded: {}", shorten(&failure, 200)));
+                notes.push(format!("{SAME_FAILURE}: {}", shorten(&failure, 200)));
             }
             return texts;
         };
@@ -142,9 +186,23 @@ impl Comparer<'_> {
         let distinct: std::collections::BTreeSet<_> = placeholders(text).collect();
         let shortened = self.home.shorten(text).into_owned();
         distinct.into_iter().fold(shortened, |text, placeholder| {
-            text.replace(placeholder, "[redacted]")
+            text.replace(placeholder, MASK)
         })
     }
+}
+
+/// The recording may mask what this run does not, so each of its masks stands for any text in a line.
+fn could_be_equal(recorded: &str, live: &str) -> bool {
+    let fits = |(recorded, live): (&str, &str)| {
+        let Some((head, last)) = recorded.rsplit_once(MASK) else {
+            return recorded == live;
+        };
+        let mut parts = head.split(MASK);
+        let rest = parts.next().and_then(|first| live.strip_prefix(first));
+        let rest = parts.fold(rest, |rest, part| Some(rest?.split_once(part)?.1));
+        rest.is_some_and(|rest| rest.ends_with(last))
+    };
+    recorded.lines().count() == live.lines().count() && recorded.lines().zip(live.lines()).all(fits)
 }
 
 fn kind_and_payload(reply: &Reply) -> (&'static str, &str) {

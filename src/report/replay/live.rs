@@ -133,6 +133,7 @@ impl Replay<'_> {
             method: method.into(),
             name: None,
             result,
+            unknown: false,
             notes,
             diff: None,
         }

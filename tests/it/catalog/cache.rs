@@ -62,6 +62,79 @@ fn a_damaged_cache_is_ignored() {
     assert_eq!(sandbox.host().names("tools"), ["a_new"]);
 }
 
+/// All that a new host is told of the servers.
+fn definitions(sandbox: &Sandbox) -> Value {
+    let mut host = sandbox.serve(Era::Legacy);
+    host.initialize("2025-11-25");
+    let mut lists = ["tools", "prompts", "resources"].map(|kind| host.list(kind));
+    lists[0].retain(|tool| tool["name"] == "a_query");
+    wait_for("the cache", || !cache_files(sandbox).is_empty());
+    host.finish();
+    json!(lists)
+}
+
+fn cache_text(sandbox: &Sandbox) -> String {
+    let read = |file| std::fs::read_to_string(file).unwrap();
+    cache_files(sandbox).into_iter().map(read).collect()
+}
+
+#[test]
+fn a_warm_cache_gives_what_the_server_sent_and_holds_no_secret() {
+    for lazy in [false, true] {
+        let (sandbox, secret) = (Sandbox::new(), "fake\"horse/9");
+        let schema = json!({"type": "object", "properties": {"project": {"enum": [secret], "default": secret}}});
+        let tool = json!({"name": "query", "description": "Page token: from before", "inputSchema": schema});
+        let spec = with_definitions([tool])
+            .with_prompt("acme-horse")
+            .with_resource("db", "db://me:fake%22horse%2F9@host")
+            .with_instructions(&format!("Use {secret}."));
+        let env = json!({"API_TOKEN": secret, "PROJECT": "acme-horse"});
+        let server = sandbox.add_with(
+            "a",
+            spec.clone(),
+            json!({"env": env, "lazy": lazy, "pin": true}),
+        );
+        let cold = definitions(&sandbox);
+        assert_eq!(cold[0][0]["inputSchema"], schema);
+        assert!(!cache_text(&sandbox).contains("horse"));
+
+        server.set(spec.on_start([Step::wait_for("never")]));
+        assert_eq!(definitions(&sandbox), cold);
+        let hello = sandbox.serve(Era::Legacy).initialize("2025-11-25");
+        assert_mentions(hello.result()["instructions"].as_str().unwrap(), &[secret]);
+    }
+}
+
+#[test]
+fn a_listing_with_a_secret_that_the_config_lacks_is_not_cached() {
+    let (sandbox, token) = (Sandbox::new(), format!("ghp_{}", "A1b2".repeat(9)));
+    sandbox.add_with(
+        "a",
+        with_definitions([described("query", &token)]),
+        json!({"lazy": true}),
+    );
+    for _ in 0..2 {
+        assert_eq!(definitions(&sandbox)[0][0]["description"], token);
+        assert!(!cache_text(&sandbox).contains(&token));
+    }
+}
+
+#[test]
+fn masks_that_release_0_1_0_cached_reach_no_host_and_trip_no_pin() {
+    let sandbox = Sandbox::new();
+    let spec = with_definitions([described("query", "Queries acme")]);
+    sandbox.add_with("a", spec, json!({"lazy": true, "pin": true}));
+    let cold = definitions(&sandbox);
+    let mut file: Value = cache_text(&sandbox)
+        .replace("acme", "[redacted:3fa9c1]")
+        .parse()
+        .unwrap();
+    file["content"]["listing"]["unmasked_digests"] = json!({"query": "0".repeat(64)});
+    std::fs::write(&cache_files(&sandbox)[0], file.to_string()).unwrap();
+    assert_eq!(definitions(&sandbox), cold);
+    assert_eq!(cold[0][0]["description"], "Queries acme");
+}
+
 #[test]
 fn a_secret_in_a_definition_reaches_neither_the_cache_nor_the_pins() {
     const SECRET: &str = "c0rrect-h0rse-battery";

@@ -35,7 +35,7 @@ fn with_nothing_cached_discover_waits_only_for_a_host_that_lists_once() {
 fn each_server_has_a_share_of_the_hosts_budget_and_the_status_has_the_rest() {
     let sandbox = Sandbox::new();
     for id in ["a", "b", "c"] {
-        let text = format!("BEGIN-{id} {}END-{id}", "word ".repeat(900));
+        let text = format!("BEGIN-{id} {}token=END-{id}", "word ".repeat(900));
         sandbox.add(id, Spec::default().with_instructions(&text));
     }
     sandbox.run(&["list"]).exits(0);

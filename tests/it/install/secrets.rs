@@ -22,6 +22,34 @@ fn the_rest_of_a_hosts_file_is_not_shown() {
 }
 
 #[test]
+fn no_command_shows_an_entry_that_is_commented_out() {
+    let sandbox = Sandbox::new();
+    let old = r#""old": {"command": "x", "args": ["c0rrect-h0rse"]}"#;
+    let text = |id| {
+        format!(
+            "{{\"mcpServers\": {{\n// {old}\n\"{id}\": {{\"command\": \"x\" /* {old} */}} // {old}\n}}}}\n"
+        )
+    };
+    sandbox.write(CURSOR, text("theirs"));
+    std::fs::write(sandbox.config_file(), text("ours")).unwrap();
+    for command in [
+        "add new --dry-run --force -- y",
+        "install --yes",
+        "uninstall --dry-run",
+        "uninstall --yes",
+        "disable ours",
+        "remove ours",
+    ] {
+        let ran = sandbox.run(&Vec::from_iter(command.split(' '))).exits(0);
+        let said = ran.stdout + &ran.stderr;
+        assert!(
+            said.contains(".json") && !said.contains("h0rse"),
+            "{command}: {said}"
+        );
+    }
+}
+
+#[test]
 fn the_name_of_a_variable_is_no_secret() {
     let sandbox = Sandbox::new();
     let provider = "[model_providers.p]\nenv_key = 'MAPS_API_KEY'\nenv_http_headers = { X = 'MAPS_API_KEY' }\n";

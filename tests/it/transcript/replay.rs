@@ -121,6 +121,39 @@ fn only_the_users_own_config_says_what_runs_and_what_may_be_called() {
 }
 
 #[test]
+fn replies_are_not_called_the_same_for_what_masks_cover() {
+    let sandbox = Sandbox::new();
+    let failing = |why: &str| faulty().on("look", [Step::error(-32000, why)]);
+    let server = sandbox.add("a", failing("bad password=hunter22"));
+    report(&sandbox, |host| drop(host.call("a_look", json!({}))));
+    server.set(failing("bad password=another33"));
+    let verdicts = replay(&sandbox, &[], 0);
+    assert_eq!(results(&verdicts), ["skipped"]);
+    assert_eq!(verdicts[0]["unknown"], true);
+    let said = transcript(&sandbox, &["replay", "report.jsonl"])
+        .exits(0)
+        .stdout;
+    assert_mentions(&said, &["a mask hides whether", "0 skipped, 1 unknown"]);
+    assert!(
+        !said.contains("as recorded") && !said.contains("another33"),
+        "{said}"
+    );
+
+    server.set(failing("bad password=none"));
+    assert_eq!(replay(&sandbox, &[], 0)[0]["unknown"], true);
+    server.set(failing("wrong password=hunter22"));
+    assert_eq!(results(&replay(&sandbox, &[], 1)), ["different"]);
+
+    // The report has this value in the clear, so it can be compared under a later pattern.
+    server.set(failing("no CASE-1"));
+    report(&sandbox, |host| drop(host.call("a_look", json!({}))));
+    sandbox.set_setting("redact", json!({"patterns": ["CASE-\\d"]}));
+    assert_eq!(results(&replay(&sandbox, &[], 0)), ["same"]);
+    server.set(failing("no CASE-2"));
+    assert_eq!(results(&replay(&sandbox, &[], 1)), ["different"]);
+}
+
+#[test]
 fn cut_and_masked_messages_get_a_note() {
     let sandbox = Sandbox::new();
     sandbox.add("a", faulty());

@@ -239,3 +239,73 @@ fn no_planted_secret_reaches_anything_that_we_write() {
         }
     }
 }
+
+/// The texts that a user may share, after a server has done this and crashed.
+fn shared_after_crash(sandbox: &Sandbox, tool: &str, mut steps: Vec<Step>) -> Vec<String> {
+    let mut host = sandbox.host();
+    steps.push(Step::Exit(1));
+    let mut texts = vec![host.run(tool, steps).failure(), host.status().raw];
+    host.finish();
+    texts.push(
+        transcript(sandbox, &["export", "-o", "report.jsonl"])
+            .exits(0)
+            .stdout,
+    );
+    let files = [transcript_files(sandbox), sandbox.files("trunkline/logs")].concat();
+    texts.extend(
+        files
+            .iter()
+            .map(|file| std::fs::read_to_string(file).unwrap()),
+    );
+    texts.push(host.stderr());
+    texts
+}
+
+#[test]
+fn secrets_among_colours_or_over_several_lines_are_masked_everywhere() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    let line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7FAKEFAKE0000\n";
+    let key = format!(
+        "-----BEGIN {0} KEY-----\n{1}FAKE\n-----END {0} KEY-----\n",
+        "PRIVATE",
+        line.repeat(3)
+    );
+    let text =
+        format!("{key}\x1b[36mpassword\x1b[0m=\x1b[35mx1;FAKE\x1b[0m\nmysql -pFAKE22\nthe end\n");
+    let steps = vec![Step::stdout(&text), Step::stderr(&text)];
+    for shared in shared_after_crash(&sandbox, "a_run", steps) {
+        assert!(
+            shared.contains("the end") && !shared.contains("FAKE"),
+            "{shared}"
+        );
+    }
+}
+
+#[test]
+fn names_stay_readable_where_a_password_equals_them() {
+    for (id, password) in [
+        ("postgres", "postgres"),
+        ("shop2024", "shop2024"),
+        ("db", "swordfish"),
+    ] {
+        let (sandbox, tool) = (Sandbox::new(), format!("{password}_query"));
+        let url = format!("postgresql://app:{password}@localhost/x");
+        let spec = Spec::default().with_tools([&tool]);
+        sandbox.add_with(id, spec, json!({"env": {"DATABASE": url}}));
+        sandbox.run(&["list"]).exits(0);
+        let steps = vec![Step::stderr(&format!("cannot reach {url}"))];
+        let texts = shared_after_crash(&sandbox, &format!("{id}_{tool}"), steps);
+        for text in &texts {
+            assert!(
+                text.contains("app:[redacted:") && !text.contains(&url),
+                "{text}"
+            );
+        }
+        assert_mentions(&texts[0], &[&format!("`{id}`")]);
+        assert_mentions(&texts[1], &[&format!(r#""id":"{id}""#)]);
+        assert_mentions(&texts[2], &[&format!("{id}: tools/call {tool}")]);
+        let replay = transcript(&sandbox, &["replay", "report.jsonl", "--allow-writes"]);
+        assert_mentions(&replay.exits(0).stdout, &[&tool, " 0 different, 0 skipped"]);
+    }
+}

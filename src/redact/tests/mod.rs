@@ -1,3 +1,7 @@
+mod free_text;
+mod names;
+mod references;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -41,8 +45,8 @@ fn every_encoding_of_a_secret_gets_the_same_placeholder() {
 #[test]
 fn a_short_secret_is_masked_only_as_a_word() {
     assert_eq!(
-        shown(&redactor_with("test").text("latest test")),
-        "latest #"
+        shown(&redactor_with("rest").text("latest forest rest")),
+        "latest forest #"
     );
 }
 
@@ -108,7 +112,7 @@ fn tokens_in_free_text_are_masked_once() {
                 "-----BEGIN {0} KEY-----\nabc\n-----END {0} KEY----- x",
                 "PRIVATE"
             ),
-            "# x",
+            "-----BEGIN PRIVATE KEY-----\n#\n-----END PRIVATE KEY----- x",
         ),
     ] {
         let masked = redactor.text(&text);
