@@ -1,5 +1,6 @@
 //! From a symptom to its cause and the next step.
 
+mod excerpt;
 mod exit;
 mod known_errors;
 mod no_answer;
@@ -10,6 +11,7 @@ mod refusal;
 mod stdout_faults;
 
 pub use crate::protocol::{Diagnosis, Retry};
+pub use excerpt::{StderrExcerpt, names_an_error};
 pub use exit::exited;
 pub use no_answer::{no_answer, no_list, no_remote_answer, reads_only_frames};
 pub use output::{Output, whole_words};

@@ -54,6 +54,12 @@ impl Handle {
         Ref::map(self.gateway.borrow(), |gateway| &gateway.catalog)
     }
 
+    pub fn connection(&self, server_id: &str) -> Option<Rc<Connection>> {
+        let gateway = self.gateway.borrow();
+        let mut all = gateway.servers.connections();
+        all.find(|connection| connection.server_id() == server_id)
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         self.gateway.borrow().snapshot_with_statistics()
     }

@@ -3,8 +3,8 @@
 use std::io::Cursor;
 use std::ops::ControlFlow;
 
-use crate::report::timeline::Timeline;
 use crate::report::timeline::item::Item;
+use crate::report::timeline::{Detail, Timeline};
 use crate::transcript::Reader;
 
 const HEADER: &str = r#"{"time":"2026-01-01T00:00:00Z","type":"run","version":1}"#;
@@ -15,7 +15,7 @@ pub fn check(bytes: &[u8]) {
     let _ = Reader::new(Cursor::new(bytes.to_vec()));
     let file = [HEADER.as_bytes(), bytes, LAST.as_bytes(), b""].join(&b'\n');
     let mut reader = Reader::new(Cursor::new(file)).unwrap();
-    let (mut timeline, mut last) = (Timeline::new(true), String::new());
+    let (mut timeline, mut last) = (Timeline::new(Detail::Stderr), String::new());
     let mut show = |item: Item<'_>| assert!(is_json(&item.to_json()));
     let read = reader.read(|record| {
         assert!(is_json(record.line()));

@@ -34,6 +34,9 @@ pub struct Header {
     pub command: String,
     pub workspace: Option<String>,
     pub bodies: String,
+    /// In a report: it was made while the run went on, so its open calls have not failed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub live: bool,
 }
 
 pub enum Event {

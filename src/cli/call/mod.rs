@@ -2,6 +2,7 @@
 
 mod arguments;
 mod show;
+mod stderr;
 
 use std::process::ExitCode;
 
@@ -15,6 +16,7 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::Reply;
 use crate::wire::{Json, quote};
 pub use arguments::RawArguments;
+use stderr::CallStderr;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -114,10 +116,33 @@ async fn call(local: &LocalGateway, args: &Args, raw: &RawArguments) -> Outcome 
             (method, format!(r#"{{"name":{name},"arguments":{typed}}}"#))
         }
     };
-    let result = match local.connection.request(method, &params).await? {
+    let stderr = CallStderr::capture(local, &callee(local, &target, &params));
+    let reply = local.connection.request(method, &params).await?;
+    let code = conclude(args, &target, reply).unwrap_or_else(|why| output::fail(&why));
+    if code != ExitCode::SUCCESS {
+        stderr.show(local).await;
+    }
+    Ok(code)
+}
+
+/// The server that does the work. For `trunkline_call`, that is the one of the tool that it names.
+fn callee(local: &LocalGateway, target: &Target, params: &str) -> String {
+    let catalog = local.gateway.catalog();
+    let inner = || {
+        let name = Json::parse(params)?.get("arguments")?.text("name")?;
+        catalog.id_of(catalog.tool(&name)?.server)
+    };
+    let inner = inner().filter(|_| target.server == "trunkline");
+    inner.unwrap_or(&target.server).to_owned()
+}
+
+/// Prints the reply.
+fn conclude(args: &Args, target: &Target, reply: Reply) -> Outcome {
+    let definition = target.definition.as_deref().and_then(Json::parse);
+    let result = match reply {
         Reply::Result(result) => result,
         Reply::Error(error) => {
-            let hint = "act on its message; `trunkline transcript list` has this run, with what the server printed";
+            let hint = "act on its message; `trunkline transcript list` has this run";
             let cause = format!("{} was answered with an error", args.name);
             let why = Diagnosis::new("refused", cause, hint).about(&target.server);
             return Err(why.with_evidence(show::error_lines(&error)));

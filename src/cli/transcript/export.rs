@@ -64,7 +64,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         last: args.last,
         with_memo: args.include_memo,
     };
-    let mut report = Report::of(&run, &selection, &redactor)?;
+    let mut report = Report::of(&run, &selection, &redactor, dirs)?;
     let (summary, privacy) = (report.summary.markdown(), report.summary.privacy.clone());
     let records = count(report.record_count(), "record");
     let extension = args.output.extension().unwrap_or_default();

@@ -7,13 +7,11 @@ use crate::cli::Outcome;
 use crate::cli::output::{self, BAD, BOLD, DIM, PLAIN, Text};
 use crate::files::Dirs;
 use crate::report::show::describe::{self, shorten};
-use crate::report::timeline::Timeline;
 use crate::report::timeline::item::{Item, Outcome as CallOutcome};
-use crate::transcript::{Header, timestamp};
+use crate::report::timeline::{Detail, Timeline};
+use crate::transcript::Header;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// When following, a call that has been open this long is shown before its reply.
-const SLOW_CALL: Duration = Duration::from_secs(2);
 const MAX_LINE_CHARS: usize = 160;
 const INDENT: &str = "\n                ";
 
@@ -56,16 +54,19 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         (true, false) => printer.print(&item),
         (false, _) => {}
     };
-    let mut timeline = Timeline::new(true);
+    let mut timeline = Timeline::new(match filter.hides_stderr() {
+        true => Detail::Stderr,
+        false => Detail::Bodies,
+    });
     loop {
         // Asked first, so that a run which ends meanwhile is still read to its end.
         let is_live = file.reader.is_live(dirs);
         file.read_until(output::closed, |record| timeline.push(record, &mut show))?;
         if !(args.follow && is_live) || output::closed() {
-            timeline.finish(is_live, &mut show);
+            timeline.finish(is_live || file.reader.header.live, &mut show);
             return args.query.conclude(&file, &timeline);
         }
-        timeline.emit_waiting(&timestamp(SystemTime::now() - SLOW_CALL), &mut show);
+        timeline.advance_to(SystemTime::now(), &mut show);
         std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -5,8 +5,8 @@ use crate::cli::{Outcome, output};
 use crate::files::Dirs;
 use crate::report::show::describe::{duration, size};
 use crate::report::show::stats::{Row, Stats};
-use crate::report::timeline::Timeline;
 use crate::report::timeline::item::Item;
+use crate::report::timeline::{Detail, Timeline};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -28,8 +28,11 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         Item::Event(record) if record.kind == "gap" && filter.matches(&item) => gaps += 1,
         _ => {}
     };
-    let is_live = file.reader.is_live(dirs);
-    let mut timeline = Timeline::new(filter.grep.is_some());
+    let is_live = file.reader.is_live(dirs) || file.reader.header.live;
+    let mut timeline = Timeline::new(match filter.grep {
+        Some(_) => Detail::Stderr,
+        None => Detail::Outcomes,
+    });
     file.read(|record| timeline.push(record, &mut count))?;
     timeline.finish(is_live, &mut count);
     args.query.conclude(&file, &timeline)?;

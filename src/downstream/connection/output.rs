@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::throttled_log::{Logged, ThrottledLog, excerpt};
-use crate::diagnose::{self, Diagnosis, Output};
+use crate::diagnose::{self, Diagnosis, Output, StderrExcerpt};
 use crate::redact::{PrivateKeys, Redactor};
 use crate::wire::Placement;
 
@@ -20,6 +20,7 @@ pub struct OutputLog {
     noise: RefCell<ThrottledLog>,
     keys_in_stderr: RefCell<PrivateKeys>,
     keys_in_noise: RefCell<PrivateKeys>,
+    captured: RefCell<Option<StderrExcerpt>>,
     recovered: Cell<u64>,
     saw_multi_line: Cell<bool>,
 }
@@ -33,6 +34,7 @@ impl OutputLog {
             noise: RefCell::default(),
             keys_in_stderr: RefCell::default(),
             keys_in_noise: RefCell::default(),
+            captured: RefCell::default(),
             recovered: Cell::new(0),
             saw_multi_line: Cell::new(false),
         })
@@ -41,6 +43,9 @@ impl OutputLog {
     /// Returns the line to record. A private key is masked here, as no later step sees its lines together.
     pub fn stderr<'a>(self: &Rc<Self>, line: &'a str) -> Cow<'a, str> {
         let line = self.keys_in_stderr.borrow_mut().mask_line(line);
+        if let Some(captured) = &mut *self.captured.borrow_mut() {
+            captured.push(&excerpt(&line, &self.redactor));
+        }
         self.log(&self.stderr, line.to_string());
         line
     }
@@ -50,6 +55,14 @@ impl OutputLog {
         let line = self.keys_in_noise.borrow_mut().mask_line(line);
         self.log(&self.noise, line.to_string());
         line
+    }
+
+    pub fn capture_stderr(&self) {
+        self.captured.replace(Some(StderrExcerpt::default()));
+    }
+
+    pub fn captured_stderr(&self) -> Vec<String> {
+        self.captured.take().unwrap_or_default().into_lines()
     }
 
     /// Counts a message that was not alone on one line.

@@ -155,6 +155,15 @@ impl Connection {
         self.output.evidence(&unfinished.unwrap_or_default())
     }
 
+    /// Keeps a masked excerpt of stderr, from now until `captured_stderr`.
+    pub fn capture_stderr(&self) {
+        self.output.capture_stderr();
+    }
+
+    pub fn captured_stderr(&self) -> Vec<String> {
+        self.output.captured_stderr()
+    }
+
     pub fn stdout_faults(&self) -> Vec<Diagnosis> {
         self.output.stdout_faults()
     }

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::runs::{TranscriptFile, unknown_server};
 use crate::diagnose::Diagnosis;
+use crate::files::Dirs;
 use crate::redact::Redactor;
 use crate::transcript::{Header, Record, VERSION};
 use scrub::Scrubber;
@@ -31,8 +32,16 @@ pub struct Report {
 
 impl Report {
     /// `redactor` has the current config's secrets and patterns, which the run may have lacked.
-    pub fn of(run: &Path, selection: &Selection, redactor: &Redactor) -> Result<Self, Diagnosis> {
-        let index = RunIndex::of(&mut TranscriptFile::open(run)?, selection)?;
+    pub fn of(
+        run: &Path,
+        selection: &Selection,
+        redactor: &Redactor,
+        dirs: &Dirs,
+    ) -> Result<Self, Diagnosis> {
+        let mut file = TranscriptFile::open(run)?;
+        // Asked first, so that a run which ends meanwhile is still read to its end.
+        let is_live = file.reader.is_live(dirs) || file.reader.header.live;
+        let index = RunIndex::of(&mut file, selection)?;
         if let Some(id) = &selection.server
             && !index.servers.contains(id)
         {
@@ -40,7 +49,10 @@ impl Report {
         }
         let start = (selection.last).and_then(|last| index.end?.checked_sub(last));
         let (mut file, mut window) = (TranscriptFile::open(run)?, TimeWindow::starting(start));
-        let (scrubber, mut records) = (Scrubber::new(redactor), Spool::new().map_err(no_room)?);
+        let (scrubber, mut records) = (
+            Scrubber::new(redactor),
+            Spool::new(is_live).map_err(no_room)?,
+        );
         let mut keep =
             |record: &Record| records.push(&scrubber.record(record, index.is_private(record)));
         // A live run may have grown since it was indexed, and only indexed records can be judged.
@@ -55,6 +67,7 @@ impl Report {
         let mut header = file.reader.header;
         header.workspace = header.workspace.map(|workspace| scrubber.text(&workspace));
         (header.kind, header.version, header.part) = ("run".into(), VERSION, 1);
+        header.live = is_live;
         let summary =
             Summary::of(&header, &mut records, selection, index.covers_memo()).map_err(no_room)?;
         Ok(Self {

@@ -3,23 +3,26 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
-use crate::report::timeline::Timeline;
 use crate::report::timeline::item::Item;
+use crate::report::timeline::{Detail, Timeline};
 use crate::transcript::Record;
 
 pub struct Spool {
     file: BufWriter<File>,
     /// The first write that failed.
     error: Option<io::Error>,
+    /// Whether the run went on after these records.
+    is_live: bool,
     pub records: u64,
     pub bytes: u64,
 }
 
 impl Spool {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(is_live: bool) -> io::Result<Self> {
         Ok(Self {
             file: BufWriter::new(tempfile::tempfile()?),
             error: None,
+            is_live,
             records: 0,
             bytes: 0,
         })
@@ -45,14 +48,14 @@ impl Spool {
         mut on_record: impl FnMut(&Record),
         mut on_item: impl FnMut(Item),
     ) -> io::Result<()> {
-        let mut timeline = Timeline::new(true);
+        let mut timeline = Timeline::new(Detail::Stderr);
         for line in BufReader::new(self.reader()?).lines() {
             if let Some(record) = Record::parse(&line?) {
                 on_record(&record);
                 timeline.push(&record, &mut on_item);
             }
         }
-        timeline.finish(false, &mut on_item);
+        timeline.finish(self.is_live, &mut on_item);
         Ok(())
     }
 }

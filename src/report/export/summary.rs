@@ -8,10 +8,11 @@ use indexmap::IndexMap;
 
 use super::selection::Selection;
 use super::spool::Spool;
+use crate::diagnose::names_an_error;
 use crate::protocol::meta;
 use crate::redact::{placeholders, printable};
 use crate::report::show::describe::{self, count, shorten};
-use crate::report::timeline::item::{Item, Party};
+use crate::report::timeline::item::{Item, Outcome, Party};
 use crate::transcript::{Header, Record};
 use crate::wire::quote;
 
@@ -28,6 +29,8 @@ pub struct Summary {
     /// Distinct problems, in order, each with its lines and its count.
     problems: IndexMap<String, (Vec<String>, u64)>,
     more_problems: u64,
+    /// Tool calls that had no reply yet when the report was made.
+    running: Vec<String>,
     entries: BTreeMap<String, String>,
 }
 
@@ -39,7 +42,8 @@ impl Summary {
         has_memo: bool,
     ) -> io::Result<Self> {
         let mut summary = Self::default();
-        let (mut calls, mut failed, mut servers_with_problems) = (0, 0, BTreeSet::new());
+        let (mut calls, mut failed, mut running) = (0, 0, 0);
+        let mut servers_with_problems = BTreeSet::new();
         let on_item = |item: Item| {
             if let Item::Call(call) = item
                 && call.from == Party::Host
@@ -47,6 +51,10 @@ impl Summary {
             {
                 calls += 1;
                 failed += u64::from(call.failed());
+                if call.outcome == Outcome::Waiting {
+                    running += 1;
+                    summary.add_running(&item, &call.time);
+                }
             }
             if item.is_problem() {
                 servers_with_problems.extend(item.server().map(str::to_owned));
@@ -88,18 +96,33 @@ impl Summary {
             words.retain(|word| !word.is_empty());
             facts.extend((!words.is_empty()).then(|| (label, words.join(", "))));
         }
-        facts.push(("Tool calls", format!("{calls}, of which {failed} failed")));
+        let mut outcomes = format!("{calls}, of which {failed} failed");
+        outcomes.extend((running > 0).then(|| format!("; {running} still running")));
+        facts.push(("Tool calls", outcomes));
         summary.privacy = privacy(&masks, cut, has_memo.then_some(selection.with_memo));
         Ok(summary)
     }
 
+    /// It has not failed, but it may be the hang that the report is about.
+    fn add_running(&mut self, call: &Item, since: &str) {
+        if self.running.len() < MAX_PROBLEMS {
+            let line = format!("{}, since {since}", heading(call));
+            self.running.push(shorten(&line, MAX_LINE_CHARS));
+        }
+    }
+
     fn add_problem(&mut self, item: &Item) {
-        let server = item.server().unwrap_or("host");
-        let heading = format!("{server}: {}", describe::title(item));
+        let heading = heading(item);
         // Durations and lines of noise differ each time, so they are left out of the key.
         let key = match item {
             Item::Event(record) if record.kind != "noise" => {
                 format!("{heading} {}", describe::synopsis(item))
+            }
+            // One tool can fail for several reasons. Digits are left out, as a log line has the time.
+            Item::Call(call) if !call.stderr.is_empty() => {
+                let errors = call.stderr.iter().filter(|line| names_an_error(line));
+                let errors = String::from_iter(errors.map(String::as_str));
+                format!("{heading} {}", errors.replace(char::is_numeric, ""))
             }
             _ => heading.clone(),
         };
@@ -131,6 +154,10 @@ impl Summary {
         if !problems.is_empty() {
             let _ = write!(markdown, "What went wrong:\n\n{}", fenced("text", problems));
         }
+        if !self.running.is_empty() {
+            let running = fenced("text", self.running.clone());
+            let _ = write!(markdown, "Still running:\n\n{running}");
+        }
         if !self.entries.is_empty() {
             let entries =
                 (self.entries.iter()).map(|(id, entry)| format!("{}: {entry}", quote(id)));
@@ -138,6 +165,11 @@ impl Summary {
         }
         markdown + &self.privacy
     }
+}
+
+fn heading(item: &Item) -> String {
+    let server = item.server().unwrap_or("host");
+    format!("{server}: {}", describe::title(item))
 }
 
 /// The name and version that a peer gives itself.

@@ -1,5 +1,7 @@
-//! Keeps the end of a run, and the earlier records that it needs: handshakes and open requests.
+//! Keeps the end of a run, and the earlier records that it needs: handshakes, open requests
+//! and the stderr of those.
 
+use std::collections::VecDeque;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
@@ -10,6 +12,7 @@ use crate::transcript::Record;
 
 /// Limits how much of a noisy server's start-up output is kept.
 const MAX_STARTUP_LINES: usize = 200;
+const MAX_STDERR_LINES: usize = 200;
 
 /// A record's place in the run, and its text.
 type HeldRecord = (u64, String);
@@ -29,6 +32,8 @@ struct PeerContext {
     /// Its latest start: the handshake, the first lists and what it printed meanwhile.
     startup: Vec<HeldRecord>,
     has_been_called: bool,
+    /// Its last lines since then. Those of a call that is still open may say why it fails.
+    stderr: VecDeque<HeldRecord>,
     config: Option<HeldRecord>,
     last_exit: Option<HeldRecord>,
     last_failure: Option<HeldRecord>,
@@ -56,7 +61,15 @@ impl TimeWindow {
     /// Emits the held records. Call it at the end too: a server may have no record in the window.
     pub fn release(&mut self, keep: &mut impl FnMut(&Record)) {
         self.start = None;
-        let mut held: Vec<_> = self.open.drain().map(|(_, (request, _))| request).collect();
+        let mut held = Vec::new();
+        for (key, (request, _)) in self.open.drain() {
+            let is_call = Record::parse(&request.1).is_some_and(|record| record.call.is_some());
+            let peer = self.peers.get_mut(&key.server.map(String::from));
+            if let Some(PeerContext { stderr, .. }) = peer.filter(|_| is_call) {
+                held.extend(stderr.drain(stderr.partition_point(|line| line.0 < request.0)..));
+            }
+            held.push(request);
+        }
         for (_, peer) in self.peers.drain() {
             let latest = [peer.config, peer.last_exit, peer.last_failure];
             held.extend(peer.startup.into_iter().chain(latest.into_iter().flatten()));
@@ -99,6 +112,12 @@ impl TimeWindow {
             (None, "ready") => peer.startup.push(held),
             (None, "noise" | "stderr" | "warning") if !peer.has_been_called && has_room => {
                 peer.startup.push(held)
+            }
+            (None, "stderr") => {
+                if peer.stderr.len() == MAX_STDERR_LINES {
+                    peer.stderr.pop_front();
+                }
+                peer.stderr.push_back(held);
             }
             _ if method == "notifications/initialized" && has_room => peer.startup.push(held),
             _ => {}

@@ -47,7 +47,8 @@ pub fn details(item: &Item) -> Vec<(&'static str, String)> {
             let bodies = sides
                 .into_iter()
                 .filter_map(|(marker, line)| Some((marker, body(&Record::parse(line.as_ref()?)?))));
-            bodies.filter(|(_, body)| !body.is_empty()).collect()
+            let stderr = call.stderr.iter().map(|line| ("stderr:", line.clone()));
+            (bodies.filter(|(_, body)| !body.is_empty()).chain(stderr)).collect()
         }
         Item::Event(record) => diagnosis(record).map_or_else(Vec::new, |diagnosis| {
             let evidence = diagnosis.evidence.into_iter().map(|line| ("|", line));

@@ -38,6 +38,11 @@ impl Filter {
         self.is_in_time(item) && (is_gap || self.matches_content(item))
     }
 
+    /// Whether a call can match while the stderr that it caused does not.
+    pub fn hides_stderr(&self) -> bool {
+        self.errors || self.tool.is_some() || self.grep.is_some()
+    }
+
     fn matches_content(&self, item: &Item) -> bool {
         (self.server.as_deref()).is_none_or(|server| item.server() == Some(server))
             && (self.tool.as_deref()).is_none_or(|tool| is_call_of(item, tool))
@@ -63,7 +68,10 @@ fn is_call_of(item: &Item, tool: &str) -> bool {
 fn mentions(item: &Item, pattern: &Regex) -> bool {
     pattern.is_match(&title(item))
         || match item {
-            Item::Call(call) => call.lines.named().any(|(_, line)| pattern.is_match(line)),
+            Item::Call(call) => {
+                call.lines.named().any(|(_, line)| pattern.is_match(line))
+                    || call.stderr.iter().any(|line| pattern.is_match(line))
+            }
             Item::Event(record) => {
                 pattern.is_match(&record.text("text")) || pattern.is_match(record.line())
             }

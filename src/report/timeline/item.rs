@@ -13,7 +13,7 @@ pub enum Item<'a> {
 }
 
 /// A request and its outcome, on both sides of the gateway.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 #[serde(tag = "type", rename = "call", rename_all = "camelCase")]
 pub struct Call {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +31,9 @@ pub struct Call {
     pub ms: Option<f64>,
     pub bytes_sent: u64,
     pub bytes_received: u64,
+    /// For a failed call, an excerpt of what its server wrote during it and just after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stderr: Vec<String>,
     /// When the outcome became known.
     #[serde(skip)]
     pub end_time: CompactString,
@@ -39,7 +42,7 @@ pub struct Call {
 }
 
 /// A call's records. All are absent from a timeline that keeps no bodies.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lines {
     pub request: Option<String>,
     /// A host's request as the server got it, and the server's reply.

@@ -40,6 +40,7 @@ impl RotatingFile {
         let now = SystemTime::now();
         let bodies = json!(settings.bodies);
         let header = Header {
+            live: false,
             time: timestamp(now),
             kind: "run".into(),
             version: VERSION,

@@ -1,6 +1,7 @@
 //! Recording, masking, showing, exporting and replaying.
 
 mod export;
+mod failed_calls;
 mod files;
 mod recording;
 mod replay;

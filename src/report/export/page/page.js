@@ -113,7 +113,7 @@ function showLanes() {
 function applyFilters() {
   const [server, words] = [byId("server").value, byId("search").value.toLowerCase()];
   const mentions = (item) =>
-    [item.title, item.gist, ...item.records.map(([, json]) => json)].some((text) =>
+    [item.title, item.gist, ...item.details, ...item.records.map(([, json]) => json)].some((text) =>
       text.toLowerCase().includes(words),
     );
   chosen = data.items.filter(
