@@ -1,6 +1,7 @@
 //! The merged view of all servers: names, URIs, filters, repair, pins, search and the cache.
 
 pub mod cache;
+mod cost;
 mod exposed;
 mod findings;
 pub mod glob;
@@ -22,6 +23,7 @@ mod uri_owners;
 mod uris;
 mod warnings;
 
+pub use cost::{Cost, estimated_tokens};
 pub use listing::{Kind, Listing};
 pub use merge::{Catalog, Shown};
 pub use pins::{Difference, Pins};

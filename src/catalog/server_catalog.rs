@@ -114,6 +114,10 @@ impl ServerCatalog {
         items.filter(|item| item.withheld.is_none())
     }
 
+    pub fn has_listing(&self) -> bool {
+        self.listing.is_some()
+    }
+
     pub fn listed(&self, kind: Kind) -> impl Iterator<Item = &Item> {
         self.usable(kind).filter(move |item| self.lists(kind, item))
     }

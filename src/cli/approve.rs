@@ -76,9 +76,9 @@ async fn live_listing(context: &Context, server: &Server) -> Result<Listing, Dia
     let connection = downstream::connect(context, server, &hello, &|_| {}).await?;
     let listing =
         tokio::time::timeout(server.start_timeout, downstream::list_all(&connection)).await;
-    let no_answer = crate::diagnose::no_answer(server.start_timeout, &connection.output());
+    let no_list = crate::diagnose::no_list(server.start_timeout, &connection.output());
     connection.close().await;
-    let listing = listing.unwrap_or(Err(no_answer))?;
+    let listing = listing.unwrap_or(Err(no_list))?;
     CachedState::store(context, server, &hello, (connection.era(), &listing)).await;
     Ok(listing)
 }

@@ -68,6 +68,12 @@ const KNOWN_ERRORS: &[KnownError] = &[
         hint: "a server talks over pipes: with `docker run`, pass `-i` without `-t`",
     },
     KnownError {
+        pattern: r"this is mcp 2\.|no module named 'mcp\.(server\.(fastmcp|websocket)|shared\.session)|cannot import name '(FastMCP|McpError|streamablehttp_client|RequestContext|request_ctx|Content|AnyUrl)' from 'mcp[.']|module 'mcp[\w.]*' has no attribute '(FastMCP|McpError)'|'Server' object has no attribute '(list_(tools|prompts|resources|resource_templates)|call_tool|get_prompt|read_resource|set_logging_level)'",
+        code: "needs-mcp-1",
+        cause: "it was written for version 1 of the Python package `mcp`, and got version 2",
+        hint: "update the server, or keep it on version 1: with `uvx`, put \"--with\", \"mcp<2\" first in \"args\"; with pip, run `pip install \"mcp<2\"` in its environment",
+    },
+    KnownError {
         pattern: r"can't open file|cannot find module '([/.]|[a-z]:\\)|failed to spawn: ",
         code: "script-not-found",
         cause: "the script that it should run was not found",
@@ -160,7 +166,15 @@ docker-not-running|docker: Cannot connect to the Docker daemon at unix:///var/ru
 needs-terminal|the input device is not a TTY
 script-not-found|python3: can't open file '/home/u/server.py': [Errno 2] No such file or directory
 script-not-found|Error: Cannot find module 'C:\\tools\\index.js'
+needs-mcp-1|ModuleNotFoundError: No module named 'mcp.server.fastmcp'. This is mcp 2.x, where FastMCP was renamed
+needs-mcp-1|ModuleNotFoundError: No module named 'mcp.shared.session'
+needs-mcp-1|ImportError: cannot import name 'FastMCP' from 'mcp.server' (/v/mcp/server/__init__.py)
+needs-mcp-1|ImportError: cannot import name 'McpError' from 'mcp' (/v/mcp/__init__.py)
+needs-mcp-1|AttributeError: 'Server' object has no attribute 'list_tools'
+needs-mcp-1|AttributeError: module 'mcp.server' has no attribute 'FastMCP'
+module-not-found|ModuleNotFoundError: No module named 'mcp.server.mcpserver'
 module-not-found|ModuleNotFoundError: No module named 'mcp'
+|ImportError: cannot import name 'Content' from 'mcp_weather.types'
 module-not-found|Error: Cannot find module 'zod'
 helper-not-found|/usr/bin/env: ‘node’: No such file or directory
 helper-not-found|sh: 1: tsx: not found

@@ -8,12 +8,13 @@ mod output;
 mod panic;
 mod plain_text;
 mod refusal;
+mod runtime;
 mod stdout_faults;
 
 pub use crate::protocol::{Diagnosis, Retry};
 pub use excerpt::{StderrExcerpt, names_an_error};
 pub use exit::exited;
-pub use no_answer::{no_answer, no_list, no_remote_answer, reads_only_frames};
+pub use no_answer::{is_inconclusive, no_answer, no_list, reads_only_frames};
 pub use output::{Output, whole_words};
 pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;

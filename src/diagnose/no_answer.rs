@@ -6,7 +6,8 @@ use std::time::Duration;
 use regex::bytes::Regex;
 
 use super::known_errors::{READS_ONLY_FRAMES, ascii_regex};
-use super::{Diagnosis, Output};
+use super::{Diagnosis, Output, runtime};
+use crate::config::{Command, Launch};
 use crate::wire::Json;
 
 const PROMPT: &str = r"[(\[]y(es)?(/no?)?[)\]]|\?\s*$|(password|passphrase|\benter\b).*:\s*$|press (enter|any key)|^>+\s*$";
@@ -17,19 +18,23 @@ const LISTENING: &str =
 const INSTALLING: &str = r"downloading|installing|will be installed|pulling|building|compiling";
 
 /// The likely reason why the handshake has had no answer after `waited`.
-pub fn no_answer(waited: Duration, output: &Output) -> Diagnosis {
-    let (code, likely, hint) = likely_cause(output);
-    let cause = format!("no answer after {} s: {likely}", seconds(waited));
-    Diagnosis::new(code, cause, hint).with_evidence(output.evidence(None))
+pub fn no_answer(waited: Duration, output: &Output, launch: &Launch) -> Diagnosis {
+    let cause = format!("no answer after {} s", seconds(waited));
+    let Launch::Command(command) = launch else {
+        let hint =
+            "check \"url\" and the network; a proxy that buffers event streams also causes this";
+        return Diagnosis::new("no-answer", cause, hint);
+    };
+    let (code, likely, hint) = match likely_cause(output) {
+        Some((code, likely, hint)) => (code, likely, hint.to_owned()),
+        None => unexplained(output, command),
+    };
+    Diagnosis::new(code, format!("{cause}: {likely}"), hint).with_evidence(output.evidence(None))
 }
 
-/// The same for a remote server, which has no output to go by.
-pub fn no_remote_answer(waited: Duration) -> Diagnosis {
-    Diagnosis::new(
-        "no-answer",
-        format!("no answer after {} s", seconds(waited)),
-        "check \"url\" and the network; a proxy that buffers event streams also causes this",
-    )
+/// Whether a healthy server that is slow to start would get this diagnosis too.
+pub fn is_inconclusive(likely: &Diagnosis) -> bool {
+    matches!(&*likely.code, "no-answer" | "still-installing")
 }
 
 /// The server ignored a line, and answered the same request in a frame.
@@ -52,13 +57,16 @@ fn seconds(waited: Duration) -> f64 {
     (waited.as_secs_f64() * 10.0).round() / 10.0
 }
 
-fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
+fn likely_cause(output: &Output) -> Option<(&'static str, &'static str, &'static str)> {
     static PATTERNS: LazyLock<[Regex; 4]> =
         LazyLock::new(|| [PROMPT, SIGN_IN, LISTENING, INSTALLING].map(ascii_regex));
     let [prompt, sign_in, listening, installing] = &*PATTERNS;
     let is_prompt = |line: &str| prompt.is_match(line.as_bytes());
 
-    if output.unfinished.trim_start().starts_with('{') {
+    // uv's last word.
+    let has_installed = output.lines().any(|line| line.starts_with("Installed "));
+
+    Some(if output.unfinished.trim_start().starts_with('{') {
         (
             "unfinished-output",
             "it began a message and did not finish it",
@@ -70,7 +78,7 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "its reply lacks \"jsonrpc\": \"2.0\", so it is not JSON-RPC",
             "the server must put that member in every message",
         )
-    } else if output.lines().next_back().is_some_and(is_prompt)
+    } else if output.last_line().is_some_and(is_prompt)
         || output.stderr.last().is_some_and(|line| is_prompt(line))
     {
         (
@@ -90,19 +98,33 @@ fn likely_cause(output: &Output) -> (&'static str, &'static str, &'static str) {
             "it seems to serve HTTP, not stdio",
             "pass its flag for stdio (often `--transport stdio`), or start it yourself and give its \"url\" instead of \"command\"",
         )
-    } else if output.last_match(installing).is_some() {
+    } else if output.last_match(installing).is_some() && !has_installed {
         (
             "still-installing",
             "it seems to be installing still",
             "run the command once in a terminal so that the install can finish, or raise \"startTimeoutMs\"",
         )
     } else {
-        (
-            "no-answer",
-            "it may be slow to start, not flush its output, or not be an MCP server",
-            "the first run of `npx` or `uvx` downloads the server, so wait, or raise \"startTimeoutMs\"; a server must flush stdout after each message (in Python, `flush=True` or PYTHONUNBUFFERED=1)",
-        )
+        return None;
+    })
+}
+
+fn unexplained(output: &Output, command: &Command) -> (&'static str, &'static str, String) {
+    // `npx` downloads in silence.
+    if let Some(program) = runtime::downloader(command).filter(|_| output.last_line().is_none()) {
+        let hint = format!(
+            "the first run of `{program}` downloads the server: run the command once in a terminal, or raise \"startTimeoutMs\""
+        );
+        return ("no-answer", "it may be downloading still", hint);
     }
+    let mut hint =
+        "give a slow one a higher \"startTimeoutMs\"; a server must flush stdout after each message"
+            .to_owned();
+    if runtime::is_python(command) {
+        hint += " (in Python, `flush=True` or PYTHONUNBUFFERED=1)";
+    }
+    let likely = "it may be slow to start, not flush its output, or not be an MCP server";
+    ("no-answer", likely, hint)
 }
 
 fn lacks_version(line: &str) -> bool {
@@ -137,7 +159,30 @@ mod tests {
                 stderr: vec![line.to_owned()],
                 ..Output::default()
             };
-            assert_eq!(likely_cause(&output).0, code, "{line}");
+            let found = likely_cause(&output).map_or("no-answer", |found| found.0);
+            assert_eq!(found, code, "{line}");
         }
+    }
+
+    #[test]
+    fn the_advice_for_a_silent_server_fits_its_program() {
+        let said = |program: &str, stderr: &[&str]| {
+            let launch = Launch::Command(Command {
+                program: program.into(),
+                ..Command::default()
+            });
+            let output = Output {
+                stderr: stderr.iter().map(|&line| line.into()).collect(),
+                ..Output::default()
+            };
+            let text = no_answer(Duration::from_secs(9), &output, &launch).to_string();
+            ["downloading", "not be an MCP server", "Python"].map(|words| text.contains(words))
+        };
+        assert_eq!(said("npx", &[]), [true, false, false]);
+        assert_eq!(said("uvx", &[]), [true, false, false]);
+        assert_eq!(said("node", &[]), [false, true, false]);
+        assert_eq!(said("python3", &[]), [false, true, true]);
+        let installed = ["Downloading lxml", "Installed 3 packages in 9ms"];
+        assert_eq!(said("uvx", &installed), [false, true, true]);
     }
 }

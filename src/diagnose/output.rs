@@ -28,6 +28,10 @@ impl Output {
             .filter(|line| !line.trim().is_empty())
     }
 
+    pub fn last_line(&self) -> Option<&str> {
+        self.lines().next_back()
+    }
+
     pub(super) fn last_match(&self, pattern: &Regex) -> Option<&str> {
         self.lines().rfind(|line| pattern.is_match(line.as_bytes()))
     }

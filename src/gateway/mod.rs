@@ -24,6 +24,7 @@ mod testing;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use builtin::write_definitions as write_own_tools;
 pub use handle::Handle;
 pub use serve::{connect, serve};
 pub use servers::CachedCatalog;

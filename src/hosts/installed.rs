@@ -11,7 +11,7 @@ use super::install_record::InstallRecord;
 use super::needs::Needs;
 use super::rules::HostRules;
 use super::spelling;
-use crate::config::{Layers, Sources};
+use crate::config::{self, Layers, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::Host;
@@ -67,6 +67,28 @@ impl Installed {
         })
     }
 
+    /// The enabled servers that the host's file has beside our entry.
+    pub fn left_in_host(&self, dirs: &Dirs, environment: &Environment) -> Option<Diagnosis> {
+        let served = self.served(dirs, environment);
+        let describe = |(id, _): (String, Value)| match served.contains(&id) {
+            true => format!("{id} (also behind the gateway, so the host gets its tools twice)"),
+            false => id,
+        };
+        let entries = self.file.open().ok()?.entries().into_iter();
+        let left = entries
+            .filter(|(id, entry)| !GatewayEntry::is(id, entry) && !config::is_disabled(entry));
+        let left = Vec::from_iter(left.map(describe));
+        (!left.is_empty()).then(|| {
+            let (title, path) = (self.file.host.title, self.file.path.display());
+            let cause = format!("{title} still runs servers itself, from {path}");
+            let command = self.file.command("install", environment);
+            let hint = format!(
+                "they were not checked or counted here; `{command} --import` moves them behind the gateway, or says why one stays"
+            );
+            Diagnosis::new("left-in-host", cause, hint).with_evidence(left)
+        })
+    }
+
     /// The host's rules that name a server which it gets through this entry.
     pub fn missed_rules(
         &self,
@@ -75,12 +97,17 @@ impl Installed {
         environment: &Environment,
     ) -> Vec<Diagnosis> {
         let rules = HostRules::load(&self.file, workspace, environment);
+        (self.served(dirs, environment).iter())
+            .filter_map(|id| rules.missed(id, self.file.host.title))
+            .collect()
+    }
+
+    /// The ids of the enabled servers behind it.
+    fn served(&self, dirs: &Dirs, environment: &Environment) -> Vec<String> {
         let sources = self.sources(dirs, environment);
         let layers = Layers::read(&sources.files);
         let served = (layers.ids()).filter(|id| sources.serves(id) && !layers.is_disabled(id));
-        served
-            .filter_map(|id| rules.missed(id, self.file.host.title))
-            .collect()
+        served.map(str::to_owned).collect()
     }
 
     fn configs(&self, dirs: &Dirs) -> Vec<PathBuf> {

@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::report::{Report, Step};
-use crate::catalog::{Catalog, ServerKey};
+use crate::catalog::{Catalog, Cost, ServerKey};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{ClientHello, Context};
-use crate::gateway::CachedCatalog;
-
-/// How many tools the gateway has of its own.
-const STATUS_TOOLS: usize = 1;
-const SEARCH_TOOLS: usize = 2;
+use crate::gateway::{CachedCatalog, write_own_tools};
+use crate::wire::Json;
 
 pub struct Names {
     catalog: Catalog,
+    max_name_length: usize,
     damaged_pins: BTreeMap<String, Diagnosis>,
 }
 
@@ -29,6 +27,7 @@ impl Names {
         } = CachedCatalog::load(context, config, &hello).await;
         Self {
             catalog,
+            max_name_length: config.settings.max_name_length,
             damaged_pins,
         }
     }
@@ -53,13 +52,38 @@ impl Names {
         Some(report.complete("names that fit", start.elapsed(), detail, warnings))
     }
 
-    /// How many tools the host is shown, with the gateway's own.
-    pub fn listed_tools(&self) -> usize {
+    /// Of all that the host is shown, with the gateway's own tools.
+    pub fn cost(&self) -> Cost {
         let catalog = &self.catalog;
-        let all = catalog.members().map(|(key, _)| catalog.tool_count(key));
-        let behind_search: usize = catalog.searchable().iter().map(|(_, count)| count).sum();
-        let own = STATUS_TOOLS + SEARCH_TOOLS * usize::from(catalog.uses_search());
-        all.sum::<usize>() - behind_search + own
+        let servers = catalog
+            .members()
+            .map(|(key, _)| Cost::of_server(catalog, key));
+        let (mut cost, mut own) = (servers.sum::<Cost>(), r#"{"tools":["#.to_owned());
+        write_own_tools(catalog, &mut own);
+        own += "]}";
+        let own = Json::parse(&own).unwrap_or(Json::EMPTY_OBJECT);
+        own.items_of("tools")
+            .for_each(|tool| cost.add_tool(tool.raw()));
+        cost
+    }
+
+    /// None for a server that has never listed, or has just failed.
+    pub fn cost_of(&self, id: &str) -> Option<Cost> {
+        let key = self.key(id).filter(|key| self.catalog.has_listing(*key))?;
+        Some(Cost::of_server(&self.catalog, key))
+    }
+
+    /// What `cost` would be with these servers behind search.
+    pub fn cost_with_search(&mut self, ids: &[&str]) -> Cost {
+        let configured = self.catalog.configured();
+        let mut changed = configured.clone();
+        for member in &mut changed {
+            member.exposure.search |= ids.contains(&&*member.id);
+        }
+        self.catalog.configure(changed, self.max_name_length);
+        let cost = self.cost();
+        self.catalog.configure(configured, self.max_name_length);
+        cost
     }
 
     fn key(&self, id: &str) -> Option<ServerKey> {

@@ -20,6 +20,13 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn failed(why: Diagnosis) -> Self {
+        Self {
+            failure: Some(why),
+            ..Self::default()
+        }
+    }
+
     /// What the server listed, such as `3 tools`, and the milliseconds that all steps took.
     pub fn summary(&self) -> Option<(&str, u64)> {
         let lists = self.steps.iter().find(|step| step.name == "lists")?;
@@ -57,8 +64,10 @@ pub struct Step {
 
 pub enum Progress {
     Step(Step),
-    /// The likely cause of a long silence. The probe goes on waiting.
-    Waiting(Diagnosis),
+    /// What it is doing, with its last line of output. Comes twice a second.
+    Waiting(String),
+    /// Why more time is unlikely to help. The probe goes on waiting.
+    Stuck(Diagnosis),
 }
 
 /// `3 tools`, `1 tool`.

@@ -6,19 +6,20 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, interval_at, timeout};
 
 use super::framing::answers_a_frame;
 use super::report::{Progress, Report, counted};
 use crate::catalog::{Kind, Listing};
 use crate::config::{Launch, Server};
-use crate::diagnose::{self, Diagnosis};
+use crate::diagnose::{self, Diagnosis, Output};
 use crate::downstream::{self, CachedState, ClientHello, Connection, Context, InitializeResult};
 use crate::transport::child;
 use crate::wire::Json;
 
-/// After this long with no answer, the likely cause is shown.
+/// After this long with no answer, a server that seems stuck is named.
 const SLOW_ANSWER: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(500);
 
 /// Fills the catalog cache if the server works. The server is gone afterwards.
 pub async fn run_steps(
@@ -70,18 +71,17 @@ impl Steps<'_> {
 
         let on_step = |step| self.on_opening_step(step);
         let opening = downstream::connect(self.context, self.server, &self.hello, &on_step);
-        let connection = self
-            .explain_if_slow(opening, |waited| self.no_handshake(waited))
-            .await?;
+        let no_answer =
+            |waited, output: &Output| diagnose::no_answer(waited, output, &self.server.launch);
+        let connection = self.watch("starting", opening, no_answer).await?;
         let initialized = connection.initialize_result();
         self.complete("handshake", identity(initialized), Vec::new());
 
-        let no_lists = |waited| diagnose::no_list(waited, &connection.output());
         let limit = self.server.start_timeout;
-        let listing = self.explain_if_slow(downstream::list_all(&connection), no_lists);
-        let listing = timeout(limit, listing)
+        let listing = downstream::list_all(&connection);
+        let listing = timeout(limit, self.watch("listing", listing, diagnose::no_list))
             .await
-            .map_err(|_| no_lists(limit))??;
+            .map_err(|_| diagnose::no_list(limit, &connection.output()))??;
         let warnings = Vec::from_iter(missing_tools_warning(initialized, &listing));
         self.complete("lists", contents(&listing), warnings);
 
@@ -119,27 +119,38 @@ impl Steps<'_> {
         (self.on_progress)(Progress::Step(step));
     }
 
-    async fn explain_if_slow<T>(
+    /// Reports on `work` until it is done. A prompt can come at any time, such as after a download.
+    async fn watch<T>(
         &self,
+        activity: &str,
         work: impl Future<Output = T>,
-        likely_cause: impl Fn(Duration) -> Diagnosis,
+        likely_cause: impl Fn(Duration, &Output) -> Diagnosis,
     ) -> T {
-        let mut work = pin!(work);
-        if self.server.start_timeout > SLOW_ANSWER {
-            match timeout(SLOW_ANSWER, &mut work).await {
-                Ok(done) => return done,
-                Err(_) => (self.on_progress)(Progress::Waiting(likely_cause(SLOW_ANSWER))),
+        let (mut work, began) = (pin!(work), Instant::now());
+        let mut ticks = interval_at(began + TICK, TICK);
+        let (mut last_code, mut named) = (String::new(), Vec::new());
+        loop {
+            let waited = tokio::select! {
+                biased;
+                done = &mut work => return done,
+                tick = ticks.tick() => tick - began,
+            };
+            let output = self.connection.borrow().as_deref().map(Connection::output);
+            let output = output.unwrap_or_default();
+            (self.on_progress)(Progress::Waiting(match output.last_line() {
+                Some(line) => format!("{activity}: {}", line.trim()),
+                None => activity.to_owned(),
+            }));
+            let likely = likely_cause(waited, &output);
+            // One look can catch a healthy server in the middle of a line.
+            let has_lasted = std::mem::replace(&mut last_code, likely.code.clone()) == likely.code;
+            let is_stuck =
+                has_lasted && waited >= SLOW_ANSWER && !diagnose::is_inconclusive(&likely);
+            if is_stuck && waited < self.server.start_timeout && !named.contains(&likely.code) {
+                named.push(likely.code.clone());
+                (self.on_progress)(Progress::Stuck(likely));
             }
         }
-        work.await
-    }
-
-    fn no_handshake(&self, waited: Duration) -> Diagnosis {
-        if matches!(self.server.launch, Launch::Remote(_)) {
-            return diagnose::no_remote_answer(waited);
-        }
-        let output = self.connection.borrow().as_deref().map(Connection::output);
-        diagnose::no_answer(waited, &output.unwrap_or_default())
     }
 
     /// Cursor's gateway will run in the home folder, where a lazy server with no listing of that

@@ -5,7 +5,7 @@ use crate::catalog::findings::{Fault, nearest, quoted};
 use crate::catalog::instructions::{Instructions, Section};
 use crate::catalog::search::Corpus;
 use crate::catalog::server_catalog::ServerCatalog;
-use crate::catalog::{Kind, Route, ServerKey, exposed, uris, warnings};
+use crate::catalog::{Kind, Member, Route, ServerKey, exposed, uris, warnings};
 use crate::protocol::{Diagnosis, Era};
 
 /// Instructions go into every conversation, so each server's are cut to this.
@@ -141,6 +141,18 @@ impl Catalog {
     pub fn members(&self) -> impl Iterator<Item = (ServerKey, &str)> {
         let servers = self.servers.values();
         servers.map(|server| (server.key(), &*server.member().id))
+    }
+
+    /// The members as they were configured.
+    pub fn configured(&self) -> Vec<Member> {
+        let servers = self.servers.values();
+        servers.map(|server| server.member().clone()).collect()
+    }
+
+    pub fn has_listing(&self, key: ServerKey) -> bool {
+        self.servers
+            .get(&key)
+            .is_some_and(ServerCatalog::has_listing)
     }
 
     pub fn id_of(&self, key: ServerKey) -> Option<&str> {

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::cli::progress::ProbeDisplay;
 use crate::cli::run::Run;
 use crate::cli::{doctor, output};
 use crate::config::{self, Config, EntryState, Layers, Server};
 use crate::diagnose::Diagnosis;
 use crate::hosts;
-use crate::probe::{self, Progress, Report};
+use crate::probe::{self, Progress, Report, Step};
 
 /// Makes paths absolute that depend on this terminal's folder or PATH, which the host will not have.
 pub fn make_paths_absolute(entry: &mut Value) {
@@ -63,8 +64,16 @@ pub async fn verify(
             return Err(Diagnosis::new("disabled", cause, hint));
         }
     };
-    let probe_as = async |server: &Server, on_progress: &dyn Fn(Progress)| -> Report {
-        probe::probe(&run.context, &read, server, &run.config, on_progress).await
+    let probe_as = async |server: &Server, on_step: fn(&Step)| -> Report {
+        let display = ProbeDisplay::new(1);
+        let probe = async |show: &dyn Fn(Progress)| {
+            let on_progress = |progress| match progress {
+                Progress::Step(step) => display.above(|| on_step(&step)),
+                other => show(other),
+            };
+            probe::probe(&run.context, &read, server, &run.config, &on_progress).await
+        };
+        display.track(id, probe).await
     };
 
     let here = std::env::current_dir().ok();
@@ -75,20 +84,18 @@ pub async fn verify(
     };
     let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
     let moved = elsewhere.and_then(|folder| probe::in_folder(server, folder));
-    let mut report = probe_as(moved.as_ref().unwrap_or(server), &doctor::show_progress).await;
+    let mut report = probe_as(moved.as_ref().unwrap_or(server), doctor::show_step).await;
     match (&report.failure, moved, here) {
         // The cache is keyed by the working directory, and some hosts do start the gateway here.
         (None, Some(moved), _) => probe::copy_cache(&run.context, &moved, server).await,
         // `npm start`, `uv run` and their like need this folder without naming it.
         (Some(failure), Some(_), Some(here)) if failure.code == "exited-early" => {
-            let second = probe_as(server, &|_| {}).await;
+            let second = probe_as(server, |_| {}).await;
             if second.failure.is_none() {
                 output::note(
                     "It exited there, in the folder that a host starts it in. From the current folder:",
                 );
-                for step in &second.steps {
-                    doctor::show_progress(Progress::Step(step.clone()));
-                }
+                second.steps.iter().for_each(doctor::show_step);
                 entry["cwd"] = text(&here);
                 report = second;
             }

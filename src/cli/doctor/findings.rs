@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::cli::cost::CostReport;
 use crate::cli::output::{redacted, redacted_diagnosis};
 use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::{self, Diagnosis};
@@ -18,6 +19,8 @@ pub struct Findings {
     pub problems: Vec<Diagnosis>,
     pub warnings: Vec<Diagnosis>,
     pub servers: Vec<Checked>,
+    /// None when only one server was checked.
+    pub cost: Option<CostReport>,
 }
 
 impl Findings {
@@ -35,6 +38,7 @@ impl Findings {
             problems: problems.map(redacted_diagnosis).collect(),
             warnings: warnings.into_iter().map(redacted_diagnosis).collect(),
             servers: Vec::new(),
+            cost: None,
         }
     }
 

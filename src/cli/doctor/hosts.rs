@@ -1,5 +1,5 @@
 //! What can be wrong on the hosts' side: our entry's program has moved, the entry is out of date,
-//! or there are too many tools.
+//! servers are left beside it, or there are too many tools.
 
 use std::path::Path;
 
@@ -19,6 +19,12 @@ pub fn check(sources: &Sources, listed_tools: usize) -> (Vec<Diagnosis>, Vec<Dia
     let out_of_date =
         |entry: &Installed| entry.out_of_date(&run::dirs().ok()?, &sources.environment);
     let mut warnings = Vec::from_iter(installed.iter().filter_map(out_of_date));
+    // `doctor --config` on a host's own file has just checked them.
+    let is_checked = |entry: &Installed| {
+        (sources.files.iter()).any(|file| files::resolve(file) == files::resolve(&entry.file.path))
+    };
+    let left = |entry: &Installed| entry.left_in_host(&run::dirs().ok()?, &sources.environment);
+    warnings.extend((installed.iter().filter(|entry| !is_checked(entry))).filter_map(left));
     // With our entry in none of the hosts we know, any of them could be the one.
     let is_used = |host: &&Host| {
         installed.is_empty() || installed.iter().any(|entry| entry.file.host == *host)

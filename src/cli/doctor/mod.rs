@@ -4,24 +4,21 @@ mod findings;
 mod hosts;
 mod show;
 
-use std::time::Duration;
-
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::time::{Instant, timeout_at};
 
-pub(super) use show::{show_progress, show_waiting};
+pub(super) use show::show_step;
 
+use super::cost::CostReport;
+use super::progress::ProbeDisplay;
 use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, lookup, output};
 use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::Diagnosis;
-use crate::probe::{self, Names, Report};
+use crate::front::stdio::stop_signal;
+use crate::probe::{self, Names, Progress, Report};
 use findings::{Checked, Findings};
-
-/// Results are held this long so that they come in config order. Later ones come as they finish.
-const REORDER_WINDOW: Duration = Duration::from_secs(8);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,9 +37,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let findings = with_run(&args.scope, "doctor", false, async |run| {
-        let findings = run_checks(run, &args).await;
-        run.context.all_gone().await;
-        findings
+        run_checks(run, &args).await
     })?;
     if args.json {
         output::json(&findings);
@@ -61,32 +56,23 @@ async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
     }
 
     let mut names = Names::of(&run.context, &run.config).await;
-    let probe_entry = async |(position, entry)| (position, probe_entry(run, entry).await);
-    let mut probes: FuturesUnordered<_> = entries.iter().enumerate().map(probe_entry).collect();
-    let deadline = Instant::now() + REORDER_WINDOW;
-    while let Some(first) = probes.next().await {
-        let mut batch = vec![first];
-        while let Ok(Some(next)) = timeout_at(deadline, probes.next()).await {
-            batch.push(next);
-        }
-        batch.sort_by_key(|(position, _)| *position);
-        for (position, report) in &batch {
-            names.update(&entries[*position].id, report);
-        }
-        for (position, mut report) in batch {
-            names.check(&entries[position].id, &mut report);
-            let checked = Checked::new(&entries[position], report);
-            if !args.json {
-                show::server(&checked, args.id.is_some());
-            }
-            findings.servers.push(checked);
-        }
+    let reports = probe_all(run, entries).await;
+    for (entry, report) in entries.iter().zip(&reports) {
+        names.update(&entry.id, report);
     }
-    let position = |checked: &Checked| entries.iter().position(|entry| entry.id == checked.id);
-    findings.servers.sort_by_cached_key(position);
+    for (entry, mut report) in entries.iter().zip(reports) {
+        names.check(&entry.id, &mut report);
+        let checked = Checked::new(entry, report);
+        if !args.json {
+            show::server(&checked, args.id.is_some());
+        }
+        findings.servers.push(checked);
+    }
 
     if args.id.is_none() {
-        let (problems, warnings) = hosts::check(&run.sources, names.listed_tools());
+        let cost = CostReport::of(names, run);
+        let (problems, warnings) = hosts::check(&run.sources, cost.now.tools);
+        findings.cost = Some(cost);
         if !args.json {
             show::general(&problems, &warnings);
         }
@@ -112,15 +98,38 @@ fn selected_entries<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Ent
     }
 }
 
-async fn probe_entry(run: &Run, entry: &Entry) -> Report {
+/// In the entries' order. After Ctrl-C, the results so far are still worth having.
+async fn probe_all(run: &Run, entries: &[Entry]) -> Vec<Report> {
+    let display = ProbeDisplay::new(entries.iter().filter_map(Entry::server).count());
+    let hint = "run `trunkline doctor` with its id, and let it finish";
+    let cause = "interrupted before it had answered";
+    let interrupted = || Report::failed(Diagnosis::new("interrupted", cause, hint));
+    let mut reports = Vec::from_iter(entries.iter().map(|_| interrupted()));
+    let probe = async |(position, entry)| (position, probe_entry(run, entry, &display).await);
+    let mut probes: FuturesUnordered<_> = entries.iter().enumerate().map(probe).collect();
+    let all = async {
+        while let Some((position, report)) = probes.next().await {
+            reports[position] = report;
+        }
+        run.context.all_gone().await;
+    };
+    tokio::select! {
+        biased;
+        () = stop_signal() => {}
+        () = all => {}
+    }
+    reports
+}
+
+async fn probe_entry(run: &Run, entry: &Entry, display: &ProbeDisplay) -> Report {
     match &entry.state {
         EntryState::Disabled => Report::default(),
-        EntryState::Invalid(problem) => Report {
-            failure: Some(problem.clone().into()),
-            ..Report::default()
-        },
+        EntryState::Invalid(problem) => Report::failed(problem.clone().into()),
         EntryState::Usable(server) => {
-            probe::run_steps(&run.context, server, &show_waiting(&server.id)).await
+            let probe = async |on_progress: &dyn Fn(Progress)| {
+                probe::run_steps(&run.context, server, on_progress).await
+            };
+            display.track(&server.id, probe).await
         }
     }
 }

@@ -4,25 +4,13 @@ use super::findings::{Checked, Findings, State};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Text, WARNING};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
-use crate::probe::{Progress, Step, counted};
+use crate::probe::{Step, counted};
 
 const INDENT: &str = "  ";
 
-/// Shows a probe on stderr as it goes.
-pub fn show_progress(progress: Progress) {
-    match progress {
-        Progress::Step(done) => step(&mut Text::default(), &done).note(),
-        Progress::Waiting(likely) => output::report(WARNING, "still waiting", &likely),
-    }
-}
-
-/// Shows only long waits, for a probe that runs beside others.
-pub fn show_waiting(id: &str) -> impl Fn(Progress) {
-    move |progress| {
-        if let Progress::Waiting(likely) = progress {
-            output::report(WARNING, &format!("still waiting for {id}"), &likely);
-        }
-    }
+/// On stderr.
+pub fn show_step(done: &Step) {
+    step(&mut Text::default(), done).note();
 }
 
 fn step<'a>(text: &'a mut Text, step: &Step) -> &'a mut Text {
@@ -63,10 +51,13 @@ pub fn general(problems: &[Diagnosis], warnings: &[Diagnosis]) {
 pub fn server(checked: &Checked, with_steps: bool) {
     let report = &checked.report;
     let (style, state) = match checked.state {
-        State::Ok => (GOOD, "ok"),
-        State::Warning => (WARNING, "works"),
-        State::Failed => (BAD, "failed"),
-        State::Disabled => (DIM, "disabled"),
+        State::Ok => (GOOD, "ok".into()),
+        State::Warning => {
+            let warnings = counted(report.warnings.len(), "warning");
+            (WARNING, format!("ok with {warnings}"))
+        }
+        State::Failed => (BAD, "failed".into()),
+        State::Disabled => (DIM, "disabled".into()),
     };
     let mut text = Text::new(BOLD, format!("{}: ", checked.id));
     text.push(style, state);
@@ -92,7 +83,7 @@ pub fn server(checked: &Checked, with_steps: bool) {
 pub fn summary(findings: &Findings) {
     let states = [
         (State::Ok, "ok"),
-        (State::Warning, "with warnings"),
+        (State::Warning, "ok with warnings"),
         (State::Failed, "failed"),
         (State::Disabled, "disabled"),
     ];
@@ -107,5 +98,6 @@ pub fn summary(findings: &Findings) {
     }
     if servers > 1 {
         output::data(format!("\n{servers} servers: {}", parts.join(", ")));
+        findings.cost.iter().for_each(output::data);
     }
 }

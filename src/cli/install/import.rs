@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::installation::Installation;
 use crate::catalog::Kind;
+use crate::cli::cost::CostReport;
 use crate::cli::output::{self, GOOD, PLAIN, Text, WARNING};
+use crate::cli::progress::ProbeDisplay;
 use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
-use crate::cli::{Outcome, changes, doctor};
+use crate::cli::{Outcome, changes};
 use crate::config::{
     Config, Document, Entry, EntryState, Launch, Layers, MAX_SERVERS, MEMO_ID, Remote, Server,
     too_many_servers,
@@ -19,7 +21,7 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::ClientHello;
 use crate::hosts::{self, Export, GatewayEntry, HostRules, Move};
 use crate::known_hosts::Host;
-use crate::probe::{self, Report};
+use crate::probe::{self, Names, Progress, Report};
 
 /// First runs of `npx` download a lot, and would time each other out.
 const CONCURRENT_PROBES: usize = 4;
@@ -162,13 +164,7 @@ pub fn question(install: &Installation, moves: &[Move]) -> &'static str {
 
 /// Keeps the moves whose servers work.
 pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
-    let scope = Scope {
-        config: install.sources.files.clone(),
-        project: false,
-        workspace: install.sources.workspace.clone(),
-        only: Vec::new(),
-    };
-    let working = with_run(&scope, "install", true, async |run| {
+    let working = with_run(&scope_of(install), "install", true, async |run| {
         install.register_secrets(&run.context.redactor);
         // Servers inherit the gateway's folder, which is the host's choice and not this terminal's.
         let _ = std::env::set_current_dir(start_folder(install));
@@ -186,15 +182,11 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
         );
         moved.register_secrets(&run.context.redactor);
 
-        let rules = install.rules();
-        let verified =
-            futures::stream::iter(moves.into_iter().zip(&entries)).map(async |(server, entry)| {
-                verify_one(run, install, &rules, entry)
-                    .await
-                    .then_some(server)
-            });
-        let working: Vec<_> = verified.buffered(CONCURRENT_PROBES).collect().await;
-        Ok(working.into_iter().flatten().collect())
+        let (rules, reports) = (install.rules(), probe_all(run, &entries).await);
+        let verified = moves.into_iter().zip(reports);
+        let working =
+            verified.filter(|(server, report)| judge(install, &rules, &server.id, report));
+        Ok(working.map(|(server, _)| server).collect())
     });
     // With `--all`, the next host starts from here.
     let _ = install
@@ -205,12 +197,51 @@ pub fn verify(install: &Installation, moves: Vec<Move>) -> Outcome<Vec<Move>> {
     working
 }
 
-async fn verify_one(run: &Run, install: &Installation, rules: &HostRules, entry: &Entry) -> bool {
-    let (id, Some(server)) = (&entry.id, entry.server()) else {
-        return false;
+/// Says what the config's servers cost now, by what each listed last.
+pub fn show_cost(install: &Installation) -> Outcome<()> {
+    with_run(&scope_of(install), "install", false, async |run| {
+        install.register_secrets(&run.context.redactor);
+        let mut names = Names::of(&run.context, &run.config).await;
+        // It has not listed yet on a new machine, and needs no process.
+        let is_built_in = |launch: &Launch| matches!(launch, Launch::Memo { .. });
+        if let Some(memo) = run.config.servers().find(|one| is_built_in(&one.launch)) {
+            names.update(
+                &memo.id,
+                &probe::run_steps(&run.context, memo, &|_| {}).await,
+            );
+        }
+        output::note(CostReport::of(names, run));
+        Ok(())
+    })
+}
+
+fn scope_of(install: &Installation) -> Scope {
+    Scope {
+        config: install.sources.files.clone(),
+        project: false,
+        workspace: install.sources.workspace.clone(),
+        only: Vec::new(),
+    }
+}
+
+async fn probe_all(run: &Run, entries: &[Entry]) -> Vec<Report> {
+    let display = ProbeDisplay::new(entries.len());
+    let probe_entry = async |entry: &Entry| {
+        let Some(server) = entry.server() else {
+            let cause = "its entry is no longer usable";
+            return Report::failed(Diagnosis::new("invalid-entry", cause, "import again"));
+        };
+        let probe = async |on_progress: &dyn Fn(Progress)| {
+            probe::probe(&run.context, entry, server, &run.config, on_progress).await
+        };
+        display.track(&entry.id, probe).await
     };
-    let on_progress = doctor::show_waiting(id);
-    let report = probe::probe(&run.context, entry, server, &run.config, &on_progress).await;
+    let probes = futures::stream::iter(entries).map(probe_entry);
+    probes.buffered(CONCURRENT_PROBES).collect().await
+}
+
+/// Says whether the server can move.
+fn judge(install: &Installation, rules: &HostRules, id: &str, report: &Report) -> bool {
     let tools = report
         .listing
         .iter()
@@ -222,7 +253,7 @@ async fn verify_one(run: &Run, install: &Installation, rules: &HostRules, entry:
     };
     let failure = report.failure.clone().or(tools.filter_map(denial).next());
     match failure.clone() {
-        None => report_working(id, &report),
+        None => report_working(id, report),
         Some(why) if why.code == "login-needed" => {
             let hint = format!(
                 "to move it too, run `trunkline add {id} --force --url URL` and `trunkline login {id}`, then delete it there"

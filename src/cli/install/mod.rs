@@ -149,6 +149,9 @@ fn install(mut install: Installation, is_import: bool) -> Outcome {
     write_our_config(&install, &theirs, &moves)?;
     let done = "Installed the gateway in";
     install.save(done, |document| change_host(document, &moves))?;
+    if !moves.is_empty() {
+        import::show_cost(&install)?;
+    }
     next_steps::show(&install, &theirs, &moves, is_import);
     Ok(ExitCode::SUCCESS)
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::catalog::{Kind, Shown};
+use crate::catalog::{Kind, Shown, estimated_tokens};
 use crate::cli::local_gateway::{LocalGateway, failure};
 use crate::diagnose::Diagnosis;
 use crate::wire::Json;
@@ -122,10 +122,8 @@ impl Server {
         }
     }
 
-    /// Tokenizers differ. As a rule of thumb a token is four characters of ASCII, or one of Chinese.
     fn add_cost(&mut self, text: &str) {
-        let ascii = text.bytes().filter(u8::is_ascii).count();
         self.bytes += text.len();
-        self.estimated_tokens += ascii.div_ceil(4) + text.chars().count() - ascii;
+        self.estimated_tokens += estimated_tokens(text);
     }
 }

@@ -151,7 +151,8 @@ impl Connector<'_> {
         connection.record(Event::Start { generation, pid });
         (self.on_step)(Step::Started(Rc::clone(&connection)));
         let outcome = timeout_at(deadline, initialize(&connection, self.hello)).await;
-        let no_answer = || diagnose::no_answer(began.elapsed(), &connection.output());
+        let no_answer =
+            || diagnose::no_answer(began.elapsed(), &connection.output(), &self.server.launch);
         let outcome = outcome.map_err(|_| HandshakeError::Silent(no_answer()))?;
         // The relaunch may need the port or lock that this process holds.
         if let Err(HandshakeError::Refused(_)) = outcome {

@@ -202,7 +202,7 @@ impl Supervisor {
         detach(subscribe(&connection, &Topic::ListChanges));
         let lists = timeout_at(deadline, first_lists(&connection)).await;
         for (kind, list) in
-            lists.map_err(|_| diagnose::no_answer(began.elapsed(), &connection.output()))??
+            lists.map_err(|_| diagnose::no_list(began.elapsed(), &connection.output()))??
         {
             if let Some(list) = list {
                 connection.list_changes().end_reading(kind, list.expires);
@@ -254,7 +254,11 @@ impl Supervisor {
             return outcome;
         }
         let output = started.take().map(|connection| connection.output());
-        let why = diagnose::no_answer(began.elapsed(), &output.unwrap_or_default());
+        let why = diagnose::no_answer(
+            began.elapsed(),
+            &output.unwrap_or_default(),
+            &connector.server.launch,
+        );
         self.note_failure(why);
         self.publisher.notify();
         connecting.await

@@ -83,3 +83,26 @@ fn the_servers_in_a_hosts_file() {
     let file = sandbox.write("work/.vscode/mcp.json", format!("// mine\n{file}"));
     assert_snapshot!(doctor(&sandbox, &["--config", file.to_str().unwrap()]));
 }
+
+#[test]
+fn entries_left_in_a_hosts_file() {
+    let sandbox = Sandbox::new();
+    let both = sandbox.add("both", Spec::default()).entry();
+    let own = sandbox.server("own", Spec::default());
+    let mut file = json!({"mcpServers": {
+        "both": both, "own": own.entry(), "off": {"command": "sh", "disabled": true},
+    }});
+    let path = sandbox.write("home/.cursor/mcp.json", file.to_string());
+    let is_warned = |args: &[&str]| doctor(&sandbox, args).contains("runs servers itself");
+    assert!(!is_warned(&[]), "this host does not use the gateway");
+
+    file["mcpServers"]["mux"] = json!({"command": TRUNKLINE, "args": ["serve"]});
+    sandbox.write("home/.cursor/mcp.json", file.to_string());
+    assert_snapshot!(doctor(&sandbox, &[]));
+    assert!(own.launches().is_empty());
+    assert!(!is_warned(&["--config", path.to_str().unwrap()]));
+    sandbox
+        .run(&["install", "cursor", "--import", "--yes"])
+        .exits(0);
+    assert!(!is_warned(&[]));
+}

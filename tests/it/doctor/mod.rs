@@ -3,9 +3,12 @@
 
 mod command;
 mod config;
+mod cost;
 mod lists;
 mod normalized_output;
 mod program;
+#[cfg(unix)]
+mod progress;
 mod remote;
 mod startup;
 mod status;

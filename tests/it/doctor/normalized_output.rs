@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use crate::support::*;
 
-static CHANGING: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
+static CHANGING: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
     let changing = [
         (r" +\d+ ms", "  [time]"),
         (r"\(\d+ ms\)", "([time])"),
         (r"after (1[1-9]|2\d)(\.\d)? s", "after [startTimeoutMs]"),
+        (r"estimated \d+", "estimated [count]"),
         (r"process \d+", "process [pid]"),
         (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),
         (r" \(os error -?\d+\)", ""),

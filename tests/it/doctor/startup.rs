@@ -33,6 +33,15 @@ fn missing_key() {
 }
 
 #[test]
+fn written_for_mcp_1() {
+    let python = [
+        "    @server.list_tools()",
+        "AttributeError: 'Server' object has no attribute 'list_tools'",
+    ];
+    assert_snapshot!(of_server(exiting(&python, 1)));
+}
+
+#[test]
 fn port_in_use() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
@@ -98,6 +107,10 @@ fn no_answer() {
         (
             "serves_http",
             saying(Step::stderr("Uvicorn running on http://127.0.0.1:8000")),
+        ),
+        (
+            "downloading",
+            saying(Step::stderr("Downloading lxml (5MiB)")),
         ),
         ("no_list", Spec::default().on("tools/list", [Step::NoReply])),
     ];

@@ -39,12 +39,11 @@ fn no_process_is_left_after_ctrl_c_in_doctor() {
     let sandbox = Sandbox::new();
     let steps = [Step::IgnoreSignals, Step::Grandchild, Step::Hang];
     let server = sandbox.add("a", Spec::default().on_start(steps));
-    let doctor = Host::spawn(
-        &mut sandbox.trunkline(&["doctor", "a", "--json"]),
-        Era::Legacy,
-    );
+    let mut doctor = sandbox.trunkline(&["doctor", "a", "--json"]);
+    let mut doctor = doctor.stdout(std::process::Stdio::null()).spawn().unwrap();
     let pids = server_and_grandchild(&server);
-    send_signal(doctor.pid(), Signal::INT);
+    send_signal(doctor.id(), Signal::INT);
+    doctor.wait().unwrap();
     wait_until_gone(&pids);
 }
 
