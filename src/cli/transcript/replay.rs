@@ -18,6 +18,7 @@ use crate::report::replay::compare::{Comparison, Verdict};
 use crate::report::replay::live::Replay;
 use crate::report::replay::mock_server::MockServer;
 use crate::report::replay::recorded::{self, Action, RecordedServer};
+use crate::report::replay::regression::FaultState;
 use crate::report::runs::{self, TranscriptFile};
 use crate::report::show::describe::shorten;
 use crate::wire::MAX_MESSAGE_BYTES;
@@ -31,6 +32,7 @@ const MAX_DIFF_LINES: usize = 60;
 Examples:
   trunkline transcript replay report.jsonl
   trunkline transcript replay report.jsonl --to my-dev-build --allow-writes
+  trunkline transcript replay report.jsonl --expect-fixed
   trunkline transcript replay report.jsonl --serve"
 )]
 pub struct Args {
@@ -45,6 +47,9 @@ pub struct Args {
     /// Also call tools that the live server does not mark read-only
     #[arg(long)]
     allow_writes: bool,
+    /// For a regression test: exit 0 only if each recorded failure is gone, and there is no new one
+    #[arg(long)]
+    expect_fixed: bool,
     /// How long to wait for each reply
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = humantime::parse_duration)]
     timeout: Duration,
@@ -52,7 +57,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Act as the recorded server on stdio, noise and crash included
-    #[arg(long, conflicts_with_all = ["to", "allow_writes", "timeout", "json"])]
+    #[arg(long, conflicts_with_all = ["to", "allow_writes", "expect_fixed", "timeout", "json"])]
     serve: bool,
     #[command(flatten)]
     scope: Scope,
@@ -150,7 +155,41 @@ async fn against_live(
         totals.extend((unknown > 0).then(|| format!(", {unknown} unknown")));
         output::data(totals);
     }
+    if args.expect_fixed {
+        return check_fixed(&verdicts);
+    }
     Ok(output::exit_code(different > 0))
+}
+
+fn check_fixed(verdicts: &[Verdict]) -> Outcome {
+    let open = |verdict: &Verdict| {
+        let state = match verdict.fault? {
+            FaultState::Gone => return None,
+            FaultState::Remains => "still fails",
+            FaultState::New => "fails now, and did not then",
+            FaultState::Untested => "failed then, and was skipped",
+        };
+        Some(format!("{}: {state}", title(verdict)))
+    };
+    let open = Vec::from_iter(verdicts.iter().filter_map(open));
+    if !open.is_empty() {
+        let hint = "fix the server; a skipped request may need --allow-writes, and a failure that is right can be taken out of the file";
+        let why = Diagnosis::new("not-fixed", "the fault is not shown to be gone", hint);
+        return Err(why.with_evidence(open));
+    }
+    if verdicts.iter().all(|verdict| verdict.fault.is_none()) {
+        let cause = "the file records no failure, so there is none to be fixed";
+        let hint = "leave out --expect-fixed to compare the replies";
+        return Err(Diagnosis::new("no-recorded-fault", cause, hint));
+    }
+    output::note("Each recorded failure is gone.");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn title(verdict: &Verdict) -> String {
+    let mut title = format!("{}  {}", verdict.server, verdict.method);
+    title.extend(verdict.name.iter().flat_map(|name| [" ", name]));
+    shorten(&title, 200)
 }
 
 fn configured<'a>(config: &'a Config, id: &str) -> Result<(&'a Entry, &'a Server), Diagnosis> {
@@ -182,10 +221,8 @@ fn print(verdict: &Verdict) {
         Comparison::Skipped if verdict.unknown => (WARNING, "unknown  "),
         Comparison::Skipped => (WARNING, "skipped  "),
     };
-    let mut title = format!("  {}  {}", verdict.server, verdict.method);
-    title.extend(verdict.name.iter().flat_map(|name| [" ", name]));
     let mut text = Text::new(style, word);
-    text.push(PLAIN, shorten(&title, 200));
+    text.push(PLAIN, format!("  {}", title(verdict)));
     for note in &verdict.notes {
         text.push(DIM, format!("\n    {}", shorten(note, 400)));
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::recorded::{Body, Exchange, Fault};
+use super::regression::FaultState;
 use crate::downstream::Reply;
 use crate::redact::{Redactor, placeholders};
 use crate::report::home::Home;
@@ -27,6 +28,8 @@ pub struct Verdict {
     pub result: Comparison,
     /// It was sent, but masks hide whether the replies differ. Its `result` is `Skipped`.
     pub unknown: bool,
+    /// None if it failed neither then nor now.
+    pub fault: Option<FaultState>,
     /// Why it was skipped, what both servers did, and what was cut or masked.
     pub notes: Vec<String>,
     /// A unified diff from the recorded reply to the live one.
@@ -212,7 +215,7 @@ fn kind_and_payload(reply: &Reply) -> (&'static str, &str) {
     }
 }
 
-fn has_failed(reply: &Reply) -> bool {
+pub(super) fn has_failed(reply: &Reply) -> bool {
     match reply {
         Reply::Result(result) => Json::parse(result)
             .is_some_and(|result| result.get("isError").is_some_and(Json::is_true)),

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::compare::{Comparer, Comparison, LiveOutcome, Verdict};
+use super::compare::{Comparer, Comparison, LiveOutcome, Verdict, has_failed};
 use super::policy::ReplayPolicy;
-use super::recorded::{Action, Exchange, Fault, RecordedServer, Step};
+use super::recorded::{Exchange, Fault, RecordedServer};
+use super::regression::FaultState;
 use crate::config::{Entry, Server};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{self, CachedState, ClientHello, Connection, Context};
@@ -41,12 +42,20 @@ impl Replay<'_> {
             (Err(why), true) => return Err(why),
             (Err(why), false) => {
                 let note = format!("it fails, as recorded: {}", why.cause);
-                emit(self.verdict("start", Comparison::Same, vec![note]));
+                let verdict = self.verdict("start", Comparison::Same, vec![note]);
+                emit(Verdict {
+                    fault: Some(FaultState::Remains),
+                    ..verdict
+                });
                 return Ok(());
             }
             (Ok(connection), false) => {
                 let note = "it starts now, and did not then".into();
-                emit(self.verdict("start", Comparison::Different, vec![note]));
+                let verdict = self.verdict("start", Comparison::Different, vec![note]);
+                emit(Verdict {
+                    fault: Some(FaultState::Gone),
+                    ..verdict
+                });
                 connection.close().await;
                 return Ok(());
             }
@@ -59,6 +68,7 @@ impl Replay<'_> {
         }
         let policy = ReplayPolicy::new(self.entry, listing.unwrap_or_default(), self.allow_writes);
         let (home, mut noise_lines) = (Home::of_user(), 0);
+        let (mut has_skipped, mut had_fault) = (false, false);
         let comparer = Comparer {
             redactor: &self.context.redactor,
             home: &home,
@@ -68,6 +78,8 @@ impl Replay<'_> {
             verdict.name = exchange.target();
             if let Some(reason) = policy.refusal(exchange) {
                 verdict.notes.push(reason.into());
+                verdict.fault = FaultState::of_exchange(exchange, None);
+                (has_skipped, had_fault) = (true, had_fault || verdict.fault.is_some());
                 emit(verdict);
                 continue;
             }
@@ -80,6 +92,9 @@ impl Replay<'_> {
                 .send(&connection, exchange, &home, &mut verdict.notes)
                 .await;
             comparer.compare(exchange, &live, &mut verdict);
+            let fails_now = live.as_ref().map_or(true, has_failed) || !connection.is_open();
+            verdict.fault = FaultState::of_exchange(exchange, Some(fails_now));
+            had_fault |= verdict.fault.is_some();
             emit(verdict);
         }
         noise_lines += connection.output().noise_lines;
@@ -93,7 +108,13 @@ impl Replay<'_> {
             };
             let recorded = count(recording.noise_lines, "stray line");
             let note = format!("{recorded} on stdout then, and {noise_lines} now");
-            emit(self.verdict("noise", result, vec![note]));
+            // The gateway makes up for noise, so it is the fault only in a report that has no other.
+            let is_noisy = (noise_lines > 0 || !has_skipped).then_some(noise_lines > 0);
+            let fault = FaultState::of(recording.noise_lines > 0, is_noisy).filter(|_| !had_fault);
+            emit(Verdict {
+                fault,
+                ..self.verdict("noise", result, vec![note])
+            });
         }
         Ok(())
     }
@@ -117,8 +138,7 @@ impl Replay<'_> {
             Ok(Err(why)) => Err((Fault::Died, why.cause)),
             Err(_) => Err((Fault::Silent, format!("no reply within {limit}"))),
         };
-        let is_exit = |step: &Step| matches!(step, Step::Act(Action::Exit(_)));
-        if exchange.reply().is_some() && exchange.steps.iter().any(is_exit) {
+        if exchange.reply().is_some() && exchange.ends_in_exit() {
             notes.push(match timeout(EXIT_TIMEOUT, connection.ended()).await {
                 Ok(why) => format!("the server died afterwards, as recorded: {}", why.cause),
                 Err(_) => "the recorded server died afterwards, and this one did not".into(),
@@ -134,6 +154,7 @@ impl Replay<'_> {
             name: None,
             result,
             unknown: false,
+            fault: None,
             notes,
             diff: None,
         }

@@ -5,3 +5,4 @@ pub mod live;
 pub mod mock_server;
 mod policy;
 pub mod recorded;
+pub mod regression;

@@ -89,6 +89,10 @@ impl Exchange {
         }
     }
 
+    pub fn ends_in_exit(&self) -> bool {
+        (self.steps.iter()).any(|step| matches!(step, Step::Act(Action::Exit(_))))
+    }
+
     pub fn target(&self) -> Option<String> {
         target_of(&self.params)
     }

@@ -265,3 +265,52 @@ fn a_reply_with_no_result_is_reproduced_by_both_kinds_of_replay() {
     let failure = sandbox.host().call("a_run", json!({})).failure();
     assert_mentions(&failure, &["not valid MCP"]);
 }
+
+#[test]
+fn expect_fixed_passes_only_when_every_recorded_failure_is_gone() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", faulty());
+    report(&sandbox, look_and_crash);
+    let faults = |options: &[&str], code| {
+        let verdicts = replay(&sandbox, &[&["--expect-fixed"], options].concat(), code);
+        Value::from_iter(verdicts.iter().map(|verdict| verdict["fault"].clone()))
+    };
+    let writes = ["--allow-writes"];
+    assert_eq!(faults(&writes, 1), json!([null, "remains"]));
+    server.set(faulty().on("crash", [Step::error(-32603, "another way")]));
+    assert_eq!(faults(&writes, 1), json!([null, "remains"]));
+
+    let fixed = faulty().on("crash", []);
+    server.set(fixed.clone().on("look", [Step::error(-32603, "broken")]));
+    assert_eq!(faults(&writes, 1), json!(["new", "gone"]));
+    // A reply that only differs, as one with the time does, is no failure.
+    server.set(fixed.on("look", []));
+    assert_eq!(faults(&[], 1), json!([null, "untested"]));
+    assert_eq!(faults(&writes, 0), json!([null, "gone"]));
+    replay(&sandbox, &writes, 1);
+}
+
+#[test]
+fn expect_fixed_takes_noise_or_a_failed_start_as_the_fault_and_needs_one() {
+    let sandbox = Sandbox::new();
+    let check = |code| {
+        let args = ["replay", "report.jsonl", "--expect-fixed"];
+        transcript(&sandbox, &args).exits(code).stderr
+    };
+    let look = |host: &mut Host| drop(host.call("a_look", json!({})));
+    let server = sandbox.add("a", faulty());
+    report(&sandbox, look);
+    assert_mentions(&check(1), &["noise: still fails"]);
+    let quiet = faulty().on("look", []);
+    server.set(quiet.clone());
+    check(0);
+
+    report(&sandbox, look);
+    assert_mentions(&check(1), &["records no failure"]);
+
+    server.set(faulty().on("initialize", [Step::Exit(1)]));
+    report(&sandbox, look);
+    assert_mentions(&check(1), &["start: still fails"]);
+    server.set(quiet);
+    check(0);
+}
