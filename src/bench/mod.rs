@@ -17,4 +17,4 @@ pub use connector::{Connector, scratch_folder};
 pub use plan::{Plan, number_from};
 pub use report::{Comparison, Failure, Figures, Measurement, Report};
 pub use rounds::measure;
-pub use target::select_targets;
+pub use target::{Arguments, select_targets};

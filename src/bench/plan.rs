@@ -2,17 +2,12 @@
 
 use clap::value_parser;
 
-use crate::wire::{self, Json};
-
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Plan {
     /// A server's id, or a tool as `trunkline list` names it [default: every configured server]
     #[arg(value_name = "SERVER|TOOL")]
     pub(super) target: Option<String>,
-    /// The tool's arguments, as a JSON object
-    #[arg(long, value_name = "JSON", value_parser = json_object)]
-    pub(super) args: Option<String>,
     /// Repeat a tool even though it is not marked read-only
     #[arg(long)]
     pub(super) allow_writes: bool,
@@ -31,13 +26,6 @@ pub struct Plan {
     /// Never run two copies of the server at once
     #[arg(long)]
     pub(super) one_copy: bool,
-}
-
-fn json_object(text: &str) -> Result<String, String> {
-    match Json::parse(text.trim()) {
-        Some(value) if value.is_object() => Ok(wire::compact(value.raw()).into()),
-        _ => Err(r#"it must be a JSON object, such as '{"path": "notes.md"}'"#.to_owned()),
-    }
 }
 
 pub fn number_from(least: f64, text: &str) -> Result<f64, String> {

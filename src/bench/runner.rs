@@ -60,7 +60,10 @@ impl<'a> Runner<'a> {
         let listing = downstream::list_all(&caller.connection).await?;
         if let Some(fault) = workload.fault(&caller.call().await?) {
             let (via, hint) = match self.route {
-                Route::Direct => ("", "pass arguments that the tool accepts, with --args"),
+                Route::Direct => (
+                    "",
+                    "pass arguments that the tool accepts, as key=value or with --args",
+                ),
                 Route::Gateway => (" through the gateway", "`trunkline doctor` may say why"),
             };
             let label = &workload.label;

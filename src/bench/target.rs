@@ -22,7 +22,13 @@ pub struct Target {
 /// Each server's id, with what to measure there or why that cannot be done.
 pub type Selection = Vec<(String, Result<Target, Diagnosis>)>;
 
-pub async fn select_targets(connector: &Connector<'_>) -> Result<Selection, Diagnosis> {
+/// Makes the user's arguments into a JSON object, given the tool's `inputSchema`.
+pub type Arguments<'a> = &'a dyn Fn(Json<'_>) -> Result<String, Diagnosis>;
+
+pub async fn select_targets(
+    connector: &Connector<'_>,
+    arguments: Option<Arguments<'_>>,
+) -> Result<Selection, Diagnosis> {
     let (entries, plan) = (&connector.config.entries, connector.plan);
     let named = plan.target.as_deref();
     let is_built_in = |server: &Arc<Server>| matches!(server.launch, Launch::Memo { .. });
@@ -33,14 +39,14 @@ pub async fn select_targets(connector: &Connector<'_>) -> Result<Selection, Diag
     let servers: Vec<_> = (0..).zip(entries).filter(is_wanted).collect();
     if servers.is_empty() {
         let target = match named {
-            Some(tool) => find_tool(connector, tool).await?,
-            None => embedded(plan.args.as_deref())?,
+            Some(tool) => find_tool(connector, tool, arguments).await?,
+            None => embedded(arguments)?,
         };
         return Ok(vec![(target.server.id.clone(), Ok(target))]);
     }
-    if plan.args.is_some() {
+    if arguments.is_some() {
         return Err(Diagnosis::usage(
-            "--args needs a tool to pass them to",
+            "key=value or --args needs a tool to pass them to",
             "name a tool as `trunkline list` shows it",
         ));
     }
@@ -58,9 +64,12 @@ pub async fn select_targets(connector: &Connector<'_>) -> Result<Selection, Diag
     Ok(servers.into_iter().map(target).collect())
 }
 
-fn embedded(arguments: Option<&str>) -> Result<Target, Diagnosis> {
+fn embedded(arguments: Option<Arguments<'_>>) -> Result<Target, Diagnosis> {
     let command = own_command([echo::NAME.to_owned()])?;
-    let arguments = arguments.unwrap_or(r#"{"text":"hello"}"#);
+    let arguments = arguments
+        .map(|typed| typed(Json::EMPTY_OBJECT))
+        .transpose()?;
+    let arguments = arguments.as_deref().unwrap_or(r#"{"text":"hello"}"#);
     Ok(Target {
         server: Arc::new(Server::new(echo::NAME, Launch::Command(command))),
         workload: Workload::tool("echo_echo", r#""echo""#, arguments),
@@ -69,7 +78,11 @@ fn embedded(arguments: Option<&str>) -> Result<Target, Diagnosis> {
 }
 
 /// Launches only the servers whose names could be the tool's.
-async fn find_tool(connector: &Connector<'_>, name: &str) -> Result<Target, Diagnosis> {
+async fn find_tool(
+    connector: &Connector<'_>,
+    name: &str,
+    arguments: Option<Arguments<'_>>,
+) -> Result<Target, Diagnosis> {
     let mut catalog = catalog_of(connector);
     let mut failure = None;
     for (key, entry) in (0..).map(ServerKey).zip(&connector.config.entries) {
@@ -98,36 +111,40 @@ async fn find_tool(connector: &Connector<'_>, name: &str) -> Result<Target, Diag
         let Some(route) = catalog.tool(name) else {
             continue;
         };
-        let tools = listing.items(Kind::Tools);
-        if !(connector.plan.allow_writes || is_read_only(tools, &route.original)) {
+        let tool = definition(listing.items(Kind::Tools), &route.original);
+        let is_read_only = tool
+            .at(&["annotations", "readOnlyHint"])
+            .is_some_and(Json::is_true);
+        if !(connector.plan.allow_writes || is_read_only) {
             return Err(Diagnosis::usage(
                 format!("{name} is not marked read-only, and a benchmark would call it many times"),
                 "pass --allow-writes if repeating it does no harm; it runs several times as often as --calls says",
             ));
         }
-        let arguments = connector.plan.args.as_deref().unwrap_or("{}");
+        let schema = tool.get("inputSchema").unwrap_or(Json::EMPTY_OBJECT);
+        let arguments = arguments.map(|typed| typed(schema)).transpose()?;
+        let arguments = arguments.as_deref().unwrap_or("{}");
         return Ok(Target {
             server,
             workload: Workload::tool(name, &route.original, arguments),
             is_embedded: false,
         });
     }
-    Err(failure.unwrap_or_else(|| {
-        let hint = catalog.suggest(name).map_or_else(
-            || "`trunkline list` shows the names".to_owned(),
-            |near| format!("did you mean {near}?"),
-        );
-        Diagnosis::usage(format!("no server or tool is named {name}"), hint)
-    }))
+    Err(failure
+        .or_else(|| catalog.why_hidden(name))
+        .unwrap_or_else(|| {
+            let hint = catalog.suggest(name).map_or_else(
+                || "`trunkline list` shows the names".to_owned(),
+                |near| format!("did you mean {near}?"),
+            );
+            Diagnosis::usage(format!("no server or tool is named {name}"), hint)
+        }))
 }
 
-fn is_read_only(definitions: &[String], quoted_name: &str) -> bool {
+fn definition<'a>(definitions: &'a [String], quoted_name: &str) -> Json<'a> {
     let is_it = |tool: &Json<'_>| tool.get("name").map(Json::raw) == Some(quoted_name);
     let mut tools = definitions.iter().filter_map(|text| Json::parse(text));
-    tools
-        .find(is_it)
-        .and_then(|tool| tool.at(&["annotations", "readOnlyHint"]))
-        .is_some_and(Json::is_true)
+    tools.find(is_it).unwrap_or(Json::EMPTY_OBJECT)
 }
 
 /// The names that the gateway will give. Pins are left to the gateway itself.

@@ -34,7 +34,7 @@ pub fn definition(
                 splice.remove_member(key, value);
             }
             (Kind::Tools, "outputSchema")
-                if host == Some(Era::Legacy) && !has("type", "object") =>
+                if server.caps_results() || host == Some(Era::Legacy) && !has("type", "object") =>
             {
                 splice.remove_member(key, value);
             }
@@ -62,6 +62,7 @@ pub fn fingerprint(uris: UriResolver<'_>, server: &ServerCatalog, kind: Kind) ->
         };
         let era = server.era().filter(|_| item.uses_tasks);
         let is_modern = era.map(|era| era == Era::Modern);
-        digest((so_far, item.digest, name, qualified, is_modern))
+        let is_capped = kind == Kind::Tools && server.caps_results();
+        digest((so_far, item.digest, name, qualified, is_modern, is_capped))
     })
 }

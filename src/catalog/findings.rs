@@ -24,6 +24,7 @@ pub enum Fault {
     UriClash,
     UnmatchedFilter,
     UnmatchedRename,
+    PrefixedApp,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,6 +65,8 @@ impl Fault {
     pub fn diagnosis(self, id: &str) -> Diagnosis {
         const REPORT: &str = "update the server, or report this to its author";
         const RENAME: &str = "they work as they are; to choose the names, set `prefix` or `rename`";
+        const TOOL_NAMES: &str =
+            "write the server's own name for a tool, or the one that `trunkline list` shows";
         let (code, cause, hint) = match self {
             Self::Pinned => {
                 let id = shell_words::quote(id);
@@ -108,12 +111,17 @@ impl Fault {
             Self::UnmatchedFilter => (
                 "filter-unmatched",
                 "a tool filter matches no tool",
-                "filters take the server's own names, without the prefix; `trunkline list --json` shows them as `original`",
+                TOOL_NAMES,
             ),
             Self::UnmatchedRename => (
                 "rename-unmatched",
                 "`rename` names a tool that the server does not have",
-                "its keys are the server's own names, without the prefix; `trunkline list --json` shows them as `original`",
+                TOOL_NAMES,
+            ),
+            Self::PrefixedApp => (
+                "app-prefixed",
+                "it has an MCP App, which calls its tools by their bare names and will not find them under a prefix",
+                "set \"prefix\": \"\" in its entry",
             ),
         };
         Diagnosis::new(code, cause, hint)

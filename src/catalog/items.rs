@@ -6,8 +6,9 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::findings::{Fault, Findings, nearest, quoted};
-use super::{Kind, Listing, Pins, glob, names, repair, uri_fields};
+use super::findings::{Fault, Findings, quoted};
+use super::tool_filter::ToolFilter;
+use super::{Kind, Listing, Pins, names, repair, uri_fields};
 use crate::config::Exposure;
 use crate::wire::Json;
 
@@ -55,6 +56,7 @@ fn is_app_only(tool: Json<'_>) -> bool {
 pub struct ItemSource<'a> {
     pub listing: &'a Listing,
     pub exposure: &'a Exposure,
+    pub filter: &'a ToolFilter,
     pub pins: Option<&'a Pins>,
     pub prefix: &'a str,
     pub name_limit: usize,
@@ -106,7 +108,7 @@ impl ItemSource<'_> {
                 report(Fault::Repaired, &format!(": {flaw}"));
             }
             // A tool behind search reaches the model as text.
-            if kind == Kind::Tools && !self.exposure.search {
+            if kind == Kind::Tools && self.lists(&original) {
                 let repaired = repair.text.as_deref().and_then(Json::parse);
                 for (rule, found) in repair::broken_api_rules(repaired.unwrap_or(definition)) {
                     report(Fault::Schema(rule), &format!(" has {found}"));
@@ -137,48 +139,22 @@ impl ItemSource<'_> {
                 repaired: repair.text,
             });
         }
-        // Between its handshake and its first list a server has no tools, so no filter can match.
-        if kind == Kind::Tools && !first_of.is_empty() {
-            let tools: Vec<_> = first_of.keys().map(AsRef::as_ref).collect();
-            self.report_unmatched(&tools, findings);
-        }
         items
     }
 
     fn allows(&self, tool: &str) -> bool {
-        let any =
-            |patterns: &Vec<String>| patterns.iter().any(|pattern| glob::matches(pattern, tool));
-        self.exposure.enabled_tools.as_ref().is_none_or(any) && !any(&self.exposure.disabled_tools)
+        self.filter.hidden_by(tool).is_none()
     }
 
-    fn report_unmatched(&self, tools: &[&str], findings: &mut Findings) {
-        let evidence = |key: &str, written: &str| {
-            let guess = nearest(written, tools.iter().copied());
-            let guess = guess.map(|tool| format!(" (did you mean {}?)", quoted(tool)));
-            format!("{key}: {}{}", quoted(written), guess.unwrap_or_default())
-        };
-        let enabled = self.exposure.enabled_tools.as_deref().unwrap_or_default();
-        let disabled = &self.exposure.disabled_tools;
-        for (key, patterns) in [("enabledTools", enabled), ("disabledTools", disabled)] {
-            let defaults = &self.exposure.default_patterns;
-            for pattern in patterns.iter().filter(|own| !defaults.contains(own)) {
-                if !tools.iter().any(|tool| glob::matches(pattern, tool)) {
-                    findings.add(Fault::UnmatchedFilter, evidence(key, pattern));
-                }
-            }
-        }
-        for name in self.exposure.rename.keys() {
-            if !tools.contains(&name.as_str()) {
-                findings.add(Fault::UnmatchedRename, evidence("rename", name));
-            }
-        }
+    fn lists(&self, tool: &str) -> bool {
+        !self.exposure.search || self.filter.is_always_listed(tool)
     }
 
     fn propose_names(&self, kind: Kind, items: &mut [Item], findings: &mut Findings) {
         let (prefix, limit) = (self.prefix, self.name_limit);
         let mut wanted_by = HashMap::<String, usize>::default();
         for item in items.iter_mut() {
-            let rename = self.exposure.rename.get(&item.original);
+            let rename = self.filter.renamed(&item.original);
             if let Some(rename) = rename.filter(|_| kind == Kind::Tools) {
                 let name = names::renamed(rename, limit);
                 if *rename != name {
@@ -188,8 +164,7 @@ impl ItemSource<'_> {
                 (item.preferred_name, item.priority) = (name, NamePriority::Renamed);
             } else {
                 let name = names::cleaned(prefix, &item.original);
-                let unprefixed = &name[prefix.len() + usize::from(!prefix.is_empty())..];
-                if unprefixed != item.original || name.len() > limit {
+                if !names::is_exact(&name, prefix, &item.original, limit) {
                     item.priority = NamePriority::Derived;
                 }
                 item.preferred_name = name;

@@ -18,6 +18,8 @@ mod server_catalog;
 mod servers;
 #[cfg(test)]
 mod tests;
+mod tool_filter;
+mod tool_names;
 mod uri_fields;
 mod uri_owners;
 mod uris;

@@ -85,6 +85,11 @@ pub fn cleaned(prefix: &str, name: &str) -> String {
     }
 }
 
+/// Whether `clean` is just the server's own name after its prefix, and fits.
+pub fn is_exact(clean: &str, prefix: &str, own: &str, limit: usize) -> bool {
+    clean[prefix.len() + usize::from(!prefix.is_empty())..] == *own && clean.len() <= limit
+}
+
 /// The name that the user asked for with `rename`, made to fit.
 pub fn renamed(name: &str, limit: usize) -> String {
     fitted(cleaned("", name), name, limit)

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::findings::Findings;
 use super::items::{Item, ItemSource};
 use super::names::Prefix;
+use super::tool_filter::ToolFilter;
 use super::{Kind, Listing, Member, Pins, ServerKey};
 use crate::protocol::Era;
 use crate::wire::Json;
@@ -17,6 +18,7 @@ pub struct ServerCatalog {
     era: Option<Era>,
     pins: Option<Pins>,
     findings: Findings,
+    filter: ToolFilter,
     items: [Vec<Item>; 4],
 }
 
@@ -30,6 +32,7 @@ impl ServerCatalog {
             era: None,
             pins: None,
             findings: Findings::default(),
+            filter: ToolFilter::default(),
             items: Default::default(),
         }
     }
@@ -56,11 +59,14 @@ impl ServerCatalog {
 
     /// Makes the items from the listing, the config and the pins. They have no names until `set_names`.
     pub fn rebuild_items(&mut self) {
-        (self.items, self.findings) = Default::default();
+        (self.items, self.findings, self.filter) = Default::default();
         if let Some(listing) = &self.listing {
+            let (exposure, naming) = (&self.member.exposure, (&*self.prefix.text, self.name_limit));
+            self.filter = ToolFilter::new(listing, exposure, naming, &mut self.findings);
             let source = ItemSource {
                 listing,
-                exposure: &self.member.exposure,
+                exposure,
+                filter: &self.filter,
                 pins: self.pins.as_ref(),
                 prefix: &self.prefix.text,
                 name_limit: self.name_limit,
@@ -85,6 +91,15 @@ impl ServerCatalog {
 
     pub fn prefix(&self) -> &Prefix {
         &self.prefix
+    }
+
+    pub fn filter(&self) -> &ToolFilter {
+        &self.filter
+    }
+
+    /// Its tools then have no `outputSchema`, which a cut result would not match.
+    pub fn caps_results(&self) -> bool {
+        self.member.exposure.max_result_bytes.is_some()
     }
 
     pub fn name_limit(&self) -> usize {
@@ -130,7 +145,10 @@ impl ServerCatalog {
     /// False for a tool that is behind search. One for an app alone never is: the host keeps it from
     /// the model, and lets the app call it only if it is listed.
     pub fn lists(&self, kind: Kind, item: &Item) -> bool {
-        kind != Kind::Tools || !self.member.exposure.search || item.is_app_only
+        kind != Kind::Tools
+            || !self.member.exposure.search
+            || item.is_app_only
+            || self.filter.is_always_listed(&item.original)
     }
 
     /// An item's definition, repaired and under the server's own name.

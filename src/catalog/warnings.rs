@@ -78,6 +78,11 @@ fn findings(uris: UriResolver<'_>, server: &ServerCatalog) -> Findings {
                 let rest = format!(" is exposed as {name}, since {preferred} is not free");
                 findings.add_about(Fault::NameClash, kind, &item.original, &rest);
             }
+            let is_of_app = kind == Kind::Tools && (item.is_app_only || !item.uris.is_empty());
+            if is_of_app && !server.prefix().text.is_empty() && *name != item.original {
+                let rest = format!(" is exposed as {name}");
+                findings.add_about(Fault::PrefixedApp, kind, &item.original, &rest);
+            }
             for uri in &item.uris {
                 if let Some(qualified) = uris.qualified_if_taken(server, uri) {
                     let rest = format!(" is at {}", quoted(&qualified));

@@ -18,6 +18,7 @@ mod lookup;
 mod memo;
 mod output;
 mod own_copy;
+mod own_tool_names;
 mod progress;
 mod run;
 mod scope;

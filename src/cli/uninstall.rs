@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use serde_json::{Map, Value, json};
 
 use super::install::{HostArgs, Installation, Targets};
+use super::own_tool_names::OwnToolNames;
 use super::{Outcome, changes, output};
 use crate::config::{self, Document, Layers, MEMO_ID, Problem, Project};
 use crate::diagnose::Diagnosis;
@@ -255,6 +256,7 @@ fn plan(
     let later = Map::from_iter(later.iter().flat_map(Document::entries));
     let theirs = Map::from_iter(theirs.entries());
     let layers = Layers::read(&install.sources.files);
+    let own_names = OwnToolNames::new(&install.sources, &install.dirs);
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
         let import = record.import_of(&id);
@@ -271,7 +273,7 @@ fn plan(
             }
             continue;
         }
-        let merged = layers.get(&id).unwrap_or_default();
+        let mut merged = layers.get(&id).unwrap_or_default();
         if merged.file != ours.path() {
             // An overlay goes back with its entry, if that does.
             if install.file.project.is_some() && !merged.file.starts_with(install.dirs.projects()) {
@@ -290,6 +292,9 @@ fn plan(
                 origin.path.display()
             ));
             continue;
+        }
+        if import.is_none_or(|import| import.to != merged.written) {
+            own_names.put_in_filters(&id, &mut merged.written, install.file.host);
         }
         let export = Export::of_merged(&install.file, &from, &merged, import, folder);
         let export = export.and_then(|export| match theirs.get(&id) {

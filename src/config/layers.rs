@@ -154,7 +154,7 @@ impl Layers {
             merged.written = base.value.clone();
             return merged;
         }
-        let filters = ["enabledTools", "disabledTools"].iter();
+        let filters = ["enabledTools", "disabledTools", "alwaysListedTools"].iter();
         let patterns = filters.filter_map(|key| entry.get(*key)?.as_array());
         let patterns = patterns.flatten().filter_map(Value::as_str);
         merged.default_patterns = patterns.map(str::to_owned).collect();

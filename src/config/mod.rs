@@ -28,6 +28,8 @@ pub use parse::keys::{
 };
 pub use parse::layout::{SECTION, SETTINGS_KEY};
 pub use parse::link::parse_link;
+pub use parse::punctuation::{describe_sign, plain_sign};
+pub use parse::syntax::explain_json_error;
 pub use parse::template::{
     PLAIN_TILDE, Part, from_opencode, is_built_in, is_name, is_relative, parts, starts_at_home,
     visit_strings,

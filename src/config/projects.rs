@@ -7,10 +7,12 @@ use super::{Document, Layers};
 use crate::files::{self, Dirs};
 
 /// Keys that can change while a server runs, with no new process.
-const LIVE_KEYS: [&str; 8] = [
+const LIVE_KEYS: [&str; 10] = [
     "prefix",
     "enabledTools",
     "disabledTools",
+    "alwaysListedTools",
+    "maxResultBytes",
     "rename",
     "expose",
     "idleStopMs",

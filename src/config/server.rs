@@ -93,5 +93,18 @@ pub struct Exposure {
     /// From the server's name for a tool to the user's.
     pub rename: BTreeMap<String, String>,
     pub search: bool,
+    /// Globs for the tools that `search` leaves in the list.
+    pub always_listed_tools: Vec<String>,
     pub pin: bool,
+    pub max_result_bytes: Option<usize>,
+}
+
+impl Exposure {
+    /// Whether any of the keys that take tools is set.
+    pub fn names_tools(&self) -> bool {
+        self.enabled_tools.is_some()
+            || !self.disabled_tools.is_empty()
+            || !self.always_listed_tools.is_empty()
+            || !self.rename.is_empty()
+    }
 }

@@ -120,6 +120,11 @@ impl Dirs {
         self.scratch_or_state().join("logs")
     }
 
+    /// The whole of each result that `maxResultBytes` has cut.
+    pub fn results(&self) -> PathBuf {
+        self.scratch_or_state().join("results")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.cache.clone()
     }

@@ -2,8 +2,9 @@
 
 use super::Gateway;
 use super::bridge::{Resumed, SuspendedCalls};
-use super::builtin::{self, Builtin};
+use super::builtin::{self, Builtin, Search};
 use super::events::{Event, Source};
+use super::guards::PageRequest;
 use super::routing::{self, Destination, Routable, Routed, Router, Unrouted, Wait};
 use super::servers::CachedCatalog;
 use super::session::{
@@ -146,6 +147,11 @@ impl Gateway {
                     return Ok(Dispatched::Result(status));
                 }
                 Some(Builtin::Search) => return self.search(request),
+                Some(Builtin::Result) => {
+                    let page = PageRequest::parse(builtin::arguments_of(request.message))?;
+                    let work = self.result_caps.read_page(request.key, page, &self.session);
+                    return Ok(Dispatched::Stage(Stage::Working(work)));
+                }
             },
         };
         let to = router.destination(server)?;
@@ -153,11 +159,17 @@ impl Gateway {
     }
 
     fn search(&mut self, request: &Routable<'_>) -> Routed<Dispatched> {
-        let (key, (query, limit)) = (request.key, builtin::search_arguments(request.message)?);
+        let (key, arguments) = (request.key, builtin::arguments_of(request.message));
+        let Search {
+            query,
+            limit,
+            server,
+        } = Search::parse(arguments, &self.catalog)?;
         self.router(key).wait_for_startup()?;
         self.servers.refresh_expired(Kind::Tools);
         let index = self.indexer.index(&self.catalog, &self.context);
-        let found = async move { Event::Found(key, index.await.best(&query, limit)) };
+        let found =
+            async move { Event::Found(key, index.await.best(&query, limit, server), server) };
         Ok(Dispatched::Stage(Stage::Working(
             self.scheduler.when(found),
         )))

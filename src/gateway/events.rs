@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
+use super::session::Answer;
 use crate::catalog::ServerKey;
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::downstream::Outcome;
@@ -28,8 +29,13 @@ pub enum Event {
     Subscribed(RequestKey, Source, Outcome),
     /// With the instructions that the cache has.
     Discovered(RequestKey, String),
-    /// With the exposed names, best first.
-    Found(RequestKey, Vec<String>),
+    /// With the exposed names, best first, and the one server that was searched.
+    Found(RequestKey, Vec<String>, Option<ServerKey>),
+    /// With the reply, whose result is now within its server's cap.
+    ReplyCut(RequestKey, String),
+    /// The same for a notification, with its listener and its task.
+    TaskStatusCut(RequestKey, String, String),
+    PageRead(RequestKey, Answer),
     TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,
     StatusWritten,

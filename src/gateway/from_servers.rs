@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Gateway;
 use super::routing::{Call, CallState, Relay, translate_reply, with_asker};
-use super::session::Method;
+use super::session::{Method, Stage};
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Delivery};
@@ -51,7 +51,10 @@ impl Gateway {
                 let mut edits = translate::with_id(reply, host_id.raw());
                 let host = (open.era, self.session.revision());
                 translate_reply(reply, &call, host, tasks, catalog, &mut edits);
-                self.session.reply(key, &edits, now);
+                match (self.result_caps).cut_reply((key, &call), &edits, &self.session) {
+                    None => self.session.reply(key, &edits, now),
+                    Some(work) => self.session.set_stage(key, Stage::Cutting(work)),
+                }
             }
             Err(why) => self.session.answer(key, call.to.failure(why)),
         }
@@ -172,7 +175,17 @@ impl Gateway {
             "notifications/tasks/status" | "notifications/tasks"
                 if !is_mixed || self.tasks.knows(server, from, params) =>
             {
-                relay.task_status(&mut self.tasks, &self.subscriptions)
+                let (owner, caps) = (
+                    self.servers.slot(server).servers().next(),
+                    &mut self.result_caps,
+                );
+                relay.task_status(
+                    &mut self.tasks,
+                    &self.subscriptions,
+                    |status, to, session| {
+                        caps.send_task_status(owner.map(Rc::as_ref), to, status, session);
+                    },
+                )
             }
             "notifications/message" if !is_mixed => {
                 relay.log(self.servers.log_level(), &self.calls)

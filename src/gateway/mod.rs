@@ -10,6 +10,7 @@ mod dispatch;
 mod events;
 mod from_host;
 mod from_servers;
+mod guards;
 mod handle;
 mod routing;
 mod serve;
@@ -24,6 +25,8 @@ mod testing;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use tokio::time::Instant;
+
 pub use builtin::write_definitions as write_own_tools;
 pub use handle::Handle;
 pub use serve::{connect, serve};
@@ -36,9 +39,11 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::{ClientHello, Context, ListenerRef, Start};
 use crate::transcript::{self, Peer};
 use crate::transport::Outbox;
+use crate::wire::Splice;
 use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
 use builtin::Indexer;
 use events::{Event, Scheduler};
+use guards::ResultCaps;
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
 use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace, discover_result};
@@ -63,6 +68,7 @@ struct Gateway {
     calls: Calls,
     server_requests: ServerRequests,
     tasks: Tasks,
+    result_caps: ResultCaps,
 
     translator: RequestTranslator,
     retries: InputRetries,
@@ -94,6 +100,7 @@ impl Gateway {
             calls: Calls::new(outbox, &scheduler),
             server_requests: ServerRequests::default(),
             tasks: Tasks::new(&scheduler),
+            result_caps: ResultCaps::new(context, &scheduler),
             translator: RequestTranslator::new(ClientHello::new("{}")),
             retries: InputRetries::new(&scheduler),
             suspended: SuspendedCalls::new(&scheduler),
@@ -133,10 +140,17 @@ impl Gateway {
                 let result = discover_result(&instructions);
                 self.session.answer(request, Answer::Result(result));
             }
-            Event::Found(request, names) => {
-                let result = builtin::search_result(&self.catalog, &names);
+            Event::Found(request, names, server) => {
+                let result = builtin::search_result(&self.catalog, &names, server);
                 self.session.answer(request, Answer::Result(result));
             }
+            Event::ReplyCut(request, reply) => {
+                (self.session).reply(request, &Splice::new(&reply), Instant::now());
+            }
+            Event::TaskStatusCut(listener, task, status) => {
+                (self.result_caps).on_task_status_cut((listener, task), &status, &self.session);
+            }
+            Event::PageRead(request, answer) => self.session.answer(request, answer),
             Event::TasksListed(request, lists) => {
                 let result = self.tasks.merge_lists(&lists);
                 self.session.answer(request, Answer::Result(result));
@@ -270,7 +284,12 @@ impl Gateway {
                 self.session
                     .answer(request, Answer::Failure(why.to_string()));
             } else {
-                let text = "The gateway stopped before this request could be sent.";
+                let text = match self.session.request(request).map(|open| &open.stage) {
+                    Some(Stage::Cutting(_)) => {
+                        "The call was carried out, but the gateway stopped while it saved the result."
+                    }
+                    _ => "The gateway stopped before this request could be sent.",
+                };
                 self.waiting.remove(request);
                 self.session.answer(request, Answer::failure(text));
             }

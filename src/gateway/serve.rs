@@ -8,6 +8,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::guards::expire_saved_results;
 use super::servers::{STOP_TIME, watch_config};
 use super::session::Workspace;
 use super::{Gateway, Handle};
@@ -43,6 +44,7 @@ pub async fn serve(
     });
     let following = follow_config(Rc::clone(&handle), sources.clone(), context.dirs.clone());
     let _watching = spawn(&handle, following);
+    let _expiring = spawn(&handle, expire_saved_results(context.clone()));
     let outcome = run(&handle, reader, stop).await;
     let _ = tokio::join!(
         timeout(STOP_TIME, context.all_gone()),
@@ -80,7 +82,7 @@ fn follow_config(handle: Rc<Handle>, mut sources: Sources, dirs: Dirs) -> impl F
 }
 
 /// A whole gateway inside this process, for a command to use as its host would. It starts lazy
-/// servers too, and its lists wait for every server.
+/// servers too, its lists wait for every server, and its results are whole, since no model reads them.
 pub async fn connect(
     sources: &Sources,
     mut config: Config,
@@ -92,6 +94,7 @@ pub async fn connect(
     let (link, end) = Link::in_process();
     let handle = Handle::new(end.writer, config, context, Start::Live);
     handle.step(|gateway| gateway.status.identify(sources));
+    handle.step(|gateway| gateway.result_caps.turn_off());
     let (gateway, servers) = (Rc::clone(&handle), context.clone());
     spawn_local(async move {
         // After a panic, the command sees its requests fail.

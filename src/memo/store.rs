@@ -33,10 +33,12 @@ impl Store {
         let path = self.folder.path(PROFILE);
         let parsed = serde_json::from_str::<serde::de::IgnoredAny>(text);
         parsed.map(drop).map_err(|error| {
+            let (cause, hint) = crate::config::explain_json_error(text, &error);
+            let hint = hint.as_deref().unwrap_or("correct it there");
             Diagnosis::new(
                 "memo-profile",
-                format!("{} is not valid JSON: {error}", path.display()),
-                "correct it there, or delete the file to get a new starter",
+                format!("{} is not valid JSON: {cause}", path.display()),
+                format!("{hint}, or delete the file to get a new starter"),
             )
         })
     }

@@ -180,7 +180,7 @@ impl Catalog {
                 .fold(0, |so_far, fingerprint| digest((so_far, fingerprint)))
         });
         // The description of the gateway's search tool names the servers that it covers.
-        merged[Kind::Tools as usize] ^= digest(self.searchable());
+        merged[Kind::Tools as usize] ^= digest((self.searchable(), self.caps_results()));
         merged
     }
 

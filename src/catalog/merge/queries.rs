@@ -5,7 +5,7 @@ use crate::catalog::findings::{Fault, nearest, quoted};
 use crate::catalog::instructions::{Instructions, Section};
 use crate::catalog::search::Corpus;
 use crate::catalog::server_catalog::ServerCatalog;
-use crate::catalog::{Kind, Member, Route, ServerKey, exposed, uris, warnings};
+use crate::catalog::{Kind, Member, Route, ServerKey, exposed, glob, uris, warnings};
 use crate::protocol::{Diagnosis, Era};
 
 /// Instructions go into every conversation, so each server's are cut to this.
@@ -46,6 +46,30 @@ impl Catalog {
         let evidence = format!("tool {} {reason}", quoted(exposed));
         let id = self.id_of(route.server)?;
         Some(Fault::Pinned.diagnosis(id).with_evidence([evidence]))
+    }
+
+    /// Why a tool that a filter hides has no route.
+    pub fn why_hidden(&self, exposed: &str) -> Option<Diagnosis> {
+        self.servers.values().find_map(|server| {
+            let mut tools = server.filter().names().listed_as(|name| name == exposed);
+            let key = tools.find_map(|own| server.filter().hidden_by(own))?;
+            let id = &server.member().id;
+            let cause =
+                format!("the tool `{exposed}` is disabled by \"{key}\" in the entry of `{id}`");
+            let hint = "the user can change that key in Trunkline's config";
+            Some(Diagnosis::new("usage", cause, hint))
+        })
+    }
+
+    /// A pattern of one of a server's filters, in the server's own names. `None` until it has listed.
+    pub fn own_tool_names(&self, key: ServerKey, pattern: &str) -> Option<Vec<String>> {
+        let names = self.servers.get(&key)?.filter().names();
+        names.own().next()?;
+        let tools = names.matching(pattern);
+        Some(match tools.iter().all(|own| glob::matches(pattern, own)) {
+            true => vec![pattern.to_owned()],
+            false => tools.into_iter().map(String::from).collect(),
+        })
     }
 
     /// The server that has a name, or failing that, the one that the config gives it to.
@@ -181,6 +205,22 @@ impl Catalog {
     /// Depends on the config alone, so that a host that lists once has the search tools.
     pub fn uses_search(&self) -> bool {
         self.servers.behind_search().next().is_some()
+    }
+
+    /// The same holds for the tool that reads a saved result.
+    pub fn caps_results(&self) -> bool {
+        self.servers.values().any(ServerCatalog::caps_results)
+    }
+
+    /// The server behind search that has this id or, failing that, this prefix.
+    pub fn searchable_server(&self, name: &str) -> Option<ServerKey> {
+        let searched = || self.servers.behind_search();
+        let is_near = |server: &&ServerCatalog| {
+            let names = [&server.member().id, &server.prefix().label];
+            names.iter().any(|own| own.eq_ignore_ascii_case(name))
+        };
+        let exact = searched().find(|server| server.member().id == name);
+        Some(exact.or_else(|| searched().find(is_near))?.key())
     }
 
     /// The id of each server that is behind search, with its number of tools.

@@ -94,7 +94,12 @@ impl Index {
         }
     }
 
-    pub fn rank(&self, concepts: &[Concept], limit: usize) -> Vec<usize> {
+    pub fn rank(
+        &self,
+        concepts: &[Concept],
+        limit: usize,
+        is_wanted: impl Fn(&usize) -> bool,
+    ) -> Vec<usize> {
         let mut scores = vec![0.0_f32; self.tool_count];
         let idf = |frequency| idf(frequency, self.tool_count);
         let mut best = scores.clone();
@@ -118,7 +123,8 @@ impl Index {
         for (score, covered) in scores.iter_mut().zip(self.name_coverage(concepts)) {
             *score *= 1.0 + NAME_COVERAGE * covered;
         }
-        let mut found = Vec::from_iter((0..self.tool_count).filter(|tool| scores[*tool] > 0.0));
+        let is_found = |tool: &usize| scores[*tool] > 0.0 && is_wanted(tool);
+        let mut found = Vec::from_iter((0..self.tool_count).filter(is_found));
         let best_first = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
         if found.len() > limit {
             found.select_nth_unstable_by(limit, best_first);

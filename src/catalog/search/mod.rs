@@ -5,9 +5,9 @@ mod query;
 mod thesaurus;
 mod words;
 
-use super::Kind;
 use super::items::digest;
 use super::servers::Servers;
+use super::{Kind, ServerKey};
 use crate::wire::Json;
 use index::Index;
 
@@ -16,6 +16,7 @@ pub struct Corpus(Vec<Tool>);
 
 struct Tool {
     exposed: String,
+    key: ServerKey,
     /// The words of its own names, and of its server's.
     name: String,
     server: String,
@@ -29,7 +30,8 @@ impl Corpus {
             let prefix = member.prefix.as_deref().unwrap_or_default();
             server.searchable().map(move |tool| Tool {
                 exposed: tool.name.clone(),
-                name: match member.exposure.rename.get(&tool.original) {
+                key: member.key,
+                name: match server.filter().renamed(&tool.original) {
                     Some(renamed) => format!("{} {renamed}", tool.original),
                     None => tool.original.clone(),
                 },
@@ -46,7 +48,12 @@ impl Corpus {
     /// A hash of all that a corpus depends on.
     pub(super) fn fingerprint(servers: &Servers) -> u64 {
         servers.behind_search().fold(0, |so_far, server| {
-            let start = digest((so_far, &server.member().id, &server.member().prefix));
+            let start = digest((
+                so_far,
+                server.key(),
+                &server.member().id,
+                &server.member().prefix,
+            ));
             (server.searchable()).fold(start, |so_far, tool| {
                 digest((so_far, tool.digest, &tool.name))
             })
@@ -56,6 +63,7 @@ impl Corpus {
     /// This takes a third of a second for 10,000 tools.
     pub fn index(self) -> SearchIndex {
         let names = self.0.iter().map(|tool| tool.exposed.clone()).collect();
+        let servers = self.0.iter().map(|tool| tool.key).collect();
         let documents = self.0.into_iter().map(|tool| {
             let definition = Json::parse(&tool.definition).unwrap_or(Json::EMPTY_OBJECT);
             index::document(tool.name, tool.server, definition)
@@ -63,21 +71,25 @@ impl Corpus {
         SearchIndex {
             index: Index::of(documents),
             names,
+            servers,
         }
     }
 }
 
 pub struct SearchIndex {
     index: Index,
-    /// The exposed name of each document.
+    /// The exposed name and the server of each document.
     names: Vec<String>,
+    servers: Vec<ServerKey>,
 }
 
 impl SearchIndex {
     /// Exposed names, best first. A tool that the query names exactly comes before the ranked ones.
-    pub fn best(&self, query: &str, limit: usize) -> Vec<String> {
+    pub fn best(&self, query: &str, limit: usize, server: Option<ServerKey>) -> Vec<String> {
+        let is_wanted = |at: &usize| server.is_none_or(|key| self.servers[*at] == key);
         let exact = self.names.iter().position(|name| name == query.trim());
-        let mut ranked = self.index.rank(&query::concepts(query), limit);
+        let exact = exact.filter(is_wanted);
+        let mut ranked = self.index.rank(&query::concepts(query), limit, is_wanted);
         ranked.retain(|at| Some(*at) != exact);
         let best = exact.into_iter().chain(ranked).take(limit);
         best.map(|at| self.names[at].clone()).collect()

@@ -7,17 +7,19 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::call::RawArguments;
 use super::run::with_run;
 use super::scope::Scope;
 use super::{Outcome, output};
-use crate::bench::{self, Baseline, Connector, Failure, Plan, Report, number_from};
+use crate::bench::{self, Arguments, Baseline, Connector, Failure, Plan, Report, number_from};
 use crate::diagnose::Diagnosis;
 use crate::front::stdio;
+use crate::wire::Json;
 
 const EXAMPLES: &str = r#"Examples:
   trunkline bench
   trunkline bench memory
-  trunkline bench time_get_current_time --args '{"timezone": "UTC"}' --rate 50
+  trunkline bench time_get_current_time timezone=UTC --rate 50
   trunkline bench --json > before.json
   trunkline bench --baseline before.json --threshold 10"#;
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,6 +30,11 @@ const BAR_STEPS: f64 = 100.0;
 pub struct Args {
     #[command(flatten)]
     plan: Plan,
+    /// The tool's arguments, as `trunkline call` takes them: key=value pairs, one JSON object, or - for stdin
+    arguments: Vec<String>,
+    /// The tool's arguments, as a JSON object
+    #[arg(long = "args", value_name = "JSON", conflicts_with = "arguments")]
+    object: Option<String>,
     /// Compare with the saved output of --json, and exit with 1 if a median has grown too much
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -43,6 +50,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    let arguments = match &args.object {
+        Some(object) => Some(RawArguments::object(object)?),
+        None if args.arguments.is_empty() => None,
+        None => Some(RawArguments::parse(&args.arguments)?),
+    };
     let read_baseline = |file| Baseline::read(file, args.threshold);
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     let scratch = bench::scratch_folder()?;
@@ -55,7 +67,7 @@ pub fn run(args: Args) -> Outcome {
             plan: &args.plan,
         };
         let report = tokio::select! {
-            report = measure_all(&connector, baseline.as_ref()) => report,
+            report = measure_all(&connector, arguments.as_ref(), baseline.as_ref()) => report,
             () = stdio::stop_signal() => Err(Diagnosis::new("interrupted", "the benchmark was interrupted", "--calls makes it shorter")),
         };
         // A gateway that is still stopping would write to the scratch folder again.
@@ -70,7 +82,11 @@ pub fn run(args: Args) -> Outcome {
     Ok(output::exit_code(!report.passed()))
 }
 
-async fn measure_all(connector: &Connector<'_>, baseline: Option<&Baseline>) -> Outcome<Report> {
+async fn measure_all(
+    connector: &Connector<'_>,
+    arguments: Option<&RawArguments>,
+    baseline: Option<&Baseline>,
+) -> Outcome<Report> {
     if let Some(problem) = connector.config.problems.first() {
         return Err(problem.clone().into());
     }
@@ -78,7 +94,9 @@ async fn measure_all(connector: &Connector<'_>, baseline: Option<&Baseline>) -> 
         version: Report::VERSION,
         ..Report::default()
     };
-    for (server, target) in bench::select_targets(connector).await? {
+    let typed = arguments.map(|raw| move |schema: Json<'_>| raw.typed(schema));
+    let typed = typed.as_ref().map(|typed| typed as Arguments<'_>);
+    for (server, target) in bench::select_targets(connector, typed).await? {
         let measured = async {
             let target = target?;
             if target.is_embedded {

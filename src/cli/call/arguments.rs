@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::config::{describe_sign, explain_json_error, plain_sign};
 use crate::diagnose::Diagnosis;
 use crate::wire::{Json, compact, quote};
 
@@ -23,13 +24,13 @@ impl RawArguments {
                 Ok(text) => Self::object(&text),
                 Err(error) => Err(usage(format!("cannot read the arguments: {error}"))),
             },
-            [only] if only.trim_start().starts_with('{') => Self::object(only),
+            [only] if only.trim_start().starts_with(['{', '｛']) => Self::object(only),
             _ => {
                 let mut pairs = IndexMap::<String, Vec<String>>::new();
                 for word in words {
                     let pair = word.split_once('=').filter(|(key, _)| !key.is_empty());
-                    let (key, value) =
-                        pair.ok_or_else(|| usage(format!("{word:?} is not key=value")))?;
+                    let why = || with_sign(format!("{word:?} is not key=value"), word);
+                    let (key, value) = pair.ok_or_else(why)?;
                     pairs.entry(key.into()).or_default().push(value.into());
                 }
                 Ok(Self::Pairs(pairs))
@@ -37,14 +38,14 @@ impl RawArguments {
         }
     }
 
-    fn object(text: &str) -> Result<Self, Diagnosis> {
+    pub fn object(text: &str) -> Result<Self, Diagnosis> {
         let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str::<&serde_json::value::RawValue>(text) {
             Ok(value) if value.get().starts_with('{') => {
                 Ok(Self::Object(compact(value.get()).into_owned()))
             }
             Ok(_) => Err(usage("the arguments are not a JSON object")),
-            Err(error) => Err(usage(format!("the arguments are not valid JSON: {error}"))),
+            Err(error) => Err(invalid_json("the arguments are", text, &error)),
         }
     }
 
@@ -56,17 +57,25 @@ impl RawArguments {
         };
         let mut members = Vec::new();
         for (key, values) in pairs {
+            check_key(key, schema)?;
             let property = schema
                 .at(&["properties", key])
                 .or(schema.get("additionalProperties"));
             let allowed = AllowedTypes::of(property, schema);
+            for value in values {
+                allowed.check_json(key, value)?;
+            }
             let Some(value) = allowed.read_all(values) else {
                 let but = match values.as_slice() {
                     [value] => format!("not {value:?}"),
                     _ => format!("but is given {} times", values.len()),
                 };
                 let types = allowed.described();
-                return Err(usage(format!("`{key}` takes {types}, {but}")));
+                let cause = format!("`{key}` takes {types}, {but}");
+                return Err(match values.as_slice() {
+                    [value] if Json::parse(value).is_none() => with_sign(cause, value),
+                    _ => usage(cause),
+                });
             };
             members.push(format!("{}:{value}", quote(key)));
         }
@@ -77,6 +86,36 @@ impl RawArguments {
 fn usage(cause: impl Into<String>) -> Diagnosis {
     let hint = "write key=value (with quotes around a value that has spaces), or one JSON object, or - to read one from stdin";
     Diagnosis::usage(cause, hint)
+}
+
+/// Names the first look-alike sign in a word that has been refused, if it has one.
+fn with_sign(cause: String, word: &str) -> Diagnosis {
+    let Some((sign, (what, hint))) = word.chars().find_map(|it| Some((it, describe_sign(it)?)))
+    else {
+        return usage(cause);
+    };
+    let mut why = usage(format!("{cause}: {what}"));
+    // Outside JSON, a plain colon or comma would be no better.
+    if !matches!(plain_sign(sign), Some(':' | ',')) {
+        why.hint = hint;
+    }
+    why
+}
+
+fn invalid_json(subject: &str, text: &str, error: &serde_json::Error) -> Diagnosis {
+    let (cause, hint) = explain_json_error(text, error);
+    let mut why = usage(format!("{subject} not valid JSON: {cause}"));
+    why.hint = hint.unwrap_or(why.hint);
+    why
+}
+
+/// In `url：a?b=c`, the `=` of the value has been taken for the one after the key.
+fn check_key(key: &str, schema: Json<'_>) -> Result<(), Diagnosis> {
+    let is_known = |key: &str| schema.at(&["properties", key]).is_some();
+    match !is_known(key) && key.split(|sign| plain_sign(sign).is_some()).any(is_known) {
+        true => Err(with_sign(format!("`{key}` is not a known argument"), key)),
+        false => Ok(()),
+    }
 }
 
 /// The schema of a prompt's arguments, which are all strings.
@@ -169,6 +208,20 @@ impl<'a> AllowedTypes<'a> {
         match self.types.is_empty() {
             true => "any value".to_owned(),
             false => Vec::from_iter(self.types.clone()).join(" or "),
+        }
+    }
+
+    /// Refuses an array or object that only look-alike signs keep from being JSON, unless the value
+    /// may be text. `[“a”，“b”]` would pass as an array of one string.
+    fn check_json(&self, key: &str, word: &str) -> Result<(), Diagnosis> {
+        let may_be_text = self.types.is_empty() || self.types.contains("string");
+        let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(word) else {
+            return Ok(());
+        };
+        let plain = String::from_iter(word.chars().map(|sign| plain_sign(sign).unwrap_or(sign)));
+        match !may_be_text && word.starts_with(['[', '{']) && Json::parse(&plain).is_some() {
+            true => Err(invalid_json(&format!("`{key}` is"), word, &error)),
+            false => Ok(()),
         }
     }
 

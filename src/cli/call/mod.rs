@@ -200,8 +200,17 @@ fn not_found(local: &LocalGateway, args: &Args) -> Outcome {
     if let Some(why) = catalog.withheld(name) {
         return Err(why.about(name));
     }
+    if let Some(why) = catalog.why_hidden(name).filter(|_| !args.prompt) {
+        return Err(why);
+    }
+    let owner = catalog
+        .likely_owner(name)
+        .and_then(|key| catalog.id_of(key));
     let mut code = "usage";
     for server in local.gateway.snapshot().servers {
+        if owner == Some(&server.id) && server.state == "disabled" {
+            output::note(format!("Its server, {}, is disabled.", server.id));
+        }
         if let Some(why) = local_gateway::failure(&server) {
             output::report(output::BAD, "error", &why.about(&server.id));
             code = "not-found";

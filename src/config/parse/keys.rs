@@ -8,7 +8,7 @@ use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 use crate::files::is_same_variable;
 
-pub const SERVER_KEYS: [&str; 22] = [
+pub const SERVER_KEYS: [&str; 24] = [
     "command",
     "args",
     "env",
@@ -23,6 +23,8 @@ pub const SERVER_KEYS: [&str; 22] = [
     "prefix",
     "enabledTools",
     "disabledTools",
+    "alwaysListedTools",
+    "maxResultBytes",
     "rename",
     "lazy",
     "idleStopMs",

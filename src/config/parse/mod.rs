@@ -7,6 +7,7 @@ pub mod fields;
 pub mod keys;
 pub mod layout;
 pub mod link;
+pub mod punctuation;
 mod safeguards;
 pub mod settings;
 pub mod syntax;

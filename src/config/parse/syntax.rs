@@ -8,6 +8,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use regex::Regex;
 use serde_json::{Number, Value};
 
+use super::punctuation::{describe_sign, is_curly_quote};
 use super::text::line_start;
 use crate::config::Problem;
 
@@ -27,7 +28,6 @@ pub const DIALECT: ParseOptions = ParseOptions {
 
 pub const ESCAPE_HINT: &str =
     r#"in JSON a Windows path needs each backslash twice ("C:\\Users\\me"), or forward slashes"#;
-const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
 
 /// The offset, the cause and a hint.
 type SyntaxError = (usize, String, String);
@@ -46,14 +46,23 @@ pub fn parse(text: &str, name: impl Display) -> Result<Option<ast::Object<'_>>, 
                 (offset, "the top level is not an object".into(), hint.into())
             }
         },
-        Err(error) => stray_character(text, &error).unwrap_or_else(|| explain(text, &error)),
+        Err(error) => {
+            stray_character(text, error.range().start).unwrap_or_else(|| explain(text, &error))
+        }
     };
     // The line itself is not quoted: it may hold a key that no redactor has learnt yet.
+    let cause = format!(
+        "{name} is not valid JSON at {}: {cause}",
+        position(text, offset)
+    );
+    Err(Problem::new("config-syntax", cause, hint))
+}
+
+fn position(text: &str, offset: usize) -> String {
     let offset = text.floor_char_boundary(offset);
     let line = text[..offset].matches('\n').count() + 1;
     let column = text[line_start(text, offset)..offset].chars().count() + 1;
-    let cause = format!("{name} is not valid JSON at line {line}, column {column}: {cause}");
-    Err(Problem::new("config-syntax", cause, hint))
+    format!("line {line}, column {column}")
 }
 
 /// The parser lets a string run over the end of its line, which no host does.
@@ -104,18 +113,31 @@ pub fn is_exactly(node: &ast::Value, value: &Value) -> bool {
     to_value(node) == *value && !has_respelled_number(node)
 }
 
-/// Word processors, chat programs and Chinese input methods swap in look-alike punctuation, and
-/// a quote that is left open makes the parser fail only lines later.
-fn stray_character(text: &str, error: &ParseError) -> Option<SyntaxError> {
-    let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
+/// The cause of an error in strict JSON, and a hint if it is a stray character.
+pub fn explain_json_error(text: &str, error: &serde_json::Error) -> (String, Option<String>) {
+    let earlier_lines = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
+    match stray_character(text, earlier_lines.map(str::len).sum()) {
+        Some((offset, cause, hint)) => {
+            (format!("{cause} at {}", position(text, offset)), Some(hint))
+        }
+        None => (error.to_string(), None),
+    }
+}
+
+/// Looks as far as the end of the error's line: a quote that is left open makes the parser fail
+/// only lines later.
+fn stray_character(text: &str, error_offset: usize) -> Option<SyntaxError> {
+    let tokens = r#""(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|(["“”‘’„＂，：＝｛｝［］【】、；\u{200b}-\u{200f}\u{2060}\u{feff}])"#;
     let line_end = |offset: usize| text[offset..].find('\n').map_or(text.len(), |n| offset + n);
-    let until = line_end(text.floor_char_boundary(error.range().start));
+    let until = line_end(text.floor_char_boundary(error_offset));
     let mut offset = (Regex::new(tokens).ok()?.captures_iter(&text[..until]))
         .find_map(|token| token.get(1))?
         .start();
     if text[offset..].starts_with('"') {
         let line = line_start(text, offset)..line_end(offset);
-        match text[line.clone()].find(CURLY_QUOTES) {
+        match text[line.clone()].find(is_curly_quote) {
             Some(curly) => offset = line.start + curly,
             None if text[offset..line.end].contains("\\\"") => {
                 let cause = "a backslash hides the quote that ends a string";
@@ -125,25 +147,11 @@ fn stray_character(text: &str, error: &ParseError) -> Option<SyntaxError> {
         }
     }
     let found = text[offset..].chars().next()?;
-    let plain = match found {
-        '，' | '、' | '；' => ',',
-        '：' => ':',
-        '｛' => '{',
-        '｝' => '}',
-        '［' | '【' => '[',
-        '］' | '】' => ']',
-        '＂' => '"',
-        _ if CURLY_QUOTES.contains(&found) => {
-            let hint = "replace every curly quote with a straight one (\"), and turn off the editor's smart quotes";
-            return Some((offset, format!("{found} is a curly quote"), hint.into()));
-        }
-        _ => {
-            let cause = format!("there is an invisible character, U+{:04X}", found as u32);
-            return Some((offset, cause, "delete it, or type the line again".into()));
-        }
-    };
-    let hint = format!("replace it with {plain} (switch the input method to English)");
-    Some((offset, format!("{found} is full-width punctuation"), hint))
+    let (cause, hint) = describe_sign(found).unwrap_or_else(|| {
+        let cause = format!("there is an invisible character, U+{:04X}", found as u32);
+        (cause, "delete it, or type the line again".into())
+    });
+    Some((offset, cause, hint))
 }
 
 fn explain(text: &str, error: &ParseError) -> SyntaxError {

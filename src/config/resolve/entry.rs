@@ -177,6 +177,15 @@ fn read_env_file(
     Ok(())
 }
 
+/// 0 turns it off. Below the least, a cut result would have no room for its notice.
+fn read_result_cap(entry: Fields) -> Result<Option<usize>, Problem> {
+    const KEY: &str = "maxResultBytes";
+    match entry.number::<u64>(KEY, 0..=0) {
+        Ok(_) => Ok(None),
+        Err(_) => entry.number(KEY, 1000..=u32::MAX.into()),
+    }
+}
+
 fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
     entry.text("prefix")?;
     let eras = [("legacy", Protocol::Legacy), ("modern", Protocol::Modern)];
@@ -193,7 +202,9 @@ fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
             default_patterns: Vec::new(),
             rename: entry.pairs("rename")?.into_iter().collect(),
             search: entry.choice("expose", &[("search", true), ("list", false)])? == Some(true),
+            always_listed_tools: entry.list("alwaysListedTools")?.unwrap_or_default(),
             pin: entry.flag("pin")?.unwrap_or_default(),
+            max_result_bytes: read_result_cap(entry)?,
         },
         ..defaults
     })

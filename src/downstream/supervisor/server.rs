@@ -93,6 +93,11 @@ impl Server {
     }
 
     #[inline]
+    pub fn max_result_bytes(&self) -> Option<usize> {
+        self.config.borrow().exposure.max_result_bytes
+    }
+
+    #[inline]
     pub fn state(&self) -> State {
         self.state.borrow().clone()
     }

@@ -1,10 +1,14 @@
-//! The tools that the gateway itself offers: status, search, and the call of a found tool.
+//! The tools that the gateway itself offers: status, search, the call of a found tool, and the
+//! reading of a saved result.
 
 mod indexer;
+mod search;
 
 use serde_json::json;
 
 pub use self::indexer::Indexer;
+pub use self::search::{Search, search_result};
+use super::guards::{PageRequest, RESULT_TOOL};
 use super::routing::{Routable, Routed, Router};
 use super::session::Answer;
 use super::status::Snapshot;
@@ -16,13 +20,12 @@ use crate::wire::{Json, Message, compact};
 const STATUS: &str = "trunkline_status";
 const SEARCH: &str = "trunkline_search";
 const CALL: &str = "trunkline_call";
-const DEFAULT_MATCHES: u64 = 5;
-const MAX_MATCHES: u64 = 50;
 
 pub enum Builtin {
     Status,
     Search,
     Call,
+    Result,
 }
 
 impl Builtin {
@@ -31,6 +34,7 @@ impl Builtin {
             STATUS => Some(Self::Status),
             SEARCH if catalog.uses_search() => Some(Self::Search),
             CALL if catalog.uses_search() => Some(Self::Call),
+            RESULT_TOOL if catalog.caps_results() => Some(Self::Result),
             _ => None,
         }
     }
@@ -38,31 +42,14 @@ impl Builtin {
 
 /// Adds our tools to an open JSON array.
 pub fn write_definitions(catalog: &Catalog, list: &mut String) {
-    let read_only = json!({"readOnlyHint": true, "openWorldHint": false});
     let mut tools = vec![json!({
         "name": STATUS,
         "description": "Shows each MCP server behind this gateway: its state, its last failure with a hint, and where the transcript is. Use it when a tool is missing or fails.",
         "inputSchema": {"type": "object", "properties": {}},
-        "annotations": read_only,
+        "annotations": {"readOnlyHint": true, "openWorldHint": false},
     })];
     if catalog.uses_search() {
-        let servers: Vec<&str> = catalog.searchable().into_iter().map(|(id, _)| id).collect();
-        tools.push(json!({
-            "name": SEARCH,
-            "description": format!(
-                "Finds tools that are not in this list, from these servers: {}. Returns the best matches with their names and full schemas. Run one with {CALL}.",
-                servers.join(", ")
-            ),
-            "inputSchema": {
-                "type": "object",
-                "properties": {
-                    "query": {"type": "string", "description": "The task, in a few words."},
-                    "limit": {"type": "integer", "minimum": 1, "maximum": MAX_MATCHES, "default": DEFAULT_MATCHES},
-                },
-                "required": ["query"],
-            },
-            "annotations": read_only,
-        }));
+        tools.push(Search::definition(catalog));
         tools.push(json!({
             "name": CALL,
             "description": format!("Runs a tool that {SEARCH} found. That tool may change or delete things."),
@@ -77,6 +64,7 @@ pub fn write_definitions(catalog: &Catalog, list: &mut String) {
             "annotations": {"readOnlyHint": false, "destructiveHint": true, "openWorldHint": true},
         }));
     }
+    tools.extend(catalog.caps_results().then(PageRequest::definition));
     for tool in tools {
         *list += if list.ends_with('[') { "" } else { "," };
         *list += &tool.to_string();
@@ -96,24 +84,6 @@ pub fn status(snapshot: &Snapshot, instructions: Option<String>, redactor: &Reda
         );
     }
     structured(&text, &data)
-}
-
-/// The query and the limit of a search.
-pub fn search_arguments(request: &Message<'_>) -> Result<(String, usize), Answer> {
-    let arguments = arguments_of(request);
-    let query = arguments
-        .text("query")
-        .filter(|query| !query.trim().is_empty());
-    let query =
-        query.ok_or_else(|| Answer::failure("Give a `query`: the task, in a few words."))?;
-    let limit = arguments.get("limit").and_then(Json::as_u64);
-    let limit = limit.unwrap_or(DEFAULT_MATCHES).clamp(1, MAX_MATCHES);
-    Ok((query.into_owned(), limit as usize))
-}
-
-pub fn search_result(catalog: &Catalog, names: &[String]) -> String {
-    let found = format!(r#"{{"tools":{}}}"#, catalog.found(names));
-    structured(&found, &found)
 }
 
 /// Edits the request into a call of the tool that it names, and returns that tool's server.
@@ -146,7 +116,7 @@ pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey
     Ok(request.follow(route, own_name))
 }
 
-fn arguments_of<'a>(request: &Message<'a>) -> Json<'a> {
+pub fn arguments_of<'a>(request: &Message<'a>) -> Json<'a> {
     request.param("arguments").unwrap_or(Json::EMPTY_OBJECT)
 }
 

@@ -5,6 +5,7 @@ use super::tasks::Tasks;
 use crate::catalog::{ServerKey, percent_decoded};
 use crate::downstream::{Connection, Delivery, Topic};
 use crate::gateway::session::{Session, Subscriber, Subscriptions};
+use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, LogLevel, meta, translate};
 use crate::wire::{Id, Json, Message, Splice, quote};
 
@@ -68,7 +69,7 @@ impl Relay<'_> {
         let written = self.message.param("uri")?;
         let uri = written.as_str()?;
         let decoded = percent_decoded(&uri);
-        Some(self.to_subscribers(subscriptions, written, |subscriber| {
+        let exposed = |subscriber: &Subscriber| {
             let parts = subscriber.topics.iter().filter_map(|entry| match entry {
                 (exposed, (server, Topic::Resource(own))) if *server == self.server => {
                     let rest = part_of(own, &uri);
@@ -81,18 +82,29 @@ impl Relay<'_> {
             });
             let (exposed, rest) = parts.min_by_key(|(_, rest)| rest.len())?;
             Some(format!("{exposed}{rest}"))
-        }))
+        };
+        let send = |update: &Splice<'_>, listener| self.session.notify(update, listener);
+        Some(self.to_subscribers(subscriptions, written, exposed, send))
     }
 
-    pub fn task_status(self, tasks: &mut Tasks, subscriptions: &Subscriptions) -> Option<Delivery> {
+    /// A modern one may hold a result, so it goes to `send`, with its listener and the task's id.
+    pub fn task_status(
+        self,
+        tasks: &mut Tasks,
+        subscriptions: &Subscriptions,
+        mut send: impl FnMut(&Splice<'_>, (RequestKey, &str), &Session),
+    ) -> Option<Delivery> {
         let (task, mut edits) = (self.message.params?, translate::relayed(self.message));
         let id = tasks.on_status((self.server, self.from.id()), task, &mut edits)?;
-        Some(match self.from.era() {
-            Era::Legacy => self.to_legacy_host(&edits),
-            Era::Modern => self.to_subscribers(subscriptions, task.get("taskId")?, |subscriber| {
-                subscriber.topics.contains_key(&id).then(|| id.clone())
-            }),
-        })
+        if self.from.era() == Era::Legacy {
+            return Some(self.to_legacy_host(&edits));
+        }
+        let exposed = |one: &Subscriber| one.topics.contains_key(&id).then(|| id.clone());
+        let send = |status: &Splice<'_>, listener: Option<RequestKey>| match listener {
+            Some(listener) => send(status, (listener, &id), self.session),
+            None => self.session.notify(status, None),
+        };
+        Some(self.to_subscribers(subscriptions, task.get("taskId")?, exposed, send))
     }
 
     pub fn to_legacy_host(&self, notification: &Splice<'_>) -> Delivery {
@@ -108,6 +120,7 @@ impl Relay<'_> {
         subscriptions: &Subscriptions,
         written: Json<'_>,
         exposed: impl Fn(&Subscriber) -> Option<String>,
+        mut send: impl FnMut(&Splice<'_>, Option<RequestKey>),
     ) -> Delivery {
         let mut delivery = Delivery::Unexpected;
         for subscriber in subscriptions.subscribers() {
@@ -122,7 +135,7 @@ impl Relay<'_> {
             if let Some(id) = &subscriber.subscription_id {
                 translate::add_meta(self.message, id.clone(), &mut edits);
             }
-            self.session.notify(&edits, subscriber.request);
+            send(&edits, subscriber.request);
             delivery = Delivery::Accepted;
         }
         delivery

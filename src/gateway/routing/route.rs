@@ -118,6 +118,9 @@ impl Router<'_> {
     /// `unknown` words the answer when none of that is so.
     pub fn missing(&self, noun: &str, name: &str, unknown: fn(&str) -> Answer) -> Unrouted {
         self.explain_missing(name).err().unwrap_or_else(|| {
+            if let Some(why) = self.why_disabled(noun, name) {
+                return unknown(&why).into();
+            }
             let hint = match self.catalog.suggest(name).filter(|_| noun == "tool") {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!(
@@ -159,6 +162,21 @@ impl Router<'_> {
             true => Ok(()),
             false => Err(Wait::HandOver(key, until).into()),
         }
+    }
+
+    fn why_disabled(&self, noun: &str, name: &str) -> Option<String> {
+        let owner = self
+            .catalog
+            .likely_owner(name)
+            .map(|key| self.servers.slot(key));
+        if let Some(slot) = owner.filter(|slot| slot.server().is_none() && !slot.is_held()) {
+            let (name, id) = (quoted(name), slot.id());
+            return Some(format!(
+                "there is no {noun} {name}: its server `{id}` is disabled"
+            ));
+        }
+        let why = self.catalog.why_hidden(name).filter(|_| noun == "tool")?;
+        Some(format!("{}; {}", why.cause, why.hint))
     }
 
     fn explain_missing(&self, name: &str) -> Routed<()> {

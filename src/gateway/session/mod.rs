@@ -122,6 +122,10 @@ impl Session {
         self.sink.set_max_message_bytes(limit);
     }
 
+    pub fn max_message_bytes(&self) -> usize {
+        self.sink.max_message_bytes()
+    }
+
     /// Why a server's request cannot be put to the host, with our id and fields around it.
     pub fn refuses_size(&self, request: &str) -> Option<String> {
         let (bytes, limit) = (request.len(), self.sink.max_message_bytes());

@@ -38,6 +38,8 @@ pub enum Stage {
     Forwarded(CallId),
     /// The gateway is fetching the answer itself.
     Working(#[expect(dead_code, reason = "dropping it aborts the work")] Scheduled),
+    /// Its server has answered, with a result that is over its cap.
+    Cutting(#[expect(dead_code, reason = "dropping it aborts the work")] Scheduled),
     /// An open `subscriptions/listen`.
     Listening,
     /// Answered, but the host must first handle its progress.

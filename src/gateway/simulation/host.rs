@@ -215,10 +215,15 @@ impl Host {
         } else if result.is_null() || result["isError"] == true {
             ledger.totals.note("failure");
         } else {
-            assert_eq!(
-                result["structuredContent"], params["arguments"],
-                "the reply is to another call"
-            );
+            // A cut result has its structured content as text.
+            let cut = result["content"][0]["text"].as_str();
+            let data = cut.map_or(result["structuredContent"].clone(), |it| {
+                it.parse().unwrap()
+            });
+            assert_eq!(data, params["arguments"], "the reply is to another call");
+            if cut.is_some() {
+                ledger.totals.note("cut result");
+            }
             let extra_tools = result["extraTools"].as_u64().unwrap() as usize;
             assert!(ledger.succeeded.insert(mark, extra_tools).is_none());
             ledger.totals.note("result");

@@ -19,6 +19,7 @@ impl Totals {
     pub fn assert_every_path_was_taken(&self) {
         let paths = [
             "result",
+            "cut result",
             "failure",
             "cancel",
             "crash",

@@ -261,7 +261,8 @@ impl Server {
             self.notify("progress", progress.clone());
         }
         // Now and then enough to fill every queue between here and a stalled host.
-        let padding = "x".repeat(if world.fault(3000) { 5_000_000 } else { 0 });
+        let usual = arguments["mark"].as_u64().unwrap() as usize % 2 * super::world::RESULT_CAP;
+        let padding = "x".repeat(if world.fault(3000) { 5_000_000 } else { usual });
         let result = json!({"content": [], "structuredContent": arguments, "extraTools": self.extra_tools.get(), "padding": padding});
         self.reply(&id, result.clone());
         if world.fault(6) {

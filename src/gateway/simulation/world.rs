@@ -26,6 +26,8 @@ use crate::transport::{Link, Writer};
 pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
 
 pub const PINNED: &str = "d";
+const CAPPED: &str = "c";
+pub const RESULT_CAP: usize = 2000;
 
 pub struct World {
     chance: RefCell<fastrand::Rng>,
@@ -195,6 +197,7 @@ impl World {
             server.idle_stop = (self.below(4) == 0).then_some(Duration::from_secs(3));
             server.call_timeout = self.fault(3).then_some(Duration::from_secs(5));
             server.exposure.pin = *id == PINNED;
+            server.exposure.max_result_bytes = (*id == CAPPED).then_some(RESULT_CAP);
             let state = EntryState::Usable(Arc::new(server));
             Entry {
                 id: id.to_string(),

@@ -197,3 +197,60 @@ fn a_servers_error_is_shown_as_text() {
     let said = sandbox.run(&["call", "memo://memo"]).exits(1).stderr;
     assert_mentions(&said, &["error -32603: ", "| hint: open it in an editor"]);
 }
+
+#[test]
+fn look_alike_punctuation_is_named_unless_it_is_data() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", typed_tool());
+    let call = |words: &[&str]| sandbox.run(&[&["call", "a_t"], words].concat());
+    for (words, sign) in [
+        (&["text：hi"][..], "： is full-width"),
+        (&["text＝hi"], "＝ is full-width"),
+        (&["text：a?b=c"], "： is full-width"),
+        (&["text=“learn", "Rust”"], "” is a curly quote"),
+        (&["id=1，force=true"], "， is full-width"),
+        (&["tags=[“a”,“b”]"], "“ is a curly quote"),
+        (&[r#"where={"名，"：1}"#], "： is full-width"),
+        (&["{“text”: 1}"], "“ is a curly quote"),
+        (&[r#"‘{"text":1}’"#], "‘ is a curly quote"),
+        (&[r#"｛"text":1｝"#], "｛ is full-width"),
+        (&[r#"{"text": "：“”"，"id": 1}"#], "， is full-width"),
+    ] {
+        assert_mentions(&call(words).exits(2).stderr, &[sign]);
+    }
+    assert!(server.received("tools/call").is_empty());
+    let text = "{“a”：1，“b”：2}";
+    let words = [
+        &*format!("text={text}"),
+        "tags=[注]：“a”，b＝c",
+        "名：称=1",
+        "--json",
+    ];
+    assert_eq!(
+        call(&words).exits(0).json()["structuredContent"]["arguments"],
+        json!({"text": text, "tags": ["[注]：“a”，b＝c"], "名：称": 1})
+    );
+    let object = json!({"text": text}).to_string();
+    assert_eq!(call(&[&object]).exits(0).stdout.trim(), text);
+}
+
+#[test]
+fn bench_types_its_arguments_in_the_same_way() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add("a", typed_tool());
+    let bench = |words: &[&str]| {
+        sandbox.run(
+            &[
+                &["bench", "a_t", "--allow-writes", "--calls=2", "--rounds=2"],
+                words,
+            ]
+            .concat(),
+        )
+    };
+    assert_mentions(&bench(&["id=x"]).exits(2).stderr, &["`id` takes integer"]);
+    bench(&["text=a", "--args", "{}"]).exits(2);
+    bench(&["text=007", "id=7"]).exits(0);
+    let calls = server.received("tools/call");
+    let is_typed = |call: &Message| call["params"]["arguments"] == json!({"text": "007", "id": 7});
+    assert!(calls.len() >= 4 && calls.iter().all(is_typed));
+}

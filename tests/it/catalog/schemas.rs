@@ -67,7 +67,11 @@ fn a_hundred_such_tools_take_a_few_lines() {
 #[test]
 fn our_own_tools_break_no_rule() {
     let sandbox = Sandbox::new();
-    sandbox.add_with("a", Spec::default(), json!({"expose": "search"}));
+    sandbox.add_with(
+        "a",
+        Spec::default(),
+        json!({"expose": "search", "maxResultBytes": 1000}),
+    );
     let own = sandbox.host().list("tools");
     assert!(own.iter().any(|tool| tool["name"] == "trunkline_call"));
     sandbox.add("b", with_definitions(own));

@@ -155,3 +155,58 @@ fn a_tool_for_an_app_alone_is_listed_for_the_host_and_kept_from_the_model() {
     assert!(!near_miss.contains("a_refresh_chart") && server.received("tools/call").is_empty());
     assert_eq!(reached(&mut host, "a_refresh_chart"), "a/refresh_chart");
 }
+
+#[test]
+fn search_keeps_to_one_server_and_hints_when_it_finds_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.add_with("a", searchable_tools(), searched());
+    let keys = merged(searched(), json!({"prefix": "p"}));
+    sandbox.add_with("My B", searchable_tools(), keys);
+    sandbox.add("c", Spec::default());
+    let mut host = sandbox.host();
+    let mut search = |arguments: Value| host.call("trunkline_search", arguments);
+    for (server, best) in [
+        ("My B", "p_sendEmail"),
+        ("P", "p_sendEmail"),
+        ("", "a_sendEmail"),
+    ] {
+        let reply = search(json!({"query": "email", "server": server, "limit": 1}));
+        assert_eq!(reply.structured()["tools"][0]["name"], best);
+        assert_eq!(reply.structured().get("hint"), None);
+    }
+    let servers = "a (5 tools), My B (5 tools)";
+    assert_mentions(&search(json!({"query": "xylophone"})).text(), &[servers]);
+    assert_mentions(
+        &search(json!({"query": "echo", "server": "c"})).failure(),
+        &[servers],
+    );
+    for arguments in [
+        json!({"server": "p"}),
+        json!({"query": "xylophone", "server": "p"}),
+    ] {
+        assert_mentions(
+            &search(arguments).text(),
+            &["p_sendEmail, p_remove_directory"],
+        );
+    }
+}
+
+#[test]
+fn always_listed_tools_stay_out_of_search_and_a_filter_still_hides_them() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.add_with("a", searchable_tools(), searched());
+    let mut host = sandbox.host();
+    assert_eq!(found(&mut host, "directory").len(), 2);
+    let keys = json!({"alwaysListedTools": ["a_list_*", "t?"], "disabledTools": ["t2"]});
+    sandbox.set_entry("a", server.entry_with(merged(searched(), keys)));
+    host.expect("notifications/tools/list_changed");
+    wait_for("the list", || {
+        host.names("tools") == ["a_list_directory", "a_t1"]
+    });
+    assert_eq!(found(&mut host, "directory"), ["a_remove_directory"]);
+    assert_eq!(reached(&mut host, "a_t1"), "a/t1");
+    assert_mentions(
+        &call_through(&mut host, "a_t1", json!({})).failure(),
+        &["directly"],
+    );
+}

@@ -19,6 +19,7 @@ mod noise;
 mod notifications;
 mod passthrough;
 mod progress;
+mod result_caps;
 mod routing;
 mod server_requests;
 mod shutdown;

@@ -119,3 +119,34 @@ fn an_edited_server_keeps_the_hosts_own_keys_and_text() {
         merged(entry, json!({"excludeTools": ["run"]}))
     );
 }
+
+#[test]
+fn a_filter_of_listed_names_goes_back_with_the_servers_own() {
+    let sandbox = Sandbox::new();
+    let (file, section) = write_host(&sandbox, "gemini", json!({}), json!({}));
+    sandbox.run(&["install", "gemini", "--yes"]).exits(0);
+    let spec = Spec::default().with_tools(["a_log", "drop.one", "drop.all", "read"]);
+    sandbox.add_with("a", spec, json!({"disabledTools": ["a_log", "a_drop_*"]}));
+    sandbox.run(&["list"]).exits(0);
+    sandbox.add_with(
+        "b",
+        Spec::default(),
+        json!({"excludeTools": ["b_run", "echo"]}),
+    );
+
+    let said = sandbox
+        .run(&["uninstall", "gemini", "--yes"])
+        .exits(0)
+        .stderr;
+    let servers = servers_in(&file, section);
+    assert_eq!(
+        servers["a"]["excludeTools"],
+        json!(["a_log", "drop.one", "drop.all"])
+    );
+    assert_eq!(
+        servers["b"]["excludeTools"],
+        json!(["b_run", "run", "echo"])
+    );
+    assert_mentions(&said, &["b: its tools are not in the cache"]);
+    assert!(!said.contains("wildcards"), "{said}");
+}

@@ -118,7 +118,8 @@ fn a_broken_profile_is_located_and_stops_nothing_else() {
     let mut host = notes.host();
     let refusal = host.read("memo://profile")["error"]["message"].to_string();
     assert!(
-        refusal.contains("profile.json is not valid JSON") && refusal.contains("line 2"),
+        refusal.contains("profile.json is not valid JSON")
+            && refusal.contains("， is full-width punctuation at line 2, column 15"),
         "{refusal}"
     );
     let request = review(&mut host);

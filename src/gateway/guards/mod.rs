@@ -1,0 +1,14 @@
+//! What the user's config puts between a server's tools and the model: the cap on results.
+
+mod cut;
+mod paging;
+mod result_caps;
+mod result_text;
+mod saved_results;
+
+pub use paging::PageRequest;
+pub use result_caps::ResultCaps;
+pub use saved_results::expire_saved_results;
+
+/// Our tool that pages and searches a saved result.
+pub const RESULT_TOOL: &str = "trunkline_result";
