@@ -8,9 +8,8 @@ use foldhash::fast::FixedState;
 
 use super::findings::{Fault, Findings, quoted};
 use super::tool_filter::ToolFilter;
-use super::{Kind, Listing, Pins, names, repair, uri_fields};
+use super::{Kind, Listing, Pins, names};
 use crate::config::Exposure;
-use crate::wire::Json;
 
 /// A tool, prompt, resource or template that passed the checks and filters.
 pub struct Item {
@@ -47,11 +46,6 @@ pub fn digest(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-fn is_app_only(tool: Json<'_>) -> bool {
-    let visibility = tool.at(&["_meta", "ui", "visibility"]);
-    visibility.is_some_and(|to| to.is_array() && !to.items().any(|one| one.is("model")))
-}
-
 /// All that a server's items depend on.
 pub struct ItemSource<'a> {
     pub listing: &'a Listing,
@@ -74,69 +68,64 @@ impl ItemSource<'_> {
     fn validate(&self, kind: Kind, findings: &mut Findings) -> Vec<Item> {
         let mut first_of = HashMap::default();
         let mut items = Vec::new();
-        for (position, sent) in self.listing.items(kind).iter().enumerate() {
-            let identified = Json::parse(sent).and_then(|definition| {
-                let identity = definition.get(kind.identity())?;
-                let original = identity.as_str().filter(|name| !name.is_empty())?;
-                Some((definition, identity, original))
-            });
-            let Some((definition, identity, original)) = identified else {
+        let texts = self.listing.items(kind);
+        for (position, definition) in self.listing.definitions(kind).iter().enumerate() {
+            let Some(definition) = definition else {
                 let (noun, key) = (kind.noun(), kind.identity());
                 let evidence = format!("{noun} number {}: it has no `{key}`", position + 1);
                 findings.add(Fault::Withheld, evidence);
                 continue;
             };
-            let mut report = |fault, rest: &str| findings.add_about(fault, kind, &original, rest);
-            if let Some(first) = first_of.get(&original) {
+            let (original, sent) = (definition.original.as_str(), &texts[position]);
+            let mut report = |fault, rest: &str| findings.add_about(fault, kind, original, rest);
+            if let Some(first) = first_of.get(original) {
                 if *first != sent {
                     report(Fault::Repeated, "");
                 }
                 continue;
             }
-            first_of.insert(original.clone(), sent);
-            if kind == Kind::Tools && !self.allows(&original) {
+            first_of.insert(original, sent);
+            if kind == Kind::Tools && !self.allows(original) {
                 continue;
             }
-            let repair = match repair::repair(kind, definition) {
+            let repair = match &definition.repair {
                 Ok(repair) => repair,
                 Err(flaw) => {
                     report(Fault::Withheld, &format!(": {flaw}"));
                     continue;
                 }
             };
-            for flaw in repair.flaws {
+            for flaw in &repair.flaws {
                 report(Fault::Repaired, &format!(": {flaw}"));
             }
             // A tool behind search reaches the model as text.
-            if kind == Kind::Tools && self.lists(&original) {
-                let repaired = repair.text.as_deref().and_then(Json::parse);
-                for (rule, found) in repair::broken_api_rules(repaired.unwrap_or(definition)) {
-                    report(Fault::Schema(rule), &format!(" has {found}"));
+            if self.lists(original) {
+                for (rule, found) in &definition.broken_api_rules {
+                    report(Fault::Schema(*rule), &format!(" has {found}"));
                 }
             }
             let withheld = match self.pins {
                 _ if kind != Kind::Tools || !self.exposure.pin => None,
-                Some(pins) => pins.mismatch(&original, sent),
+                Some(pins) => pins.mismatch(original, &self.listing.pin_digests()[position]),
                 None => Some("cannot be checked against its pin"),
             };
             // When pins could not be loaded, the code that loads them reports why.
             if let Some(reason) = withheld.filter(|_| self.pins.is_some()) {
                 report(Fault::Pinned, &format!(" {reason}"));
             }
-            let uris = uri_fields::of_definition(kind, definition);
             items.push(Item {
-                uris: uris.filter_map(Json::as_str).map(Into::into).collect(),
-                original: original.into_owned(),
-                original_json: identity.raw().into(),
+                uris: definition.uris.clone(),
+                original: original.to_owned(),
+                original_json: definition.original_json.clone(),
                 preferred_name: String::new(),
                 name: String::new(),
                 priority: NamePriority::Exact,
                 withheld,
-                uses_tasks: kind == Kind::Tools && definition.get("execution").is_some(),
-                is_app_only: kind == Kind::Tools && is_app_only(definition),
-                digest: digest(sent),
+                uses_tasks: definition.uses_tasks,
+                is_app_only: definition.is_app_only,
+                digest: definition.digest,
                 position,
-                repaired: repair.text,
+                repaired: repair.text.clone(),
             });
         }
         items

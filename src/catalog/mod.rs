@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod cost;
+mod definition;
 mod exposed;
 mod findings;
 pub mod glob;

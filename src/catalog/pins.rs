@@ -104,7 +104,8 @@ impl Pins {
     }
 
     pub fn differences(&self, listing: &Listing, redactor: &Redactor) -> Vec<Difference> {
-        let differing = tools(listing).filter(|(name, sent)| self.mismatch(name, sent).is_some());
+        let differing =
+            tools(listing).filter(|(name, sent)| self.mismatch(name, &digest(sent)).is_some());
         let differences = differing.map(|(name, sent)| Difference {
             approved: self.tools.get(&*name).map(|pin| pin.definition.clone()),
             current: pretty_masked(sent, redactor),
@@ -114,10 +115,10 @@ impl Pins {
     }
 
     /// How a tool differs from its pin, in the words of a warning.
-    pub(super) fn mismatch(&self, name: &str, sent: &str) -> Option<&'static str> {
+    pub(super) fn mismatch(&self, name: &str, sha256: &str) -> Option<&'static str> {
         match self.tools.get(name) {
             None => Some("is new"),
-            Some(pin) => (pin.sha256 != digest(sent)).then_some("has changed"),
+            Some(pin) => (pin.sha256 != sha256).then_some("has changed"),
         }
     }
 
@@ -161,7 +162,7 @@ fn tools(listing: &Listing) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     })
 }
 
-fn digest(sent: &str) -> String {
+pub(super) fn digest(sent: &str) -> String {
     let text = canonical(sent).map_or_else(|| sent.to_owned(), |value| value.to_string());
     hex::encode(Sha256::digest(text))
 }

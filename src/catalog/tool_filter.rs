@@ -4,9 +4,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::findings::{Fault, Findings, nearest, quoted};
 use super::tool_names::ToolNames;
-use super::{Kind, Listing, names};
+use super::{Listing, names};
 use crate::config::Exposure;
-use crate::wire::Json;
 
 /// All but `names` are by the server's own names.
 #[derive(Default)]
@@ -96,9 +95,6 @@ impl ToolFilter {
 
 /// Each once, in the server's order.
 fn own_names(listing: &Listing) -> Vec<String> {
-    let tools = listing.items(Kind::Tools).iter();
-    let names = tools.filter_map(|tool| Some(Json::parse(tool)?.text("name")?.into_owned()));
-    indexmap::IndexSet::<String>::from_iter(names)
-        .into_iter()
-        .collect()
+    let names: indexmap::IndexSet<&str> = listing.tool_names().collect();
+    names.into_iter().map(String::from).collect()
 }

@@ -19,4 +19,4 @@ pub use context::Context;
 #[cfg(test)]
 pub use context::System;
 pub use listener::{Delivery, Listener, ListenerRef};
-pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard};
+pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard, prepare};

@@ -101,7 +101,7 @@ impl Redactor {
     }
 
     /// The same for names that a server chooses, which cannot unmask a strong secret.
-    pub fn learn_tool_names<'a>(&self, names: impl Iterator<Item = Cow<'a, str>>) {
+    pub fn learn_tool_names<'a>(&self, names: impl Iterator<Item = &'a str>) {
         let rules = self.rules();
         for name in names {
             for span in rules.find(name.as_bytes()) {

@@ -14,6 +14,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 pub use cached_state::CachedState;
+pub use refresh::prepare;
 #[cfg(test)]
 pub use server::Status;
 pub use server::{Server, State};

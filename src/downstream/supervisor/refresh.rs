@@ -48,6 +48,7 @@ impl Publisher {
             self.load_pins(&listing).await;
         }
         if self.server.status().listing.as_deref() != Some(&listing) {
+            prepare(&self.context, &listing, self.server.config().exposure.pin).await;
             self.server
                 .update(|status| status.listing = Some(Rc::new(listing)));
         }
@@ -131,5 +132,13 @@ impl Publisher {
                 Err(why) => self.report_failure(why),
             }
         }
+    }
+}
+
+/// Checks a large listing on another thread, before a catalog needs that.
+pub async fn prepare(context: &Context, listing: &Listing, is_pinned: bool) {
+    if listing.is_large() {
+        let copy = listing.clone();
+        context.on_disk(move |_, _| copy.prepare(is_pinned)).await;
     }
 }

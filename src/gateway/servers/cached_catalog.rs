@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::catalog::{Catalog, Pins, ServerKey};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{CachedState, ClientHello, Context};
+use crate::downstream::{CachedState, ClientHello, Context, prepare};
 
 pub struct CachedCatalog {
     pub catalog: Catalog,
@@ -30,7 +30,11 @@ impl CachedCatalog {
                 });
                 let mut cached = CachedState::load(context, server, hello).await;
                 let nearest = cached.take_nearest();
-                stored.insert(index, (pins, cached.get().listing.clone().or(nearest)));
+                let listing = cached.get().listing.clone().or(nearest);
+                if let Some(listing) = &listing {
+                    prepare(context, listing, pins.is_some()).await;
+                }
+                stored.insert(index, (pins, listing));
             }
         }
         let is_pinned = |index| matches!(stored.get(&index), Some((Some(_), _)));

@@ -37,7 +37,7 @@ fn a_tools_name_unmasks_a_weak_secret_but_no_strong_one() {
         shown(&redactor.json(&call("swordfish_a8Fk2Lq9Zx", "swordfish"))),
         call("swordfish_#", "#")
     );
-    redactor.learn_tool_names(["swordfish_a8Fk2Lq9Zx".into()].into_iter());
+    redactor.learn_tool_names(["swordfish_a8Fk2Lq9Zx"].into_iter());
     assert_eq!(
         shown(&redactor.text("no tool swordfish_a8Fk2Lq9Zx")),
         "no tool swordfish_#"
