@@ -28,6 +28,9 @@ pub struct Cached {
     pub era: Option<Era>,
     /// Whether its last start failed.
     pub failed: bool,
+    /// For a lazy server, the fingerprint of its watched files when it listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<u64>,
 }
 
 /// An entry's file. The host must get what the server sent, and the disk no secret.

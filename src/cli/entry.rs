@@ -7,7 +7,7 @@ use serde_json::json;
 use super::config_files::ConfigFiles;
 use super::scope::Scope;
 use super::set::{self, Change};
-use super::{Outcome, output};
+use super::{Outcome, output, restart};
 use crate::config::{Document, MEMO_ID, Problem, SECTION, is_disabled};
 use crate::diagnose::Diagnosis;
 
@@ -42,6 +42,7 @@ pub fn remove(Args { id, scope }: Args) -> Outcome<()> {
         });
     }
     files.save(format!("Removed {id} from"), |json| json.remove(&id))?;
+    restart::wait_for_reload(&files.dirs);
     if let Some(file) = &below {
         output::note(format!("The {id} of {} applies again.", file.display()));
     } else if id == MEMO_ID {
@@ -99,6 +100,7 @@ pub fn disable(Args { id, scope }: Args) -> Outcome<()> {
         };
         change(&mut edited)?;
         files.save(format!("Disabled {id} in"), change)?;
+        restart::wait_for_reload(&files.dirs);
     }
     if (files.with_project(&edited)).is_some_and(|there| !there.is_disabled(&id)) {
         output::note(format!(

@@ -20,6 +20,7 @@ mod output;
 mod own_copy;
 mod own_tool_names;
 mod progress;
+mod restart;
 mod run;
 mod scope;
 mod serve;
@@ -75,6 +76,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Show the running gateways and their servers
     Status(status::Args),
+    /// Restart a server in the running gateways
+    Restart(restart::Args),
     /// Sign in to a remote server
     Login(login::Args),
     /// Forget a remote server's login
@@ -110,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Disable(args) => conclude(entry::disable(args)),
         Command::Doctor(args) => conclude(doctor::run(args)),
         Command::Status(args) => conclude(status::run(args)),
+        Command::Restart(args) => conclude(restart::run(args)),
         Command::Login(args) => conclude(login::run(args)),
         Command::Logout(args) => conclude(login::logout(args)),
         Command::Approve(args) => conclude(approve::run(args)),

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::files::Globs;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
     pub id: String,
@@ -16,6 +18,8 @@ pub struct Server {
     pub idle_stop: Option<Duration>,
     pub start_timeout: Duration,
     pub call_timeout: Option<Duration>,
+    /// A change to a match restarts it.
+    pub watch: Option<Globs>,
     pub exposure: Exposure,
 }
 
@@ -30,6 +34,7 @@ impl Server {
             // Long enough for `npx` to download a server on its first run.
             start_timeout: Duration::from_secs(120),
             call_timeout: None,
+            watch: None,
             exposure: Exposure::default(),
         }
     }

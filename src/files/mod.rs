@@ -5,10 +5,13 @@ mod backup;
 mod blocking;
 mod dirs;
 mod environment;
+mod globs;
 mod lock;
 mod paths;
+mod scan;
 mod sharing;
 mod temporary;
+mod watch;
 mod write;
 mod writers;
 
@@ -16,10 +19,13 @@ pub use backup::{backup, backups_of};
 pub use blocking::{run_blocking, run_blocking_limited};
 pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
 pub use environment::{Environment, is_same_variable};
+pub use globs::Globs;
 pub use lock::{Lock, lock};
-pub use paths::{event_paths, expand_home, resolve, short_hash, unique_file_name};
+pub use paths::{expand_home, resolve, short_hash, unique_file_name};
+pub use scan::{MAX_ENTRIES, MAX_FOLDERS, Scan};
 pub use sharing::{read, remove_file, retry_while_in_use};
 pub use temporary::temporary_in;
+pub use watch::{Interest, Watch};
 pub use write::{
     Replacement, create_private_dir, open_private, replace_if_unchanged, write_atomic,
     write_atomic_from,

@@ -6,6 +6,7 @@
 
 mod bridge;
 mod builtin;
+mod commands;
 mod dispatch;
 mod events;
 mod from_host;
@@ -25,13 +26,14 @@ mod testing;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 pub use builtin::write_definitions as write_own_tools;
 pub use handle::Handle;
 pub use serve::{connect, serve};
-pub use servers::CachedCatalog;
-pub use status::{ServerSnapshot, Snapshot, running};
+pub use servers::{CachedCatalog, Restarted};
+pub use status::{NoReply, Reply, Request, ServerSnapshot, Snapshot, ask, running};
 
 use crate::catalog::{Catalog, Changes, ServerKey};
 use crate::config::{Config, Entry};
@@ -45,7 +47,7 @@ use builtin::Indexer;
 use events::{Event, Scheduler};
 use guards::ResultCaps;
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
-use servers::{ActiveConfig, Reload, ServerRegistry, Startup, Trigger};
+use servers::{ActiveConfig, OpenWork, Reload, ServerRegistry, Startup, Trigger};
 use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace, discover_result};
 use status::StatusPublisher;
 
@@ -178,6 +180,15 @@ impl Gateway {
         }
         self.status.mark_stale();
         self.config.pin_files(&self.context.dirs)
+    }
+
+    /// The outcome never comes if the server is removed or disabled meanwhile.
+    fn restart(&mut self, id: &str, open_work: OpenWork) -> oneshot::Receiver<Restarted> {
+        let ((waiter, outcome), entry) = (oneshot::channel(), self.config.get().entry(id));
+        if let Some(server) = self.servers.restart(entry, open_work, waiter) {
+            self.on_server_change(server);
+        }
+        outcome
     }
 
     /// The config has been loaded for the workspace that the host's roots name.

@@ -4,18 +4,20 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::commands::Commands;
 use super::guards::expire_saved_results;
-use super::servers::{STOP_TIME, watch_config};
+use super::servers::{OpenWork, ReloadRequest, STOP_TIME, SourceWatches, watch_config};
 use super::session::Workspace;
 use super::{Gateway, Handle};
 use crate::config::{Config, Sources};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::downstream::{self, ClientHello, Connection, Context, Listener, Start};
-use crate::files::{Dirs, run_blocking};
+use crate::files::run_blocking;
 use crate::protocol::Era;
 use crate::transport::{Link, Reader, Writer, read_into};
 use crate::wire::{Lines, MAX_MESSAGE_BYTES};
@@ -36,13 +38,22 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
 ) -> Result<(), Diagnosis> {
     let handle = Handle::new(writer, config, context, Start::Cached);
-    handle.step(|gateway| {
+    let file = handle.step(|gateway| {
         gateway.status.identify(sources);
-        gateway.status.publish_in(&context.dirs);
-        gateway.status.write(gateway.snapshot(), &context.redactor);
         gateway.config.report(context);
+        gateway.status.publish_in(&context.dirs)
     });
-    let following = follow_config(Rc::clone(&handle), sources.clone(), context.dirs.clone());
+    let (reloads, requests) = mpsc::unbounded_channel();
+    let commands = Commands {
+        handle: Rc::clone(&handle),
+        context: context.clone(),
+        file,
+        reloads,
+    };
+    let _answering = spawn(&handle, async move {
+        commands.serve().await.unwrap_or_default()
+    });
+    let following = follow_config(Rc::clone(&handle), sources.clone(), context, requests);
     let _watching = spawn(&handle, following);
     let _expiring = spawn(&handle, expire_saved_results(context.clone()));
     let outcome = run(&handle, reader, stop).await;
@@ -54,16 +65,25 @@ pub async fn serve(
 }
 
 /// Reloads the config after each edit and, if no workspace is given, whenever the host names one.
-fn follow_config(handle: Rc<Handle>, mut sources: Sources, dirs: Dirs) -> impl Future<Output = ()> {
+fn follow_config(
+    handle: Rc<Handle>,
+    mut sources: Sources,
+    context: &Context,
+    mut requests: mpsc::UnboundedReceiver<ReloadRequest>,
+) -> impl Future<Output = ()> + use<> {
     let (workspace, mut roots) = Workspace::from_roots();
     if sources.workspace.is_none() {
         handle.step(|gateway| gateway.workspace = workspace);
     }
+    let (dirs, own) = (context.dirs.clone(), Rc::clone(&handle));
+    let restart = move |id: &str| own.step(|gateway| Some(gateway.restart(id, OpenWork::Drain)));
+    let source_watches = RefCell::new(SourceWatches::new(context, restart));
     async move {
         let mut is_from_roots = false;
         loop {
             let reload = |config, trigger| {
                 let pin_files = handle.step(|gateway| gateway.reload(config, trigger));
+                handle.step(|gateway| source_watches.borrow_mut().update(gateway.config.get()));
                 if is_from_roots {
                     handle.step(|gateway| gateway.on_workspace(sources.workspace.as_deref()));
                 }
@@ -71,7 +91,7 @@ fn follow_config(handle: Rc<Handle>, mut sources: Sources, dirs: Dirs) -> impl F
             };
             let reload_pins = || handle.step(|gateway| gateway.servers.reload_pins());
             tokio::select! {
-                () = watch_config(&sources, &dirs, reload, reload_pins) => {}
+                () = watch_config(&sources, &dirs, &mut requests, reload, reload_pins) => {}
                 Ok(()) = roots.changed() => {}
             }
             let folders = roots.borrow_and_update().clone();

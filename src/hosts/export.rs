@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::host_file::HostFile;
 use super::install_record::Move;
 use super::key_path::{self, is_set};
-use super::{references, spelling};
+use super::{references, spelling, watch_key};
 use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part};
 use crate::known_hosts::{Forwarding, Host, Quirk};
 use crate::transport::child::CommandLine;
@@ -42,6 +42,8 @@ impl Export {
         if let Some(import) = import {
             export.restore(host, written, import, folder);
         }
+        let lost = watch_key::export(file, &normalised(written)?, folder, &mut export.entry);
+        export.warnings.extend(lost);
         if let Some((name, key)) = host.files.older_url_key
             && file.path.ends_with(name)
             && let Some(url) = key_path::take(&mut export.entry, "url")
@@ -61,7 +63,7 @@ impl Export {
     ) -> Result<Self, String> {
         let whole = merged.standalone();
         let mut export = Self::new(file, &whole, import, folder)?;
-        let for_host = |written| Self::translate(file.host, written, folder).map(|it| it.entry);
+        let for_host = |written| Self::new(file, written, None, folder).map(|it| it.entry);
         // If the host can keep none of that, the entry still goes back as it came.
         if whole != *own && for_host(own) == for_host(&whole) {
             export.entry = Self::new(file, own, import, folder)?.entry;

@@ -15,6 +15,7 @@ mod rules;
 mod spelling;
 mod start_folder;
 mod unknown_file;
+mod watch_key;
 
 pub use export::Export;
 pub use gateway_entry::GatewayEntry;

@@ -66,7 +66,7 @@ impl MemoServer {
     }
 
     async fn updates(&self, documents: Vec<&'static Document>) -> Reply<Updates> {
-        let started = Updates::start(self.store.clone(), self.signal.clone(), documents);
+        let started = Updates::start(self.store.clone(), &self.signal, documents);
         started.await.map_err(internal)
     }
 }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
-import { installForNode, installLocked } from "../interop/lib/install.mjs";
+import { install, installLocked } from "../interop/lib/install.mjs";
 import { node, trunkline } from "../interop/lib/paths.mjs";
 import { HOSTS, installDir } from "./lib/hosts.mjs";
 
@@ -33,13 +33,15 @@ if (!values["install-only"] && !existsSync(trunkline)) {
   refuse(`There is no ${trunkline}. Run \`cargo build --release\`, or set TRUNKLINE_BIN.`);
 }
 
-installForNode();
+install();
 for (const name of names) {
   installLocked(join(here, "packages", HOSTS[name].group), installDir(HOSTS[name]));
 }
 if (values["install-only"]) process.exit(0);
 
-const { status } = spawnSync(node(), ["--test-reporter=spec", join(here, "hosts.test.mjs")], {
+const files = ["hosts.test.mjs", "watch.test.mjs"].map((file) => join(here, file));
+const options = ["--test", "--test-concurrency=1", "--test-reporter=spec"];
+const { status } = spawnSync(node(), [...options, ...files], {
   env: { ...process.env, TRUNKLINE_HOSTS: names.join(" ") },
   stdio: "inherit",
 });

@@ -8,7 +8,7 @@ use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 use crate::files::is_same_variable;
 
-pub const SERVER_KEYS: [&str; 24] = [
+pub const SERVER_KEYS: [&str; 25] = [
     "command",
     "args",
     "env",
@@ -26,6 +26,7 @@ pub const SERVER_KEYS: [&str; 24] = [
     "alwaysListedTools",
     "maxResultBytes",
     "rename",
+    "watch",
     "lazy",
     "idleStopMs",
     "startTimeoutMs",
@@ -113,6 +114,10 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     }
     let mut entry = apply_aliases(&written, &SERVER_KEYS, &SERVER_ALIASES, warnings);
     add_header_variables(&mut entry);
+    // VS Code's.
+    if let Some(globs) = written.get("dev").and_then(|dev| dev.get("watch")) {
+        entry.entry("watch").or_insert(globs.clone());
+    }
     if entry.contains_key("url") && written.contains_key("httpUrl") {
         entry.entry("type").or_insert("http".into());
     }

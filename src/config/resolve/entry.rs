@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::variables::Variables;
-use super::{launch, login_shell_env, unfilled};
+use super::{launch, login_shell_env, unfilled, watch_key};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
@@ -82,7 +82,7 @@ impl Config {
         let fields = Fields(&entry);
         let server = (check_shape(id, &written).and(lints).and(expansion))
             .and_then(|()| launch::read(id, fields, origin, &variables.own))
-            .and_then(|launch| read_options(Server::new(id, launch), fields));
+            .and_then(|launch| read_options(Server::new(id, launch), fields, origin));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
             (Ok(_), Ok(server)) => EntryState::Usable(Arc::new(server)),
@@ -186,7 +186,7 @@ fn read_result_cap(entry: Fields) -> Result<Option<usize>, Problem> {
     }
 }
 
-fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
+fn read_options(defaults: Server, entry: Fields, origin: Origin) -> Result<Server, Problem> {
     entry.text("prefix")?;
     let eras = [("legacy", Protocol::Legacy), ("modern", Protocol::Modern)];
     let unless_zero = |key| Ok(entry.duration(key, 0)?.filter(|wait| !wait.is_zero()));
@@ -196,6 +196,7 @@ fn read_options(defaults: Server, entry: Fields) -> Result<Server, Problem> {
         idle_stop: unless_zero("idleStopMs")?,
         start_timeout: (entry.duration("startTimeoutMs", 1)?).unwrap_or(defaults.start_timeout),
         call_timeout: unless_zero("callTimeoutMs")?,
+        watch: watch_key::read(entry, &defaults.launch, origin)?,
         exposure: Exposure {
             enabled_tools: entry.list("enabledTools")?,
             disabled_tools: entry.list("disabledTools")?.unwrap_or_default(),

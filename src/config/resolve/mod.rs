@@ -9,6 +9,7 @@ pub mod nesting;
 mod stored_environment;
 mod unfilled;
 pub mod variables;
+mod watch_key;
 
 #[cfg(unix)]
 pub use login_shell::login_shell_env;

@@ -5,6 +5,7 @@ use crate::catalog::Listing;
 use crate::catalog::cache::{self, Cached, Key};
 use crate::config::{self, Launch};
 use crate::downstream::{ClientHello, Context};
+use crate::files::Scan;
 use crate::protocol::Era;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub struct CachedState {
     key: Option<Key>,
     login: Option<String>,
     cached: Cached,
+    /// Of a lazy server's watched files, from before its launch.
+    fingerprint: Option<u64>,
     /// Another folder's or host's listing, if nothing is known of this one.
     nearest: Option<Listing>,
     /// A write was cut off, as by a crash of the server, so the file may hold anything.
@@ -31,6 +34,7 @@ impl CachedState {
             (name.as_deref(), hello.capabilities()),
             here,
         );
+        let globs = server.watch.clone().filter(|_| server.lazy);
         let loading = context.on_disk(move |dirs, redactor| {
             let mut cached = cache::load(dirs, &key, redactor);
             let is_unknown = cached == Cached::default();
@@ -42,6 +46,7 @@ impl CachedState {
                 key: Some(key),
                 login,
                 cached,
+                fingerprint: globs.map(|globs| Scan::of(&globs).fingerprint()),
                 nearest: nearest.listing,
                 ..Self::default()
             }
@@ -56,13 +61,30 @@ impl CachedState {
         hello: &ClientHello,
         (era, listing): (Era, &Listing),
     ) {
-        let fresh = Cached {
-            listing: Some(listing.clone()),
-            era: Some(era),
-            failed: false,
-        };
         let mut own = Self::load(context, server, hello).await;
-        own.update(context, |cached| *cached = fresh).await;
+        own.save(context, Some(listing.clone()), Some(era)).await;
+    }
+
+    /// For a server that works.
+    pub async fn save(&mut self, context: &Context, listing: Option<Listing>, era: Option<Era>) {
+        let fresh = Cached {
+            listing,
+            era,
+            failed: false,
+            watched: self.fingerprint,
+        };
+        self.update(context, |cached| *cached = fresh).await;
+    }
+
+    /// Has the next save compare with the file, which another server may have written.
+    pub fn recheck(&mut self) {
+        self.is_marked_latest = false;
+    }
+
+    /// Whether there are lists, and no watched file has changed since they were read.
+    pub fn has_current_listing(&self) -> bool {
+        self.cached.listing.is_some()
+            && (self.fingerprint).is_none_or(|now| self.cached.watched == Some(now))
     }
 
     pub fn get(&self) -> &Cached {
@@ -83,7 +105,9 @@ impl CachedState {
             let (cached, is_unsaved) = (self.cached.clone(), self.is_unsaved);
             let saving = context.on_disk(move |dirs, redactor| {
                 redactor.learn_tool_names(cached.listing.iter().flat_map(Listing::tool_names));
-                if is_unsaved || !cache::is_stored(dirs, &key) {
+                let is_there =
+                    || cache::is_stored(dirs, &key) && cache::load(dirs, &key, redactor) == cached;
+                if is_unsaved || !is_there() {
                     cache::store(dirs, &key, &cached, redactor);
                 }
                 if must_mark {

@@ -35,6 +35,8 @@ use usage::Drain;
 
 /// How long a removed or replaced server may go without progress on its calls and tasks.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
+/// How long it gets in all after `trunkline restart`.
+const SHORT_DRAIN: Duration = Duration::from_secs(5);
 /// A generation that lasts this long resets the backoff.
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 /// A start that takes this long is reported, though it may still succeed.
@@ -133,7 +135,7 @@ impl Supervisor {
     async fn supervise(&mut self, start: Start) -> std::convert::Infallible {
         self.load_cache(start).await;
         if self.server.config().lazy
-            && self.cache.get().listing.is_some()
+            && self.cache.has_current_listing()
             && start == Start::Cached
             && !self.server.client_state().has_topics()
         {
@@ -219,6 +221,8 @@ impl Supervisor {
         // A command may exit as soon as it has the lists.
         if start == Start::Live {
             self.publisher.save(&mut self.cache).await;
+            // In a restart, the old server writes the same entry until this one takes over.
+            self.cache.recheck();
         }
         replay(&connection, server.client_state());
         server.update(|status| {
@@ -318,10 +322,10 @@ impl Supervisor {
                     && self.server.status().failed_starts + 1 >= self.generation;
                 why.hint += match has_never_started {
                     true => {
-                        "; it is tried again every 30 s, and after a change to its entry at once"
+                        "; it is tried again every 30 s, and after `trunkline restart` or a change to its entry at once"
                     }
                     false => {
-                        "; a call tries it again after 30 s, and a change to its entry at once"
+                        "; a call tries it again after 30 s, and `trunkline restart` or a change to its entry at once"
                     }
                 };
                 let until = Instant::now() + PAUSE;
@@ -379,15 +383,25 @@ impl Supervisor {
     }
 
     async fn drain(&self, connection: &Connection) {
+        let cut_short = async {
+            self.server.drain_was_cut_short().await;
+            sleep(SHORT_DRAIN).await;
+            connection.end_with(Diagnosis::new(
+                "restarted",
+                "`trunkline restart` stopped it before it answered; the call may have run",
+                "check whether it took effect before you try again",
+            ));
+        };
         let outcome = tokio::select! {
             biased;
             _ = connection.ended() => Drain::Finished,
+            () = cut_short => Drain::Finished,
             outcome = self.server.usage().drain(DRAIN_TIMEOUT) => outcome,
         };
         if outcome == Drain::TimedOut {
             let why = Diagnosis::new(
                 "drain-timeout",
-                "its entry was changed or removed, and its old process was stopped after ten minutes with no progress; what was open may have run",
+                "it was replaced or removed, and its old process was stopped after ten minutes with no progress; what was open may have run",
                 "check whether it took effect before you try again",
             );
             self.publisher.context.warn(connection.server_id(), &why);

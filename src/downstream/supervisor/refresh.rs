@@ -112,10 +112,7 @@ impl Publisher {
 
     pub async fn save(&self, cache: &mut CachedState) {
         let (listing, era) = (self.listing(), self.server.status().era);
-        let saving = cache.update(&self.context, |cached| {
-            (cached.listing, cached.era, cached.failed) = (listing, era, false);
-        });
-        saving.await;
+        cache.save(&self.context, listing, era).await;
     }
 
     async fn load_pins(&self, listing: &Listing) {

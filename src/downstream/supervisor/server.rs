@@ -63,6 +63,7 @@ pub struct Server {
     /// Makes the supervisor read the config and the two flags again.
     wake: Notify,
     retired: CancellationToken,
+    cut_short: CancellationToken,
 }
 
 impl Server {
@@ -80,6 +81,7 @@ impl Server {
             pins_are_stale: Cell::new(false),
             wake: Notify::new(),
             retired: CancellationToken::new(),
+            cut_short: CancellationToken::new(),
         })
     }
 
@@ -134,6 +136,11 @@ impl Server {
             _ => State::Stopped,
         });
         self.retired.cancel();
+    }
+
+    /// Gives a draining server only a few more seconds.
+    pub fn cut_drain_short(&self) {
+        self.cut_short.cancel();
     }
 
     pub fn stop(&self) {
@@ -221,6 +228,10 @@ impl Server {
 
     pub(super) async fn woken(&self) {
         self.wake.notified().await;
+    }
+
+    pub(super) async fn drain_was_cut_short(&self) {
+        self.cut_short.cancelled().await;
     }
 
     pub(super) async fn retired(&self) {

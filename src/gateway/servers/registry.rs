@@ -5,6 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
+use super::restart::{OpenWork, RestartWaiter, Restarted};
 use super::slot::{Launcher, Slot};
 use crate::catalog::{Catalog, Changes, Kind, ServerKey};
 use crate::config::{Config, Entry, EntryState};
@@ -136,6 +137,29 @@ impl ServerRegistry {
         };
         slot.advance(launcher);
         slot.publish(catalog)
+    }
+
+    /// Returns the server, if its restart has begun.
+    pub fn restart(
+        &mut self,
+        entry: Option<&Entry>,
+        open_work: OpenWork,
+        waiter: RestartWaiter,
+    ) -> Option<ServerKey> {
+        let key = entry.and_then(|entry| self.key(&entry.id));
+        let key = key.filter(|key| self.slot(*key).server().is_some());
+        let outcome = match (entry.map(|entry| &entry.state), key, &self.phase) {
+            (Some(EntryState::Usable(config)), Some(key), Phase::Running(launcher)) => {
+                self.slots[key.0 as usize].restart(config, open_work, waiter, launcher);
+                return Some(key);
+            }
+            (Some(EntryState::Usable(_)), ..) => Restarted::NotStarted,
+            (Some(EntryState::Invalid(problem)), ..) => Restarted::Failed(problem.clone().into()),
+            (Some(EntryState::Disabled), ..) => Restarted::Disabled,
+            (None, ..) => Restarted::Unknown,
+        };
+        let _ = waiter.send(outcome);
+        None
     }
 
     pub fn stop(&mut self) {

@@ -11,8 +11,8 @@ use crate::transcript::{Event, Peer};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
-    /// Catches an edit made before the watch began.
-    WatchStarted,
+    /// Catches an edit made before the watch began, or one that a command cannot wait for.
+    Check,
     /// Counts even if nothing changed, since it retries failed servers.
     Saved,
 }
@@ -84,7 +84,7 @@ impl ActiveConfig {
         let (old, new) = (entries.iter().map(compared), config.entries.iter());
         if !is_usable {
             return Reload::Rejected;
-        } else if trigger == Trigger::WatchStarted
+        } else if trigger == Trigger::Check
             && old.eq(new.map(compared))
             && (&self.config.files, &self.config.settings) == (&config.files, &config.settings)
         {
@@ -138,7 +138,7 @@ mod tests {
         );
         assert_eq!(active.problems().len(), 1);
         assert_eq!(
-            active.update(Config::default(), Trigger::WatchStarted, &context),
+            active.update(Config::default(), Trigger::Check, &context),
             Reload::Unchanged
         );
         assert_eq!(

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::hand_over::{HandOver, Outcome};
+use super::restart::{FailedRestart, OpenWork, PendingRestart, RestartWaiter, Restarted};
 use super::stripped_variables::with_stripped_variables;
 use crate::catalog::{Catalog, Changes, Listing, Member, Pins, ServerKey};
 use crate::config::{self, Entry, EntryState, Problem};
@@ -36,6 +38,11 @@ pub struct Slot {
     /// Earlier ones that still have calls or tasks.
     draining: Vec<Rc<Server>>,
     hand_over: Option<HandOver>,
+    /// Only together with a hand-over.
+    restart: Option<PendingRestart>,
+    failed_restart: Option<FailedRestart>,
+    /// Those of the servers that a restart has replaced, and these restarts themselves.
+    earlier_restarts: u32,
     client_state: Rc<ClientState>,
     /// Why the entry, as it is written now, is not what runs.
     problem: Option<Diagnosis>,
@@ -56,6 +63,9 @@ impl Slot {
             server: None,
             draining: Vec::new(),
             hand_over: None,
+            restart: None,
+            failed_restart: None,
+            earlier_restarts: 0,
             client_state: Rc::default(),
             problem: None,
             entry: None,
@@ -88,7 +98,11 @@ impl Slot {
     }
 
     pub fn problem(&self) -> Option<&Diagnosis> {
-        self.problem.as_ref()
+        (self.problem.as_ref()).or(self.failed_restart.as_ref().map(|failed| &failed.why))
+    }
+
+    pub fn restarts(&self) -> u32 {
+        self.earlier_restarts + self.server().map_or(0, |server| server.status().restarts)
     }
 
     pub fn client_state(&self) -> &ClientState {
@@ -132,29 +146,28 @@ impl Slot {
     /// Makes a server the one that takes new calls. The one before it drains.
     pub(super) fn replace(&mut self, server: Option<Rc<Server>>) {
         (self.hand_over, self.problem, self.is_held) = (None, None, false);
+        (self.restart, self.failed_restart) = (None, None);
         self.draining
             .extend(std::mem::replace(&mut self.server, server).inspect(|old| old.retire()));
     }
 
+    /// Replaces the process by the usual hand-over, whatever its state. A start that is under way
+    /// may have read the old code, so it gives way to this one.
+    pub(super) fn restart(
+        &mut self,
+        config: &Arc<config::Server>,
+        open_work: OpenWork,
+        waiter: RestartWaiter,
+        launcher: &Launcher,
+    ) {
+        let after = Duration::ZERO;
+        (launcher.spawner.context).record(&self.id, Event::Restart { after });
+        self.restart.get_or_insert_default().join(open_work, waiter);
+        self.begin_hand_over(config, launcher);
+    }
+
     /// One of its servers has changed.
     pub(super) fn advance(&mut self, launcher: &Launcher) {
-        if let (Some(hand_over), Some(old)) = (&mut self.hand_over, self.server.clone()) {
-            let (spawner, due) = (&launcher.spawner, events::Event::HandOverDue(self.key));
-            let spawn = |config| spawner.spawn(config, &self.client_state, Start::Live);
-            let wake_after = |delay| launcher.scheduler.after(delay, due);
-            match hand_over.advance(&old, spawn, wake_after) {
-                Outcome::Pending => {}
-                Outcome::TakeOver(new) => self.replace(Some(new)),
-                Outcome::Failed(mut why) => {
-                    self.hand_over = None;
-                    if old.is_retired() {
-                        self.start(old.config(), launcher);
-                    }
-                    why.cause = format!("its changed entry does not work: {}", why.cause);
-                    self.report(why, launcher);
-                }
-            }
-        }
         let has_stopped = |server: &mut Rc<Server>| matches!(server.state(), State::Stopped);
         if self.draining.extract_if(.., has_stopped).count() > 0
             && let Some(server) = &self.server
@@ -162,6 +175,19 @@ impl Slot {
         {
             // The one that has stopped may have held its port.
             server.request_start();
+        }
+        let cuts_short =
+            (self.restart.as_ref()).is_some_and(|it| it.open_work == OpenWork::CutShort);
+        let must_start_alone = self.server().is_some_and(|old| old.is_retired());
+        // An earlier process may hold the port, and is about to be stopped.
+        if !(cuts_short && must_start_alone && !self.draining.is_empty()) {
+            self.advance_hand_over(launcher);
+        }
+        self.draining.retain_mut(|server| !has_stopped(server));
+        let retired = self.servers().filter(|it| cuts_short && it.is_retired());
+        retired.for_each(|server| server.cut_drain_short());
+        if let Some(server) = &self.server {
+            self.failed_restart.take_if(|it| it.is_outdated(server));
         }
     }
 
@@ -192,7 +218,8 @@ impl Slot {
             return self.start(Arc::clone(config), launcher);
         };
         let (old, state) = (server.config(), server.state());
-        if old.launch == config.launch && old.protocol == config.protocol && !server.is_retired() {
+        let is_restarting = self.restart.is_some();
+        if is_same_process(&old, config) && !server.is_retired() && !is_restarting {
             self.problem = None;
             server.reconfigure(Arc::clone(config));
             // Whoever saves the config may have just installed what was missing.
@@ -201,10 +228,12 @@ impl Slot {
             {
                 server.request_start();
             }
-        } else if matches!(
-            state,
-            State::Starting | State::Failed | State::Paused { .. }
-        ) {
+        } else if !is_restarting
+            && matches!(
+                state,
+                State::Starting | State::Failed | State::Paused { .. }
+            )
+        {
             self.start(Arc::clone(config), launcher);
         } else {
             // The catalog takes the new filters and pins at once, so the old server must too.
@@ -213,8 +242,56 @@ impl Slot {
                 protocol: old.protocol,
                 ..config::Server::clone(config)
             }));
-            self.hand_over = Some(HandOver::new(Arc::clone(config), server));
+            self.begin_hand_over(config, launcher);
+        }
+    }
+
+    fn begin_hand_over(&mut self, config: &Arc<config::Server>, launcher: &Launcher) {
+        if let Some(old) = &self.server {
+            // With no process to keep, calls wait for the new one, and the tools stay listed.
+            if self.restart.is_some() && old.connection().is_none() {
+                old.retire();
+            }
+            self.hand_over = Some(HandOver::new(Arc::clone(config), old));
             self.advance(launcher);
+        }
+    }
+
+    fn advance_hand_over(&mut self, launcher: &Launcher) {
+        let (Some(hand_over), Some(old)) = (&mut self.hand_over, self.server.clone()) else {
+            return;
+        };
+        let is_new_entry = !is_same_process(&old.config(), hand_over.config());
+        let (spawner, due) = (&launcher.spawner, events::Event::HandOverDue(self.key));
+        let spawn = |config| spawner.spawn(config, &self.client_state, Start::Live);
+        let wake_after = |delay| launcher.scheduler.after(delay, due);
+        match hand_over.advance(&old, spawn, wake_after) {
+            Outcome::Pending => {}
+            Outcome::TakeOver(new) => {
+                if let Some(restart) = self.restart.take() {
+                    self.earlier_restarts = self.restarts() + 1;
+                    let pid = new.connection().and_then(|open| open.pid());
+                    restart.finish(&Restarted::Ready { pid });
+                }
+                self.replace(Some(new));
+            }
+            Outcome::Failed(mut why) => {
+                self.hand_over = None;
+                let restart = self.restart.take();
+                if old.is_retired() {
+                    self.start(old.config(), launcher);
+                }
+                if is_new_entry || restart.is_none() {
+                    why.cause = format!("its changed entry does not work: {}", why.cause);
+                    self.report(why, launcher);
+                } else {
+                    let failed = self.failed_restart.insert(FailedRestart::new(why, &old));
+                    spawner.context.report(&self.id, &failed.why);
+                }
+                if let (Some(restart), Some(why)) = (restart, self.problem()) {
+                    restart.finish(&Restarted::Failed(why.clone()));
+                }
+            }
         }
     }
 
@@ -233,6 +310,10 @@ impl Slot {
         }
         self.problem = Some(why);
     }
+}
+
+fn is_same_process(one: &config::Server, other: &config::Server) -> bool {
+    one.launch == other.launch && one.protocol == other.protocol
 }
 
 /// Stores `latest`, and says whether it is another value than before.

@@ -1,61 +1,64 @@
 //! Watches for edits of the config, and for approvals of pinned tools.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::Notify;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::reload::Trigger;
 use crate::config::{self, Config, Sources};
 use crate::diagnose::Diagnosis;
-use crate::files::{Dirs, run_blocking};
+use crate::files::{Dirs, Interest, Watch, run_blocking};
 
 /// Editors save in several steps, and the file may be empty between two of them.
 const DEBOUNCE: Duration = Duration::from_millis(100);
+
+/// Asks for the config to be read now, and is dropped when that is done.
+pub type ReloadRequest = oneshot::Sender<()>;
 
 /// Never returns. `reload` gives the files of the pins that are in use.
 pub async fn watch_config(
     sources: &Sources,
     dirs: &Dirs,
+    requests: &mut mpsc::UnboundedReceiver<ReloadRequest>,
     reload: impl Fn(Config, Trigger) -> Vec<PathBuf>,
     reload_pins: impl Fn(),
 ) {
-    let (edited, approved) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
-    let _config_watcher = watch(sources.clone(), dirs, &edited).await;
-    let (mut pin_files, mut _pins_watcher) = (Vec::new(), None);
-    let mut trigger = Trigger::WatchStarted;
+    let (edits, approvals) = (Watch::default(), Watch::default());
+    let (mut trigger, mut request) = (Trigger::Check, None);
     loop {
-        let (own, own_dirs) = (sources.clone(), dirs.clone());
-        let config = run_blocking(move || config::load(&own, &own_dirs)).await;
-        let files = reload(config, trigger);
-        if files != pin_files {
-            pin_files.clone_from(&files);
-            let pins = Sources {
-                files,
-                ..Sources::default()
-            };
-            _pins_watcher = watch(pins, dirs, &approved).await;
-        }
-        loop {
-            tokio::select! {
-                () = edited.notified() => break,
-                () = approved.notified() => reload_pins(),
+        let (watch, own, own_dirs) = (edits.clone(), sources.clone(), dirs.clone());
+        let load = move || {
+            if let Err(problem) = config::watch(&watch, &own, &own_dirs) {
+                tracing::warn!("{}", Diagnosis::from(problem));
             }
-        }
-        sleep(DEBOUNCE).await;
-        edited.notified().now_or_never();
-        trigger = Trigger::Saved;
+            config::load(&own, &own_dirs)
+        };
+        let pin_files = reload(run_blocking(load).await, trigger);
+        drop(request);
+        watch_pins(&approvals, &pin_files).await;
+        (trigger, request) = loop {
+            tokio::select! {
+                () = edits.changed() => {
+                    sleep(DEBOUNCE).await;
+                    edits.changed().now_or_never();
+                    break (Trigger::Saved, None);
+                }
+                Some(request) = requests.recv() => break (Trigger::Check, Some(request)),
+                () = approvals.changed() => {
+                    watch_pins(&approvals, &pin_files).await;
+                    reload_pins();
+                }
+            }
+        };
     }
 }
 
-async fn watch(sources: Sources, dirs: &Dirs, changed: &Arc<Notify>) -> Option<impl Sized + use<>> {
-    let (dirs, changed) = (dirs.clone(), Arc::clone(changed));
-    let notify = move || changed.notify_one();
-    let watcher = run_blocking(move || config::watch(sources, dirs, notify)).await;
-    watcher
-        .map_err(|problem| tracing::warn!("{}", Diagnosis::from(problem)))
-        .ok()
+async fn watch_pins(watch: &Watch, files: &[PathBuf]) {
+    let (watch, files) = (watch.clone(), files.to_vec());
+    if let Err(error) = run_blocking(move || watch.follow(|| Interest::in_files(&files))).await {
+        tracing::warn!("approvals of pinned tools may not be noticed: {error}");
+    }
 }

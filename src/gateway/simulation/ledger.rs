@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::world::{PINNED, SERVERS};
+use crate::gateway::servers::OpenWork;
 
 /// How often each kind of thing happened, to show that the faults reach what they should.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,6 +37,8 @@ impl Totals {
             "task result",
             "poll after an edit",
             "withheld tool",
+            "restart",
+            "failed restart",
         ];
         assert!(
             paths.iter().all(|path| self.0.get(path) > Some(&20)),
@@ -77,6 +80,12 @@ pub struct Ledger {
     pub updated: BTreeSet<String>,
     /// How many extra tools of the pinned server the user has approved.
     pub approved_tools: usize,
+    /// The restarts that have no outcome yet.
+    pub restarts: Vec<(&'static str, OpenWork)>,
+    /// Each server's latest generation whose tasks a restart may have cut short.
+    cut_short: BTreeMap<&'static str, Option<u64>>,
+    /// The last fault has had its effect.
+    pub is_settled: bool,
     delivered: BTreeSet<(u64, bool)>,
     pub totals: Totals,
 }
@@ -87,6 +96,18 @@ impl Ledger {
             self.delivered.insert((mark, is_retry)),
             "call {mark} was delivered twice"
         );
+    }
+
+    pub fn end_restart(&mut self, restart: (&'static str, OpenWork), newest: Option<u64>) {
+        let place = self.restarts.iter().position(|open| *open == restart);
+        if let (server, OpenWork::CutShort) = self.restarts.remove(place.unwrap()) {
+            self.cut_short.insert(server, newest);
+        }
+    }
+
+    pub fn may_be_cut_short(&self, server: &'static str, generation: u64) -> bool {
+        self.restarts.contains(&(server, OpenWork::CutShort))
+            || self.cut_short.get(server) >= Some(&Some(generation))
     }
 
     pub fn params_of(&self, id: u64) -> Option<&Value> {

@@ -20,7 +20,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{sleep, timeout};
 
-use super::servers::{Slot, Trigger};
+use super::servers::{OpenWork, Restarted, Slot, Trigger};
 use super::{Gateway, Handle, serve};
 use crate::config::Config;
 use crate::diagnose::Diagnosis;
@@ -84,12 +84,14 @@ fn simulate(seed: u64, is_traced: bool) -> ledger::Totals {
         context.system = Rc::new(Rc::clone(&world));
         let run = Run::start(&world, &context);
         for _ in 0..STEPS {
-            match world.below(24) {
+            match world.below(26) {
                 0 | 1 => run.reload(world.edit_config()),
                 2 => {
                     world.approve_tools(&context.dirs);
                     run.handle.step(|gateway| gateway.servers.reload_pins());
                 }
+                3 => run.restart(&world, world.any_server(), OpenWork::CutShort),
+                4 => run.restart(&world, world.any_server(), OpenWork::Drain),
                 _ => run.host.act(),
             }
             world.pause().await;
@@ -130,8 +132,34 @@ impl Run {
             .step(|gateway| gateway.reload(config, Trigger::Saved));
     }
 
+    /// As `trunkline restart` or a watched file does.
+    fn restart(&self, world: &Rc<World>, server: &'static str, open_work: OpenWork) {
+        let world = Rc::clone(world);
+        world.trace(server, format_args!("is restarted: {open_work:?}"));
+        let newest = move |world: &World| world.newest.borrow().get(server).copied();
+        let (before, restart) = (newest(&world), (server, open_work));
+        world.ledger.borrow_mut().restarts.push(restart);
+        let outcome = (self.handle).step(|gateway| Some(gateway.restart(server, open_work)));
+        Rc::clone(&world).spawn(async move {
+            let outcome = outcome.unwrap().await;
+            world.trace(server, format_args!("has restarted: {outcome:?}"));
+            let mut ledger = world.ledger.borrow_mut();
+            match outcome {
+                Ok(Restarted::Ready { .. }) => {
+                    assert!(newest(&world) > before, "a restart made no process");
+                    ledger.totals.note("restart");
+                }
+                Ok(Restarted::Failed(_)) if world.has_faults() => {
+                    ledger.totals.note("failed restart")
+                }
+                _ => assert!(!ledger.is_settled, "{outcome:?} with no faults"),
+            }
+            ledger.end_restart(restart, newest(&world));
+        });
+    }
+
     /// Stops the faults, checks that everything works again, and returns the listed tools.
-    async fn recover(&self, world: &World) -> BTreeSet<String> {
+    async fn recover(&self, world: &Rc<World>) -> BTreeSet<String> {
         world.stop_faults();
         self.reload(world.config());
         sleep(RECOVERY).await;
@@ -143,6 +171,23 @@ impl Run {
         // The last of the faults may have failed a hand-over, which only another save repeats.
         self.reload(world.config());
         sleep(RECOVERY).await;
+        // Likewise a restart. Until then the cache may have the lists of the process that failed.
+        let has_problem = |id: &&str| {
+            (self.handle).step(|it| {
+                it.servers
+                    .slot(it.servers.key(id).unwrap())
+                    .problem()
+                    .is_some()
+            })
+        };
+        for server in SERVERS.into_iter().filter(has_problem) {
+            self.restart(world, server, OpenWork::Drain);
+        }
+        sleep(RECOVERY).await;
+        assert!(
+            !SERVERS.iter().any(has_problem),
+            "a report is never cleared"
+        );
         world.ledger.borrow_mut().updated.clear();
         let last_calls: Vec<u64> = SERVERS
             .iter()
@@ -154,7 +199,12 @@ impl Run {
         sleep(RECOVERY).await;
         world.ledger.borrow().assert_settled(&last_calls, &tools);
         assert_eq!(self.handle.step(|gateway| leftovers(gateway)), [""; 0]);
-        tools
+
+        world.ledger.borrow_mut().is_settled = true;
+        self.restart(world, world.any_server(), OpenWork::CutShort);
+        sleep(RECOVERY).await;
+        assert_eq!(world.ledger.borrow().restarts, [], "a restart never ends");
+        self.host.tools().await
     }
 
     async fn finish(self, world: &World, context: &Context) {

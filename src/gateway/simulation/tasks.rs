@@ -75,9 +75,11 @@ impl Tasks {
         Some(task)
     }
 
-    /// Only a crash may end a process whose tasks the host still relies on.
+    /// Only a crash or `trunkline restart` may end a process whose tasks the host still relies on.
     pub fn on_exit(&self, was_stopped: bool) {
-        self.world.ledger.borrow_mut().tasks.retain(|mark, task| {
+        let mut ledger = self.world.ledger.borrow_mut();
+        let was_stopped = was_stopped && !ledger.may_be_cut_short(self.server, self.generation);
+        ledger.tasks.retain(|mark, task| {
             let is_own = task.generation == self.generation;
             let is_needed = task.has_reached_host && task.expires > Instant::now();
             assert!(

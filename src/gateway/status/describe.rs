@@ -81,7 +81,7 @@ impl Sources<'_> {
         if connection.is_some() && server.is_some_and(|server| server.is_retired()) {
             warnings.push(Diagnosis::new(
                 "hand-over-waiting",
-                "its changed entry needs a port or lock that the old process holds, so the change waits for the open calls and tasks",
+                "its new process needs a port or lock that the old one holds, so the change waits for the open calls and tasks",
                 "let them finish, or cancel them",
             ));
         }
@@ -91,6 +91,7 @@ impl Sources<'_> {
             state: state.to_owned(),
             tools: key.map_or(0, |key| self.catalog.tool_count(key)),
             last_failure: problem.or_else(|| server?.status().last_failure.clone()),
+            restarts: slot.map_or(0, Slot::restarts),
             warnings,
             key,
             ..server
@@ -105,7 +106,7 @@ fn describe_draining(slot: &Slot, server: &Server, oldest: &OldestCalls<'_>) -> 
     let why = Diagnosis::new(
         "draining",
         format!(
-            "its entry was changed or removed, and this process is finishing its work (open calls: {calls}, tasks: {tasks})"
+            "it was replaced or removed, and this process is finishing its work (open calls: {calls}, tasks: {tasks})"
         ),
         "let them finish, or cancel them; it is stopped after ten minutes with no progress",
     );

@@ -1,7 +1,7 @@
 //! Writes the status file. It does so only after a change, so an idle gateway does not wake.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use super::file::StatusFile;
@@ -73,8 +73,8 @@ impl StatusPublisher {
         self.statistics.added_to(snapshot)
     }
 
-    pub fn publish_in(&mut self, dirs: &Dirs) {
-        self.file = Some(Arc::new(StatusFile::new(dirs)));
+    pub fn publish_in(&mut self, dirs: &Dirs) -> Weak<StatusFile> {
+        Arc::downgrade(self.file.insert(Arc::new(StatusFile::new(dirs))))
     }
 
     /// Removes the file.
@@ -95,18 +95,27 @@ impl StatusPublisher {
         }
     }
 
-    pub fn write(&mut self, snapshot: Snapshot, redactor: &Redactor) {
-        let Some(file) = self.file.clone() else {
-            return;
-        };
+    /// The blocking work of one write, which returns whether it has worked.
+    pub fn writer(
+        &self,
+        snapshot: Snapshot,
+        redactor: &Redactor,
+    ) -> Option<impl FnOnce() -> bool + Send + use<>> {
+        let file = self.file.clone()?;
         let (statistics, redactor) = (self.statistics.clone(), redactor.clone());
         let write = move || {
             file.write(&redactor.json(&serde_json::to_string(&statistics.added_to(snapshot))?))
         };
+        let log = |error: &_| tracing::debug!("the status file cannot be written: {error}");
+        Some(move || write().inspect_err(log).is_ok())
+    }
+
+    pub fn write(&mut self, snapshot: Snapshot, redactor: &Redactor) {
+        let Some(write) = self.writer(snapshot, redactor) else {
+            return;
+        };
         let _work = self.scheduler.when(async {
-            if let Err(error) = run_blocking(write).await {
-                tracing::debug!("the status file cannot be written: {error}");
-            }
+            run_blocking(write).await;
             Event::StatusWritten
         });
         self.state = State::Writing {

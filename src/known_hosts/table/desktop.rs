@@ -90,6 +90,7 @@ pub const VS_CODE: Host = Host {
             ("url", "url"),
             ("headers", "headers"),
             ("type", "type"),
+            ("watch", "dev/watch"),
             ("auth/clientId", "oauth/clientId"),
         ],
         stdio_type: Some("stdio"),

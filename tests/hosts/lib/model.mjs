@@ -3,17 +3,21 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { APIS } from "./apis.mjs";
 
 /** The port is always free, as each host has a network of its own. */
 export const MODEL_URL = "http://127.0.0.1:8080";
+const REPEAT_MS = 300;
 
 /**
- * @typedef {{tool: string, args?: object}} Step
+ * @typedef {{tool: string, args?: object, until?: string}} Step it is repeated `until` its result
+ *   has that text
  * @typedef {object} Turn a request that offers tools
  * @property {string[]} tools their names
  * @property {string[]} results the result of each call so far, as JSON
+ * @property {number} [step] the one that gave the latest result
  * @property {string} request all of it, as JSON
  */
 
@@ -34,26 +38,36 @@ export function isNameOf(offered, tool) {
  */
 export async function serveModel(script) {
   const turns = [];
+  /** The step of each call. */
+  const steps = [];
   const fullName = ({ namespace, name }) => (namespace ? `${namespace}__${name}` : name);
 
-  function nextCall(api, request) {
+  async function nextCall(api, request) {
     const [tools, results] = [api.tools(request), api.results(request)];
     // Hosts ask for a chat's title and the like without tools.
     if (tools.length === 0) return undefined;
     turns.push({
       tools: tools.map(fullName),
       results: results.map((result) => JSON.stringify(result)),
+      step: steps[results.length - 1],
       request: JSON.stringify(request),
     });
-    const step = script[results.length];
+    const { step: last = -1, results: texts } = turns.at(-1);
+    const until = script[last]?.until;
+    const repeats = until !== undefined && !texts.at(-1).includes(until);
+    if (repeats) await sleep(REPEAT_MS);
+    steps[results.length] = repeats ? last : last + 1;
+    const step = script[steps[results.length]];
+    // Hosts stop a model that makes the very same call again and again.
+    const args = { ...step?.args, ...(repeats && { attempt: results.length }) };
     const tool = step && tools.find((tool) => isNameOf(fullName(tool), step.tool));
-    return tool && { ...tool, id: `call_${results.length}`, args: step.args ?? {} };
+    return tool && { ...tool, id: `call_${results.length}`, args };
   }
 
   const server = createServer(async (request, response) => {
     const api = APIS.find(({ path }) => path.test(request.url));
     if (!api) return response.writeHead(404).end();
-    const events = api.reply(nextCall(api, await json(request)));
+    const events = api.reply(await nextCall(api, await json(request)));
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const event of events) {
       if (event.type) response.write(`event: ${event.type}\n`);

@@ -222,12 +222,48 @@ fn a_rule_in_another_file_keeps_only_its_own_server() {
 #[test]
 fn a_key_that_the_gateway_ignores_is_named() {
     let sandbox = Sandbox::new();
-    let keys = json!({"dev": {"watch": "*.js"}, "description": "Mine", "sandboxEnabled": false});
+    let keys =
+        json!({"dev": {"debug": {"type": "node"}}, "description": "Mine", "sandboxEnabled": false});
     let entry = sandbox.server("a", Spec::default()).entry_with(keys);
     write_host(&sandbox, "vscode", json!({"a": entry}), json!({}));
     let said = import_from(&sandbox, "vscode");
     assert_mentions(&said, &["a works", "\"dev\" has no effect"]);
     assert_eq!(said.matches("has no effect").count(), 1);
+}
+
+#[test]
+fn vs_codes_watch_starts_at_the_project_there_and_back() {
+    for is_edited in [false, true] {
+        let sandbox = Sandbox::new();
+        let dev = json!({"watch": ["src/*.py", "!src/gen.py"], "debug": {"type": "debugpy"}});
+        let keys = json!({"cwd": "${workspaceFolder}/src", "dev": dev});
+        let entry = sandbox.server("a", Spec::default()).entry_with(keys);
+        sandbox.write("work/src/a.py", "");
+        let file = json!({"servers": {"a": entry}}).to_string();
+        let file = sandbox.write("work/.vscode/mcp.json", file);
+        sandbox
+            .run(&[&IMPORT[..], &["vscode", "--project"]].concat())
+            .exits(0);
+        let ours = sandbox.files("trunkline/projects").pop().unwrap();
+        let mut config = json_of(&ours);
+        let (watch, mut expected) = (&mut config["mcpServers"]["a"]["watch"], dev);
+        assert_eq!(
+            *watch,
+            json!([
+                "${workspaceFolder}/src/*.py",
+                "!${workspaceFolder}/src/gen.py"
+            ])
+        );
+        if is_edited {
+            watch[0] = "**/*.txt".into();
+            expected["watch"][0] = "src/**/*.txt".into();
+            std::fs::write(&ours, config.to_string()).unwrap();
+        }
+        sandbox
+            .run(&["uninstall", "vscode", "--project", "--yes"])
+            .exits(0);
+        assert_eq!(servers_in(&file, "servers")["a"]["dev"], expected);
+    }
 }
 
 #[test]

@@ -13,6 +13,15 @@ fn given_back(host: &str, config: &str) -> (Value, String) {
 }
 
 #[test]
+fn a_watch_that_will_not_work_is_named() {
+    let config = r#"{"mcpServers": {"a": {"command": "x", "watch": "*.py"}}}"#;
+    assert_mentions(&given_back("cursor", config).1, &["cannot keep \"watch\""]);
+    let (servers, said) = given_back("vscode", config);
+    assert_eq!(servers["a"]["dev"], json!({"watch": "*.py"}));
+    assert_mentions(&said, &["only inside a project"]);
+}
+
+#[test]
 fn a_strict_host_gets_no_comments_numbers_or_command_lines() {
     let config = r#"{"mcpServers": {
         // Mine.
