@@ -10,6 +10,7 @@ mod config_files;
 mod cost;
 mod doctor;
 mod entry;
+mod help;
 mod install;
 mod list;
 mod local_gateway;
@@ -31,7 +32,7 @@ mod uninstall;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use self::output::conclude;
 use crate::diagnose::Diagnosis;
@@ -100,7 +101,9 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let code = match Cli::parse().command {
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let code = match cli.command {
         Command::Serve(args) => conclude(serve::run(args)),
         Command::List(args) => conclude(list::run(args)),
         Command::Call(args) => conclude(call::run(args)),

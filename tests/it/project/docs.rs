@@ -18,15 +18,21 @@ fn help(words: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Under `Commands:`, or under any group's heading.
 fn commands_in(help: &str) -> Vec<&str> {
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
+    let is_other = |section: &&str| {
+        let others = ["Usage", "Arguments", "Options", "Example"];
+        others.iter().any(|other| section.starts_with(other))
+    };
+    let sections = help
+        .split("\n\n")
+        .take_while(|section| !section.starts_with("Options"));
+    let listed = sections
+        .filter(|section| !is_other(section))
+        .flat_map(str::lines);
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     names
-        .filter(|name| !name.is_empty() && *name != "help")
+        .filter(|name| name.starts_with(char::is_lowercase) && *name != "help")
         .collect()
 }
 
@@ -53,6 +59,18 @@ fn each_command_has_an_example_in_its_help() {
                 "{command} {inner}"
             );
         }
+    }
+}
+
+#[test]
+fn the_help_groups_the_commands_and_help_takes_each() {
+    let sandbox = crate::support::Sandbox::new();
+    let top = sandbox.run(&["help"]).exits(0).stdout;
+    assert_eq!(top, sandbox.run(&["--help"]).stdout);
+    assert!(top.contains("Setting up:\n  install ") && !top.contains("watchdog"));
+    for command in commands_in(&top) {
+        let own = sandbox.run(&["help", command]).exits(0).stdout;
+        assert!(own.contains(&format!(" {command}")) && !own.contains("Setting up"));
     }
 }
 
