@@ -31,7 +31,12 @@ pub fn is_scheme(word: &[u8]) -> bool {
 pub fn stands_for_a_value(value: &[u8]) -> bool {
     match value {
         [b'$', b'{', name @ .., b'}'] => {
-            is_alphanumeric_or(name, b"_:-./#") && !name.windows(2).any(|pair| pair == b":-")
+            // Spring writes a default as `${NAME:value}`.
+            let has_default = name.windows(2).any(|pair| pair == b":-")
+                || name.contains(&b':')
+                    && name[0].is_ascii_uppercase()
+                    && !name.starts_with(b"ENV:");
+            is_alphanumeric_or(name, b"_:-./#") && !has_default
         }
         _ => str::from_utf8(value).is_ok_and(is_sample_value),
     }

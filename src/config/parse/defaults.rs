@@ -87,6 +87,11 @@ impl Target {
     }
 
     pub fn takes_default(self, key: &str) -> bool {
-        self.uses(key) && (self != Self::Memo || MEMO_DEFAULTS.contains(&key))
+        match self {
+            Self::Memo => MEMO_DEFAULTS.contains(&key),
+            // Its code is not among the files here, unless its own entry says so.
+            Self::Remote if key == "watch" => false,
+            _ => self.uses(key),
+        }
     }
 }

@@ -109,9 +109,22 @@ impl Config {
 
 /// For a bad value that is not in the entry itself, where the user would look for it.
 fn name_the_place(problem: &mut Problem, merged: &Merged) {
-    let elsewhere = (merged.keys.iter()).filter(|key| key.is_default || key.file != merged.file);
-    let mut named = elsewhere.filter(|key| problem.cause.contains(&format!("\"{}\"", key.name)));
-    if let Some(key) = named.next() {
+    let mut elsewhere =
+        (merged.keys.iter()).filter(|key| key.is_default || key.file != merged.file);
+    let has_unset_variable = |key: &str| {
+        let (value, mut words) = (
+            merged.written[key].to_string(),
+            problem.cause.split([' ', ',']),
+        );
+        problem.code == "unset-variable"
+            && words.any(|name| {
+                ["${", "${env:"]
+                    .iter()
+                    .any(|start| value.contains(&format!("{start}{name}}}")))
+            })
+    };
+    let is_named = |key: &str| problem.cause.contains(&format!("\"{key}\""));
+    if let Some(key) = elsewhere.find(|key| is_named(&key.name) || has_unset_variable(&key.name)) {
         let block = if key.is_default {
             "\"defaults\" in "
         } else {

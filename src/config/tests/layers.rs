@@ -107,8 +107,13 @@ fn a_bad_value_stops_the_entries_that_take_it_and_its_place_is_named() {
     );
     assert_eq!(config.servers().count(), 2);
 
-    let config = overlaid("a", json!({"command": "x"}), json!({"expose": "never"}));
-    assert!(problem(&config).cause.ends_with("more.json)"));
+    for overlay in [
+        json!({"expose": "never"}),
+        json!({"env": {"K": "${UNSET_HERE}"}}),
+    ] {
+        let config = overlaid("a", json!({"command": "x"}), overlay);
+        assert!(problem(&config).cause.ends_with("more.json)"));
+    }
     let config = overlaid(
         "a",
         json!({"command": "x", "disabledTools": "one"}),

@@ -50,6 +50,21 @@ fn a_reference_that_cannot_be_filled_in_is_named_and_not_sent() {
 }
 
 #[test]
+fn a_default_inside_a_reference_is_still_masked() {
+    let sandbox = Sandbox::new();
+    let spec = Spec::default().on_start([Step::stderr("refused hunter2hunter2"), Step::Exit(1)]);
+    sandbox.add_with(
+        "a",
+        spec,
+        json!({"env": {"PASSWORD": "${DB_PASSWORD:hunter2hunter2}"}}),
+    );
+    assert_says(
+        &sandbox.run(&["doctor"]).exits(1).stdout,
+        &["refused [redacted"],
+    );
+}
+
+#[test]
 fn a_link_is_shown_whole_and_runs_only_after_a_yes() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
