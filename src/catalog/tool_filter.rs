@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::findings::{Fault, Findings, nearest, quoted};
 use super::tool_names::ToolNames;
-use super::{Listing, names};
+use super::{Listing, glob, names};
 use crate::config::Exposure;
 
 /// All but `names` are by the server's own names.
@@ -54,7 +54,8 @@ impl ToolFilter {
             let mut selected = HashSet::default();
             for pattern in patterns {
                 let tools = names.matching(pattern);
-                if tools.is_empty() && !exposure.default_patterns.contains(pattern) {
+                let is_default = exposure.default_patterns.contains(pattern);
+                if tools.is_empty() && (!is_default || is_slip(pattern, &names)) {
                     report(&names, Fault::UnmatchedFilter, key, pattern);
                 }
                 selected.extend(tools.into_iter().map(String::from));
@@ -91,6 +92,15 @@ impl ToolFilter {
     pub fn renamed(&self, own: &str) -> Option<&String> {
         self.renamed.get(own)
     }
+}
+
+/// A default need not match on every server, but one that all but matches was meant to.
+fn is_slip(pattern: &str, names: &ToolNames) -> bool {
+    let pattern = pattern.trim().to_lowercase();
+    names.own().map(str::to_lowercase).any(|own| {
+        glob::matches(&pattern, &own)
+            || own.len().abs_diff(pattern.len()) <= 1 && strsim::osa_distance(&pattern, &own) <= 1
+    })
 }
 
 /// Each once, in the server's order.

@@ -97,6 +97,18 @@ fn the_defaults_can_be_set_before_there_is_a_config_and_add_proves_with_them() {
 }
 
 #[test]
+fn a_default_filter_that_all_but_matches_is_warned_of() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    sandbox
+        .run(&["set", "--all", "disabledTools=Ru*,ecoh,delete_*"])
+        .exits(0);
+    let warnings = sandbox.run(&["list"]).exits(0).stderr;
+    assert_says(&warnings, &["\"Ru*\"", "\"ecoh\""]);
+    assert!(!warnings.contains("delete_*"), "{warnings}");
+}
+
+#[test]
 fn an_overlay_holds_only_what_was_set() {
     let sandbox = Sandbox::new();
     let server = sandbox.add_with(
