@@ -26,10 +26,11 @@ pub async fn request_tokens(
     grant: &[(&str, &str)],
 ) -> Result<Tokens, TokenError> {
     let (client, metadata) = (&login.client, &login.metadata);
-    let secret = client
-        .client_secret
-        .as_ref()
-        .or(auth.client_secret.as_ref());
+    // The user's secret goes only with the user's client, which `login` keeps to one issuer.
+    let secret = match auth.client_id {
+        Some(_) => auth.client_secret.as_ref(),
+        None => client.client_secret.as_ref(),
+    };
     let method = auth_method(client.token_endpoint_auth_method.as_deref(), metadata);
     let fill = |mut post: RequestBuilder| {
         let mut form = [grant, &[("resource", &login.resource)]].concat();

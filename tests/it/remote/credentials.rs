@@ -135,6 +135,22 @@ fn cookies_go_back_to_their_server_alone_and_into_no_record() {
 }
 
 #[test]
+fn a_quoted_cookie_is_masked_without_its_quotes_too() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Json));
+    sandbox.set_entry("r", json!({"url": mock.url()}));
+    mock.once("tools/call", |request, response| {
+        let cookie = ("Set-Cookie", r#"node="plain/words/in/a/jar""#);
+        let reply = Mock::text_reply(request, "you are plain/words/in/a/jar");
+        response.send(200, &[cookie], reply.to_string());
+    });
+    let mut host = sandbox.host();
+    let text = host.echo("r_echo", "").text();
+    assert_eq!(text, "you are plain/words/in/a/jar");
+    host.finish();
+    assert_not_written(&sandbox, "plain/words/in/a/jar");
+}
+
+#[test]
 fn a_logout_drops_the_cookies_too() {
     let (sandbox, mock, _authority) = behind_oauth(Style::Json, json!({}));
     LoginProcess::complete(&sandbox, "r");

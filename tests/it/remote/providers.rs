@@ -63,6 +63,20 @@ fn the_client_authenticates_as_registration_says() {
 }
 
 #[test]
+fn the_users_secret_is_not_sent_for_a_client_that_registered_itself() {
+    let (sandbox, mock, authority) = behind_oauth(Style::Json, json!({"clientSecret": "my-own"}));
+    sign_in_and_refresh(&sandbox, &authority);
+    let mut exchanges = mock.requests();
+    exchanges.retain(|request| request.url.path() == "/token");
+    assert_eq!(exchanges.len(), 2);
+    for request in exchanges {
+        assert_eq!(request.header("authorization"), None);
+        assert_eq!(request.parameter("client_secret"), None);
+        assert_eq!(request.parameter("client_id").unwrap(), "registered");
+    }
+}
+
+#[test]
 fn expires_in_may_be_a_string_or_a_fraction() {
     for (life, refreshes) in [
         (json!("0"), 1),

@@ -43,7 +43,7 @@ impl CookieJar {
             self.cookies.remove(0);
         }
         let is_secret = !is_known && self.count_secret(&cookie);
-        let secret = is_secret.then(|| cookie.value.clone());
+        let secret = is_secret.then(|| cookie.unquoted().to_owned());
         self.cookies.push(cookie);
         secret
     }
@@ -67,14 +67,14 @@ impl CookieJar {
 
     /// The values that are long enough to be credentials.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        let values = self.cookies.iter().map(|cookie| &*cookie.value);
+        let values = self.cookies.iter().map(Cookie::unquoted);
         values.filter(|value| value.len() >= MIN_SECRET_BYTES)
     }
 
     fn count_secret(&mut self, cookie: &Cookie) -> bool {
         let reported = &mut self.secrets_reported;
         let has_room = reported.len() < MAX_COOKIES || reported.contains_key(&cookie.name);
-        if cookie.value.len() < MIN_SECRET_BYTES || !has_room {
+        if cookie.unquoted().len() < MIN_SECRET_BYTES || !has_room {
             return false;
         }
         let count = reported.entry(cookie.name.clone()).or_default();
@@ -116,6 +116,11 @@ impl Cookie {
             path: path.unwrap_or(folder).trim_end_matches('/').to_owned(),
             expires,
         })
+    }
+
+    /// Python's frameworks put quotes around a value that has `/` or `=`, and read it without them.
+    fn unquoted(&self) -> &str {
+        self.value.trim_matches('"')
     }
 
     fn is_live(&self, now: DateTime<Utc>) -> bool {
