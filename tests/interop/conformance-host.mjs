@@ -35,36 +35,59 @@ function fillIn({ properties = {} }) {
 }
 
 /**
+ * @param {{method: string, params?: object}} request one of the server's
+ * @returns {object} its result
+ */
+function answer({ method, params }) {
+  if (method !== "elicitation/create") return {};
+  return { action: "accept", content: fillIn(params.requestedSchema) };
+}
+
+/**
  * Speaks JSON-RPC by hand, since loading an SDK would double the time of each scenario.
  * @param {import("node:child_process").ChildProcess} gateway
  * @returns {Promise<(method: string, params?: object) => Promise<object>>}
  */
-async function initialize(gateway) {
+async function connect(gateway) {
   const write = (fields) =>
     gateway.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...fields })}\n`);
   const waiting = [];
   createInterface(gateway.stdout).on("line", (line) => {
     const { id, method, params, result, error } = JSON.parse(line);
-    if (method === "elicitation/create") {
-      write({ id, result: { action: "accept", content: fillIn(params.requestedSchema) } });
-    } else if (method === "ping") write({ id, result: {} });
-    else if (!method) waiting[id](result ?? { error });
+    if (!method) waiting[id](result ?? { error });
+    else if (id !== undefined) write({ id, result: answer({ method, params }) });
   });
   const request = (method, params = {}) =>
     new Promise((resolve) => write({ id: waiting.push(resolve) - 1, method, params }));
-  await request("initialize", {
-    protocolVersion: "2025-11-25",
-    capabilities: { elicitation: {}, roots: {}, sampling: {} },
-    clientInfo: { name: "conformance-host", version: "1.0.0" },
-  });
-  write({ method: "notifications/initialized" });
-  return request;
+  const protocolVersion = process.env.HOST_REVISION ?? "2025-11-25";
+  const capabilities = { elicitation: {}, roots: {}, sampling: {} };
+  const clientInfo = { name: "conformance-host", version: "1.0.0" };
+  if (protocolVersion < "2026") {
+    await request("initialize", { protocolVersion, capabilities, clientInfo });
+    write({ method: "notifications/initialized" });
+    return request;
+  }
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": protocolVersion,
+    "io.modelcontextprotocol/clientCapabilities": capabilities,
+    "io.modelcontextprotocol/clientInfo": clientInfo,
+  };
+  return async (method, params) => {
+    let result = await request(method, { ...params, _meta });
+    while (result.resultType === "input_required") {
+      const { inputRequests = {}, requestState } = result;
+      const answers = Object.entries(inputRequests).map(([key, it]) => [key, answer(it)]);
+      const inputResponses = Object.fromEntries(answers);
+      result = await request(method, { ...params, _meta, inputResponses, requestState });
+    }
+    return result;
+  };
 }
 
 /** @returns {Promise<boolean>} whether the gateway asked for a login */
 async function useServer() {
   const gateway = start(["serve"]);
-  const request = await initialize(gateway);
+  const request = await connect(gateway);
   const { tools } = await request("tools/list");
   const calls = tools
     .filter(({ name }) => !name.startsWith("trunkline_"))
@@ -116,9 +139,8 @@ const auth = {
   // The suite expects this client id, and nothing fetches it.
   clientMetadataUrl: "https://conformance-test.local/client-metadata.json",
 };
-const protocol = process.env.HOST_PROTOCOL || undefined;
 sandbox.configure({
-  server: { url: process.argv.at(-1), prefix: "", auth, protocol },
+  server: { url: process.argv.at(-1), prefix: "", auth },
   "geek-memo": { disabled: true },
 });
 for (let logins = 0; await useServer(); logins += 1) {

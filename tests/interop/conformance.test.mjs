@@ -21,10 +21,9 @@ function required(revision) {
   return [...section.matchAll(/^ {2}- (\S+)/gm)].map(([, name]) => name);
 }
 
-// Some servers of 2026-07-28 accept `initialize` too, and the host here is a legacy one.
-for (const [revision, count, protocol] of [
-  ["2025-11-25", 18, ""],
-  ["2026-07-28", 32, "modern"],
+for (const [revision, count] of [
+  ["2025-11-25", 18],
+  ["2026-07-28", 32],
 ]) {
   test(`the ${count} scenarios that ${revision} requires pass with no warning`, async () => {
     const scenarios = required(revision);
@@ -34,7 +33,7 @@ for (const [revision, count, protocol] of [
       HOST_NODE: node(),
       HOST_SCRIPT: join(interopDir, "conformance-host.mjs"),
       HOST_SCENARIOS: scenarios.join(),
-      HOST_PROTOCOL: protocol,
+      HOST_REVISION: revision,
       TRUNKLINE_BIN: trunkline,
     };
     const args = [
