@@ -18,6 +18,8 @@ use crate::transport::Link;
 /// A legacy server may never answer `server/discover`, so a guess gets only this long, beyond
 /// the time that the server is known to need.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(10);
+/// The same for a remote server that spoke another era than the host's last time.
+const RECHECK_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub enum Step {
     /// Comes again if the server is relaunched for the other era.
@@ -82,12 +84,17 @@ impl Connector<'_> {
             (Some(Protocol::Legacy), _) => return Ok(self.attempt(Era::Legacy, deadline).await?),
             _ if is_sse => return Ok(self.attempt(Era::Legacy, deadline).await?),
             // A server may speak both eras, and the cached one may have been another host's.
+            (None, Some(cached)) if is_remote && cached != self.hello.era() => {
+                let limit = began + RECHECK_TIMEOUT.min(self.server.start_timeout / 2);
+                return match self.attempt(self.hello.era(), limit).await {
+                    Ok(connection) => Ok(connection),
+                    Err(_) => Ok(self.attempt(cached, deadline).await?),
+                };
+            }
             _ if is_remote && self.hello.era() == Era::Legacy => {
                 return self.remote_for_legacy_host(deadline).await;
             }
-            (None, None | Some(Era::Legacy)) if is_remote => {
-                (Era::Modern, deadline.min(began + DISCOVER_TIMEOUT))
-            }
+            (None, None) if is_remote => (Era::Modern, deadline.min(began + DISCOVER_TIMEOUT)),
             (None, Some(era)) => (era, deadline),
             // The specification would probe first over stdio too, but the probe kills real servers.
             (None, None) => (Era::Legacy, deadline),

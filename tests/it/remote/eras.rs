@@ -65,6 +65,24 @@ fn a_modern_server_is_found_however_it_takes_initialize() {
 }
 
 #[test]
+fn a_cached_server_that_ignores_the_hosts_handshake_is_not_waited_for_in_full() {
+    for (style, eras, ignored) in [
+        (Style::Json, [Era::Legacy, Era::Modern], "server/discover"),
+        (Style::Modern, [Era::Modern, Era::Legacy], "initialize"),
+    ] {
+        let (sandbox, mock) = (Sandbox::new(), Mock::start(style));
+        mock.on(ignored, |_, response| response.wait_until_closed());
+        // The whole wait would use up this limit.
+        sandbox.set_entry("r", json!({"url": mock.url(), "startTimeoutMs": 10_000}));
+        for era in eras {
+            let mut host = sandbox.host_of(era);
+            assert_eq!(host.echo("r_echo", "hi").text(), "hi");
+            host.finish();
+        }
+    }
+}
+
+#[test]
 fn a_modern_server_that_checks_the_version_first_still_asks_for_a_login() {
     let mock = Mock::start(Style::Modern);
     mock.on("server/discover", |_, response| response.send(401, &[], ""));
