@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use super::mask::{Span, starts_with_placeholder};
 use super::names::{Holds, holds, is_among, is_secret_field, is_secret_name, mentions_secret};
+use super::stand_ins::is_stand_in;
 use super::values::{is_alphanumeric_or, is_scheme, is_unambiguous_path, secret_part};
 use super::words::{
-    closing_bracket, is_generated, is_plain, is_random_identifier, is_sentence, is_stand_in,
+    closing_bracket, is_generated, is_overlong_word, is_plain, is_random_identifier, is_sentence,
     starts_with_expression,
 };
 
@@ -35,7 +36,7 @@ struct Assignment<'a> {
     name: &'a str,
     holds: Holds,
     sign: Sign,
-    /// It is plainly code, where a secret would need quotes.
+    /// It looks like code, where a secret would need quotes.
     is_declaration: bool,
 }
 
@@ -103,10 +104,11 @@ impl<'a> Assignment<'a> {
             (_, false) if !is_secret_field(&name.to_ascii_lowercase()) => Holds::Other,
             _ => holds(name),
         };
+        let is_variable = sign == Sign::Equals && !name.contains(char::is_lowercase);
         let is_declaration = name.starts_with("this.")
             || name.starts_with("self.")
             || sign == Sign::SpacedEquals && lead.ends_with(b", ")
-            || is_among(split_last_name(lead.trim_ascii_end()).1, DECLARATIONS);
+            || !is_variable && is_among(split_last_name(lead.trim_ascii_end()).1, DECLARATIONS);
         let is_in_conditional = is_quoted && matches!(lead, [.., b'?', b' ', b'"' | b'\'']);
         (!is_in_conditional).then_some(Self {
             name,
@@ -128,21 +130,22 @@ impl<'a> Assignment<'a> {
             }
             // A quote that the next layer will unescape.
             [b'\\', ..] => None,
-            _ if self.is_declaration || starts_with_placeholder(rest) => None,
+            _ if starts_with_placeholder(rest) => None,
             _ => self.bare_secret_in(rest),
         }
     }
 
     fn is_quoted_secret(&self, value: &[u8], is_closed: bool) -> bool {
         // In `"Bad token: " + token`, the quote ends a string.
-        let is_between_strings =
-            matches!(
-                value,
-                [
-                    b' ' | b')' | b',' | b';' | b'+' | b'.' | b'}' | b']' | b'\r',
-                    ..
-                ]
-            ) && (!is_closed || value.contains(&b' ') || b"+(,:".contains(&value[value.len() - 1]));
+        let is_between_strings = matches!(
+            value,
+            [
+                b' ' | b')' | b',' | b';' | b'+' | b'.' | b'}' | b']' | b'\r',
+                ..
+            ]
+        ) && (!is_closed
+            || value.contains(&b' ')
+            || b"+(,:".contains(&value[value.len() - 1]) && !is_random_identifier(value));
         let is_no_secret = is_between_strings
             || is_stand_in(value)
             || value.len() < 4 && !value.iter().any(u8::is_ascii_alphanumeric)
@@ -155,6 +158,9 @@ impl<'a> Assignment<'a> {
         let line = &rest[..rest.len().min(JUDGED_BYTES)];
         let line = &line[..memchr::memchr2(b'\n', b'\r', line).unwrap_or(line.len())];
         let (value, after) = line.split_at(bare_length(line));
+        if self.is_declaration && !self.is_unlike_code(value) {
+            return None;
+        }
         // In `Authorization: Bearer abc` the value goes on after the space.
         if let (true, [b' ', after @ ..]) = (is_scheme(value), after) {
             let (token, after) = after.split_at(bare_length(after));
@@ -175,11 +181,23 @@ impl<'a> Assignment<'a> {
             let end = rest.iter().position(|byte| b"\r\n\"'\\".contains(byte));
             return Some(0..end.unwrap_or(rest.len()));
         }
-        self.is_bare_secret(value, after)
+        self.is_bare_secret(line, value.len())
             .then(|| 0..bare_length(rest))
     }
 
-    fn is_bare_secret(&self, value: &[u8], after: &[u8]) -> bool {
+    fn is_unlike_code(&self, value: &[u8]) -> bool {
+        is_random_identifier(value)
+            || self.says_password() && is_generated(value) && !mentions_secret(value)
+    }
+
+    /// Unlike `pass` or `secret`, this has no other meaning in code, scopes and prose.
+    fn says_password(&self) -> bool {
+        self.holds == Holds::Password && self.name.to_ascii_lowercase().contains("passw")
+    }
+
+    /// The value is the first `length` bytes of the line.
+    fn is_bare_secret(&self, line: &[u8], length: usize) -> bool {
+        let (value, after) = line.split_at(length);
         let word = str::from_utf8(value).unwrap_or_default();
         let word = word.trim_end_matches(['.', ':', '!', '?', ')']);
         if value.len() < 4
@@ -193,16 +211,21 @@ impl<'a> Assignment<'a> {
             return false;
         }
         if let Some(close) = closing_bracket(value[0]) {
-            return self.sign == Sign::Equals && is_key(value) && !value.contains(&close);
+            // ODBC puts braces around a value with a semicolon.
+            let is_code = value.contains(&close) && !value.contains(&b';');
+            return self.sign == Sign::Equals && is_key(value) && !is_code;
         }
         let starts_with_symbol = value[0].is_ascii_punctuation() && value[0] != b'_';
         if self.holds == Holds::Other
-            || self.sign == Sign::TightColon
+            || self.sign == Sign::TightColon && !self.says_password()
             || starts_with_symbol && self.sign != Sign::Equals
         {
             return is_key(value);
         }
-        !is_plain(word.as_bytes()) || self.is_word_secret(value, after)
+        !is_plain(word.as_bytes())
+            || is_overlong_word(value) && !mentions_secret(value)
+            || self.is_word_secret(value, after)
+            || self.is_password_inside_line(line, length)
     }
 
     /// A member or a type, which may have digits too: `httpx2.Auth`, `Ed25519PrivateKey`.
@@ -213,7 +236,9 @@ impl<'a> Assignment<'a> {
             && !is_random_identifier(word.as_bytes())
             && match word.rsplit_once('.') {
                 Some((_, member)) => {
-                    is_plain(member.as_bytes()) && is_spaced
+                    is_plain(member.as_bytes())
+                        && is_spaced
+                        && !self.is_unlike_code(word.as_bytes())
                         || is_named_secret() && is_plain(word.as_bytes())
                 }
                 None => {
@@ -246,6 +271,29 @@ impl<'a> Assignment<'a> {
         }
     }
 
+    /// As in `{user: me, password: swordfish}` and `password: swordfish host=db`.
+    fn is_password_inside_line(&self, line: &[u8], length: usize) -> bool {
+        let (value, after) = line.split_at(length);
+        let is_lower_case = value.iter().all(u8::is_ascii_lowercase);
+        let is_candidate = self.says_password()
+            && matches!(self.sign, Sign::Colon | Sign::TightColon)
+            && value.iter().all(u8::is_ascii_alphabetic)
+            && !mentions_secret(value);
+        is_candidate
+            && match after {
+                [b',' | b'}', ..] => is_lower_case,
+                [b' ', rest @ ..] => {
+                    let (name, sign) =
+                        rest.split_at(rest.iter().take_while(|&&byte| is_name_byte(byte)).count());
+                    let clause = line.split(|byte| b"\"\\".contains(byte)).next();
+                    let clause = clause.unwrap_or_default();
+                    !name.is_empty() && matches!(sign, [b'=' | b':', ..])
+                        || is_lower_case && !is_sentence(clause) && !mentions_secret(clause)
+                }
+                _ => false,
+            }
+    }
+
     /// As in `token=token` and `ACCESS_TOKEN = "access-token"`.
     fn repeats_name(&self, value: &[u8]) -> bool {
         let letters = |text: &[u8]| {
@@ -254,6 +302,8 @@ impl<'a> Assignment<'a> {
         };
         (4..=MAX_NAME_BYTES).contains(&value.len())
             && is_plain(value)
+            // `MYSQL_ROOT_PASSWORD=root` is a password all the same.
+            && (!self.says_password() || mentions_secret(value))
             && letters(self.name.as_bytes()).contains(&letters(value))
     }
 }
@@ -283,6 +333,7 @@ pub fn bare_length(rest: &[u8]) -> usize {
     let ends_at = |&at: &usize| match rest[at..] {
         [b'\\', b'n' | b'r' | b't' | b'"', ..] | [b'<', b'/', ..] => true,
         [b'&' | b';' | b',', ..] => starts_with_field(&rest[at..]),
+        [b'`', next, ..] => at == 0 || !next.is_ascii_alphanumeric(),
         _ => rest[at].is_ascii_whitespace() || b"\"'`\x1b".contains(&rest[at]),
     };
     let value = &rest[..(0..rest.len()).find(ends_at).unwrap_or(rest.len())];

@@ -59,6 +59,10 @@ pub const COLOUR_LITERALS: &str = r"u001b x1b[ 033[ \e[";
 /// Drops colour codes and other terminal control sequences. `None` when there are none.
 pub fn colours(text: &[u8]) -> Option<Decoded> {
     let decoded = decode(text, 0x1b, |escape, _| {
+        // `tput sgr0` begins with this.
+        if escape.starts_with(b"\x1b(B") {
+            return Some(3);
+        }
         let rest = escape.strip_prefix(b"\x1b[")?;
         let end = rest.iter().position(|byte| !(b'0'..=b'?').contains(byte))?;
         rest[end].is_ascii_alphabetic().then_some(end + 3)

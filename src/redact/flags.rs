@@ -7,8 +7,9 @@ use memchr::memmem;
 use super::assignments::{bare_length, is_name_byte, quoted_length, split_last_name};
 use super::mask::{Span, starts_with_placeholder};
 use super::names::{Holds, holds, is_among, is_secret_field, is_secret_name};
+use super::stand_ins::is_stand_in;
 use super::values::{is_path, is_unambiguous_path, secret_part};
-use super::words::{is_generated, is_stand_in};
+use super::words::is_generated;
 
 /// Parts of the names of programs whose `-p` has a password attached.
 const PROGRAMS: &str = "mysql mariadb sshpass";

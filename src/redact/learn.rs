@@ -8,9 +8,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::names::{is_secret_name, is_setting};
+use super::stand_ins::stands_for_a_value;
 use super::values::{
     is_alphanumeric_or, is_key_in_path, is_mixed, is_ordinary, is_path, is_random,
-    is_unambiguous_path, looks_generated, secret_part, stands_for_a_value,
+    is_unambiguous_path, looks_generated, secret_part,
 };
 use super::words::is_generated;
 use super::{Redactor, assignments, flags};

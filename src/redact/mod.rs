@@ -15,7 +15,7 @@ mod prefilter;
 mod private_keys;
 mod references;
 mod rules;
-mod sample_values;
+mod stand_ins;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -37,7 +37,7 @@ pub use names::is_secret_name;
 pub use private_keys::PrivateKeys;
 pub use references::References;
 pub use rules::Rules;
-pub use sample_values::is_sample_value;
+pub use stand_ins::is_sample_value;
 pub use terminal::printable;
 
 /// A shorter value would be found in every message. It is still masked under a secret-like key.
@@ -68,7 +68,7 @@ impl Redactor {
     /// Masks this value from now on, in any encoding.
     pub fn learn_secret(&self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < MIN_SECRET_BYTES || values::stands_for_a_value(secret.as_bytes()) {
+        if secret.len() < MIN_SECRET_BYTES || stand_ins::stands_for_a_value(secret.as_bytes()) {
             return;
         }
         let tag = Tag::of(secret.as_bytes());

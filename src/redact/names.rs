@@ -16,6 +16,8 @@ const PLAIN_TOKEN_KINDS: &str =
     "progress page next continuation cursor pagination sync resume cancellation max min per";
 /// A name with one of these endings describes a secret and does not hold it, as `tokenType` does.
 const DESCRIPTIONS: &str = "url uri endpoint path file dir type name id count limit length size usage budget mode method methods supported enabled required ttl timeout expiry expires at in sock servers policy";
+/// These endings only say which secret it is, as in `DB_PASSWORD_PROD` and `token_v2`.
+const VARIANTS: &str = "prod production dev staging test old new base confirmation v";
 const SETTINGS: &str = "level env environment mode region host hostname port model lang language locale tz timezone encoding format version transport name user username dir directory path file root home options tools toolsets type accept agent";
 
 type Words<'a> = SmallVec<[&'a str; 8]>;
@@ -44,6 +46,9 @@ pub enum Holds {
 
 pub fn holds(name: &str) -> Holds {
     let mut words = words(name);
+    while ends_in(&words, VARIANTS) {
+        words.pop();
+    }
     let last = words.pop().unwrap_or_default();
     let is_api_key = is_among(last, "key") && ends_in(&words, "api");
     if is_api_key || has_secret_ending(last) || is_among(last, "pass pwd pw") {

@@ -7,14 +7,23 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use super::{Redactor, Rules, mask};
+use super::mask::{self, SpanKind};
+use super::{Redactor, Rules};
 
 const OPENING: &str = "[secret:";
+const HASH_BYTES: usize = 16;
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_')
     .remove(b'~');
+/// JavaScript's `encodeURIComponent` leaves these too.
+const RESERVED_IN_JAVASCRIPT: &AsciiSet = &RESERVED_IN_URLS
+    .remove(b'!')
+    .remove(b'*')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
 
 /// A reference is a salted hash of a configured secret, as the text spells it.
 pub struct References<'a> {
@@ -38,6 +47,21 @@ impl<'a> References<'a> {
     pub fn insert(&self, text: &str) -> Option<String> {
         let mut spans = self.rules.find(text.as_bytes());
         mask::sort(&mut spans);
+        spans.dedup_by_key(|span| span.range.clone());
+        // A guess takes the full stop of `token=SECRET.` too, and the config has the secret alone.
+        spans.dedup_by(|inner, outer| {
+            let is_trimmed = inner.kind == SpanKind::Known
+                && outer.kind != SpanKind::Known
+                && inner.range.start == outer.range.start
+                && matches!(
+                    text.get(inner.range.end..outer.range.end),
+                    Some("." | ":" | "!" | "?")
+                );
+            if is_trimmed {
+                std::mem::swap(inner, outer);
+            }
+            is_trimmed
+        });
         let (mut stored, mut done) = (String::new(), 0);
         for span in spans {
             if span.range.end > done {
@@ -52,18 +76,25 @@ impl<'a> References<'a> {
 
     /// The original text. None if a secret in it is no longer configured.
     pub fn resolve(&self, stored: &str) -> Option<String> {
-        let (mut text, mut rest) = (String::new(), stored);
-        while let Some(start) = rest.find(OPENING) {
-            let end = start + rest[start..].find(']')? + 1;
-            text.extend([&rest[..start], self.secrets().get(&rest[start..end])?]);
-            rest = &rest[end..];
+        let (mut text, mut done) = (String::new(), 0);
+        for (start, _) in stored.match_indices(OPENING) {
+            let hash = stored[start + OPENING.len()..].bytes();
+            let end = start + OPENING.len() + 2 * HASH_BYTES + 1;
+            // A server's own text may have `[secret:NAME]`.
+            if hash.take_while(u8::is_ascii_hexdigit).count() == 2 * HASH_BYTES {
+                text.extend([
+                    stored.get(done..start)?,
+                    self.secrets().get(stored.get(start..end)?)?,
+                ]);
+                done = end;
+            }
         }
-        Some(text + rest)
+        Some(text + &stored[done..])
     }
 
     fn reference(&self, spelling: &str) -> String {
         let hash = Sha256::digest([self.salt, spelling].concat());
-        format!("{OPENING}{}]", hex::encode(&hash[..16]))
+        format!("{OPENING}{}]", hex::encode(&hash[..HASH_BYTES]))
     }
 
     fn secrets(&self) -> &HashMap<String, String> {
@@ -75,12 +106,17 @@ impl<'a> References<'a> {
     }
 }
 
-/// As it is, in a JSON string and in a URL.
-fn spellings(secret: &str) -> [String; 3] {
+/// As it is, in a JSON string (also Go's) and in a URL.
+fn spellings(secret: &str) -> [String; 5] {
     let quoted = serde_json::Value::from(secret).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
     [
         secret.to_owned(),
-        quoted[1..quoted.len() - 1].to_owned(),
+        in_json.to_owned(),
+        (in_json.replace('&', r"\u0026"))
+            .replace('<', r"\u003c")
+            .replace('>', r"\u003e"),
+        utf8_percent_encode(secret, RESERVED_IN_JAVASCRIPT).to_string(),
         utf8_percent_encode(secret, RESERVED_IN_URLS).to_string(),
     ]
 }

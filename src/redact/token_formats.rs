@@ -6,8 +6,9 @@ use regex::bytes::Regex;
 
 use super::mask::Span;
 use super::names::{is_among, mentions_secret};
+use super::stand_ins::is_stand_in;
 use super::values::secret_part;
-use super::words::{is_plain, is_stand_in};
+use super::words::is_plain;
 
 /// Prefilter literals (every match contains one) and a regex. All are open-ended, so that a
 /// token still matches when the end of it was cut off.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::mask::is_placeholder;
 use super::names::is_among;
-use super::sample_values::is_sample_value;
+use super::stand_ins::stands_for_a_value;
 
 const SCHEMES: &str = "bearer basic token bot apikey";
 const TOP_FOLDERS: &str = "home users root etc run tmp var private usr opt mnt volumes nix";
@@ -25,21 +25,6 @@ pub fn secret_part(value: &[u8]) -> Option<Range<usize>> {
 
 pub fn is_scheme(word: &[u8]) -> bool {
     str::from_utf8(word).is_ok_and(|word| is_among(word, SCHEMES))
-}
-
-/// `${input:api-key}` or `YOUR_API_KEY`, which messages have to show. A variable's default may be secret.
-pub fn stands_for_a_value(value: &[u8]) -> bool {
-    match value {
-        [b'$', b'{', name @ .., b'}'] => {
-            // Spring writes a default as `${NAME:value}`.
-            let has_default = name.windows(2).any(|pair| pair == b":-")
-                || name.contains(&b':')
-                    && name[0].is_ascii_uppercase()
-                    && !name.starts_with(b"ENV:");
-            is_alphanumeric_or(name, b"_:-./#") && !has_default
-        }
-        _ => str::from_utf8(value).is_ok_and(is_sample_value),
-    }
 }
 
 /// Whether each byte is a letter, a digit or one of these symbols.

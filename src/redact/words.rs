@@ -6,6 +6,8 @@ use super::values::is_alphanumeric_or;
 /// Stock passwords, which are also everyday words in definitions, logs and paths.
 const COMMON_WORDS: &str = "admin administrator changeme clickhouse database default demo dev development docker dummy elastic example grafana guest local localhost login manager mariadb master minio minioadmin mongo mongodb mysql neo4j oracle pass passwd password postgres postgresql private production public rabbitmq redis root sample secret server service sqlite staging system temp test testing token trunkline user username";
 const MAX_NAME_BYTES: usize = 16;
+/// Mail providers' app passwords are 16 lower-case letters.
+const MAX_WORD_BYTES: usize = 15;
 
 pub fn is_common_word(value: &[u8]) -> bool {
     str::from_utf8(value).is_ok_and(|word| is_among(word, COMMON_WORDS))
@@ -16,7 +18,8 @@ pub fn could_be_in_name(value: &[u8]) -> bool {
     let digits = value.iter().rev().take(2);
     let stem = &value[..value.len() - digits.take_while(|byte| byte.is_ascii_digit()).count()];
     let is_in_name = |byte: &u8| byte.is_ascii_lowercase() || b"_-".contains(byte);
-    value.len() <= MAX_NAME_BYTES && stem.iter().all(is_in_name)
+    let is_word = |run: &[u8]| run.len() <= MAX_WORD_BYTES && !is_unpronounceable(run);
+    value.len() <= MAX_NAME_BYTES && stem.iter().all(is_in_name) && runs(stem).all(is_word)
 }
 
 /// Whether it has only words, as `access_token`, `same-origin` and `self.apiKey` have.
@@ -33,6 +36,13 @@ pub fn is_generated(text: &[u8]) -> bool {
             _ => run.len() >= 4 && digits < run.len(),
         }
     })
+}
+
+/// Whether it is one run of letters of one case, too long for a word.
+pub fn is_overlong_word(text: &[u8]) -> bool {
+    text.len() > MAX_WORD_BYTES
+        && text.iter().all(u8::is_ascii_alphabetic)
+        && changes(text, u8::is_ascii_uppercase) == 0
 }
 
 /// A programmer's name has one number at most: `base64`, `Ed25519Key`.
@@ -56,26 +66,9 @@ fn changes(run: &[u8], class: fn(&u8) -> bool) -> usize {
     run.windows(2).filter(differ).count()
 }
 
-/// Whether it only stands for a secret: `$TOKEN`, `{password}`, `%s`, `YOUR_API_KEY`, `***`.
-pub fn is_stand_in(value: &[u8]) -> bool {
-    let is_filler = |byte: &u8| b"*.xX_-#?".contains(byte) || !byte.is_ascii();
-    match value {
-        [b'$', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'%', b'(', ..] | [b'%', b's'] => true,
-        [b'{', name @ .., b'}'] | [b'<', name @ .., b'>'] | [b'[', name @ .., b']'] => {
-            !is_generated(name)
-        }
-        [b'%', name @ .., b'%'] | [b'$', name @ ..] | [name @ .., b'.', b'.', b'.'] => {
-            is_plain(name)
-        }
-        [b'*' | b'x' | b'X' | b'.' | b'#', ..] if value.iter().all(is_filler) => true,
-        _ => is_plain(value) && runs(value).any(|word| word.eq_ignore_ascii_case(b"your")),
-    }
-}
-
 /// Whether it is a message or a description, and no passphrase.
 pub fn is_sentence(text: &[u8]) -> bool {
-    const WORDS: &str =
-        "a an the is are was be to of for in or not no must with token password key secret";
+    const WORDS: &str = "a an the is are was be to of for in or not no must with token password key secret please denied failed required";
     let is_listed = |word| str::from_utf8(word).is_ok_and(|word| is_among(word, WORDS));
     let mut words = text.split(|&byte| byte == b' ');
     text.contains(&b' ') && words.any(is_listed) && !is_generated(text)
@@ -103,6 +96,7 @@ pub fn starts_with_expression(line: &[u8], is_strict: bool) -> bool {
             is_operand
         }
         [b'=' | b'!', b'=', _, ..] | [b'=' | b'-', b'>', ..] => is_operand,
+        [b'?' | b'+' | b'!', b'0'..=b'9', ..] if is_strict => false,
         [b',' | b';' | b')' | b'}' | b'?' | b'+' | b'!', ..] => is_member && is_operand,
         _ => false,
     }

@@ -39,6 +39,7 @@ fn colour_codes_hide_no_secret() {
             "pa\x1b[1mssword=«fake\x1b[0mPw33»",
             "«co\x1b[1;31mrr\x1b[m\x1b[Kect-horse»",
             r"«co\x1b[1mrr\033[0mect-horse»",
+            "\x1b[1mpassword\x1b(B\x1b[m=«fakePw44»",
             "\x1b[31mred\x1b[0m",
         ],
     );
@@ -64,6 +65,34 @@ fn a_value_goes_on_to_the_next_field() {
             "password = «swordfish»",
             "aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG»",
             "const token = \"«abc123»\";",
+        ],
+    );
+}
+
+#[test]
+fn a_secret_that_resembles_code_or_prose_is_masked() {
+    assert_masks(
+        &Redactor::default(),
+        &[
+            "password: «swordfish» and more",
+            "connecting with password: «Swordfish» host=db",
+            "{user: me, password: «swordfish», host: db}",
+            "{User:me Password:«Swordfish» Host:db}",
+            "password:«hunter2»",
+            "password:«12345678»",
+            "password: «Summer2024.Winter»",
+            "password=«john.doe+1»",
+            "password=«sec`ret99» and `password=«hunter2»`",
+            "password=\"«$wordfish»\" db://me:«$wordfish»@host",
+            "password=\"«${a9Xk2Lq»\" password=\"«+aB3dE9fGh2+»\"",
+            "password=\"«your-mom-rules»\" password=\"«xпароль»\"",
+            "Pwd=«{Sword;fish9}»;Uid=me",
+            "env var API_TOKEN=«a8Fk2Lq9Zx», env var DB_PASSWORD=«swordfish»",
+            "self.password=«Xk29fjq0Zp»",
+            "host = db, password = «hunter22»",
+            "MYSQL_ROOT_PASSWORD=«root» POSTGRES_PASSWORD=«postgres»",
+            "db_password_prod=«swordfish» secret_key_base=«abcdefgh»",
+            "x-api-key: «aqueiborzanukemo» rejected",
         ],
     );
 }
@@ -127,6 +156,11 @@ fn code_and_prose_keep_their_words() {
             "ACCESS_TOKEN = \"access_token\"",
             "Page token: returned by the previous call",
             ":param password: The user's password.",
+            "password: login of the account",
+            "Wrong password: please try again",
+            "{ password: hashedPassword, secret: value }, scope secret:read",
+            "const password = password2, token = base64url;",
+            "login(password=$password, token=${token2}, secret=*****)",
             "Set API_KEY=<your key>, TOKEN=$TOKEN or token=YOUR_TOKEN",
             "Authorization: Bearer YOUR_ACCESS_TOKEN_HERE",
             "like postgres://user:password@host/db",

@@ -42,4 +42,9 @@ fn a_tools_name_unmasks_a_weak_secret_but_no_strong_one() {
         shown(&redactor.text("no tool swordfish_a8Fk2Lq9Zx")),
         "no tool swordfish_#"
     );
+    for secret in ["aqueiborzanukemo", "qzkxvbnmw"] {
+        let redactor = redactor_with(secret);
+        redactor.learn_tool_names([secret].into_iter());
+        assert_eq!(shown(&redactor.json(&call(secret, secret))), call("#", "#"));
+    }
 }

@@ -1,5 +1,6 @@
 //! Compares what a live server did with what the recorded one did.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -108,6 +109,7 @@ impl Comparer<'_> {
         }
         let was_in_the_clear = placeholders(&texts[0]).next().is_none();
         verdict.notes.retain(|note| !note.starts_with(SAME_FAILURE));
+        let now = HashSet::<&str>::from_iter(now);
         if was_in_the_clear && then.iter().any(|mask| !now.contains(mask)) {
             verdict.result = Comparison::Different;
             verdict
@@ -186,11 +188,15 @@ impl Comparer<'_> {
 
     /// Placeholders differ from run to run.
     fn without_run_details(&self, text: &str) -> String {
-        let distinct: std::collections::BTreeSet<_> = placeholders(text).collect();
-        let shortened = self.home.shorten(text).into_owned();
-        distinct.into_iter().fold(shortened, |text, placeholder| {
-            text.replace(placeholder, MASK)
-        })
+        let shortened = self.home.shorten(text);
+        let (mut plain, mut rest) = (String::new(), &*shortened);
+        for placeholder in placeholders(&shortened) {
+            if let Some((before, after)) = rest.split_once(placeholder) {
+                plain.extend([before, MASK]);
+                rest = after;
+            }
+        }
+        plain + rest
     }
 }
 

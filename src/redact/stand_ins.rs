@@ -1,7 +1,8 @@
-//! Values that a README puts where a key belongs, such as `YOUR_API_KEY_HERE` and `<token>`.
-//! They are shown unmasked, so only a value that is nothing else counts.
+//! What only stands for a secret, and is therefore shown unmasked.
 
-use super::names::is_among;
+use super::names::{is_among, mentions_secret};
+use super::values::is_alphanumeric_or;
+use super::words::{is_generated, is_plain};
 
 const NOUNS: &str = "key apikey keys token secret password pass pat credential credentials id username user email url host domain org project bucket region path value string";
 const OPENINGS: &str = "your insert enter paste put replace";
@@ -10,6 +11,46 @@ const OTHER_WORDS: &str = "here goes api access personal auth bearer client app 
 const MAX_UNKNOWN_WORDS: usize = 2;
 const MAX_BYTES: usize = 80;
 
+/// In free text, which also has templates and blanks: `$TOKEN`, `{password}`, `%s`, `***`.
+pub fn is_stand_in(value: &[u8]) -> bool {
+    let is_filler = |letter| "*.xX_-#?…•".contains(letter);
+    stands_for_a_value(value)
+        || match value {
+            [b'$', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'%', b'(', ..] | [b'%', b's'] => {
+                value.iter().any(|byte| b"})".contains(byte)) || !is_generated(value)
+            }
+            [b'{', name @ .., b'}'] | [b'<', name @ .., b'>'] | [b'[', name @ .., b']'] => {
+                !is_generated(name)
+            }
+            // People write `$` for an `S`.
+            [b'$', name @ ..] => {
+                is_plain(name)
+                    && (mentions_secret(name) || !name.iter().any(u8::is_ascii_lowercase))
+            }
+            [b'%', name @ .., b'%'] | [name @ .., b'.', b'.', b'.'] => is_plain(name),
+            [b'*' | b'x' | b'X' | b'.' | b'#', ..] => {
+                String::from_utf8_lossy(value).chars().all(is_filler)
+            }
+            _ => false,
+        }
+}
+
+/// Even as a configured value: `${input:api-key}` or a sample. A variable's default may be secret.
+pub fn stands_for_a_value(value: &[u8]) -> bool {
+    match value {
+        [b'$', b'{', name @ .., b'}'] => {
+            // Spring writes a default as `${NAME:value}`.
+            let has_default = name.windows(2).any(|pair| pair == b":-")
+                || name.contains(&b':')
+                    && name[0].is_ascii_uppercase()
+                    && !name.starts_with(b"ENV:");
+            is_alphanumeric_or(name, b"_:-./#") && !has_default
+        }
+        _ => str::from_utf8(value).is_ok_and(is_sample_value),
+    }
+}
+
+/// What a README puts where a key belongs, such as `YOUR_API_KEY_HERE` and `<token>`.
 pub fn is_sample_value(value: &str) -> bool {
     if value.len() > MAX_BYTES {
         return false;
