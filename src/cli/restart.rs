@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::output::{self, BAD};
+use super::output::{self, BAD, WARNING};
 use super::scope::Scope;
-use super::{Outcome, run};
+use super::{Outcome, lookup, run};
+use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 use crate::gateway::{self, NoReply, Reply, Request, Restarted, Snapshot};
@@ -32,6 +33,8 @@ pub fn run(Args { id, scope }: Args) -> Outcome {
     let dirs = run::dirs()?;
     let gateways = chosen_gateways(&dirs, &scope)?;
     let replies = ask_all(&dirs, &gateways, &Request::Restart(id.clone()), PATIENCE);
+    // They have read their config again, so only now do they know its problems.
+    let latest = gateway::running(&dirs);
     let (mut has_found, mut has_failed, mut is_disabled) = (false, false, false);
     for (gateway, reply) in gateways.iter().zip(replies) {
         let place = match &gateway.workspace {
@@ -57,16 +60,16 @@ pub fn run(Args { id, scope }: Args) -> Outcome {
             }
         }
         has_found = true;
+        let own = latest.iter().filter(|it| it.pid == gateway.pid);
+        for problem in own.flat_map(|it| &it.problems) {
+            let about = format!("{place} cannot use the saved config");
+            output::report(WARNING, "warning", &problem.clone().about(&about));
+        }
     }
     if has_found {
         Ok(output::exit_code(has_failed))
     } else if is_disabled {
-        let hint = format!("run `trunkline enable {}`", shell_words::quote(&id));
-        Err(Diagnosis::new(
-            "disabled",
-            format!("{id} is disabled"),
-            hint,
-        ))
+        Err(why_disabled(&id, &scope, &dirs)?)
     } else {
         let servers = gateways.iter().flat_map(|gateway| &gateway.servers);
         let ids = Vec::from_iter(BTreeSet::from_iter(servers.map(|server| &*server.id)));
@@ -74,6 +77,18 @@ pub fn run(Args { id, scope }: Args) -> Outcome {
         let hint = format!("they have {}", ids.join(", "));
         Err(Diagnosis::new("unknown-server", cause, hint))
     }
+}
+
+fn why_disabled(id: &str, scope: &Scope, dirs: &Dirs) -> Outcome<Diagnosis> {
+    let config = config::load(&scope.sources(dirs)?, dirs);
+    Ok(match lookup::usable(&config, id) {
+        Err(why) if why.code == "disabled" => why,
+        _ => Diagnosis::new(
+            "disabled",
+            format!("{id} is off in the running gateways"),
+            "their --only leaves it out, or their project or config disables it; see `trunkline status`",
+        ),
+    })
 }
 
 /// Gateways merge saves that come close together, so without this wait they would never see a

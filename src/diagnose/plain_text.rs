@@ -52,7 +52,8 @@ fn holds_secret(name: &str, value: &Value) -> bool {
     let query = text.split_once('?').map_or("", |(_, query)| query);
     let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
     for (name, value) in parameters.chain([(name, text)]).chain(text.split_once('=')) {
-        if is_secret_name(name) {
+        // In a shell's script, only the last word before the sign is a name.
+        if is_secret_name(name.rsplit(char::is_whitespace).next().unwrap_or_default()) {
             redactor.learn_variable(name, value);
         }
     }
@@ -82,6 +83,23 @@ mod tests {
             r#""url""#,
         ];
         assert_eq!(plain_text_secrets(&entry).unwrap().evidence, expected);
+    }
+
+    #[test]
+    fn a_script_that_prompts_holds_no_secret_but_one_that_assigns_does() {
+        for (script, is_secret) in [
+            (
+                "printf 'Password: ' >&2; IFS= read -r x; exec a --port=80",
+                false,
+            ),
+            ("printf 'Password: ' && MODE=abcdef12 exec a", false),
+            ("printf 'Password: '>&2; read x", false),
+            ("printf 'Password: '&&read x", false),
+            ("cd x; API_TOKEN=hunter2222 exec a", true),
+        ] {
+            let found = plain_text_secrets(&json!({"args": ["-c", script]}));
+            assert_eq!(found.is_some(), is_secret, "{script}");
+        }
     }
 
     #[test]

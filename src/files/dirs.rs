@@ -160,6 +160,21 @@ impl Dirs {
         self.state.join("bin")
     }
 
+    /// The folders that a gateway writes to as it runs.
+    pub fn written_by_gateways(&self) -> [PathBuf; 9] {
+        [
+            self.memo(),
+            self.transcripts(),
+            self.logs(),
+            self.results(),
+            self.cache(),
+            self.tokens(),
+            self.pins(),
+            self.run(),
+            self.locks(),
+        ]
+    }
+
     fn scratch_or_state(&self) -> &Path {
         self.scratch.as_ref().unwrap_or(&self.state)
     }

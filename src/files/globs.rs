@@ -73,10 +73,11 @@ impl Globs {
         &self.folder
     }
 
-    pub fn exclude(&mut self, file: PathBuf) {
+    /// A file, or a folder with all that is in it.
+    pub fn exclude(&mut self, path: PathBuf) {
         self.excludes.push(Glob {
-            base: file,
-            segments: Vec::new(),
+            base: path,
+            segments: vec![Segment::AnyDepth],
         });
     }
 

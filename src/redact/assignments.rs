@@ -136,13 +136,13 @@ impl<'a> Assignment<'a> {
     }
 
     fn is_quoted_secret(&self, value: &[u8], is_closed: bool) -> bool {
-        // In `"Bad token: " + token`, the quote ends a string.
+        // In `"Bad token: " + token` and `'Password: '>&2`, the quote ends a string.
         let is_between_strings = matches!(
             value,
             [
                 b' ' | b')' | b',' | b';' | b'+' | b'.' | b'}' | b']' | b'\r',
                 ..
-            ]
+            ] | [b'>' | b'&', b'&', ..]
         ) && (!is_closed
             || value.contains(&b' ')
             || b"+(,:".contains(&value[value.len() - 1]) && !is_random_identifier(value));

@@ -76,7 +76,13 @@ impl Change {
                 word if word.starts_with('[') && word.ends_with(']') => {
                     return Err(refuse(&format!("the list for `{key}` is not valid JSON")));
                 }
-                word if key.ends_with("Tools") => word.split(',').map(str::trim).collect(),
+                // As globs, these would match no file.
+                "false" if key == "watch" => vec!["[]"],
+                "true" if key == "watch" => return Err(refuse("`watch` takes globs, as in *.py")),
+                word if key == "watch" && word.contains('{') => words,
+                word if key == "watch" || key.ends_with("Tools") => {
+                    word.split(',').map(str::trim).collect()
+                }
                 _ => words,
             };
         }

@@ -37,8 +37,13 @@ pub fn read(entry: Fields, launch: &Launch, origin: Origin) -> Result<Option<Glo
     let folder = (launch::path(entry, "cwd", origin)?.or_else(named))
         .or(here.map(Path::to_owned))
         .unwrap_or_else(|| origin.folder("watch"));
-    let globs = Globs::parse(&texts, &folder);
-    (globs.map(Some)).map_err(|why| invalid(format!("in \"watch\", {why}"), HINT))
+    let mut globs = Globs::parse(&texts, &folder)
+        .map_err(|why| invalid(format!("in \"watch\", {why}"), HINT))?;
+    // A wide glob would otherwise make each call a restart.
+    for own in origin.dirs.written_by_gateways() {
+        globs.exclude(own);
+    }
+    Ok(Some(globs))
 }
 
 /// Where the code is, if the command says so by an absolute path.

@@ -21,10 +21,12 @@ use crate::files::{Globs, Interest, MAX_ENTRIES, MAX_FOLDERS, Scan, Watch, run_b
 /// A burst of saves is over after this long with none, or at the latest after `MAX_BURST`.
 const QUIET: Duration = Duration::from_millis(150);
 const MAX_BURST: Duration = Duration::from_secs(2);
+/// In place of those, while the server itself may be the one that saves.
+const QUIET_IN_DOUBT: Duration = Duration::from_secs(2);
+const MAX_BURST_IN_DOUBT: Duration = Duration::from_secs(30);
 /// A start may be building, so it is left to finish. After this long a new edit replaces it.
 const START_WAIT: Duration = Duration::from_secs(10);
-/// A change this soon after a start may be the server's own.
-const AFTER_START: Duration = Duration::from_secs(1);
+const LOOP_HINT: &str = "narrow \"watch\", or exclude it with a glob that starts with !";
 
 type Restart = Rc<dyn Fn(&str) -> Option<oneshot::Receiver<Restarted>>>;
 
@@ -73,10 +75,10 @@ async fn follow(
     context: &Context,
     restart: Restart,
 ) -> std::convert::Infallible {
-    let (watch, mut follows_start, mut started) = (files.watch.clone(), false, None);
+    let (watch, mut since_start, mut started) = (files.watch.clone(), None, None);
     loop {
         let edited;
-        (edited, files) = run_blocking(move || (files.find_edit(follows_start), files)).await;
+        (edited, files) = run_blocking(move || (files.find_edit(since_start), files)).await;
         for why in files.warnings.drain(..) {
             context.warn(id, &why);
         }
@@ -86,9 +88,13 @@ async fn follow(
             started = Some(Instant::now());
         }
         watch.changed().await;
-        follows_start = started.is_some_and(|at| at.elapsed() < AFTER_START);
-        let burst = async { while timeout(QUIET, watch.changed()).await.is_ok() {} };
-        let _ = timeout(MAX_BURST, burst).await;
+        since_start = started.map(|at| at.elapsed());
+        let (quiet, limit) = match files.own_writes.is_in_doubt() {
+            true => (QUIET_IN_DOUBT, MAX_BURST_IN_DOUBT),
+            false => (QUIET, MAX_BURST),
+        };
+        let burst = async { while timeout(quiet, watch.changed()).await.is_ok() {} };
+        let _ = timeout(limit, burst).await;
     }
 }
 
@@ -116,7 +122,7 @@ impl WatchedFiles {
         }
     }
 
-    fn find_edit(&mut self, follows_start: bool) -> Option<PathBuf> {
+    fn find_edit(&mut self, since_start: Option<Duration>) -> Option<PathBuf> {
         let scan = self.scan();
         let mut changed = match &self.last {
             Some(last) => scan.changed_since(last),
@@ -127,19 +133,21 @@ impl WatchedFiles {
         // One that has been given up is not gone.
         changed.retain(|file| globs.matches(file));
         let is_named = |file: &std::path::Path| globs.bases().any(|base| base == file);
-        match self.own_writes.judge(changed, follows_start, is_named) {
+        match self.own_writes.judge(changed, since_start, is_named) {
             Verdict::Unchanged => None,
             Verdict::Edited(file) => Some(file),
+            Verdict::Generated(file) => {
+                let shown = file.display();
+                let cause = format!("{shown} changes during each start, so that no longer counts");
+                self.warn("watch-loop", cause, LOOP_HINT);
+                None
+            }
             Verdict::WrittenByServer(own) => {
                 for file in own {
                     let shown = file.display();
                     let cause =
                         format!("{shown} changes after each start, so it is no longer watched");
-                    self.warn(
-                        "watch-loop",
-                        cause,
-                        "narrow \"watch\", or exclude it with a glob that starts with !",
-                    );
+                    self.warn("watch-loop", cause, LOOP_HINT);
                     self.globs.exclude(file);
                 }
                 None

@@ -28,6 +28,20 @@ fn values_are_typed_by_the_schema_and_unsetting_gives_back_the_same_bytes() {
 }
 
 #[test]
+fn watch_takes_a_list_with_commas_and_false_turns_it_off() {
+    let sandbox = Sandbox::new();
+    sandbox.set_entry("a", json!({"command": "x"}));
+    for (change, globs) in [
+        ("watch=*.py,*.sql", json!(["*.py", "*.sql"])),
+        ("watch=*.{py,sql}", json!(["*.{py,sql}"])),
+        ("watch=false", json!([])),
+    ] {
+        sandbox.run(&["set", "a", change]).exits(0);
+        assert_eq!(servers(sandbox.config_file())["a"]["watch"], globs);
+    }
+}
+
+#[test]
 fn a_mistake_is_refused_before_anything_is_saved() {
     let sandbox = Sandbox::new();
     sandbox.set_entry("a", json!({"command": "x"}));
@@ -44,6 +58,7 @@ fn a_mistake_is_refused_before_anything_is_saved() {
         ("--all startTimeoutMs=0", "from 1 to"),
         ("--all prefix=p", "belongs to one server"),
         ("a disabledTools=[a,b]", "not valid JSON"),
+        ("a watch=true", "takes globs"),
         ("a envFile=missing", "does not exist"),
         ("a headers.X=y", "does nothing"),
         ("a url=https://example.com", "both"),

@@ -205,6 +205,24 @@ fn it_says_why_there_is_nothing_to_restart() {
 }
 
 #[test]
+fn it_says_what_keeps_a_server_off_and_when_the_saved_config_is_not_in_use() {
+    let sandbox = Sandbox::new();
+    for id in ["a", "local", "other"] {
+        sandbox.add(id, Spec::default());
+    }
+    sandbox.run(&["disable", "local", "--project"]).exits(0);
+    let mut command = sandbox.trunkline(&["serve", "--only", "a,local"]);
+    let mut host = Host::spawn(&mut command, Era::Legacy).initialized();
+    host.wait_for_tool("a_echo");
+    let refusal = |id| sandbox.run(&["restart", id]).exits(1).stderr;
+    assert_mentions(&refusal("local"), &["trunkline enable local --project"]);
+    assert_mentions(&refusal("other"), &["--only"]);
+    assert!(!restart(&sandbox).contains("warning"));
+    save_by_rename(&sandbox.config_file(), "{broken");
+    assert_mentions(&restart(&sandbox), &["Restarted a", "not valid JSON"]);
+}
+
+#[test]
 fn a_config_or_project_picks_its_gateways() {
     let (sandbox, server, mut usual) = running(Spec::default());
     let config = json!({"mcpServers": {"a": server.entry()}});

@@ -178,6 +178,28 @@ fn a_server_that_writes_a_match_at_each_start_does_not_restart_for_ever() {
 }
 
 #[test]
+fn a_source_file_that_each_start_changes_does_not_restart_for_ever() {
+    let sandbox = Sandbox::new();
+    // A file that is named counts as source.
+    let keys = json!({"watch": ["src", sandbox.path("servers/a.journal")]});
+    add(&sandbox, Spec::default(), keys);
+    let mut host = sandbox.host();
+    wait_for("the first restart", || {
+        host.echo("a_echo", "journalled");
+        host.status_of("a")["restarts"] != 0
+    });
+    host.wait_for_stderr("a.journal changes during each start");
+}
+
+#[test]
+fn the_gateways_own_files_restart_nothing() {
+    let (_sandbox, _, mut host) = watching(json!({"watch": ["src", "../trunkline/*/**"]}));
+    let old = host.pid_behind("a_echo");
+    assert_eq!(settled_pid(&mut host), old);
+    assert!(!host.stderr().contains("each start"), "{}", host.stderr());
+}
+
+#[test]
 fn the_key_applies_at_once_also_as_vs_code_spells_it() {
     let (sandbox, server, mut host) = watching(json!({}));
     let old = host.pid_behind("a_echo");
