@@ -97,8 +97,11 @@ impl ToolFilter {
 /// A default need not match on every server, but one that all but matches was meant to.
 fn is_slip(pattern: &str, names: &ToolNames) -> bool {
     let pattern = pattern.trim().to_lowercase();
+    // Several patterns may have been written as one.
+    let parts = Vec::from_iter(pattern.split([',', '，', '、', ';', '|', ' ']));
     names.own().map(str::to_lowercase).any(|own| {
         glob::matches(&pattern, &own)
+            || parts.iter().any(|part| glob::matches(part, &own))
             || own.len().abs_diff(pattern.len()) <= 1 && strsim::osa_distance(&pattern, &own) <= 1
     })
 }

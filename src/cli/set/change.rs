@@ -67,24 +67,23 @@ impl Change {
             Diagnosis::usage(takes, hint)
         };
         let mut words = words.to_vec();
-        if let ([word], true) = (&words[..], rule["type"] == "array") {
-            let is_json = word.parse::<Value>().is_ok_and(|list| list.is_array());
-            // As one pattern, a list would match no tool and hide nothing.
-            words = match *word {
-                "" => vec!["[]"],
-                _ if is_json => words,
-                word if word.starts_with('[') && word.ends_with(']') => {
-                    return Err(refuse(&format!("the list for `{key}` is not valid JSON")));
-                }
-                // As globs, these would match no file.
-                "false" if key == "watch" => vec!["[]"],
-                "true" if key == "watch" => return Err(refuse("`watch` takes globs, as in *.py")),
-                word if key == "watch" && word.contains('{') => words,
-                word if key == "watch" || key.ends_with("Tools") => {
-                    word.split(',').map(str::trim).collect()
-                }
-                _ => words,
-            };
+        let is_bracketed = |word: &str| word.starts_with('[') && word.ends_with(']');
+        let takes_globs = key.ends_with("Tools") || key == "watch";
+        match words[..] {
+            _ if rule["type"] != "array" => {}
+            [""] => words = vec!["[]"],
+            [word] if word.parse::<Value>().is_ok_and(|list| list.is_array()) => {}
+            [word] if is_bracketed(word) => {
+                return Err(refuse(&format!("the list for `{key}` is not valid JSON")));
+            }
+            // As globs, these would match no file.
+            ["false"] if key == "watch" => words = vec!["[]"],
+            ["true"] if key == "watch" => return Err(refuse("`watch` takes globs, as in *.py")),
+            _ if takes_globs => words = words.into_iter().flat_map(globs_in).collect(),
+            _ => {}
+        }
+        if words.is_empty() {
+            return Err(refuse(&format!("`{key}` is given no pattern")));
         }
         let schema =
             json!({"properties": {&key: as_text(rule)}, "definitions": SCHEMA["definitions"]});
@@ -156,6 +155,14 @@ pub fn written(document: &Document, id: Option<&str>) -> Value {
         Some(id) => document.get(id).unwrap_or_default(),
         None => document.value()[SETTINGS_KEY][DEFAULTS_KEY].clone(),
     }
+}
+
+/// As one pattern, a list would match nothing, and a filter would hide nothing.
+fn globs_in(word: &str) -> impl Iterator<Item = &str> {
+    // In `*.{js,ts}` the comma is the glob's own.
+    let has_braces = word.contains('{');
+    let globs = word.split(move |letter| !has_braces && ",，、;；".contains(letter));
+    globs.map(str::trim).filter(|glob| !glob.is_empty())
 }
 
 /// The path of a dotted key, and what the schema says of it.

@@ -59,6 +59,7 @@ fn a_mistake_is_refused_before_anything_is_saved() {
         ("--all prefix=p", "belongs to one server"),
         ("a disabledTools=[a,b]", "not valid JSON"),
         ("a watch=true", "takes globs"),
+        ("a enabledTools=,", "no pattern"),
         ("a envFile=missing", "does not exist"),
         ("a headers.X=y", "does nothing"),
         ("a url=https://example.com", "both"),
@@ -116,10 +117,10 @@ fn a_default_filter_that_all_but_matches_is_warned_of() {
     let sandbox = Sandbox::new();
     sandbox.add("a", Spec::default());
     sandbox
-        .run(&["set", "--all", "disabledTools=Ru*,ecoh,delete_*"])
+        .run(&["set", "--all", "disabledTools=Ru*,ecoh,delete_*,drop run"])
         .exits(0);
     let warnings = sandbox.run(&["list"]).exits(0).stderr;
-    assert_says(&warnings, &["\"Ru*\"", "\"ecoh\""]);
+    assert_says(&warnings, &["\"Ru*\"", "\"ecoh\"", "\"drop run\""]);
     assert!(!warnings.contains("delete_*"), "{warnings}");
 }
 
@@ -150,4 +151,15 @@ fn an_overlay_holds_only_what_was_set() {
         .run(&["set", "a", "--unset", "env", "--project"])
         .exits(0);
     assert_eq!(servers(file), json!({}));
+}
+
+#[test]
+fn a_list_of_globs_is_split_at_any_comma_also_when_its_key_repeats() {
+    let sandbox = Sandbox::new();
+    sandbox.set_entry("a", json!({"command": "x"}));
+    let args = "set a disabledTools=a，b、c, enabledTools=d,e enabledTools=f watch=*.py,*.md watch=*.{js,ts}";
+    sandbox.run(&Vec::from_iter(args.split(' '))).exits(0);
+    let entry = json!({"command": "x", "disabledTools": ["a", "b", "c"],
+        "enabledTools": ["d", "e", "f"], "watch": ["*.py", "*.md", "*.{js,ts}"]});
+    assert_eq!(servers(sandbox.config_file())["a"], entry);
 }
