@@ -344,5 +344,13 @@ fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
             }),
         }
     };
-    FILTER_KEYS.into_iter().filter_map(warning).collect()
+    let is_capped = key_path::number(ours, "maxResultBytes").is_some_and(|cap| cap > 0.0);
+    let cap = is_capped.then(|| {
+        format!("{title} cannot keep \"maxResultBytes\": it will get this server's results whole")
+    });
+    FILTER_KEYS
+        .into_iter()
+        .filter_map(warning)
+        .chain(cap)
+        .collect()
 }

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn an_import_is_proven_with_the_defaults_and_uninstall_names_what_is_lost() {
     let sandbox = Sandbox::new();
-    let defaults = json!({"lazy": true, "disabledTools": ["run"], "env": {"ALL": "default"}});
+    let defaults = json!({"lazy": true, "disabledTools": ["run"], "maxResultBytes": 5000, "env": {"ALL": "default"}});
     sandbox.set_setting("defaults", defaults);
     let server = sandbox.server("a", Spec::default());
     let file = write_servers(&sandbox, CURSOR, json!({"a": server.entry()}));
@@ -21,6 +21,7 @@ fn an_import_is_proven_with_the_defaults_and_uninstall_names_what_is_lost() {
         &ran.stderr,
         &[
             "cannot keep the default \"disabledTools\"",
+            "cannot keep the default \"maxResultBytes\"",
             "will no longer get what",
         ],
     );
