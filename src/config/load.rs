@@ -28,6 +28,9 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     }
     let last = config.files.last().cloned();
     let project_file = last.filter(|file| file.starts_with(dirs.projects()));
+    let broken = (project_file.as_deref())
+        .filter(|file| config.unreadable.iter().any(|it| it == file))
+        .map(|file| (file, ProjectChanges::of_broken(file)));
     let mut servers = 0;
     for (id, mut merged) in entries(&layers) {
         // It stays as a disabled entry, so that the others' prefixes do not change.
@@ -37,10 +40,8 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
             }
             merged.written["disabled"] = true.into();
         }
-        if project_file
-            .as_ref()
-            .is_some_and(|file| merged.has_keys_from(file))
-        {
+        let broken = broken.as_ref().filter(|(_, it)| it.may_change_launch(id));
+        if broken.is_some() || (project_file.as_ref()).is_some_and(|it| merged.has_keys_from(it)) {
             config.in_project.insert(id.to_owned());
         }
         let entry = config.add_merged(
@@ -50,6 +51,9 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
         );
         if project_file.as_ref() == Some(&merged.file) {
             adapt_to_project(entry, project.as_ref());
+        }
+        if let (Some((file, _)), EntryState::Usable(_)) = (broken, &entry.state) {
+            entry.state = EntryState::Invalid(broken_project(file));
         }
         if entry.server().is_some() && id != MEMO_ID {
             servers += 1;
@@ -178,6 +182,14 @@ fn read_file(
     let located = |warning| format!("{}: {warning}", file.display());
     config.warnings.extend(layout.warnings.iter().map(located));
     Ok(())
+}
+
+fn broken_project(file: &Path) -> Problem {
+    Problem::new(
+        "project-unreadable",
+        "it is not started, because the project's file, which may restrict it, cannot be read",
+        format!("correct or delete {}", file.display()),
+    )
 }
 
 pub fn too_many_servers() -> Problem {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Document, Layers};
+use super::{DEFAULTS_KEY, Document, Layers, read_text};
 use crate::files::{self, Dirs};
 
 /// Keys that can change while a server runs, with no new process.
-const LIVE_KEYS: [&str; 10] = [
+const LIVE_KEYS: [&str; 11] = [
     "prefix",
     "enabledTools",
     "disabledTools",
@@ -15,6 +15,7 @@ const LIVE_KEYS: [&str; 10] = [
     "maxResultBytes",
     "rename",
     "expose",
+    "watch",
     "idleStopMs",
     "startTimeoutMs",
     "callTimeoutMs",
@@ -81,9 +82,26 @@ impl ProjectChanges {
                 let owned = |(id, key): (Option<&str>, String)| (id.map(str::to_owned), key);
                 all.keys.extend(layers.changes().into_iter().map(owned));
                 all.has_settings |= document.value()["trunkline"].is_object();
+            } else {
+                all.keys.extend(Self::of_broken(&file).keys);
             }
         }
         all
+    }
+
+    /// A file that does not parse may do anything to each server that it names, and to all if it
+    /// has defaults or cannot be read.
+    pub(super) fn of_broken(file: &Path) -> Self {
+        let text = read_text(file).unwrap_or_else(|_| Some(DEFAULTS_KEY.to_owned()));
+        let text = text.unwrap_or_default();
+        let change = |word: &str| {
+            let id = (word != DEFAULTS_KEY).then(|| word.to_owned());
+            (id, "command".to_owned())
+        };
+        Self {
+            keys: text.split(['"', '\'', '“', '”']).map(change).collect(),
+            has_settings: false,
+        }
     }
 
     #[inline]

@@ -12,6 +12,7 @@ use super::session::{
     instructions_for, list_result,
 };
 use crate::catalog::{Kind, ServerKey};
+use crate::config::Entry;
 use crate::downstream::{Outcome, Reply, Topic};
 use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, LogLevel};
@@ -101,12 +102,17 @@ impl Gateway {
                 let work = self.scheduler.when(routing::list_tasks(key, &self.servers));
                 return Ok(Dispatched::Stage(Stage::Working(work)));
             }
-            Method::Discover if !self.servers.is_launched() => return Ok(self.discover(request)),
+            Method::Discover if !self.servers.is_launched() => {
+                return Ok(self.handshake_from_cache(request));
+            }
             Method::Initialize | Method::Discover if self.startup.awaits_instructions() => {
                 Err(Wait::Startup)?
             }
             Method::Initialize => {
                 self.workspace.on_initialize_result(&self.scheduler);
+                if self.servers.has_held_entries() {
+                    return Ok(self.handshake_from_cache(request));
+                }
                 initialize_result(message, &self.instructions())
             }
             Method::Discover => discover_result(&self.instructions()),
@@ -224,13 +230,28 @@ impl Gateway {
         instructions_for(&self.catalog, self.session.host())
     }
 
-    /// Answers from the cache, with no server launched.
-    fn discover(&self, request: &Routable<'_>) -> Dispatched {
+    /// The cache has the instructions of the servers that are not launched, or wait for the roots.
+    fn handshake_from_cache(&self, request: &Routable<'_>) -> Dispatched {
         let (key, context, config) = (request.key, self.context.clone(), self.config.get().clone());
         let hello = hello_of(request.message, request.method, request.era);
+        let listing_of = |entry: &Entry| {
+            let server = self.servers.slot(self.servers.key(&entry.id)?).server()?;
+            server.status().listing.clone()
+        };
+        let live = Vec::from_iter(config.entries.iter().map(listing_of));
+        let initialize =
+            (request.method == Method::Initialize).then(|| request.message.text.to_owned());
         Dispatched::Stage(Stage::Working(self.scheduler.when(async move {
-            let cached = CachedCatalog::load(&context, &config, &hello).await;
-            Event::Discovered(key, instructions_for(&cached.catalog, hello.host()))
+            let mut catalog = CachedCatalog::load(&context, &config, &hello).await.catalog;
+            for (index, listing) in (0..).zip(live).filter(|(_, listing)| listing.is_some()) {
+                catalog.set_listing(ServerKey(index), listing);
+            }
+            let instructions = instructions_for(&catalog, hello.host());
+            let result = match initialize.as_deref().map(Message::parse) {
+                Some(Ok(request)) => initialize_result(&request, &instructions),
+                _ => discover_result(&instructions),
+            };
+            Event::HandshakeReady(key, result)
         })))
     }
 

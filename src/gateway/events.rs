@@ -27,8 +27,8 @@ pub enum Event {
     HandOverDue(ServerKey),
     /// How a server took `resources/subscribe`.
     Subscribed(RequestKey, Source, Outcome),
-    /// With the instructions that the cache has.
-    Discovered(RequestKey, String),
+    /// With the result of `initialize` or `server/discover`, which needed the cache.
+    HandshakeReady(RequestKey, String),
     /// With the exposed names, best first, and the one server that was searched.
     Found(RequestKey, Vec<String>, Option<ServerKey>),
     /// With the reply, whose result is now within its server's cap.

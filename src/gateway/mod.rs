@@ -48,7 +48,7 @@ use events::{Event, Scheduler};
 use guards::ResultCaps;
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, OpenWork, Reload, ServerRegistry, Startup, Trigger};
-use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace, discover_result};
+use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace};
 use status::StatusPublisher;
 
 struct Gateway {
@@ -138,8 +138,7 @@ impl Gateway {
             Event::TaskExpired(task) => self.tasks.release(&task),
             Event::HandOverDue(server) => self.on_server_change(server),
             Event::Subscribed(request, from, reply) => self.on_subscribed(request, from, reply),
-            Event::Discovered(request, instructions) => {
-                let result = discover_result(&instructions);
+            Event::HandshakeReady(request, result) => {
                 self.session.answer(request, Answer::Result(result));
             }
             Event::Found(request, names, server) => {
@@ -175,7 +174,11 @@ impl Gateway {
 
     /// Returns the files of the pins that are now in use.
     fn reload(&mut self, config: Config, trigger: Trigger) -> Vec<PathBuf> {
+        let is_new_project = config.files != self.config.get().files;
         if self.config.update(config, trigger, &self.context) == Reload::Applied {
+            if is_new_project {
+                self.servers.retire_refused_by_project(self.config.get());
+            }
             self.apply_config();
         }
         self.status.mark_stale();

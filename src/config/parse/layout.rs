@@ -112,7 +112,8 @@ impl<'a> Layout<'a> {
     }
 
     fn add_other(&mut self, member: &'a ObjectProp<'a>) {
-        let key = member.name.as_str();
+        let (key, inside) = (member.name.as_str(), member.value.as_object());
+        let restricts = |ours: &str| key == ours || inside.is_some_and(|it| it.get(ours).is_some());
         if let Some(meant) = near_miss(key, &SECTION_KEYS) {
             // If it were ignored, one typo would stop every running server.
             let warning = format!("\"{key}\" should be spelled \"{meant}\"");
@@ -126,6 +127,13 @@ impl<'a> Layout<'a> {
         } else if matches!(key, "command" | "url") {
             self.warnings.push(format!(
                 "\"{key}\" is ignored: a server needs a name, as in {{\"mcpServers\": {{\"NAME\": {{\"{key}\": \"…\"}}}}}}"
+            ));
+        } else if ["disabled", "disabledTools", "enabledTools"]
+            .into_iter()
+            .any(restricts)
+        {
+            self.warnings.push(format!(
+                "\"{key}\" is ignored: a server's keys belong in its entry, inside \"mcpServers\""
             ));
         }
     }

@@ -130,6 +130,16 @@ impl ServerRegistry {
         changes
     }
 
+    /// A bad edit leaves a server running as it was. What ran before the project was known lacks
+    /// the project's filters, so that must not stay.
+    pub fn retire_refused_by_project(&mut self, config: &Config) {
+        let refused = (config.entries.iter())
+            .filter(|entry| entry.server().is_none() && config.in_project.contains(&entry.id));
+        for key in refused.filter_map(|entry| self.keys.get(&entry.id)) {
+            self.slots[key.0 as usize].replace(None);
+        }
+    }
+
     pub fn on_change(&mut self, key: ServerKey, catalog: &mut Catalog) -> Changes {
         let (Phase::Running(launcher), slot) = (&self.phase, &mut self.slots[key.0 as usize])
         else {

@@ -67,7 +67,7 @@ fn with_roots_the_first_list_is_the_projects_and_follows_a_change() {
     let [off, filtered] = ["off", "b"].map(|id| sandbox.add(id, Spec::default()));
     sandbox.run(&["disable", "off", "--project"]).exits(0);
     sandbox
-        .run(&["set", "b", "disabledTools=run", "--project"])
+        .run(&["set", "b", "disabledTools=run", "watch=*.py", "--project"])
         .exits(0);
     add_own(&sandbox);
     let mut host = window(&sandbox, None);
@@ -145,4 +145,64 @@ fn commands_agree_with_the_projects_window_or_say_that_they_differ() {
         let ran = sandbox.run(&Vec::from_iter(args.split(' ')));
         assert_says(&ran.exits(code).stderr, &[words]);
     }
+}
+
+#[test]
+fn a_mistake_in_a_projects_file_does_not_lift_its_restrictions() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", Spec::default());
+    sandbox.add("b", Spec::default());
+    sandbox.run(&["disable", "a", "--project"]).exits(0);
+    let (file, work) = (
+        &sandbox.files("trunkline/projects")[0],
+        sandbox.path("work"),
+    );
+    for (text, listed) in [
+        (
+            r#"{"mcpServers": {"a": {"disabled": true}"#,
+            &["b_echo", "b_run"][..],
+        ),
+        (
+            r#"{"mcpServers": {"a": {"disabledTools": "run"}}}"#,
+            &["b_echo", "b_run"],
+        ),
+        (
+            r#"{"trunkline": {"defaults": {"disabledTools": ["run"]"#,
+            &[],
+        ),
+    ] {
+        std::fs::write(file, text).unwrap();
+        let mut by_roots = window(&sandbox, None);
+        answer_roots(&mut by_roots, &work);
+        for mut host in [by_roots, window(&sandbox, Some(&work))] {
+            assert_eq!(host.names("tools"), listed, "{text}");
+            assert_says(&host.status().text(), &["projects"]);
+        }
+        assert!(!sandbox.run(&["list"]).exits(1).stdout.contains("a_run"));
+    }
+
+    let mut host = window(&sandbox, Some(&work));
+    std::fs::write(file, r#"{"a": {"disabled": true}}"#).unwrap();
+    host.wait_for_tool("b_run");
+    assert_says(
+        &sandbox.run(&["list"]).exits(0).stderr,
+        &["\"a\" is ignored"],
+    );
+}
+
+#[test]
+fn a_server_that_waits_for_the_roots_gives_its_instructions_from_the_cache() {
+    let sandbox = Sandbox::new();
+    let held = sandbox.add("held", Spec::default().with_instructions("Go slowly."));
+    sandbox.run(&["list"]).exits(0);
+    sandbox.run(&["disable", "held", "--project"]).exits(0);
+    let mut command = sandbox.trunkline(&["serve"]);
+    let mut host = Host::spawn(command.current_dir(sandbox.path("home")), Era::Legacy);
+    let reply = host.initialize("2025-06-18");
+    assert_eq!(reply.result()["protocolVersion"], "2025-06-18");
+    assert_mentions(&reply.raw, &["Go slowly."]);
+    assert_eq!(held.launches().len(), 1);
+    host.notify("notifications/initialized", json!({}));
+    answer_roots(&mut host, &sandbox.path("servers"));
+    host.wait_for_tool("held_echo");
 }
