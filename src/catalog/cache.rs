@@ -127,11 +127,12 @@ fn read_entry(dirs: &Dirs, name: &str, key: &Key, redactor: &Redactor) -> Option
     Some(Cached { listing, ..cached })
 }
 
-/// Leaves out a listing with a secret that the config cannot give back.
-pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) {
+/// Leaves out a listing with a secret that the config cannot give back, and returns whether it did.
+pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) -> bool {
     let references = References::new(redactor, &key.salt);
     let safe =
         (cached.listing.clone()).and_then(|sent| sent.try_map(|text| references.insert(text)));
+    let is_left_out = cached.listing.is_some() && safe.is_none();
     let (listing, with_references) = match safe == cached.listing {
         true => (safe, None),
         false => (None, safe),
@@ -144,6 +145,7 @@ pub fn store(dirs: &Dirs, key: &Key, cached: &Cached, redactor: &Redactor) {
             with_references,
         },
     );
+    is_left_out
 }
 
 pub fn is_stored(dirs: &Dirs, key: &Key) -> bool {

@@ -21,6 +21,8 @@ pub struct CachedState {
     /// A write was cut off, as by a crash of the server, so the file may hold anything.
     is_unsaved: bool,
     is_marked_latest: bool,
+    /// The last write left the listing out, for a secret in it.
+    is_left_out: bool,
 }
 
 impl CachedState {
@@ -87,6 +89,10 @@ impl CachedState {
             && (self.fingerprint).is_none_or(|now| self.cached.watched == Some(now))
     }
 
+    pub fn is_left_out(&self) -> bool {
+        self.is_left_out
+    }
+
     pub fn get(&self) -> &Cached {
         &self.cached
     }
@@ -107,14 +113,14 @@ impl CachedState {
                 redactor.learn_tool_names(cached.listing.iter().flat_map(Listing::tool_names));
                 let is_there =
                     || cache::is_stored(dirs, &key) && cache::load(dirs, &key, redactor) == cached;
-                if is_unsaved || !is_there() {
-                    cache::store(dirs, &key, &cached, redactor);
-                }
+                let is_left_out =
+                    (is_unsaved || !is_there()) && cache::store(dirs, &key, &cached, redactor);
                 if must_mark {
                     cache::mark_latest(dirs, &key);
                 }
+                is_left_out
             });
-            saving.await;
+            self.is_left_out = saving.await;
             (self.is_unsaved, self.is_marked_latest) = (false, works);
         }
     }

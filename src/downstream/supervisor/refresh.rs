@@ -112,7 +112,16 @@ impl Publisher {
 
     pub async fn save(&self, cache: &mut CachedState) {
         let (listing, era) = (self.listing(), self.server.status().era);
+        let (config, was_left_out) = (self.server.config(), cache.is_left_out());
         cache.save(&self.context, listing, era).await;
+        if config.lazy && cache.is_left_out() && !was_left_out {
+            let why = Diagnosis::new(
+                "not-cached",
+                "its lists hold what looks like a secret, so they are not cached, and it starts with each gateway though it is lazy",
+                "if the secret is yours, put it in the entry's \"env\"; `trunkline list` shows the lists",
+            );
+            self.context.warn(&config.id, &why);
+        }
     }
 
     async fn load_pins(&self, listing: &Listing) {

@@ -117,6 +117,7 @@ fn a_listing_with_a_secret_that_the_config_lacks_is_not_cached() {
         assert_eq!(definitions(&sandbox)[0][0]["description"], token);
         assert!(!cache_text(&sandbox).contains(&token));
     }
+    sandbox.host().wait_for_stderr("though it is lazy");
 }
 
 #[test]

@@ -63,10 +63,19 @@ fn any_kind_of_save_counts_also_in_a_new_folder() {
     assert_restarts(&mut host, "its return", || {
         std::fs::rename(&moved, &src).unwrap()
     });
-    assert_restarts(&mut host, "in it again", || sandbox.write(deep, "3"));
+    assert_restarts(&mut host, "in it again", || sandbox.write(SOURCE, "3"));
     assert_restarts(&mut host, "a removal", || {
         std::fs::remove_file(&source).unwrap()
     });
+}
+
+#[test]
+fn a_save_counts_deep_in_folders_that_were_there_before() {
+    let (sandbox, deep) = (Sandbox::new(), "work/src/old/deep/b.py");
+    sandbox.write(deep, "1");
+    add(&sandbox, Spec::default(), json!({}));
+    let mut host = watchful_host(&sandbox);
+    assert_restarts(&mut host, "a deep save", || sandbox.write(deep, "2"));
 }
 
 #[test]
