@@ -64,6 +64,10 @@ fn any_kind_of_save_counts_also_in_a_new_folder() {
         std::fs::rename(&moved, &src).unwrap()
     });
     assert_restarts(&mut host, "in it again", || sandbox.write(SOURCE, "3"));
+    // Wine reports no save in the subfolders of a folder that has been renamed.
+    if cfg!(unix) {
+        assert_restarts(&mut host, "deep in it again", || sandbox.write(deep, "3"));
+    }
     assert_restarts(&mut host, "a removal", || {
         std::fs::remove_file(&source).unwrap()
     });
