@@ -273,6 +273,8 @@ impl Slot {
                     let pid = new.connection().and_then(|open| open.pid());
                     restart.finish(&Restarted::Ready { pid });
                 }
+                // An approval while it started has reached only the old one.
+                new.reload_pins();
                 self.replace(Some(new));
             }
             Outcome::Failed(mut why) => {

@@ -53,6 +53,12 @@ fn everything_recovers_from_any_mix_of_faults() {
     }
 }
 
+/// This seed approves a tool after a hand-over's candidate has read its pins.
+#[test]
+fn an_approval_during_a_hand_over_counts() {
+    simulate(5931, false);
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     assert_eq!(simulate(3, false), simulate(3, false));
