@@ -24,7 +24,7 @@ pub use parse::defaults::{DEFAULTS_KEY, Target, can_be_default};
 pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
     BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, allow_list, flatten, is_disabled,
-    is_known_key, is_opencode_entry, near_miss, normalise, our_spelling, spellings_in,
+    is_known_key, is_opencode_entry, near_miss, normalise, normalised, our_spelling, spellings_in,
 };
 pub use parse::layout::{SECTION, SETTINGS_KEY};
 pub use parse::link::parse_link;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::{DEFAULTS_KEY, Document, Layers, read_text};
+use super::{DEFAULTS_KEY, Document, Layers, SETTINGS_KEY, read_text};
 use crate::files::{self, Dirs};
 
 /// Keys that can change while a server runs, with no new process.
@@ -81,7 +81,7 @@ impl ProjectChanges {
                 let layers = Layers::of([&document]);
                 let owned = |(id, key): (Option<&str>, String)| (id.map(str::to_owned), key);
                 all.keys.extend(layers.changes().into_iter().map(owned));
-                all.has_settings |= document.value()["trunkline"].is_object();
+                all.has_settings |= document.value()[SETTINGS_KEY].is_object();
             } else {
                 all.keys.extend(Self::of_broken(&file).keys);
             }

@@ -11,6 +11,7 @@ use super::scope::Scope;
 use super::{Outcome, changes, output};
 use crate::config::{
     self, Config, Document, EntryState, Layers, MEMO_ID, Merged, Problem, SECTION, Target,
+    normalised,
 };
 use crate::diagnose::Diagnosis;
 use crate::redact::Redactor;
@@ -290,11 +291,4 @@ fn effective(layers: &Layers, id: Option<&str>) -> Value {
         Some(id) => normalised(&layers.get(id).unwrap_or_default().written),
         None => layers.defaults(),
     }
-}
-
-fn normalised(written: &Value) -> Value {
-    let members = written.as_object();
-    members.map_or(Value::Null, |members| {
-        config::normalise(members, &mut Vec::new()).into()
-    })
 }

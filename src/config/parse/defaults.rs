@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::keys::{SERVER_KEYS, near_miss, normalise};
+use super::keys::{SERVER_KEYS, near_miss, normalise, normalised};
 use crate::config::{MEMO_ID, Object};
 
 pub const DEFAULTS_KEY: &str = "defaults";
@@ -62,10 +62,7 @@ pub enum Target {
 
 impl Target {
     pub fn of(id: &str, written: &Value) -> Self {
-        let entry = written
-            .as_object()
-            .map(|keys| normalise(keys, &mut Vec::new()));
-        let entry = Value::from(entry.unwrap_or_default());
+        let entry = normalised(written);
         let has = |key| entry.get(key).is_some_and(|value| value != "");
         let is_stdio = matches!(entry["type"].as_str(), Some("stdio" | "local"));
         match (has("command"), has("url")) {

@@ -79,6 +79,12 @@ pub const AUTH_ALIASES: [(&str, &str); 6] = [
     ("callback_port", "callbackPort"),
 ];
 
+/// [`normalise`] with no warnings. Null for what is no object.
+pub fn normalised(written: &Value) -> Value {
+    let keys = |members| normalise(members, &mut Vec::new()).into();
+    written.as_object().map_or(Value::Null, keys)
+}
+
 /// The entry with our spelling of each key. `null` counts as absent.
 pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     let mut written = flatten(written);

@@ -1,5 +1,5 @@
-//! The hand-over after an edit or a restart: the new server starts beside the old one, and takes over only when
-//! it is ready. If the two need the same port or lock, the old one drains first.
+//! The hand-over after an edit or a restart: the new server starts beside the old one, and takes
+//! over only when it is ready. If the two need the same port or lock, the old one drains first.
 
 use std::rc::Rc;
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -98,13 +99,9 @@ impl OwnWrites {
     fn is_same(&mut self, file: &Path) -> bool {
         let earlier = self.digests.remove(file);
         let mut content = Vec::new();
-        let read = File::open(file).and_then(|open| {
-            std::io::copy(
-                &mut std::io::Read::take(open, MAX_COMPARED_BYTES),
-                &mut content,
-            )
-        });
-        if !read.is_ok_and(|count| count < MAX_COMPARED_BYTES) {
+        let read =
+            File::open(file).and_then(|it| it.take(MAX_COMPARED_BYTES).read_to_end(&mut content));
+        if !read.is_ok_and(|count| (count as u64) < MAX_COMPARED_BYTES) {
             return false;
         }
         let digest = Sha256::digest(content).to_vec();

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::recorded::Exchange;
-
-const METHOD_NOT_FOUND: i64 = -32601;
+use crate::protocol::code::METHOD_NOT_FOUND;
 
 /// An error, a crash, a hang or a failed start, then and now.
 #[derive(Clone, Copy, PartialEq, Serialize)]
