@@ -133,6 +133,11 @@ impl Dirs {
         self.state.join("tokens")
     }
 
+    /// Which secrets are stored, and the values that no keychain holds.
+    pub fn secrets(&self) -> PathBuf {
+        self.state.join("secrets")
+    }
+
     pub fn pins(&self) -> PathBuf {
         self.state.join("pins")
     }
