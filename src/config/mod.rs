@@ -45,7 +45,7 @@ pub use resolve::nesting::{
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
 pub use secrets::register_settings;
-pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server};
+pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server, Share};
 pub use sources::{KeyOrigin, Origin, Sources, find_workspace};
 pub use watch::watch;
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::parse::fields::Fields;
+use super::resolve::share_key::{self, Scope};
 use super::secrets::Secrets;
 use super::{ProjectChanges, Server};
 use crate::redact::Redactor;
@@ -78,7 +80,9 @@ pub struct Entry {
 
 impl Entry {
     pub fn uses_workspace(&self) -> bool {
-        self.written.to_string().contains("${workspaceFolder")
+        let scope = (self.written.as_object()).map(|keys| share_key::scope(Fields(keys)));
+        scope == Some(Ok(Some(Scope::Workspace)))
+            || self.written.to_string().contains("${workspaceFolder")
     }
 
     pub fn server(&self) -> Option<&Arc<Server>> {
@@ -121,6 +125,7 @@ pub struct Settings {
     /// For these two, `None` leaves it to what is known of the host.
     pub startup_wait: Option<Duration>,
     pub max_host_message_bytes: Option<usize>,
+    pub share_linger: Duration,
     pub transcript: TranscriptSettings,
     pub redact_patterns: Vec<String>,
 }
@@ -132,6 +137,7 @@ impl Default for Settings {
             max_name_length: 54,
             startup_wait: None,
             max_host_message_bytes: None,
+            share_linger: Duration::from_secs(30),
             transcript: TranscriptSettings::default(),
             redact_patterns: Vec::new(),
         }

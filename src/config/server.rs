@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::files::Globs;
 
@@ -20,6 +20,7 @@ pub struct Server {
     pub call_timeout: Option<Duration>,
     /// A change to a match restarts it.
     pub watch: Option<Globs>,
+    pub share: Option<Share>,
     pub exposure: Exposure,
 }
 
@@ -35,12 +36,22 @@ impl Server {
             start_timeout: Duration::from_secs(120),
             call_timeout: None,
             watch: None,
+            share: None,
             exposure: Exposure::default(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// One process serves several windows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Share {
+    /// Only the windows on this folder. `None` for all of the user's.
+    pub project: Option<PathBuf>,
+    /// How long the process outlives its last window.
+    pub linger: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Protocol {
     Legacy,
     Modern,
@@ -53,7 +64,7 @@ pub enum Launch {
     Memo { dir: PathBuf },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     /// As written, so it may be a whole command line when `args` is empty.
     pub program: String,
@@ -61,6 +72,9 @@ pub struct Command {
     /// `envFile`, then `env`.
     pub env: BTreeMap<String, String>,
     pub cwd: Option<PathBuf>,
+    /// `inheritEnv: false`. Left out when off, so that older cache keys stay the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inherits_only_basics: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -22,7 +22,17 @@ pub struct Dirs {
     data: PathBuf,
     state: PathBuf,
     cache: PathBuf,
+    brokers: PathBuf,
     scratch: Option<PathBuf>,
+}
+
+/// Where this user's brokers have their Unix sockets. No variable has a say in it, since hosts
+/// strip them, and it is short, since a socket's path may have only about 100 bytes.
+pub fn socket_folder() -> Option<PathBuf> {
+    #[cfg(unix)]
+    return Some(format!("/tmp/trunkline-{}", rustix::process::geteuid().as_raw()).into());
+    #[cfg(not(unix))]
+    return None;
 }
 
 impl Dirs {
@@ -61,7 +71,9 @@ impl Dirs {
             // ~/Library/Preferences is for the system's own property lists.
             None => (data.clone(), data.clone()),
         };
+        let of_home = super::short_hash(&base.home_dir().to_string_lossy());
         Ok(Self {
+            brokers: socket_folder().unwrap_or(state.clone()).join(of_home),
             config,
             data,
             state,
@@ -95,6 +107,7 @@ impl Dirs {
             data: home.to_owned(),
             state: home.to_owned(),
             cache: home.join("cache"),
+            brokers: home.join("brokers"),
             scratch: None,
         }
     }
@@ -147,6 +160,11 @@ impl Dirs {
         self.scratch_or_state().join("run")
     }
 
+    /// Each broker's lock and address.
+    pub fn brokers(&self) -> PathBuf {
+        self.brokers.clone()
+    }
+
     pub fn locks(&self) -> PathBuf {
         self.state.join("locks")
     }
@@ -166,7 +184,7 @@ impl Dirs {
     }
 
     /// The folders that a gateway writes to as it runs.
-    pub fn written_by_gateways(&self) -> [PathBuf; 9] {
+    pub fn written_by_gateways(&self) -> [PathBuf; 10] {
         [
             self.memo(),
             self.transcripts(),
@@ -176,6 +194,7 @@ impl Dirs {
             self.tokens(),
             self.pins(),
             self.run(),
+            self.brokers(),
             self.locks(),
         ]
     }

@@ -2,6 +2,7 @@
 
 mod app_data;
 mod backup;
+mod basic_variables;
 mod blocking;
 mod dirs;
 mod environment;
@@ -16,8 +17,9 @@ mod write;
 mod writers;
 
 pub use backup::{backup, backups_of};
+pub use basic_variables::{is_basic_variable, is_network_variable};
 pub use blocking::{run_blocking, run_blocking_limited};
-pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE};
+pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE, socket_folder};
 pub use environment::{Environment, is_same_variable};
 pub use globs::Globs;
 pub use lock::{Lock, lock};

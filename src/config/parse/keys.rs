@@ -8,12 +8,14 @@ use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 use crate::files::is_same_variable;
 
-pub const SERVER_KEYS: [&str; 25] = [
+pub const SERVER_KEYS: [&str; 27] = [
     "command",
     "args",
     "env",
     "envFile",
+    "inheritEnv",
     "cwd",
+    "share",
     "url",
     "headers",
     "auth",

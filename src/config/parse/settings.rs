@@ -6,11 +6,12 @@ use super::fields::Fields;
 use super::keys::{ignored, near_miss};
 use crate::config::{Bodies, Problem, Settings, TranscriptSettings};
 
-pub const SETTING_KEYS: [&str; 6] = [
+pub const SETTING_KEYS: [&str; 7] = [
     "defaults",
     "maxNameLength",
     "startupWaitMs",
     "maxHostMessageBytes",
+    "shareLingerMs",
     "transcript",
     "redact",
 ];
@@ -38,6 +39,8 @@ pub fn apply(block: &Value, settings: &mut Settings, warnings: &mut Vec<String>)
     settings.startup_wait = reader.take(wait).or(settings.startup_wait);
     let bytes = block.number("maxHostMessageBytes", 4096..=1 << 30);
     settings.max_host_message_bytes = reader.take(bytes).or(settings.max_host_message_bytes);
+    let linger = block.duration("shareLingerMs", 0);
+    reader.set(&mut settings.share_linger, linger);
     // Someone who writes `"transcript": false` must not go on being recorded.
     if let Ok(Some(enabled)) = block.flag("transcript") {
         settings.transcript.enabled = enabled;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::variables::Variables;
-use super::{launch, login_shell_env, unfilled, watch_key};
+use super::{launch, login_shell_env, share_key, unfilled, watch_key};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
@@ -79,10 +79,11 @@ impl Config {
         let lints = escape_lints::check(&entry, &mut warnings).and(unfilled::check_schemes(&entry));
         let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
         warnings.extend(unfilled::placeholders(&entry, &variables.own));
-        let fields = Fields(&entry);
+        let (fields, linger) = (Fields(&entry), self.settings.share_linger);
         let server = (check_shape(id, &written).and(lints).and(expansion))
             .and_then(|()| launch::read(id, fields, origin, &variables.own))
-            .and_then(|launch| read_options(Server::new(id, launch), fields, origin));
+            .and_then(|launch| read_options(Server::new(id, launch), fields, origin))
+            .and_then(|server| share_key::apply(server, (fields, origin), linger, &mut warnings));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
             (Ok(_), Ok(server)) => EntryState::Usable(Arc::new(server)),

@@ -5,6 +5,7 @@ mod launch;
 #[cfg(unix)]
 mod login_shell;
 pub mod nesting;
+pub mod share_key;
 #[cfg(windows)]
 mod stored_environment;
 mod unfilled;

@@ -101,9 +101,13 @@ impl Search {
             readings.find_map(|words| Some((self.start_of(&words.program)?, words)))?;
         let folders = self.folders_for(&program, is_path(&words.program));
         let mut process = process::Command::new(&program);
-        process.env_clear().envs(self.inherited.variables());
+        let inherited = || {
+            let all = self.inherited.variables();
+            all.filter(|(name, _)| !command.inherits_only_basics || files::is_basic_variable(name))
+        };
+        process.env_clear().envs(inherited());
         for (name, value) in DEFAULT_VARIABLES {
-            let inherited = self.inherited.variables().map(|(name, _)| name);
+            let inherited = inherited().map(|(name, _)| name);
             let mut given = command.env.keys().map(OsStr::new).chain(inherited);
             if !given.any(|given| given.eq_ignore_ascii_case(name)) {
                 process.env(name, value);
@@ -211,7 +215,7 @@ mod tests {
             program: "npx".into(),
             args: Vec::new(),
             env: [("Path".into(), "here".into())].into(),
-            cwd: None,
+            ..Command::default()
         };
         assert_eq!(entry_path(&command, true).unwrap(), "here");
         assert_eq!(entry_path(&command, false), None);
