@@ -10,7 +10,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
         "Managing servers",
         &["add", "set", "remove", "enable", "disable", "restart"],
     ),
-    ("Granting access", &["login", "logout", "approve"]),
+    ("Granting access", &["secret", "login", "logout", "approve"]),
     (
         "Trying and diagnosing",
         &["list", "call", "doctor", "status", "transcript", "bench"],

@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::run::{self, Run, with_run};
+use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, output};
 use crate::auth::{self, PendingLogin};
-use crate::config::{self, Config, EntryState, Launch, Remote};
+use crate::config::{Config, EntryState, Launch, Remote, Server};
 use crate::diagnose::Diagnosis;
 use crate::transport::http;
 
@@ -47,20 +47,35 @@ pub struct LogoutArgs {
 pub fn run(args: Args) -> Outcome<()> {
     with_run(&args.scope, "login", false, async |run| {
         let (name, remote) = find_remote(&run.config, &args.server)?;
+        let remote = with_secrets(run, &name, remote).await?;
         let signed_in = sign_in(&args, run, &name, &remote).await;
         signed_in.map_err(|why| why.about(&name))
     })
 }
 
 pub fn logout(args: LogoutArgs) -> Outcome<()> {
-    let dirs = run::dirs()?;
-    let config = config::load(&args.scope.sources(&dirs)?, &dirs);
-    let (name, remote) = find_remote(&config, &args.server)?;
-    match auth::logout(&dirs, &remote)? {
-        true => output::note(format_args!("Signed out of {name}.")),
-        false => output::note(format_args!("There was no login for {name}.")),
+    with_run(&args.scope, "logout", false, async |run| {
+        let (name, mut remote) = find_remote(&run.config, &args.server)?;
+        // Finding the login takes neither, so their secrets are not asked for.
+        (remote.headers, remote.auth.client_secret) = Default::default();
+        let remote = with_secrets(run, &name, remote).await?;
+        match auth::logout(&run.context.dirs, &remote)? {
+            true => output::note(format_args!("Signed out of {name}.")),
+            false => output::note(format_args!("There was no login for {name}.")),
+        }
+        Ok(())
+    })
+}
+
+async fn with_secrets(run: &Run, id: &str, remote: Remote) -> Outcome<Remote> {
+    let mut server = Server::new(id, Launch::Remote(remote.clone()));
+    if let Some(entry) = run.config.entry(id).and_then(|entry| entry.server()) {
+        (server.deferred, server.start_timeout) = (entry.deferred.clone(), entry.start_timeout);
     }
-    Ok(())
+    match &run.context.secrets.fill(&server).await?.launch {
+        Launch::Remote(filled) => Ok(filled.clone()),
+        _ => Ok(remote),
+    }
 }
 
 async fn sign_in(args: &Args, run: &Run, name: &str, remote: &Remote) -> Outcome<()> {

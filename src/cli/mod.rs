@@ -24,6 +24,7 @@ mod progress;
 mod restart;
 mod run;
 mod scope;
+mod secret;
 mod serve;
 mod set;
 mod status;
@@ -79,6 +80,8 @@ enum Command {
     Status(status::Args),
     /// Restart a server in the running gateways
     Restart(restart::Args),
+    /// Store, list and remove the values of ${secret:NAME}
+    Secret(secret::Args),
     /// Sign in to a remote server
     Login(login::Args),
     /// Forget a remote server's login
@@ -97,6 +100,8 @@ enum Command {
     Watchdog,
     #[command(hide = true)]
     Echo,
+    #[command(hide = true)]
+    Keychain,
 }
 
 /// Runs the command that the process's arguments name.
@@ -117,6 +122,8 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => conclude(doctor::run(args)),
         Command::Status(args) => conclude(status::run(args)),
         Command::Restart(args) => conclude(restart::run(args)),
+        Command::Secret(args) => conclude(secret::run(args)),
+        Command::Keychain => conclude(secret::keychain()),
         Command::Login(args) => conclude(login::run(args)),
         Command::Logout(args) => conclude(login::logout(args)),
         Command::Approve(args) => conclude(approve::run(args)),

@@ -11,7 +11,8 @@ use super::parse::text::{read_text, without_bom};
 use super::parse::{settings, syntax};
 use super::resolve::{entry, nesting};
 use super::{
-    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges, Sources,
+    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges,
+    SecretStore, Sources, secret_names,
 };
 use crate::files::Dirs;
 
@@ -78,14 +79,16 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
 }
 
 /// The files that the entries' variables come from.
-pub(super) fn env_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
+pub(super) fn variable_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
     let project = sources.project(dirs);
     let layers = read_files(sources, project.as_ref(), dirs, &mut Config::default());
-    let env_file = |(_, merged): (_, Merged)| {
+    let files_of = |(_, merged): (_, Merged)| {
         let origin = origin(&merged, sources, project.as_ref(), dirs);
-        entry::env_file_of(&merged.written, origin)
+        let has_secrets = !secret_names(&merged.written).is_empty();
+        let secrets = has_secrets.then(|| SecretStore::new(dirs, &sources.environment).file());
+        [entry::env_file_of(&merged.written, origin), secrets]
     };
-    entries(&layers).filter_map(env_file).collect()
+    entries(&layers).flat_map(files_of).flatten().collect()
 }
 
 /// geek-memo comes first, so that no server added later takes a name or a URI from it.

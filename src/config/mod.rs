@@ -7,6 +7,7 @@ mod model;
 mod parse;
 mod projects;
 mod resolve;
+mod secret_store;
 mod secrets;
 mod server;
 mod sources;
@@ -20,6 +21,7 @@ pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };
+pub use parse::command_line::CommandLine;
 pub use parse::defaults::{DEFAULTS_KEY, Target, can_be_default};
 pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
@@ -31,11 +33,12 @@ pub use parse::link::parse_link;
 pub use parse::punctuation::{describe_sign, plain_sign};
 pub use parse::syntax::explain_json_error;
 pub use parse::template::{
-    PLAIN_TILDE, Part, from_opencode, is_built_in, is_name, is_relative, parts, starts_at_home,
-    visit_strings,
+    PLAIN_TILDE, Part, deferred_variables, from_opencode, is_built_in, is_deferred, is_name,
+    is_relative, parts, secret_names, starts_at_home, visit_strings,
 };
 pub use parse::text::{MAX_FILE_BYTES, read_text};
 pub use projects::{Project, ProjectChanges};
+pub use resolve::deferred::{Deferred, Source};
 pub use resolve::entry::inherited_variables;
 pub use resolve::login_shell_env;
 pub use resolve::nesting::{
@@ -44,6 +47,11 @@ pub use resolve::nesting::{
 };
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
+pub use resolve::variables::unset_secret;
+pub use secret_store::{
+    MAX_SECRET_BYTES, Place, SecretStore, answer_keychain_request, check_secret_name,
+    secret_from_bytes,
+};
 pub use secrets::register_settings;
 pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server, Share};
 pub use sources::{KeyOrigin, Origin, Sources, find_workspace};

@@ -12,6 +12,7 @@ use crate::redact::{Redactor, is_secret_name};
 pub struct Secrets {
     entries: Vec<Object>,
     variables: Vec<(String, String)>,
+    stored: Vec<String>,
 }
 
 impl std::fmt::Debug for Secrets {
@@ -26,7 +27,12 @@ impl Secrets {
         self.variables.extend(variables);
     }
 
+    pub(super) fn add_stored(&mut self, values: Vec<String>) {
+        self.stored.extend(values);
+    }
+
     pub(super) fn register(&self, redactor: &Redactor) {
+        (self.stored.iter()).for_each(|value| redactor.learn_stored(value));
         for (name, value) in &self.variables {
             redactor.learn_variable(name, value);
         }

@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Deferred;
 use crate::files::Globs;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
     pub id: String,
     pub launch: Launch,
+    /// The values that `launch` still lacks. `SecretValues::fill` gets them.
+    pub deferred: Deferred,
     /// Detected if None.
     pub protocol: Option<Protocol>,
     pub lazy: bool,
@@ -29,6 +32,7 @@ impl Server {
         Self {
             id: id.into(),
             launch,
+            deferred: Deferred::default(),
             protocol: None,
             lazy: false,
             idle_stop: None,

@@ -1,13 +1,13 @@
-//! Watches the config files, and the env files that they name.
+//! Watches the config files, and the env files and secrets that they name.
 
-use super::load::env_files;
+use super::load::variable_files;
 use super::{Problem, Project, Sources};
 use crate::files::{Dirs, Interest, Watch};
 
 /// Blocks. Call it before each load.
 pub fn watch(watch: &Watch, sources: &Sources, dirs: &Dirs) -> Result<(), Problem> {
     let survey = || {
-        let mut files = [sources.files.clone(), env_files(sources, dirs)].concat();
+        let mut files = [sources.files.clone(), variable_files(sources, dirs)].concat();
         // A project's file may be made later, for the workspace or for a folder above it.
         if let Some(workspace) = &sources.workspace
             && sources.takes_projects(dirs)

@@ -7,6 +7,7 @@ use futures::future::LocalBoxFuture;
 use tokio::sync::{oneshot, watch};
 
 use super::host_exit::HostExit;
+use super::secret_values::SecretValues;
 use crate::config::{self, Launch};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, Environment, run_blocking_limited};
@@ -24,6 +25,7 @@ pub struct Context {
     pub recorder: Recorder,
     pub system: Rc<dyn System>,
     pub host_exit: Rc<HostExit>,
+    pub secrets: Rc<SecretValues>,
     /// Has a receiver for each server that is not yet wholly gone.
     running: Rc<watch::Sender<()>>,
     last_connection: Rc<RefCell<ConnectionId>>,
@@ -33,6 +35,7 @@ pub struct Context {
 pub trait System {
     fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) -> LocalBoxFuture<'static, ()>;
 
+    /// The server has its secrets filled in.
     fn launch<'a>(
         &'a self,
         context: &'a Context,
@@ -43,6 +46,7 @@ pub trait System {
 impl Context {
     pub fn new(environment: Environment, dirs: Dirs, redactor: Redactor) -> Self {
         Self {
+            secrets: Rc::new(SecretValues::new(&environment, &dirs, &redactor)),
             environment,
             dirs,
             redactor,

@@ -6,6 +6,7 @@ mod connection;
 mod context;
 mod host_exit;
 mod listener;
+mod secret_values;
 mod supervisor;
 #[cfg(test)]
 pub mod testing;
@@ -19,4 +20,5 @@ pub use context::Context;
 #[cfg(test)]
 pub use context::System;
 pub use listener::{Delivery, Listener, ListenerRef};
+pub use secret_values::still_waiting;
 pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard, prepare};

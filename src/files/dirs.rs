@@ -23,6 +23,7 @@ pub struct Dirs {
     state: PathBuf,
     cache: PathBuf,
     brokers: PathBuf,
+    secrets: PathBuf,
     scratch: Option<PathBuf>,
 }
 
@@ -72,8 +73,14 @@ impl Dirs {
             None => (data.clone(), data.clone()),
         };
         let of_home = super::short_hash(&base.home_dir().to_string_lossy());
+        // Whatever XDG_STATE_HOME says, since a host may not pass it on.
+        let secrets = match base.state_dir() {
+            Some(_) => base.home_dir().join(".local/state/trunkline/secrets"),
+            None => state.join("secrets"),
+        };
         Ok(Self {
             brokers: socket_folder().unwrap_or(state.clone()).join(of_home),
+            secrets,
             config,
             data,
             state,
@@ -108,6 +115,7 @@ impl Dirs {
             state: home.to_owned(),
             cache: home.join("cache"),
             brokers: home.join("brokers"),
+            secrets: home.join("secrets"),
             scratch: None,
         }
     }
@@ -148,7 +156,7 @@ impl Dirs {
 
     /// Which secrets are stored, and the values that no keychain holds.
     pub fn secrets(&self) -> PathBuf {
-        self.state.join("secrets")
+        self.secrets.clone()
     }
 
     pub fn pins(&self) -> PathBuf {

@@ -23,7 +23,7 @@ pub use dirs::{Dirs, HOME_VARIABLE, SCRATCH_VARIABLE, socket_folder};
 pub use environment::{Environment, is_same_variable};
 pub use globs::Globs;
 pub use lock::{Lock, lock};
-pub use paths::{expand_home, resolve, short_hash, unique_file_name};
+pub use paths::{expand_home, own_program, resolve, short_hash, unique_file_name};
 pub use scan::{MAX_ENTRIES, MAX_FOLDERS, Scan};
 pub use sharing::{read, remove_file, retry_while_in_use};
 pub use temporary::temporary_in;

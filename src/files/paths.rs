@@ -60,6 +60,16 @@ pub fn unique_file_name(path: &Path) -> String {
     format!("{}-{name}", short_hash(&real.to_string_lossy()))
 }
 
+/// The file that starts this program again.
+pub fn own_program() -> std::io::Result<PathBuf> {
+    match std::env::current_exe() {
+        Ok(file) if file.exists() => Ok(file),
+        // After an upgrade has replaced our file, Linux still has the old one under /proc.
+        _ if cfg!(target_os = "linux") => Ok("/proc/self/exe".into()),
+        other => other,
+    }
+}
+
 /// Puts the home folder in place of a leading `~`.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {

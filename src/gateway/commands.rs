@@ -78,11 +78,13 @@ impl Commands {
         let begun = self.handle.step(|gateway| {
             let server = gateway.config.get().entry(id).and_then(|it| it.server());
             let start = server.map_or(Duration::ZERO, |server| server.start_timeout);
+            // A token that a program printed may have expired.
+            server.inspect(|server| self.context.secrets.forget(server));
             Some((gateway.restart(id, OpenWork::CutShort), start))
         });
         let outcome = async {
             let (outcome, start) = begun?;
-            let within = start * 2 + HAND_OVER_TIME;
+            let within = start * 3 + HAND_OVER_TIME;
             self.reply(reply_file, Reply::Working(within)).await;
             outcome.await.ok()
         };

@@ -8,9 +8,9 @@ use super::host_file::HostFile;
 use super::install_record::Move;
 use super::key_path::{self, is_set};
 use super::{references, spelling, watch_key};
+use crate::config::CommandLine;
 use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part};
 use crate::known_hosts::{Forwarding, Host, Quirk};
-use crate::transport::child::CommandLine;
 
 /// Keys that decide which tools the model gets. Losing one is worth a warning.
 const FILTER_KEYS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];

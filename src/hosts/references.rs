@@ -52,7 +52,9 @@ pub fn read(format: &Format, key: &str, text: &str) -> Option<String> {
             None => ours += &token.replace("${", "$${"),
         }
     }
-    Some(ours + &text[done..])
+    ours += &text[done..];
+    // To a host these are plain text, which must not come to read a secret or run a program.
+    (config::deferred_variables(&ours.as_str().into()).is_empty()).then_some(ours)
 }
 
 /// `rest` is what follows a `${`.
@@ -113,6 +115,12 @@ fn write_variable(
 ) -> String {
     let (title, references) = (host.title, host.format.references);
     let expands = |reference| references.contains(&reference);
+    if config::is_deferred(name) {
+        warnings.push(format!(
+            "{title} does not expand ${{{name}}}: write its value into that file"
+        ));
+        return format!("${{{name}}}");
+    }
     let name = name.strip_prefix("env:").unwrap_or(name);
     let is_plain = !config::is_built_in(name) && !name.contains(':');
     let written = match (references.first(), default) {
@@ -191,7 +199,12 @@ mod tests {
     fn text_that_we_cannot_spell_is_refused() {
         let read = |host, text| read(&Host::named(host).unwrap().format, "args", text);
         assert_eq!(read("opencode", "{env:A} ${B}").unwrap(), "${env:A} $${B}");
-        for (host, text) in [("gemini", "$${A}"), ("opencode", "${env:A}")] {
+        for (host, text) in [
+            ("gemini", "$${A}"),
+            ("opencode", "${env:A}"),
+            ("cursor", "${cmd:id -u}"),
+            ("claude-code", "${A:-${secret:a}}"),
+        ] {
             assert_eq!(read(host, text), None, "{host}");
         }
     }

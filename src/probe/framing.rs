@@ -20,7 +20,11 @@ pub async fn answers_a_frame(
     hello: &ClientHello,
     limit: Duration,
 ) -> bool {
-    let Ok(mut link) = context.system.launch(context, server).await else {
+    let launch = async {
+        let server = context.secrets.fill(server).await?;
+        context.system.launch(context, &server).await
+    };
+    let Ok(mut link) = launch.await else {
         return false;
     };
     let params = hello.initialize_params();

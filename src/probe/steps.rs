@@ -64,13 +64,19 @@ struct Steps<'a> {
 
 impl Steps<'_> {
     async fn run(&self) -> Result<Listing, Diagnosis> {
-        if let Launch::Command(command) = &self.server.launch {
+        let filling = self.context.secrets.fill(self.server);
+        let pending = |_, _: &Output| downstream::still_waiting(self.server);
+        let server = self.watch("reading secrets", filling, pending).await?;
+        if let sources @ [_, ..] = &self.server.sources()[..] {
+            self.complete("secrets", counted(sources.len(), "value"), Vec::new());
+        }
+        if let Launch::Command(command) = &server.launch {
             let program = child::find_program(command, &self.context.environment).await?;
             self.complete("program found", program.display().to_string(), Vec::new());
         }
 
         let on_step = |step| self.on_opening_step(step);
-        let opening = downstream::connect(self.context, self.server, &self.hello, &on_step);
+        let opening = downstream::connect(self.context, &server, &self.hello, &on_step);
         let no_answer =
             |waited, output: &Output| diagnose::no_answer(waited, output, &self.server.launch);
         let connection = self.watch("starting", opening, no_answer).await?;

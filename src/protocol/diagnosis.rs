@@ -20,6 +20,8 @@ pub enum Retry {
     /// Time alone might.
     #[default]
     Later,
+    /// Time might, but each try may ask the user for a password or a fingerprint.
+    Seldom,
     /// Only a change by the user.
     Never,
     /// `trunkline login`.

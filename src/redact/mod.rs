@@ -57,6 +57,8 @@ pub struct Redactor {
 #[derive(Default)]
 struct KnownSecrets {
     encodings: BTreeMap<Vec<u8>, Tag>,
+    /// The encodings that are masked even if they are a common word.
+    stored: BTreeSet<Vec<u8>>,
     /// Texts that stay readable, even if a secret is all or part of one.
     names: BTreeSet<Vec<u8>>,
     patterns: Vec<Regex>,
@@ -90,6 +92,18 @@ impl Redactor {
             }
         }
         self.longest_secret.fetch_max(secret.len(), Relaxed);
+    }
+
+    /// A value that the user has declared a secret, so it is one however short or ordinary.
+    pub fn learn_stored(&self, secret: &str) {
+        let secret = secret.trim();
+        self.learn_secret(secret);
+        self.learn_variable("secret", secret);
+        let mut known = self.known();
+        if !secret.is_empty() && known.stored.insert(secret.into()) {
+            (known.encodings).insert(secret.into(), Tag::of(secret.as_bytes()));
+            known.rules = None;
+        }
     }
 
     /// A server's id or prefix. A secret in it is masked only where a password would stand.
@@ -135,7 +149,14 @@ impl Redactor {
     /// A snapshot, for masking many texts without taking a lock for each.
     pub fn rules(&self) -> Arc<Rules> {
         let known = &mut *self.known();
-        let build = || Arc::new(Rules::new(&known.encodings, &known.names, &known.patterns));
+        let build = || {
+            Arc::new(Rules::new(
+                &known.encodings,
+                &known.stored,
+                &known.names,
+                &known.patterns,
+            ))
+        };
         Arc::clone(known.rules.get_or_insert_with(build))
     }
 

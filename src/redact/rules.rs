@@ -25,7 +25,10 @@ pub struct Rules {
     prefilter: Prefilter,
     /// Some secret has no run of letters and digits, so any escape could be hiding it.
     always_decodes: bool,
+    /// Searches that the prefilter cannot rule out.
+    always: Searches,
     encodings: Vec<(Vec<u8>, Tag)>,
+    stored: BTreeSet<Vec<u8>>,
     names: Vec<Vec<u8>>,
     known: OnceLock<Option<Known>>,
     patterns: Vec<Regex>,
@@ -41,6 +44,7 @@ struct Known {
 impl Rules {
     pub(super) fn new(
         encodings: &BTreeMap<Vec<u8>, Tag>,
+        stored: &BTreeSet<Vec<u8>>,
         names: &BTreeSet<Vec<u8>>,
         patterns: &[Regex],
     ) -> Self {
@@ -58,7 +62,11 @@ impl Rules {
         let lists = fixed.into_iter().chain(formats);
         let words = lists
             .flat_map(|(list, search)| list.split(' ').map(move |word| (word.as_bytes(), search)));
+        let has_tiny_secret = stored.iter().any(|secret| secret.len() < MIN_LITERAL_BYTES);
         Self {
+            always: if has_tiny_secret { KNOWN } else { 0 }
+                | if patterns.is_empty() { 0 } else { PATTERNS },
+            stored: stored.clone(),
             prefilter: Prefilter::new(known.chain(words)),
             always_decodes: encodings.keys().any(|encoding| literal(encoding).is_none()),
             encodings: encodings.clone().into_iter().collect(),
@@ -90,12 +98,9 @@ impl Rules {
     }
 
     pub(super) fn searches(&self, text: &[u8]) -> Searches {
-        let mut searches = self.prefilter.searches(text);
+        let mut searches = self.prefilter.searches(text) | self.always;
         if self.always_decodes && memchr::memchr2(b'\\', b'%', text).is_some() {
             searches |= KNOWN;
-        }
-        if !self.patterns.is_empty() {
-            searches |= PATTERNS;
         }
         searches
     }
@@ -169,7 +174,9 @@ impl Rules {
             .kind(Some(AhoCorasickKind::ContiguousNFA))
             .build(self.secrets())
             .ok()?;
-        let mut is_word = Vec::from_iter(self.secrets().map(is_common_word));
+        let is_left_readable =
+            |secret: &[u8]| is_common_word(secret) && !self.stored.contains(secret);
+        let mut is_word = Vec::from_iter(self.secrets().map(is_left_readable));
         for name in &self.names {
             for found in automaton.find_overlapping_iter(name) {
                 is_word[found.pattern()] |= is_occurrence(name, found.range());

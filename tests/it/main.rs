@@ -15,6 +15,7 @@ mod project;
 mod released;
 mod reload;
 mod remote;
+mod secrets;
 mod support;
 mod transcript;
 #[cfg(windows)]

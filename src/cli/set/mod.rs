@@ -17,7 +17,7 @@ use crate::diagnose::Diagnosis;
 use crate::redact::Redactor;
 
 /// What may be missing here and now, and still be there when a host starts the gateway.
-const PASSING_PROBLEMS: [&str; 2] = ["unset-variable", "no-workspace"];
+const PASSING_PROBLEMS: [&str; 3] = ["unset-variable", "unset-secret", "no-workspace"];
 
 #[derive(clap::Args)]
 #[command(override_usage = "trunkline set [OPTIONS] <ID> [KEY=VALUE]...

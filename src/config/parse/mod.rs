@@ -1,5 +1,6 @@
 //! From a file's text to entries and settings as they are written.
 
+pub mod command_line;
 pub mod defaults;
 pub mod env_file;
 pub mod escape_lints;

@@ -1,4 +1,5 @@
-//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `$${` and a leading `~`.
+//! The syntax of variables: `${NAME}`, `${NAME:-default}`, `${secret:NAME}`, `${cmd:PROGRAM}`, `$${`
+//! and a leading `~`.
 
 use std::path::Path;
 
@@ -14,7 +15,7 @@ pub enum Part<'t> {
     Text(&'t str),
     /// A leading `~`.
     Home,
-    /// The name has its `env:`, if it was written with one.
+    /// The name has its `env:`, `secret:` or `cmd:`, if it was written with one.
     Variable {
         name: &'t str,
         default: Option<&'t str>,
@@ -64,6 +65,14 @@ pub fn from_opencode(text: &str) -> String {
 
 /// The variable that `text`, which follows a `${`, starts with, and its length.
 fn variable_at(text: &str) -> Option<(Part<'_>, usize)> {
+    if is_deferred(text) {
+        let inside = &text[..closing_brace(text)?];
+        let (name, default) = match inside.split_once(":-") {
+            Some((name, default)) if name.starts_with("secret:") => (name, Some(default)),
+            _ => (inside, None),
+        };
+        return Some((Part::Variable { name, default }, inside.len() + 1));
+    }
     let head = &text[..text.find(['}', '$']).unwrap_or(text.len())];
     let name = head.split_once(":-").map_or(head, |(name, _)| name);
     let bare = name.strip_prefix("env:").unwrap_or(name);
@@ -114,6 +123,41 @@ pub fn is_host_variable(name: &str) -> bool {
         name.split_once(':').map_or("", |(kind, _)| kind),
         "input" | "config" | "command" | "file" | "secrets" | "workspaceFolder"
     )
+}
+
+/// Whether a name, or the text after a `${`, is of a secret or a program's output. A script may
+/// have variables called `secret` and `cmd`, so a shell's `:-x`, `:+x` and `:0:4` are not.
+pub fn is_deferred(name: &str) -> bool {
+    let Some(rest) = name.strip_prefix("secret:").or(name.strip_prefix("cmd:")) else {
+        return false;
+    };
+    let after_offsets =
+        rest.trim_start_matches(|it: char| it.is_ascii_digit() || " :-".contains(it));
+    let is_substring = after_offsets.len() < rest.len() && after_offsets.starts_with('}');
+    !is_substring && !rest.starts_with(['-', '=', '+', '?'])
+}
+
+/// The `secret:NAME` and `cmd:PROGRAM ARGS` in any string of a value, also inside a default.
+pub fn deferred_variables(value: &Value) -> Vec<String> {
+    fn collect(text: &str, names: &mut Vec<String>) {
+        for part in parts(text) {
+            if let Part::Variable { name, default } = part {
+                names.extend(is_deferred(name).then(|| name.to_owned()));
+                default.inspect(|default| collect(default, names));
+            }
+        }
+    }
+    let mut names = Vec::new();
+    visit_strings(&mut value.clone(), &mut |text| collect(text, &mut names));
+    names
+}
+
+pub fn secret_names(value: &Value) -> Vec<String> {
+    let name = |variable: String| Some(variable.strip_prefix("secret:")?.to_owned());
+    deferred_variables(value)
+        .into_iter()
+        .filter_map(name)
+        .collect()
 }
 
 /// Whether a path, as it is written, is taken from some folder.

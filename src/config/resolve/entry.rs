@@ -13,7 +13,8 @@ use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
 use crate::config::{
-    Config, Entry, EntryState, Exposure, Merged, Object, Origin, Problem, Protocol, Server,
+    Config, Entry, EntryState, Exposure, Merged, Object, Origin, Problem, Protocol, SecretStore,
+    Server,
 };
 
 /// The entry's `envFile`, if it has one that can be named without the login shell.
@@ -75,14 +76,19 @@ impl Config {
             inherited => inherited,
         };
         let mut variables = Variables::new(&lookup, origin.workspace);
+        variables.store = Some(SecretStore::new(origin.dirs, origin.environment));
 
         let lints = escape_lints::check(&entry, &mut warnings).and(unfilled::check_schemes(&entry));
         let expansion = expand(&mut entry, &mut variables, origin, &mut warnings);
         warnings.extend(unfilled::placeholders(&entry, &variables.own));
         let (fields, linger) = (Fields(&entry), self.settings.share_linger);
         let server = (check_shape(id, &written).and(lints).and(expansion))
-            .and_then(|()| launch::read(id, fields, origin, &variables.own))
+            .and_then(|()| launch::read(id, fields, origin, &variables))
             .and_then(|launch| read_options(Server::new(id, launch), fields, origin))
+            .map(|server| Server {
+                deferred: variables.deferred,
+                ..server
+            })
             .and_then(|server| share_key::apply(server, (fields, origin), linger, &mut warnings));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
@@ -101,6 +107,7 @@ impl Config {
             written,
             state,
         });
+        self.secrets.add_stored(variables.stored);
         let variables = variables.used.into_iter().chain(variables.own);
         self.secrets.add(entry, variables);
         let added = self.entries.len() - 1;
@@ -154,6 +161,7 @@ fn expand(
 ) -> Result<(), Problem> {
     expand_key(entry, "envFile", variables);
     let env_file = (variables.check())
+        .and_then(|()| variables.deferred.check_keys(entry))
         .and_then(|()| launch::path(Fields(entry), "envFile", origin))
         .and_then(|path| path.map_or(Ok(()), |path| read_env_file(&path, variables, warnings)));
     // READMEs use a variable of `env` in `args`, as in mcp-remote's `Authorization:${AUTH}`.
@@ -164,7 +172,7 @@ fn expand(
     for key in SERVER_KEYS.iter().filter(|key| !key.starts_with("env")) {
         expand_key(entry, key, variables);
     }
-    env_file.and_then(|()| variables.check())
+    (env_file.and(variables.check())).and(variables.deferred.check_keys(entry))
 }
 
 fn expand_key(entry: &mut Object, key: &str, variables: &mut Variables) {

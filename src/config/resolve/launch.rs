@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::variables::Variables;
 use super::{Values, nesting};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, is_launchable, near_miss};
@@ -24,19 +25,26 @@ const TRANSPORTS: [(&str, Transport); 6] = [
     ("remote", Transport::Remote(None)),
 ];
 
-/// `env` is what the entry's `envFile` holds.
-pub fn read(id: &str, entry: Fields, origin: Origin, env: &Values) -> Result<Launch, Problem> {
+/// `variables` are those that the entry was expanded with.
+pub fn read(
+    id: &str,
+    entry: Fields,
+    origin: Origin,
+    variables: &Variables,
+) -> Result<Launch, Problem> {
     // Hosts' settings pages save the field that does not apply as "".
     let has = |key| entry.0.get(key).is_some_and(|value| value != "");
     let transport = entry.choice("type", &TRANSPORTS)?;
     match (has("command"), has("url"), transport) {
         (true, false, _) | (true, true, Some(Transport::Stdio)) => {
-            let command = command(entry, origin, env.clone())?;
+            let command = command(entry, origin, variables.own.clone())?;
             nesting::check(&command, origin)?;
             Ok(Launch::Command(command))
         }
-        (_, true, Some(Transport::Remote(kind))) => remote(entry, kind).map(Launch::Remote),
-        (false, true, _) => remote(entry, None).map(Launch::Remote),
+        (_, true, Some(Transport::Remote(kind))) => {
+            remote(entry, kind, variables).map(Launch::Remote)
+        }
+        (false, true, _) => remote(entry, None, variables).map(Launch::Remote),
         (true, true, None) => Err(invalid(
             "the entry has both \"command\" and \"url\"",
             "keep \"command\" for a local program, or \"url\" for a remote server",
@@ -84,19 +92,16 @@ fn command(entry: Fields, origin: Origin, mut env: Values) -> Result<Command, Pr
     })
 }
 
-fn remote(entry: Fields, kind: Option<RemoteKind>) -> Result<Remote, Problem> {
-    let url = entry.text("url")?.unwrap_or_default().trim();
-    let fault = match url::Url::parse(url) {
-        Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => None,
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
-            Some("does not start with http:// or https://".to_owned())
-        }
-        Err(error) => Some(format!("is not a valid address ({error})")),
+fn remote(
+    entry: Fields,
+    kind: Option<RemoteKind>,
+    variables: &Variables,
+) -> Result<Remote, Problem> {
+    let url = match entry.text("url")?.unwrap_or_default() {
+        // It is checked when it is filled in.
+        text if variables.deferred.is_in(text) => text.to_owned(),
+        text => url(text)?,
     };
-    if let Some(fault) = fault {
-        let hint = r#"write it like "url": "https://example.com/mcp""#;
-        return Err(invalid(format!("\"url\" {fault}"), hint));
-    }
     let headers = entry.pairs("headers")?.into_iter().map(header);
     // OpenCode turns OAuth off with `false`.
     let auth = match entry.flag("auth") {
@@ -104,14 +109,28 @@ fn remote(entry: Fields, kind: Option<RemoteKind>) -> Result<Remote, Problem> {
         Err(_) => entry.object("auth")?,
     };
     Ok(Remote {
-        url: url.to_owned(),
+        url,
         headers: headers.collect::<Result<_, _>>()?,
         kind,
         auth: auth.map(read_auth).transpose()?.unwrap_or_default(),
     })
 }
 
-fn header((name, value): (String, String)) -> Result<(String, String), Problem> {
+pub fn url(text: &str) -> Result<String, Problem> {
+    let fault = match url::Url::parse(text.trim()) {
+        Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
+            return Ok(text.trim().to_owned());
+        }
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            "does not start with http:// or https://".to_owned()
+        }
+        Err(error) => format!("is not a valid address ({error})"),
+    };
+    let hint = r#"write it like "url": "https://example.com/mcp""#;
+    Err(invalid(format!("\"url\" {fault}"), hint))
+}
+
+pub fn header((name, value): (String, String)) -> Result<(String, String), Problem> {
     let (name, value) = (name.trim(), value.trim());
     if reqwest::header::HeaderName::from_bytes(name.as_bytes()).is_err() {
         return Err(invalid(

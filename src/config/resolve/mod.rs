@@ -1,5 +1,6 @@
 //! From an entry as it is written to a server that can be launched.
 
+pub mod deferred;
 pub mod entry;
 mod launch;
 #[cfg(unix)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Values;
 use crate::config::parse::fields::fold;
 use crate::config::parse::keys::SERVER_KEYS;
-use crate::config::parse::template::{is_host_variable, is_name};
+use crate::config::parse::template::{is_deferred, is_host_variable, is_name};
 use crate::config::{Object, Problem};
 use crate::redact::{Redactor, is_sample_value};
 
@@ -88,7 +88,9 @@ pub fn check_schemes(entry: &Object) -> Result<(), Problem> {
         for found in REFERENCE.captures_iter(text) {
             let (whole, [escape, scheme, rest]) = found.extract();
             let name = rest.split_once(":-").map_or(rest, |(name, _)| name);
-            let is_ours = scheme == "env" && is_name(name) || is_host_variable(&whole[2..]);
+            let is_ours = scheme == "env" && is_name(name)
+                || is_host_variable(&whole[2..])
+                || is_deferred(&whole[2..]);
             let is_scheme = scheme.starts_with(char::is_lowercase)
                 && !PROGRAMS_SCHEMES.contains(&scheme)
                 || SCHEMES_IN_ANY_CASE.contains(&fold(scheme).as_str());
@@ -99,7 +101,7 @@ pub fn check_schemes(entry: &Object) -> Result<(), Problem> {
                         "{place} has {}, a kind of variable that the gateway does not know",
                         readable(whole)
                     ),
-                    "use ${env:NAME} or an \"envFile\" instead; if the server is to get this very text, begin it with $${",
+                    "use ${env:NAME}, ${secret:NAME} or ${cmd:PROGRAM} instead; if the server is to get this very text, begin it with $${",
                 ));
             }
         }

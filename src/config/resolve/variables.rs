@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use super::launch::invalid;
 use super::{Values, unfilled};
-use crate::config::Problem;
-use crate::config::parse::template::{Part, is_built_in, is_host_variable, parts};
+use crate::config::parse::template::{Part, is_built_in, is_deferred, is_host_variable, parts};
+use crate::config::{CommandLine, Deferred, Problem, SecretStore, check_secret_name};
 use crate::files::is_same_variable;
 
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -19,6 +20,13 @@ pub struct Variables<'a> {
     pub used: Vec<(String, String)>,
     /// The references that had no value, without their braces.
     missing: Vec<String>,
+    /// Without it no secret is set.
+    pub store: Option<SecretStore>,
+    pub deferred: Deferred,
+    /// The values of its secrets that are known without the keychain.
+    pub stored: Vec<String>,
+    /// The first fault in a `${secret:…}` or `${cmd:…}`.
+    fault: Option<Problem>,
 }
 
 impl<'a> Variables<'a> {
@@ -29,6 +37,10 @@ impl<'a> Variables<'a> {
             own: Values::new(),
             used: Vec::new(),
             missing: Vec::new(),
+            store: None,
+            deferred: Deferred::default(),
+            stored: Vec::new(),
+            fault: None,
         }
     }
 
@@ -45,9 +57,72 @@ impl<'a> Variables<'a> {
         let expand = |part| match part {
             Part::Text(text) => text.to_owned(),
             Part::Home => self.resolve("userHome", None),
+            Part::Variable { name, default } if is_deferred(name) => self.defer(name, default),
             Part::Variable { name, default } => self.resolve(name, default),
         };
         parts(text).into_iter().map(expand).collect()
+    }
+
+    fn defer(&mut self, name: &str, default: Option<&str>) -> String {
+        let (kind, rest) = name.split_once(':').unwrap_or_default();
+        let marker = match kind {
+            "secret" => self.secret(rest, default),
+            _ => (self.command_line(rest)).map(|line| self.deferred.add_program(line)),
+        };
+        marker.unwrap_or_else(|problem| {
+            self.fault.get_or_insert(problem);
+            format!("${{{name}}}")
+        })
+    }
+
+    fn secret(&mut self, name: &str, default: Option<&str>) -> Result<String, Problem> {
+        check_secret_name(name)?;
+        self.used.extend(default.map(|it| (name.into(), it.into())));
+        let listed = self.store.as_ref().map(|store| store.look_up(name));
+        match (listed.transpose()?.flatten(), default) {
+            (Some(listed), _) => {
+                self.stored.extend(listed.value_in_file);
+                Ok(self.deferred.add_secret(name, &listed.stamp))
+            }
+            (None, Some(default)) => Ok(self.expand(default)),
+            (None, None) => Err(unset_secret(name)),
+        }
+    }
+
+    /// It is split before it is expanded, so that a value stays inside its one argument.
+    fn command_line(&mut self, text: &str) -> Result<CommandLine, Problem> {
+        let refuse = |fault: &str, hint: &str| invalid(format!("a ${{cmd:…}} {fault}"), hint);
+        let mut line = CommandLine::split(text, cfg!(windows)).ok_or_else(|| {
+            let hint = "write it like ${cmd:gh auth token}";
+            refuse("names no program, or leaves a quote open", hint)
+        })?;
+        let is_unquoted = |word: &&str| text.split_whitespace().any(|own| own == *word);
+        if let Some(operator) = line.operator().filter(is_unquoted) {
+            let hint = "put the line in a script, or write ${cmd:sh -c \"…\"}";
+            return Err(refuse(
+                &format!("has {operator}, but no shell runs it"),
+                hint,
+            ));
+        }
+        let is_from_outside = |part: &Part| matches!(part, Part::Variable { name, default } if !is_built_in(name) || default.is_some());
+        if parts(&line.program).iter().any(is_from_outside) {
+            let hint = "write the program's name or path; it may begin with ~";
+            return Err(refuse("takes its program from a variable", hint));
+        }
+        let assigned = line.assignments.iter_mut().map(|(_, value)| value);
+        for word in assigned.chain([&mut line.program]).chain(&mut line.args) {
+            let is_nested =
+                |part: &Part| matches!(part, Part::Variable { name, .. } if is_deferred(name));
+            let is_written_inside = parts(word).iter().any(is_nested);
+            if !is_written_inside {
+                *word = self.expand(word);
+            }
+            if is_written_inside || self.deferred.is_in(word) {
+                let hint = "put both steps in a script";
+                return Err(refuse("holds a ${secret:…} or another ${cmd:…}", hint));
+            }
+        }
+        Ok(line)
     }
 
     fn resolve(&mut self, name: &str, default: Option<&str>) -> String {
@@ -86,6 +161,7 @@ impl<'a> Variables<'a> {
     }
 
     pub fn check(&self) -> Result<(), Problem> {
+        self.fault.clone().map_or(Ok(()), Err)?;
         let missing = || self.missing.iter().map(String::as_str);
         if let Some(name) = missing().find(|name| is_host_variable(name)) {
             let cause = unfilled::readable(&format!("${{{name}}}"))
@@ -107,6 +183,15 @@ impl<'a> Variables<'a> {
         let hint = "put NAME=value in a file and name that as \"envFile\", or export it in your shell's profile and restart the host; for the plain text ${…}, write $${…}";
         Err(Problem::new("unset-variable", cause, hint))
     }
+}
+
+pub fn unset_secret(name: &str) -> Problem {
+    let hint = format!("run `trunkline secret set {name}`");
+    Problem::new(
+        "unset-secret",
+        format!("${{secret:{name}}} is not set"),
+        hint,
+    )
 }
 
 pub fn value_of<'a>(values: &'a Values, name: &str) -> Option<&'a String> {

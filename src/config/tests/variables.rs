@@ -104,3 +104,55 @@ proptest! {
         prop_assert_eq!(expand(&text.replace("${", "$${")), Ok(text));
     }
 }
+
+#[test]
+fn a_shells_expansion_of_cmd_or_secret_stays_what_it_was() {
+    for text in [
+        "${cmd:0:4}",
+        "${secret:2}",
+        "${cmd:+x}",
+        "${secret:?no}",
+        "${cmd: -1}",
+    ] {
+        assert_eq!(expand(text).unwrap(), text);
+    }
+    assert_eq!(expand("${cmd:-ls} $${cmd:ls}").unwrap(), "ls ${cmd:ls}");
+}
+
+#[test]
+fn a_faulty_secret_or_command_is_refused() {
+    for (text, cause) in [
+        ("${secret:}", "name"),
+        ("${secret:a b}", "name"),
+        ("${secret:a}", "${secret:a} is not set"),
+        ("${cmd:}", "names no program"),
+        ("${cmd:op \"read}", "quote"),
+        ("${cmd:pass show a | head -1}", "no shell"),
+        ("${cmd:${SET} read}", "from a variable"),
+        ("${cmd:op ${cmd:id}}", "another"),
+        ("${cmd:op ${NO:-${cmd:id}}}", "another"),
+        ("${cmd:op ${NO}}", "NO is not set"),
+    ] {
+        let found = expand(text).unwrap_err().cause;
+        assert!(found.contains(cause), "{text}: {found}");
+    }
+    for text in [
+        "${cmd:${userHome}/bin/op read}",
+        "${cmd:cut -d \"|\" a}",
+        "${cmd:7z x}",
+    ] {
+        assert!(expand(text).unwrap().starts_with("${cmd:#"), "{text}");
+    }
+}
+
+#[test]
+fn only_the_keys_of_a_launch_take_a_command() {
+    for key in ["cwd", "envFile", "prefix"] {
+        let config = super::with_entry(serde_json::json!({"command": "a", key: "${cmd:pwd}"}));
+        let cause = &super::problem(&config).cause;
+        assert!(
+            cause.starts_with(&format!("\"{key}\" cannot take")),
+            "{cause}"
+        );
+    }
+}

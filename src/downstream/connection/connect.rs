@@ -35,6 +35,7 @@ pub async fn connect(
     on_step: &dyn Fn(Step),
 ) -> Result<Rc<Connection>, Diagnosis> {
     let (client, generation) = (Client::default(), 1);
+    let server = &*context.secrets.fill(server).await?;
     let connector = Connector {
         context,
         server,

@@ -132,7 +132,9 @@ impl CachedState {
 }
 
 async fn login_of(context: &Context, server: &config::Server) -> Option<String> {
-    let Launch::Remote(remote) = server.launch.clone() else {
+    // A login is filed under the URL and client id, which may be secrets.
+    let filled = context.secrets.fill_from_memory(server);
+    let Launch::Remote(remote) = filled.as_ref().unwrap_or(server).launch.clone() else {
         return None;
     };
     context

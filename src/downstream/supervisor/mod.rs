@@ -6,6 +6,7 @@ mod restart_policy;
 mod server;
 mod usage;
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use super::connection::connect::Connector;
 use super::connection::lists::{empty_listing, first_lists};
 use super::connection::subscriptions::{detach, replay, subscribe};
 use super::connection::{Client, StopOnDrop};
+use super::secret_values::still_waiting;
 use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, Topic};
 use crate::catalog::Pins;
 use crate::config::{self, Launch};
@@ -41,6 +43,8 @@ const SHORT_DRAIN: Duration = Duration::from_secs(5);
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 /// A start that takes this long is reported, though it may still succeed.
 const SLOW_START: Duration = Duration::from_secs(10);
+/// A secret that takes longer is waiting for the user, so the first lists go out without its server.
+const SECRET_WAIT: Duration = Duration::from_secs(2);
 /// One that is still starting after this long, when the host exits, is cached as failed: it would
 /// otherwise hold up the first list of every short run.
 const HUNG_START: Duration = Duration::from_secs(20);
@@ -191,9 +195,11 @@ impl Supervisor {
 
     async fn launch(&mut self, start: Start) -> Result<Rc<Connection>, Diagnosis> {
         self.generation += 1;
+        let config = self.server.config();
+        let filled = self.fill_secrets(&config, start).await?;
         let (server, began) = (&self.server, Instant::now());
-        let deadline = began + server.config().start_timeout;
-        let connection = self.connect().await?;
+        let deadline = began + config.start_timeout;
+        let connection = self.connect(&filled).await?;
         let guard = StopOnDrop::new(&connection);
         server.update(|status| status.era = Some(connection.era()));
         let (mut listing, last) = (empty_listing(&connection), server.status().listing.clone());
@@ -237,11 +243,33 @@ impl Supervisor {
         Ok(connection)
     }
 
-    async fn connect(&self) -> Result<Rc<Connection>, Diagnosis> {
+    async fn fill_secrets<'a>(
+        &self,
+        config: &'a config::Server,
+        start: Start,
+    ) -> Result<Cow<'a, config::Server>, Diagnosis> {
+        let mut filling = std::pin::pin!(self.publisher.context.secrets.fill(config));
+        if let Ok(outcome) = timeout(SECRET_WAIT, &mut filling).await {
+            return outcome;
+        }
+        // A host that lists once would lack this server for its whole run.
+        if start == Start::Cached && !self.hello.lists_once() {
+            self.server.update(|status| status.is_known = true);
+            self.publisher.notify();
+        }
+        if let Ok(outcome) = timeout(SLOW_START - SECRET_WAIT, &mut filling).await {
+            return outcome;
+        }
+        self.note_failure(still_waiting(config));
+        self.publisher.notify();
+        filling.await
+    }
+
+    async fn connect(&self, server: &config::Server) -> Result<Rc<Connection>, Diagnosis> {
         let (started, era) = (Cell::new(None), self.server.status().era);
         let connector = Connector {
             context: &self.publisher.context,
-            server: &self.server.config(),
+            server,
             hello: &self.hello,
             on_step: &|step| {
                 if let Step::Started(connection) = step {

@@ -9,6 +9,8 @@ const DELAYS_MS: [u64; 4] = [100, 500, 1500, 4000];
 pub const CRASH_LOOP: usize = DELAYS_MS.len() + 1;
 /// How long a crash loop refuses calls, and how often a server is tried that is remote or never started.
 pub const PAUSE: Duration = Duration::from_secs(30);
+/// Of that pause, for a start that may ask the user.
+const MAX_DOUBLINGS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
@@ -44,6 +46,9 @@ impl Backoff {
         self.failures_in_a_row += 1;
         match (failure, retry, delay) {
             (Failure::Start, Retry::Never | Retry::AfterLogin, _) => Restart::OnDemand,
+            (Failure::Start, Retry::Seldom, _) => {
+                Restart::After(PAUSE * (1 << (self.failures_in_a_row - 1).min(MAX_DOUBLINGS)))
+            }
             (_, _, Some(ms)) => Restart::After(Duration::from_millis(*ms)),
             _ if is_remote => Restart::After(PAUSE),
             _ => Restart::CrashLoop,
@@ -64,6 +69,15 @@ mod tests {
                 assert_eq!(next(), Restart::After(Duration::from_millis(ms)));
             }
             assert_eq!(next(), fifth);
+        }
+    }
+
+    #[test]
+    fn a_start_that_may_ask_the_user_is_repeated_ever_more_seldom() {
+        let mut backoff = Backoff::default();
+        for seconds in [30, 60, 120, 240, 480, 960, 1920, 1920] {
+            let next = backoff.next(Failure::Start, Retry::Seldom, false);
+            assert_eq!(next, Restart::After(Duration::from_secs(seconds)));
         }
     }
 

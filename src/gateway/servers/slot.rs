@@ -239,6 +239,7 @@ impl Slot {
             // The catalog takes the new filters and pins at once, so the old server must too.
             server.reconfigure(Arc::new(config::Server {
                 launch: old.launch.clone(),
+                deferred: old.deferred.clone(),
                 protocol: old.protocol,
                 ..config::Server::clone(config)
             }));

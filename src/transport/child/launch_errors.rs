@@ -3,11 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use super::command_line::CommandLine;
 use super::executable::{has_ending, is_path, shebang};
 use super::install_locations;
 use super::resolve::Search;
-use crate::config::Command;
+use crate::config::{Command, CommandLine};
 use crate::diagnose::{Diagnosis, Retry};
 use crate::wire::quote;
 

@@ -1,6 +1,6 @@
 //! A server that is a child process: find its program, start it, and stop all that it started.
 
-mod command_line;
+mod capture;
 mod executable;
 mod grace_periods;
 mod install_locations;
@@ -28,7 +28,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-pub use self::command_line::CommandLine;
+pub use self::capture::capture;
 #[cfg(windows)]
 pub use self::platform::watchdog;
 use self::resolve::Search;

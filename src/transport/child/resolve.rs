@@ -6,9 +6,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 
-use super::command_line::CommandLine;
 use super::executable::{self, has_ending, interpreter_on_path, is_path};
-use crate::config::{self, Command};
+use crate::config::{self, Command, CommandLine};
 use crate::files::{self, Environment};
 
 /// What a server gets unless the host or its entry says otherwise.

@@ -121,10 +121,7 @@ impl Watchdog {
     fn start() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&writer, true)?;
-        // After an upgrade has replaced our file, Linux still has the old one under /proc.
-        let program = std::env::current_exe().ok().filter(|file| file.exists());
-        let program = program.unwrap_or_else(|| "/proc/self/exe".into());
-        let process = std::process::Command::new(program)
+        let process = std::process::Command::new(crate::files::own_program()?)
             .arg0("trunkline")
             .arg("watchdog")
             .current_dir("/")

@@ -30,6 +30,7 @@ export class Sandbox {
       HOME: this.path("home"),
       USERPROFILE: this.path("home"),
       TRUNKLINE_HOME: this.path("trunkline"),
+      TRUNKLINE_KEYCHAIN: "off",
       SHELL: "/bin/sh",
     };
     /** The entry that a host would have for the gateway. */

@@ -1,29 +1,16 @@
 //! `doctor` while a server is slow: on a terminal, and when it is interrupted.
 
-use std::fs::File;
 use std::io::Read;
 use std::process::Stdio;
 use std::sync::mpsc;
 
-use rustix::fs::{Mode, OFlags};
 use rustix::process::Signal;
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::support::*;
 
 fn downloading() -> Spec {
     let say = Step::stderr("Downloading lxml \x1b]0;title\x07");
     Spec::default().on_start([say, Step::wait_for("downloaded")])
-}
-
-/// The side that a terminal reads, and the side that a program writes to.
-fn terminal() -> (File, File) {
-    let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
-    let name = ptsname(&screen, Vec::new()).unwrap();
-    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let program = rustix::fs::open(&*name, flags, Mode::empty()).unwrap();
-    (screen.into(), program.into())
 }
 
 #[test]

@@ -22,6 +22,8 @@ mod sandbox;
 mod server;
 #[path = "../../server/spec.rs"]
 mod spec;
+#[cfg(unix)]
+mod terminal;
 mod tests;
 mod wait;
 #[cfg(windows)]
@@ -33,6 +35,8 @@ pub use process::*;
 pub use sandbox::*;
 pub use server::*;
 pub use spec::*;
+#[cfg(unix)]
+pub use terminal::terminal;
 pub use wait::*;
 #[cfg(windows)]
 pub use windows::*;

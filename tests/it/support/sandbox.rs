@@ -164,6 +164,7 @@ impl Sandbox {
             .env("APPDATA", self.path("home/AppData/Roaming"))
             .env("LOCALAPPDATA", self.path("home/AppData/Local"))
             .env("TRUNKLINE_HOME", self.path("trunkline"))
+            .env("TRUNKLINE_KEYCHAIN", "off")
             .env("SHELL", "/bin/sh")
             .current_dir(self.path("work"));
         command

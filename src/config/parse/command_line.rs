@@ -1,7 +1,7 @@
-//! A whole command line written in `command`, read as a shell would read a simple one.
+//! A whole command line written in `command` or `${cmd:…}`, read as a shell would read a simple one.
 
 /// The parts of `NAME=value program argument…`.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CommandLine {
     pub assignments: Vec<(String, String)>,
     pub program: String,
