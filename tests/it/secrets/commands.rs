@@ -24,7 +24,8 @@ fn equal_commands_run_once_until_a_restart() {
     let vault = sandbox.server("vault", printing("Wp27 first\r\n"));
     let [a, b] = ["a", "b"].map(|id| user_of(&sandbox, id, &vault));
     let mut host = sandbox.host();
-    ["a_echo", "b_echo"].map(|tool| host.wait_for_tool(tool));
+    host.wait_for_tool("a_echo");
+    host.wait_for_tool("b_echo");
     let c = user_of(&sandbox, "c", &vault);
     host.wait_for_tool("c_echo");
     assert_eq!([&a, &b, &c].map(given), ["Wp27 first"; 3]);
