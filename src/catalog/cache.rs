@@ -77,6 +77,10 @@ impl Key {
                 let cwd = command.cwd.take().or(inherited.map(Path::to_owned));
                 command.cwd = cwd.map(|cwd| dunce::canonicalize(&cwd).unwrap_or(cwd));
             }
+            // They change with other entries, and have no say in what it lists.
+            if let Some(sandbox) = launch.sandbox_mut() {
+                sandbox.own = Default::default();
+            }
             launch
         };
         let hash = |text: String| hex::encode(&Sha256::digest(text)[..16]);

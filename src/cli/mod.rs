@@ -99,6 +99,8 @@ enum Command {
     #[command(hide = true)]
     Watchdog,
     #[command(hide = true)]
+    Sandboxed,
+    #[command(hide = true)]
     Echo,
     #[command(hide = true)]
     Keychain,
@@ -132,6 +134,7 @@ pub fn main() -> ExitCode {
         Command::Memo(args) => conclude(memo::run(args)),
         Command::Completions(args) => conclude(completions::run(args)),
         Command::Watchdog => conclude(watchdog()),
+        Command::Sandboxed => conclude(sandboxed()),
         Command::Echo => conclude(bench::echo()),
     };
     own_copy::explain_hints();
@@ -142,4 +145,11 @@ pub fn main() -> ExitCode {
 fn watchdog() -> Outcome<()> {
     crate::transport::child::watchdog::watch(std::io::stdin().lock());
     Ok(())
+}
+
+/// Started inside a server's sandbox, to become that server.
+fn sandboxed() -> Outcome<()> {
+    let Err(error) = crate::transport::child::launcher::run();
+    let hint = "`trunkline doctor` says more";
+    Err(Diagnosis::new("cannot-start", error.to_string(), hint))
 }

@@ -11,6 +11,7 @@ use super::parse::keys::{
     normalise,
 };
 use super::parse::layout::SETTINGS_KEY;
+use super::parse::sandbox_block::{SANDBOX_KEY, file_level_defaults, merge_sandbox};
 use super::parse::template::is_relative;
 use super::{Document, KeyOrigin, MEMO_ID, Object, Origin};
 
@@ -49,7 +50,10 @@ impl Layers {
         let mut layers = Self::default();
         for document in documents {
             let (file, root) = (document.path(), document.value());
-            layers.add_defaults(&root[SETTINGS_KEY], file, &mut Vec::new());
+            let beside = file_level_defaults(&root, &mut Vec::new());
+            for block in [&root[SETTINGS_KEY]].into_iter().chain(&beside) {
+                layers.add_defaults(block, file, &mut Vec::new());
+            }
             for (id, value) in document.entries() {
                 layers.add_entry(id, value, file);
             }
@@ -211,6 +215,7 @@ impl Merged {
         for (name, value) in keys {
             let adds_up = ADDED_KEYS.contains(&name.as_str());
             match (entry.get_mut(&name), value) {
+                (Some(rules), more) if name == SANDBOX_KEY => merge_sandbox(rules, more),
                 (Some(Value::Array(list)), Value::Array(mut more)) if adds_up => {
                     more.retain(|item| !list.contains(item));
                     list.extend(more);

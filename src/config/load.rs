@@ -11,7 +11,7 @@ use super::parse::text::{read_text, without_bom};
 use super::parse::{settings, syntax};
 use super::resolve::{entry, nesting};
 use super::{
-    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges,
+    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges, Sandbox,
     SecretStore, Sources, secret_names,
 };
 use crate::files::Dirs;
@@ -63,6 +63,7 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
             }
         }
     }
+    hide_env_files(&mut config, || variable_files(sources, dirs));
     let is_unknown =
         |id: &&String| config.entry(id).is_none() && !config.project_changes.has_entry(id);
     let unknown = Vec::from_iter(sources.only.iter().filter(is_unknown));
@@ -89,6 +90,19 @@ pub(super) fn variable_files(sources: &Sources, dirs: &Dirs) -> Vec<PathBuf> {
         [entry::env_file_of(&merged.written, origin), secrets]
     };
     entries(&layers).flat_map(files_of).flatten().collect()
+}
+
+/// From a sandbox, since they hold other servers' keys and can make those servers run any code.
+fn hide_env_files(config: &mut Config, all: impl FnOnce() -> Vec<PathBuf>) {
+    let all = std::cell::LazyCell::new(all);
+    for entry in &mut config.entries {
+        if let EntryState::Usable(server) = &mut entry.state
+            && let Some(Sandbox { own, .. }) = Arc::make_mut(server).launch.sandbox_mut()
+        {
+            let others = all.iter().filter(|file| !own.read_only.contains(file));
+            own.other_env_files = others.cloned().collect();
+        }
+    }
 }
 
 /// geek-memo comes first, so that no server added later takes a name or a URI from it.

@@ -7,6 +7,7 @@ mod model;
 mod parse;
 mod projects;
 mod resolve;
+mod sandbox;
 mod secret_store;
 mod secrets;
 mod server;
@@ -31,6 +32,9 @@ pub use parse::keys::{
 pub use parse::layout::{SECTION, SETTINGS_KEY};
 pub use parse::link::parse_link;
 pub use parse::punctuation::{describe_sign, plain_sign};
+pub use parse::sandbox_block::{
+    SANDBOX_FLAG, SANDBOX_KEY, SANDBOX_LISTS, file_level_sandbox, merge_sandbox,
+};
 pub use parse::syntax::explain_json_error;
 pub use parse::template::{
     PLAIN_TILDE, Part, deferred_variables, from_opencode, is_built_in, is_deferred, is_name,
@@ -48,6 +52,7 @@ pub use resolve::nesting::{
 #[cfg(any(test, feature = "fuzzing"))]
 pub use resolve::variables::Variables;
 pub use resolve::variables::unset_secret;
+pub use sandbox::{OwnFiles, Sandbox};
 pub use secret_store::{
     MAX_SECRET_BYTES, Place, SecretStore, answer_keychain_request, check_secret_name,
     secret_from_bytes,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::parse::fields::Fields;
+use super::resolve::sandbox_keys::starts_at_workspace;
 use super::resolve::share_key::{self, Scope};
 use super::secrets::Secrets;
 use super::{ProjectChanges, Server};
@@ -83,6 +84,7 @@ impl Entry {
         let scope = (self.written.as_object()).map(|keys| share_key::scope(Fields(keys)));
         scope == Some(Ok(Some(Scope::Workspace)))
             || self.written.to_string().contains("${workspaceFolder")
+            || starts_at_workspace(&self.written)
     }
 
     pub fn server(&self) -> Option<&Arc<Server>> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Deferred;
+use super::{Deferred, Sandbox};
 use crate::files::Globs;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +68,22 @@ pub enum Launch {
     Memo { dir: PathBuf },
 }
 
+impl Launch {
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        match self {
+            Self::Command(command) => command.sandbox.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn sandbox_mut(&mut self) -> Option<&mut Sandbox> {
+        match self {
+            Self::Command(command) => command.sandbox.as_deref_mut(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     /// As written, so it may be a whole command line when `args` is empty.
@@ -79,6 +95,8 @@ pub struct Command {
     /// `inheritEnv: false`. Left out when off, so that older cache keys stay the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherits_only_basics: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Box<Sandbox>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -40,6 +40,7 @@ impl Sources {
     pub fn origin<'a>(&'a self, file: &'a Path, dirs: &'a Dirs) -> Origin<'a> {
         Origin {
             file,
+            files: &self.files,
             keys: &[],
             workspace: self.workspace.as_deref(),
             environment: &self.environment,
@@ -78,6 +79,8 @@ pub struct KeyOrigin {
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub file: &'a Path,
+    /// All that the config is read from, but for a project's.
+    pub files: &'a [PathBuf],
     /// For an entry whose keys come from several places.
     pub keys: &'a [KeyOrigin],
     pub workspace: Option<&'a Path>,

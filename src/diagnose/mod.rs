@@ -9,6 +9,7 @@ mod panic;
 mod plain_text;
 mod refusal;
 mod runtime;
+mod sandbox_block;
 mod stdout_faults;
 
 pub use crate::protocol::{Diagnosis, Retry};
@@ -19,6 +20,8 @@ pub use output::{Output, whole_words};
 pub use panic::{catch_panic, panicked};
 pub use plain_text::plain_text_secrets;
 pub use refusal::refused;
+pub use runtime::programs;
+pub use sandbox_block::sandbox_hint;
 pub use stdout_faults::stdout_faults;
 
 impl Diagnosis {

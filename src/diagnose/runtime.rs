@@ -33,7 +33,7 @@ pub(super) fn downloader(command: &Command) -> Option<String> {
 }
 
 /// The program's bare name, and for a shell those of all that it may run.
-fn programs(command: &Command) -> impl Iterator<Item = String> {
+pub fn programs(command: &Command) -> impl Iterator<Item = String> {
     // `command` may be a path with spaces, or a whole command line.
     let first_word = command.program.split(' ').next().unwrap_or_default();
     let own = [&command.program, first_word].map(bare_name);

@@ -1,5 +1,6 @@
 //! The folders for config, data, state and cache.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -205,6 +206,29 @@ impl Dirs {
             self.brokers(),
             self.locks(),
         ]
+    }
+
+    /// Each sandboxed server's cache.
+    pub fn sandboxes(&self) -> PathBuf {
+        self.state.join("sandboxes")
+    }
+
+    /// The folders that hold all our files and sockets.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let own = [&self.config, &self.data, &self.state, &self.cache].map(PathBuf::clone);
+        Vec::from_iter(BTreeSet::from_iter(own.into_iter().chain(socket_folder())))
+    }
+
+    /// All that is in them but `sandboxes` and the config file.
+    pub fn kept_from_servers(&self) -> impl Iterator<Item = PathBuf> {
+        let others = [
+            self.projects(),
+            self.secrets(),
+            self.backups(),
+            self.installs(),
+            self.bin(),
+        ];
+        self.written_by_gateways().into_iter().chain(others)
     }
 
     fn scratch_or_state(&self) -> &Path {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use tokio::time::Instant;
 
 use super::Gateway;
+use super::guards::with_sandbox_hint;
 use super::routing::{Call, CallState, Relay, translate_reply, with_asker};
 use super::session::{Method, Stage};
 use crate::catalog::ServerKey;
@@ -30,6 +31,10 @@ impl Gateway {
         let labelled = (outcome.ok().filter(may_ask)).and_then(|it| self.labelled(call.to.key, it));
         let labelled = labelled.as_deref().and_then(|it| Message::parse(it).ok());
         let outcome = labelled.as_ref().map_or(outcome, Ok);
+        let failed = outcome.ok().filter(|it| it.is_error || it.error.is_some());
+        let hinted = failed.and_then(|reply| with_sandbox_hint(&call.to.server, reply));
+        let hinted = hinted.as_deref().and_then(|it| Message::parse(it).ok());
+        let outcome = hinted.as_ref().map_or(outcome, Ok);
         if let Ok(reply) = outcome
             && reply.result_type.is_some_and(|kind| !kind.is("complete"))
             && self.retries.tracks(id)

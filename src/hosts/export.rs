@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::host_file::HostFile;
 use super::install_record::Move;
 use super::key_path::{self, is_set};
-use super::{references, spelling, watch_key};
+use super::{references, sandbox_keys, spelling, watch_key};
 use crate::config::CommandLine;
 use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part};
 use crate::known_hosts::{Forwarding, Host, Quirk};
@@ -120,6 +120,7 @@ impl Export {
         };
         if is_local {
             export.add_command(host, &mut ours, folder);
+            sandbox_keys::export(host, &ours, &mut export.entry, &mut export.warnings);
         } else if is_set(&ours["url"]) {
             export.add_remote(host, &mut ours, kind == "sse")?;
         } else {
@@ -352,5 +353,6 @@ fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
         .into_iter()
         .filter_map(warning)
         .chain(cap)
+        .chain(sandbox_keys::loss(host, ours))
         .collect()
 }

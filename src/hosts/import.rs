@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::host_file::HostFile;
 use super::key_path::{self, is_set};
 use super::start_folder::depends_on_folder;
-use super::{references, watch_key};
+use super::{references, sandbox_keys, watch_key};
 use crate::config::{self, Command};
 use crate::diagnose::Diagnosis;
 use crate::known_hosts::{Format, Host, Quirk, Reference};
@@ -51,10 +51,11 @@ impl HostFile {
         let needs_cwd = entry.get("cwd").is_none()
             && !self.follows_workspace()
             && depends_on_folder(&entry, &folder);
+        let mut warnings = sandbox_keys::import(self, &mut entry);
         read_references(self.host, &mut entry)?;
         read_keys(&self.host.format, &mut entry);
         watch_key::import(self, &mut entry);
-        let mut warnings = Vec::from_iter(read_tools(self.host, &mut entry));
+        warnings.extend(read_tools(self.host, &mut entry));
         if needs_cwd {
             entry["cwd"] = folder.to_string_lossy().into();
         }

@@ -12,6 +12,7 @@ mod needs;
 pub mod own_path;
 mod references;
 mod rules;
+mod sandbox_keys;
 mod spelling;
 mod start_folder;
 mod unknown_file;

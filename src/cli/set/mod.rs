@@ -203,7 +203,7 @@ fn check_place(
         return refuse(
             cause,
             &format!(
-                "`args` and `cwd` are for a command, `headers` and `auth` for a URL, and `dir` for {MEMO_ID}"
+                "`args`, `cwd` and the sandbox are for a command, `headers` and `auth` for a URL, and `dir` for {MEMO_ID}"
             ),
         );
     }
@@ -225,6 +225,7 @@ fn check_place(
 fn stand_in(change: &Change) -> Value {
     let mut entry = match change.key() {
         "url" | "headers" | "auth" | "type" => json!({"url": "https://example.com"}),
+        "sandbox" => json!({"command": "program", "sandboxEnabled": true}),
         _ => json!({"command": "program"}),
     };
     let place = (change.path.iter()).fold(&mut entry, |value, key| &mut value[key]);
@@ -250,7 +251,8 @@ fn note_effects(files: &ConfigFiles, edited: &Document, id: Option<&str>, change
             .cloned()
             .unwrap_or_default();
         dropped.retain(|item| !value.as_array().is_some_and(|list| list.contains(item)));
-        if name == "disabledTools" && !dropped.is_empty() {
+        let denies = name.starts_with("sandbox.") && name.contains(".den");
+        if (denies || name == "disabledTools") && !dropped.is_empty() {
             output::note(format!("{name} no longer has {}.", Value::from(dropped)));
         }
         if change.value.as_ref().is_none_or(Value::is_null) && !value.is_null() {
@@ -260,6 +262,11 @@ fn note_effects(files: &ConfigFiles, edited: &Document, id: Option<&str>, change
         } else if name == "disabledTools" && change.value.as_ref().is_some_and(|own| own != value) {
             output::note(format!(
                 "With the defaults and the earlier files, {name} is {value}."
+            ));
+        }
+        if id.is_none() && name == "sandboxEnabled" && *value == true {
+            output::note(format!(
+                "Remote servers and {MEMO_ID} start no program, and get no sandbox."
             ));
         }
         if id.is_none() {

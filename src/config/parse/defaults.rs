@@ -76,7 +76,9 @@ impl Target {
     /// Whether the key does anything for such a server.
     pub fn uses(self, key: &str) -> bool {
         match key {
-            "args" | "cwd" | "inheritEnv" | "share" => self == Self::Command,
+            "args" | "cwd" | "sandboxEnabled" | "sandbox" | "inheritEnv" | "share" => {
+                self == Self::Command
+            }
             "headers" | "auth" => self == Self::Remote,
             "dir" => self == Self::Memo,
             _ => true,

@@ -8,12 +8,14 @@ use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 use crate::files::is_same_variable;
 
-pub const SERVER_KEYS: [&str; 27] = [
+pub const SERVER_KEYS: [&str; 29] = [
     "command",
     "args",
     "env",
     "envFile",
     "inheritEnv",
+    "sandboxEnabled",
+    "sandbox",
     "cwd",
     "share",
     "url",
@@ -112,11 +114,8 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
     if written.get(PASSED_VARIABLES).is_some_and(Value::is_array) {
         written.shift_remove(PASSED_VARIABLES);
     }
-    if written.get("sandboxEnabled") == Some(&true.into()) {
-        warnings.push("\"sandboxEnabled\" is ignored: this server runs with no sandbox".into());
-    }
     for (key, value) in written.iter().filter(|(_, value)| !value.is_null()) {
-        if !is_known_key(key) && key != "sandboxEnabled" && near_miss(key, &SERVER_KEYS).is_none() {
+        if !is_known_key(key) && near_miss(key, &SERVER_KEYS).is_none() {
             warnings.extend(safeguards::warning(key, value));
         }
     }
@@ -281,6 +280,7 @@ pub fn near_miss(key: &str, known: &[&'static str]) -> Option<&'static str> {
         "arguments" => Some("args"),
         "envvars" => Some("env"),
         "workingdirectory" | "workingdir" => Some("cwd"),
+        "sandboxed" | "enablesandbox" | "usesandbox" => Some("sandboxEnabled"),
         "directory" => Some("dir"),
         "endpoint" | "baseurl" => Some("url"),
         _ => None,

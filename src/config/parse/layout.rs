@@ -1,9 +1,10 @@
 //! Where in a file the servers and the settings are.
 
 use jsonc_parser::ast::{Object, ObjectProp};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::keys::{ignored, is_launchable, near_miss};
+use super::sandbox_block::{SANDBOX_FLAG, SANDBOX_KEY, file_level_defaults};
 use super::settings::SETTING_KEYS;
 use super::syntax::to_value;
 
@@ -36,6 +37,9 @@ impl<'a> Layout<'a> {
                 layout.add_section(member);
             } else if is_launchable(&to_value(&member.value)) {
                 bare.push(member);
+            } else if key == SANDBOX_KEY && member.value.as_object().is_some() {
+                let root = json!({key: to_value(&member.value)});
+                (layout.settings).extend(file_level_defaults(&root, &mut layout.warnings));
             } else if key == MCP_KEY {
                 layout.add_mcp(member);
             } else {
@@ -128,7 +132,7 @@ impl<'a> Layout<'a> {
             self.warnings.push(format!(
                 "\"{key}\" is ignored: a server needs a name, as in {{\"mcpServers\": {{\"NAME\": {{\"{key}\": \"…\"}}}}}}"
             ));
-        } else if ["disabled", "disabledTools", "enabledTools"]
+        } else if ["disabled", "disabledTools", "enabledTools", SANDBOX_FLAG]
             .into_iter()
             .any(restricts)
         {

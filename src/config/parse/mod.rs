@@ -10,6 +10,7 @@ pub mod layout;
 pub mod link;
 pub mod punctuation;
 mod safeguards;
+pub mod sandbox_block;
 pub mod settings;
 pub mod syntax;
 pub mod template;

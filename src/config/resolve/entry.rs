@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::variables::Variables;
-use super::{launch, login_shell_env, share_key, unfilled, watch_key};
+use super::{launch, login_shell_env, sandbox_keys, share_key, unfilled, watch_key};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
 use crate::config::parse::{env_file, escape_lints, template, text};
@@ -84,6 +84,7 @@ impl Config {
         let (fields, linger) = (Fields(&entry), self.settings.share_linger);
         let server = (check_shape(id, &written).and(lints).and(expansion))
             .and_then(|()| launch::read(id, fields, origin, &variables))
+            .and_then(|launch| sandbox_keys::apply(launch, fields, origin, &mut warnings))
             .and_then(|launch| read_options(Server::new(id, launch), fields, origin))
             .map(|server| Server {
                 deferred: variables.deferred,

@@ -89,6 +89,7 @@ fn command(entry: Fields, origin: Origin, mut env: Values) -> Result<Command, Pr
         env,
         cwd: path(entry, "cwd", origin)?,
         inherits_only_basics: entry.flag("inheritEnv")? == Some(false),
+        sandbox: None,
     })
 }
 

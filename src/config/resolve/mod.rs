@@ -6,6 +6,7 @@ mod launch;
 #[cfg(unix)]
 mod login_shell;
 pub mod nesting;
+pub mod sandbox_keys;
 pub mod share_key;
 #[cfg(windows)]
 mod stored_environment;

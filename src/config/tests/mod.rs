@@ -5,6 +5,7 @@ mod env_files;
 mod files;
 mod layers;
 mod mistakes;
+mod sandbox;
 mod schema;
 mod spellings;
 mod variables;

@@ -75,11 +75,3 @@ fn codexs_header_variables_become_headers() {
     let headers = json!([["A", "1"], ["Authorization", "Bearer token"], ["B", "2"]]);
     assert_eq!(json!(server(&config).launch)["Remote"]["headers"], headers);
 }
-
-#[test]
-fn a_sandbox_is_not_ignored_in_silence() {
-    assert_warns(
-        &with_entry(json!({"command": "x", "sandboxEnabled": true})),
-        "no sandbox",
-    );
-}

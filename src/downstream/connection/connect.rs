@@ -74,6 +74,11 @@ pub struct Connector<'a> {
 
 impl Connector<'_> {
     pub async fn connect(&self, cached_era: Option<Era>) -> Result<Rc<Connection>, Diagnosis> {
+        let outcome = self.find_era(cached_era).await;
+        outcome.map_err(|why| why.with_sandbox_hint(&self.server.launch))
+    }
+
+    async fn find_era(&self, cached_era: Option<Era>) -> Result<Rc<Connection>, Diagnosis> {
         let began = Instant::now();
         let deadline = began + self.server.start_timeout;
         let (is_remote, is_sse) = match &self.server.launch {

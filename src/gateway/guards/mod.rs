@@ -4,10 +4,12 @@ mod cut;
 mod paging;
 mod result_caps;
 mod result_text;
+mod sandbox_hints;
 mod saved_results;
 
 pub use paging::PageRequest;
 pub use result_caps::ResultCaps;
+pub use sandbox_hints::with_sandbox_hint;
 pub use saved_results::expire_saved_results;
 
 /// Our tool that pages and searches a saved result.

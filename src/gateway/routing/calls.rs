@@ -36,7 +36,8 @@ impl Destination {
     }
 
     pub fn failure(&self, why: &Diagnosis) -> Answer {
-        Answer::server_failed(self.connection.server_id(), why)
+        let why = why.clone().with_sandbox_hint(&self.server.config().launch);
+        Answer::server_failed(self.connection.server_id(), &why)
     }
 }
 

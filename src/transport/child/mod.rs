@@ -6,6 +6,7 @@ mod grace_periods;
 mod install_locations;
 mod launch_errors;
 mod resolve;
+mod sandbox;
 mod stderr;
 mod supervise;
 
@@ -32,6 +33,7 @@ pub use self::capture::capture;
 #[cfg(windows)]
 pub use self::platform::watchdog;
 use self::resolve::Search;
+pub use self::sandbox::launcher;
 use super::Link;
 use crate::config::Command;
 use crate::diagnose::Diagnosis;
@@ -41,18 +43,28 @@ use crate::files::{Environment, run_blocking};
 const MAX_LOCK_TIME: Duration = Duration::from_millis(250);
 
 pub async fn launch(id: &str, command: &Command, ours: &Environment) -> Result<Link, Diagnosis> {
-    let process = locate(command, ours).await?;
+    let (process, pending) = match (locate(command, ours).await?, &command.sandbox) {
+        (server, Some(rules)) => {
+            let (srt, pending) = sandbox::prepare(server, command, rules, ours).await?;
+            (srt, Some(pending))
+        }
+        (server, None) => (server, None),
+    };
     let program = PathBuf::from(process.get_program());
     let shown = program.display().to_string();
     let spawn = move || {
         platform::spawn(process.into())
             .map_err(|error| launch_errors::cannot_start(&program, &error))
     };
-    let (tree, stdin, stdout, stderr) = run_serially(spawn).await?;
+    let (tree, mut stdin, mut stdout, mut stderr) = run_serially(spawn).await?;
+    let mounts = match pending {
+        Some(pending) => pending.enter(&mut stdin, &mut stdout, &mut stderr).await?,
+        None => sandbox::Mounts::default(),
+    };
     let pid = tree.pid();
     tracing::debug!("started {id} as process {pid}: {shown}");
     let (link, events, stopped) = Link::over(stdout, stdin, Some(pid));
-    tokio::spawn(supervise::run(tree, stderr, events, stopped));
+    tokio::spawn(supervise::run(tree, stderr, events, stopped, mounts));
     Ok(link)
 }
 

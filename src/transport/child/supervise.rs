@@ -7,6 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::grace_periods::{EXIT_GRACE, POLL_INTERVAL, TERMINATE_GRACE};
 use super::platform::ProcessTree;
+use super::sandbox::Mounts;
 use super::stderr;
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::transport::{Ending, LinkEvent, Reader};
@@ -22,6 +23,7 @@ pub async fn run(
     mut stderr: Reader,
     events: mpsc::Sender<LinkEvent>,
     stopped: oneshot::Receiver<()>,
+    mounts: Mounts,
 ) {
     let (sender, exit) = oneshot::channel();
     let report = async {
@@ -36,7 +38,7 @@ pub async fn run(
     let supervise = async move {
         let ending = Some(sender);
         let mut child = Child { tree, ending };
-        if let Err(why) = catch_panic(child.run_until(stopped)).await {
+        if let Err(why) = catch_panic(child.run_until(stopped, mounts)).await {
             child.report(Ending::Lost(why));
         }
     };
@@ -56,12 +58,16 @@ struct Child {
 }
 
 impl Child {
-    async fn run_until(&mut self, stopped: oneshot::Receiver<()>) {
+    async fn run_until(&mut self, stopped: oneshot::Receiver<()>, mounts: Mounts) {
         // What a crash leaves behind gets no grace: it may hold the port that a restart needs.
         let grace = tokio::select! {
             biased;
             _ = stopped => EXIT_GRACE,
             () = self.exit() => Duration::ZERO,
+            why = mounts.lapsed() => {
+                self.report(Ending::Lost(why));
+                Duration::ZERO
+            }
         };
         if self.ends_within(grace).await {
             return;

@@ -217,10 +217,10 @@ fn any_hosts_safeguard_keeps_a_server_in_an_unknown_hosts_file() {
     let sandbox = Sandbox::new();
     let entry = sandbox
         .server("a", Spec::default())
-        .entry_with(json!({"sandboxEnabled": true}));
+        .entry_with(json!({"headersHelper": "get-token"}));
     let file = write_servers(&sandbox, "work/fork.json", json!({"a": entry}));
     let said = import_from(&sandbox, "--file=fork.json");
-    assert_mentions(&said, &["a stays", "sandboxEnabled"]);
+    assert_mentions(&said, &["a stays", "headersHelper"]);
     assert_eq!(servers(file)["a"], entry);
 }
 

@@ -111,12 +111,6 @@ fn timeouts_filters_and_folders_carry_over() {
 fn what_only_the_host_can_do_keeps_a_server_there() {
     let none = || json!({});
     for (host, keys, settings, reason) in [
-        (
-            "vscode",
-            json!({"sandboxEnabled": true}),
-            none(),
-            "sandboxEnabled",
-        ),
         ("vscode", json!({"env": {"A": null}}), none(), "null"),
         (
             "codex",
@@ -338,4 +332,34 @@ fn oauth_scopes_and_the_callback_port_carry_over() {
         sandbox.run(&["uninstall", host, "--yes"]).exits(0);
         assert_eq!(servers_in(&file, section), json!({"a": entry}), "{host}");
     }
+}
+
+#[test]
+fn a_sandbox_goes_back_to_vs_code_whole_and_its_loss_elsewhere_is_named() {
+    for host in ["vscode", "cursor"] {
+        let sandbox = Sandbox::new();
+        let (file, section) = write_host(&sandbox, host, json!({}), json!({}));
+        sandbox.run(&["install", host, "--yes"]).exits(0);
+        let rules = |denied: &[&str]| json!({"filesystem": {"denyRead": denied}});
+        let defaults = json!({"sandboxEnabled": true, "sandbox": rules(&["/keys"])});
+        sandbox.set_setting("defaults", defaults);
+        sandbox.set_entry("a", json!({"command": "x", "sandbox": rules(&["${KEYS}"])}));
+        let said = sandbox.run(&["uninstall", host, "--yes"]).exits(0).stderr;
+        let entry = &servers_in(&file, section)["a"];
+        if host == "vscode" {
+            assert_eq!(entry["sandboxEnabled"], true);
+            assert_eq!(entry["sandbox"], rules(&["/keys", "${env:KEYS}"]));
+        }
+        assert_eq!(said.contains("with no sandbox"), host == "cursor", "{said}");
+    }
+}
+
+#[test]
+fn rules_that_vs_code_did_not_apply_stay_off() {
+    let sandbox = Sandbox::new();
+    let keys = json!({"sandbox": {"filesystem": {"denyRead": ["/keys"]}}});
+    let entry = sandbox.server("a", Spec::default()).entry_with(keys);
+    write_host(&sandbox, "vscode", json!({"a": entry}), json!({}));
+    assert_mentions(&import_from(&sandbox, "vscode"), &["a works"]);
+    assert_eq!(servers(sandbox.config_file())["a"]["sandboxEnabled"], false);
 }

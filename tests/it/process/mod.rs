@@ -5,6 +5,7 @@ mod completions;
 mod descriptors;
 mod launch;
 mod orphans;
+mod sandboxing;
 mod stdio;
 #[cfg(target_os = "linux")]
 mod watchdog;
