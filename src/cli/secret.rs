@@ -11,6 +11,9 @@ use crate::config::{self, Document, Layers, Place, Project, SecretStore};
 use crate::diagnose::Diagnosis;
 use crate::files::{Dirs, Environment};
 
+/// Linux drops the rest of a longer line, with no error.
+const MAX_TERMINAL_LINE: usize = 4095;
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trunkline secret set github
@@ -109,7 +112,12 @@ fn read_value(name: &str) -> io::Result<Vec<u8>> {
     let terminal = terminals.into_iter().find(console::Term::is_term);
     let terminal = terminal.ok_or_else(|| io::Error::other("no terminal can show the prompt"))?;
     terminal.write_str(&format!("Value for {name} (hidden): "))?;
-    terminal.read_secure_line().map(String::into_bytes)
+    match terminal.read_secure_line()? {
+        line if cfg!(unix) && line.len() >= MAX_TERMINAL_LINE => Err(io::Error::other(
+            "the terminal may have cut a line this long, so it has to be piped in",
+        )),
+        line => Ok(line.into_bytes()),
+    }
 }
 
 type Users = BTreeMap<String, BTreeSet<String>>;

@@ -28,7 +28,8 @@ class Desktop {
   start(program, args, input = "") {
     const env = { ...this.sandbox.env, ...this.terminal };
     const child = spawn(program, args, { env, stdio: ["pipe", "ignore", "ignore"] });
-    child.stdin.end(input);
+    // It may have closed its input already.
+    child.stdin.on("error", () => {}).end(input);
     this.t.after(() => child.kill("SIGKILL"));
     return child;
   }
@@ -103,10 +104,16 @@ async function valueSeen(client) {
 }
 
 async function assertOtherServerWorks(client) {
-  assert.match(textOf(await client.callTool({ name: "b_echo", arguments: { message: "hi" } })), /hi/);
+  assert.match(
+    textOf(await client.callTool({ name: "b_echo", arguments: { message: "hi" } })),
+    /hi/,
+  );
 }
 
-describe("the Secret Service", { concurrency: 2, skip: process.platform !== "linux" && "it is Linux's" }, () => {
+describe("the Secret Service", {
+  concurrency: 2,
+  skip: process.platform !== "linux" && "it is Linux's",
+}, () => {
   test("a locked keychain stops one server, which starts by itself once it is unlocked", async (t) => {
     const desktop = await signIn(t);
     await desktop.service("Lock", `array:objpath:${LOGIN}`);

@@ -54,16 +54,19 @@ fn it_runs_only_for_a_launch() {
     assert_eq!(vault.launches().len(), 1);
 
     sandbox.host().wait_for_tool("a_echo");
+    let theirs = json!({"mcpServers": {"b": sandbox.server("b", Spec::default()).entry()}});
+    sandbox.write("home/.cursor/mcp.json", theirs.to_string());
     for line in [
         "set a callTimeoutMs=5000",
         "status",
         "secret list",
         "transcript export -o -",
-        "install cursor --yes",
-        "uninstall cursor --yes",
+        "install cursor --import --yes",
         "disable a",
         "list",
         "doctor",
+        "enable a",
+        "uninstall cursor --yes",
         "remove a",
     ] {
         let ran = sandbox.run(&Vec::from_iter(line.split(' ')));
@@ -121,6 +124,20 @@ fn a_failure_shows_neither_of_its_streams() {
         assert!(!(doctor + &status + &host.stderr() + &written(&sandbox)).contains("Wp27"));
         assert_eq!((vault.launches().len(), server.launches().len()), (2, 0));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn its_program_is_found_on_the_login_shells_path() {
+    let sandbox = Sandbox::new();
+    let vault = sandbox.server("vault", printing("Wp27"));
+    let [program, spec] = vault.command_line();
+    sandbox.write("home/.profile", "export PATH=\"$HOME:$PATH\"");
+    std::os::unix::fs::symlink(program, sandbox.path("home/vault")).unwrap();
+    let keys = json!({"env": {"V": format!("${{cmd:vault '{spec}'}}")}});
+    let server = sandbox.add_with("a", Spec::default(), keys);
+    sandbox.run(&["call", "a_echo"]).exits(0);
+    assert_eq!(given(&server), "Wp27");
 }
 
 #[test]

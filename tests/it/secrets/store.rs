@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{given, set_secret, written};
-use crate::remote::mock::{Mock, Style};
+use crate::remote::mock::{AuthorizationServer, LoginProcess, Mock, Style};
 use crate::support::*;
 
 const FILE: &str = "trunkline/secrets/secrets.json";
@@ -160,6 +160,22 @@ fn a_remote_server_gets_them_in_its_url_and_headers() {
     assert_mentions(
         &sandbox.run(&["doctor", "r"]).exits(1).stdout,
         &["line break"],
+    );
+}
+
+#[test]
+fn a_login_is_found_under_a_secret_url() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Json));
+    let _authority = AuthorizationServer::guard(&mock);
+    set_secret(&sandbox, "url", &mock.url()).exits(0);
+    sandbox.set_entry("r", json!({"url": "${secret:url}"}));
+    let mut host = sandbox.host();
+    host.wait_for_stderr("trunkline login r");
+    LoginProcess::complete(&sandbox, "r");
+    host.wait_for_tool("r_echo");
+    assert_mentions(
+        &sandbox.run(&["logout", "r"]).exits(0).stderr,
+        &["Signed out"],
     );
 }
 
