@@ -111,16 +111,24 @@ async fn find_tool(
         let Some(route) = catalog.tool(name) else {
             continue;
         };
-        let tool = definition(listing.items(Kind::Tools), &route.original);
-        let is_read_only = tool
-            .at(&["annotations", "readOnlyHint"])
-            .is_some_and(Json::is_true);
-        if !(connector.plan.allow_writes || is_read_only) {
+        if route.needs_confirmation {
+            return Err(Diagnosis::usage(
+                format!(
+                    "\"confirm\" asks before each call of {name}, and a benchmark would call it many times"
+                ),
+                format!(
+                    "measure another tool, or the server itself with `trunkline bench {}`",
+                    entry.id
+                ),
+            ));
+        }
+        if !(connector.plan.allow_writes || route.is_read_only) {
             return Err(Diagnosis::usage(
                 format!("{name} is not marked read-only, and a benchmark would call it many times"),
                 "pass --allow-writes if repeating it does no harm; it runs several times as often as --calls says",
             ));
         }
+        let tool = definition(listing.items(Kind::Tools), &route.original);
         let schema = tool.get("inputSchema").unwrap_or(Json::EMPTY_OBJECT);
         let arguments = arguments.map(|typed| typed(schema)).transpose()?;
         let arguments = arguments.as_deref().unwrap_or("{}");

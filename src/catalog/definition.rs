@@ -19,6 +19,7 @@ pub struct Definition {
     pub uses_tasks: bool,
     /// A tool that an MCP App calls, and that is not for the model.
     pub is_app_only: bool,
+    pub is_read_only: bool,
     pub digest: u64,
 }
 
@@ -45,6 +46,8 @@ impl Definition {
             uris: uris.filter_map(Json::as_str).map(Into::into).collect(),
             uses_tasks: is_tool && definition.get("execution").is_some(),
             is_app_only: is_tool && is_app_only(definition),
+            is_read_only: (definition.at(&["annotations", "readOnlyHint"]))
+                .is_some_and(Json::is_true),
             digest: digest(sent),
         })
     }

@@ -28,6 +28,7 @@ pub struct Item {
     pub uses_tasks: bool,
     /// A tool that an MCP App calls, and that is not for the model.
     pub is_app_only: bool,
+    pub is_read_only: bool,
     pub digest: u64,
     /// Its index in the listing, and its text if that had to be repaired.
     pub position: usize,
@@ -123,6 +124,7 @@ impl ItemSource<'_> {
                 withheld,
                 uses_tasks: definition.uses_tasks,
                 is_app_only: definition.is_app_only,
+                is_read_only: definition.is_read_only,
                 digest: definition.digest,
                 position,
                 repaired: repair.text.clone(),

@@ -90,6 +90,11 @@ pub struct Route {
     /// False for a tool that is behind search.
     pub listed: bool,
     pub is_app_only: bool,
+    /// By the server's own word.
+    pub is_read_only: bool,
+    /// Whether a guard lets it pass on that word alone.
+    pub relies_on_hint: bool,
+    pub needs_confirmation: bool,
     /// Its index among its server's items.
     item: usize,
 }

@@ -80,6 +80,9 @@ impl Routes {
                     original: item.original_json.clone(),
                     listed: server.lists(kind, item),
                     is_app_only: item.is_app_only,
+                    is_read_only: item.is_read_only,
+                    relies_on_hint: item.is_read_only && server.guards_writes(),
+                    needs_confirmation: server.confirms(kind, item),
                     item: *index,
                 };
                 self.tables[kind as usize].insert(name.as_str().into(), (route, item.withheld));

@@ -151,6 +151,15 @@ impl ServerCatalog {
             || self.filter.is_always_listed(&item.original)
     }
 
+    pub fn confirms(&self, kind: Kind, item: &Item) -> bool {
+        let is_write = self.member.exposure.confirm.writes && !item.is_read_only;
+        kind == Kind::Tools && (is_write || self.filter.is_confirmed(&item.original))
+    }
+
+    pub fn guards_writes(&self) -> bool {
+        self.member.exposure.read_only || self.member.exposure.confirm.writes
+    }
+
     /// An item's definition, repaired and under the server's own name.
     pub fn definition<'a>(&'a self, kind: Kind, item: &'a Item) -> Option<Json<'a>> {
         Json::parse(self.definition_text(kind, item)?)

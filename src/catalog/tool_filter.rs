@@ -1,10 +1,10 @@
-//! What an entry's keys make of each of its server's tools: hidden, always listed, or renamed.
+//! What an entry's keys make of each of its server's tools: hidden, confirmed, always listed, or renamed.
 
 use foldhash::{HashMap, HashSet};
 
 use super::findings::{Fault, Findings, nearest, quoted};
 use super::tool_names::ToolNames;
-use super::{Listing, glob, names};
+use super::{Kind, Listing, glob, names};
 use crate::config::Exposure;
 
 /// All but `names` are by the server's own names.
@@ -13,6 +13,9 @@ pub struct ToolFilter {
     names: ToolNames,
     enabled: Option<HashSet<String>>,
     disabled: HashSet<String>,
+    /// Those that `readOnly` hides.
+    writing: HashSet<String>,
+    confirmed: HashSet<String>,
     always_listed: HashSet<String>,
     renamed: HashMap<String, String>,
 }
@@ -62,9 +65,13 @@ impl ToolFilter {
             }
             selected
         };
+        let tools = listing.definitions(Kind::Tools).iter().flatten();
+        let writing = tools.filter(|tool| exposure.read_only && !tool.is_read_only);
         Self {
             enabled: (exposure.enabled_tools.as_ref()).map(|globs| select("enabledTools", globs)),
             disabled: select("disabledTools", &exposure.disabled_tools),
+            writing: writing.map(|tool| tool.original.clone()).collect(),
+            confirmed: select("confirm", &exposure.confirm.globs),
             always_listed: select("alwaysListedTools", &exposure.always_listed_tools),
             renamed,
             names,
@@ -81,8 +88,13 @@ impl ToolFilter {
         match &self.enabled {
             _ if self.disabled.contains(own) => Some("disabledTools"),
             Some(enabled) if !enabled.contains(own) => Some("enabledTools"),
-            _ => None,
+            _ => self.writing.contains(own).then_some("readOnly"),
         }
+    }
+
+    /// Whether a glob of `confirm` matches it.
+    pub fn is_confirmed(&self, own: &str) -> bool {
+        self.confirmed.contains(own)
     }
 
     pub fn is_always_listed(&self, own: &str) -> bool {

@@ -37,7 +37,7 @@ impl<'a> OwnToolNames<'a> {
             let ours = config::normalise(&alone, &mut Vec::new());
             let is_kept = |key: &&str| ours.contains_key(*key) && host.format.key(key).is_some();
             if let Some(patterns) = value.as_array_mut()
-                && ["enabledTools", "disabledTools"].iter().any(is_kept)
+                && config::TOOL_FILTER_KEYS.iter().any(is_kept)
             {
                 let written = patterns.iter().filter_map(config::scalar);
                 let own = written.flat_map(|pattern| self.own_names(id, pattern));

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::parse::confirm;
 use super::parse::defaults::{self, Target};
 use super::parse::keys::{
-    PASSED_VARIABLES, is_disabled, is_known_key, is_launchable, is_same_member, near_miss,
-    normalise,
+    PASSED_VARIABLES, TOOL_FILTER_KEYS, is_disabled, is_known_key, is_launchable, is_same_member,
+    near_miss, normalise,
 };
 use super::parse::layout::SETTINGS_KEY;
 use super::parse::sandbox_block::{SANDBOX_KEY, file_level_defaults, merge_sandbox};
@@ -16,7 +17,7 @@ use super::parse::template::is_relative;
 use super::{Document, KeyOrigin, MEMO_ID, Object, Origin};
 
 /// Lists that add up, so that no layer lifts another's restriction.
-const ADDED_KEYS: [&str; 1] = ["disabledTools"];
+pub const ADDED_KEYS: [&str; 2] = ["disabledTools", confirm::KEY];
 pub const PATH_KEYS: [&str; 3] = ["cwd", "envFile", "dir"];
 
 /// The entries and defaults of some files, as they are written.
@@ -158,7 +159,7 @@ impl Layers {
             merged.written = base.value.clone();
             return merged;
         }
-        let filters = ["enabledTools", "disabledTools", "alwaysListedTools"].iter();
+        let filters = TOOL_FILTER_KEYS.iter().chain(&["alwaysListedTools"]);
         let patterns = filters.filter_map(|key| entry.get(*key)?.as_array());
         let patterns = patterns.flatten().filter_map(Value::as_str);
         merged.default_patterns = patterns.map(str::to_owned).collect();
@@ -212,7 +213,10 @@ impl Merged {
     }
 
     fn lay(&mut self, entry: &mut Object, keys: Object, file: &Path, is_default: bool) {
-        for (name, value) in keys {
+        for (name, mut value) in keys {
+            if let Some(earlier) = entry.get_mut(&name).filter(|_| name == confirm::KEY) {
+                confirm::align(earlier, &mut value);
+            }
             let adds_up = ADDED_KEYS.contains(&name.as_str());
             match (entry.get_mut(&name), value) {
                 (Some(rules), more) if name == SANDBOX_KEY => merge_sandbox(rules, more),

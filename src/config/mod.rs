@@ -17,7 +17,7 @@ mod tests;
 mod watch;
 
 pub use edit::{Document, parse_snippet};
-pub use layers::{Layers, Merged, PATH_KEYS, is_overlay};
+pub use layers::{ADDED_KEYS, Layers, Merged, PATH_KEYS, is_overlay};
 pub use load::{MAX_SERVERS, load, too_many_servers};
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
@@ -26,8 +26,9 @@ pub use parse::command_line::CommandLine;
 pub use parse::defaults::{DEFAULTS_KEY, Target, can_be_default};
 pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
-    BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, allow_list, flatten, is_disabled,
-    is_known_key, is_opencode_entry, near_miss, normalise, normalised, our_spelling, spellings_in,
+    BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, TOOL_FILTER_KEYS, allow_list, flatten,
+    is_disabled, is_known_key, is_opencode_entry, near_miss, normalise, normalised, our_spelling,
+    spellings_in,
 };
 pub use parse::layout::{SECTION, SETTINGS_KEY};
 pub use parse::link::parse_link;
@@ -58,7 +59,9 @@ pub use secret_store::{
     secret_from_bytes,
 };
 pub use secrets::register_settings;
-pub use server::{Auth, Command, Exposure, Launch, Protocol, Remote, RemoteKind, Server, Share};
+pub use server::{
+    Auth, Command, Confirm, Exposure, Launch, Protocol, Remote, RemoteKind, Server, Share,
+};
 pub use sources::{KeyOrigin, Origin, Sources, find_workspace};
 pub use watch::watch;
 

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::{DEFAULTS_KEY, Document, Layers, SETTINGS_KEY, read_text};
+use super::{DEFAULTS_KEY, Document, Layers, SETTINGS_KEY, TOOL_FILTER_KEYS, read_text};
 use crate::files::{self, Dirs};
 
-/// Keys that can change while a server runs, with no new process.
-const LIVE_KEYS: [&str; 11] = [
+/// Keys that can change while a server runs, with no new process, as the tool filters can.
+const LIVE_KEYS: [&str; 9] = [
     "prefix",
-    "enabledTools",
-    "disabledTools",
     "alwaysListedTools",
     "maxResultBytes",
     "rename",
@@ -115,8 +113,9 @@ impl ProjectChanges {
 
     /// Whether a process that is started now could be the wrong one, or not be wanted.
     pub fn may_change_launch(&self, id: &str) -> bool {
-        self.keys.iter().any(|(own, key)| {
-            own.as_ref().is_none_or(|own| own == id) && !LIVE_KEYS.contains(&key.as_str())
-        })
+        let is_live = |key| LIVE_KEYS.contains(&key) || TOOL_FILTER_KEYS.contains(&key);
+        self.keys
+            .iter()
+            .any(|(own, key)| own.as_ref().is_none_or(|own| own == id) && !is_live(key.as_str()))
     }
 }

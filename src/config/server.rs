@@ -129,6 +129,9 @@ pub struct Exposure {
     /// Globs. None allows all.
     pub enabled_tools: Option<Vec<String>>,
     pub disabled_tools: Vec<String>,
+    pub confirm: Confirm,
+    /// Hides every tool that is not marked read-only.
+    pub read_only: bool,
     /// The globs that the defaults give every server, so that it is no mistake if none matches.
     pub default_patterns: Vec<String>,
     /// From the server's name for a tool to the user's.
@@ -140,11 +143,27 @@ pub struct Exposure {
     pub max_result_bytes: Option<usize>,
 }
 
+/// The tools that the user is asked about before each call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Confirm {
+    /// Every tool that is not marked read-only.
+    pub writes: bool,
+    pub globs: Vec<String>,
+}
+
+impl Confirm {
+    pub fn is_on(&self) -> bool {
+        self.writes || !self.globs.is_empty()
+    }
+}
+
 impl Exposure {
     /// Whether any of the keys that take tools is set.
     pub fn names_tools(&self) -> bool {
         self.enabled_tools.is_some()
             || !self.disabled_tools.is_empty()
+            || !self.confirm.globs.is_empty()
+            || self.read_only
             || !self.always_listed_tools.is_empty()
             || !self.rename.is_empty()
     }

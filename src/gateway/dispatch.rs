@@ -2,9 +2,9 @@
 
 use super::Gateway;
 use super::bridge::{Resumed, SuspendedCalls};
-use super::builtin::{self, Builtin, Search};
+use super::builtin::{self, Builtin, Reach, Search};
 use super::events::{Event, Source};
-use super::guards::PageRequest;
+use super::guards::{Consent, PageRequest, Tool};
 use super::routing::{self, Destination, Routable, Routed, Router, Unrouted, Wait};
 use super::servers::CachedCatalog;
 use super::session::{
@@ -16,7 +16,7 @@ use crate::config::Entry;
 use crate::downstream::{Outcome, Reply, Topic};
 use crate::protocol::ids::RequestKey;
 use crate::protocol::{Era, LogLevel};
-use crate::wire::{Message, Splice};
+use crate::wire::{Json, Message, Splice};
 
 const EMPTY_RESULT: &str = "{}";
 const NO_COMPLETIONS: &str = r#"{"completion":{"values":[]}}"#;
@@ -56,7 +56,13 @@ impl Gateway {
     }
 
     pub(super) fn retry(&mut self, key: RequestKey) {
-        if let Some(Ok(message)) = self.waiting.text(key).as_deref().map(Message::parse) {
+        if let Some(text) = self.waiting.text(key) {
+            self.dispatch_text(key, &text);
+        }
+    }
+
+    pub(super) fn dispatch_text(&mut self, key: RequestKey, text: &str) {
+        if let Ok(message) = Message::parse(text) {
             self.dispatch(key, &message);
         }
     }
@@ -140,11 +146,11 @@ impl Gateway {
         let why = "a call needs the tool's name in params.name";
         let (written, name) = routing::required(request.message.name, why)?;
         let router = self.router(request.key);
-        let server = match self.catalog.tool(&name) {
-            Some(route) => request.follow(route, written),
+        let (route, reach) = match self.catalog.tool(&name) {
+            Some(route) => (route, Reach::Any),
             None => match Builtin::named(&name, &self.catalog) {
                 None => return Err(router.missing("tool", &name, Answer::invalid_params)),
-                Some(Builtin::Call) => builtin::call(&router, request)?,
+                Some(Builtin::Call(reach)) => (builtin::call(&router, request, reach)?, reach),
                 Some(Builtin::Status) => {
                     let snapshot = self.snapshot_with_statistics();
                     let was_cut = cut_instructions(&self.catalog, self.session.host()).is_some();
@@ -160,7 +166,23 @@ impl Gateway {
                 }
             },
         };
-        let to = router.destination(server)?;
+        // Only a running server's definitions are current, so the guards come after this.
+        let to = router.destination(request.follow(route, written))?;
+        if route.relies_on_hint || reach == Reach::ReadOnly {
+            router.wait_for_current_tools(&to)?;
+        }
+        if route.needs_confirmation {
+            let own_name = Json::parse(&route.original).and_then(Json::as_str);
+            let tool = Tool {
+                server: to.connection.server_id().to_owned(),
+                name: own_name.unwrap_or_default().into_owned(),
+            };
+            // A round for the roots would lose a yes that came before it.
+            self.settle_roots(request, &to)?;
+            if self.confirmations.check(request, tool, &mut self.session)? == Consent::Requested {
+                return Ok(Dispatched::Stage(Stage::Confirming));
+            }
+        }
         self.forward(request, to)
     }
 
@@ -182,19 +204,26 @@ impl Gateway {
     }
 
     #[inline]
+    fn settle_roots(&mut self, request: &Routable<'_>, to: &Destination) -> Routed<()> {
+        if !self.roots.is_settled()
+            && let Some(open) = self.session.request(request.key)
+        {
+            (self.roots).fetch_first(&to.connection, open, request.message)?;
+            if self.roots.is_updating(&to.connection) {
+                self.router(request.key).wait_to_settle(to.key)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn forward(&mut self, request: &mut Routable<'_>, to: Destination) -> Routed<Dispatched> {
+        self.settle_roots(request, &to)?;
         let open = self
             .session
             .request(request.key)
             .expect("it is being dispatched");
-        let (connection, roots) = (&to.connection, &mut self.roots);
-        if !roots.is_settled() {
-            roots.fetch_first(connection, open, request.message)?;
-            if roots.is_updating(connection) {
-                self.router(request.key).wait_to_settle(to.key)?;
-            }
-        }
-        let (eras, log_level) = ((open.era, connection.era()), self.servers.log_level());
+        let (eras, log_level) = ((open.era, to.connection.era()), self.servers.log_level());
         self.translator.translate(open, request, &to, log_level)?;
         let call = self.calls.forward(open, request, to)?;
         if eras == (Era::Legacy, Era::Modern) && open.method.takes_input() {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
+use super::guards::Decision;
 use super::session::Answer;
 use crate::catalog::ServerKey;
 use crate::diagnose::{Diagnosis, catch_panic};
@@ -35,6 +36,8 @@ pub enum Event {
     ReplyCut(RequestKey, String),
     /// The same for a notification, with its listener and its task.
     TaskStatusCut(RequestKey, String, String),
+    /// The answer on a command's terminal to the question before a call.
+    Decided(RequestKey, Decision),
     PageRead(RequestKey, Answer),
     TasksListed(RequestKey, Vec<(Source, Vec<String>)>),
     StatusDue,

@@ -2,6 +2,7 @@
 
 use super::Gateway;
 use super::bridge::Input;
+use super::guards::{Confirmations, Decision};
 use super::routing::Origin;
 use super::session::{Incoming, Stage};
 use crate::protocol::ids::{BatchId, CallId, RequestKey, ServerRequestId};
@@ -43,14 +44,32 @@ impl Gateway {
             malformed => return self.session.receive_malformed(text, malformed, batch),
         };
         match self.session.receive(&message, batch) {
-            Incoming::Request(request) => self.dispatch(request, &message),
+            Incoming::Request(request) => self.on_request(request, &message),
             Incoming::FirstRequest(request, hello) => {
                 self.launch(hello);
-                self.dispatch(request, &message);
+                self.on_request(request, &message);
             }
             Incoming::Reply(id) => self.on_host_reply(id, &message),
             Incoming::Notification => self.on_host_notification(&message),
             Incoming::Handled => {}
+        }
+    }
+
+    #[inline]
+    fn on_request(&mut self, key: RequestKey, request: &Message<'_>) {
+        if !Confirmations::has_our_state(request) {
+            return self.dispatch(key, request);
+        }
+        match self.confirmations.resume(key, request, &self.session) {
+            Ok(request) => self.dispatch_text(key, &request),
+            Err(refusal) => self.session.answer(key, refusal),
+        }
+    }
+
+    /// After a yes the call is routed anew, since the config or the server may have changed.
+    pub(super) fn on_decision(&mut self, key: RequestKey, decision: Decision) {
+        if let Some(request) = self.confirmations.decide(key, decision, &mut self.session) {
+            self.dispatch_text(key, &request);
         }
     }
 
@@ -80,16 +99,20 @@ impl Gateway {
         match self.session.cancel(key) {
             Some(Stage::Forwarded(call)) => self.cancel_call(call, reason),
             Some(Stage::Waiting) => self.waiting.remove(key),
+            Some(Stage::Confirming) => self.confirmations.withdraw(key, &mut self.session),
             Some(Stage::Working(_)) => self.servers.unsubscribe(self.subscriptions.refuse(key)),
             Some(Stage::Listening) => self.servers.unsubscribe(self.subscriptions.end_listen(key)),
             _ => {}
         }
     }
 
-    /// The host has answered a server's sampling, elicitation or roots request, or our own for roots.
+    /// The host has answered a server's sampling, elicitation or roots request, or one of our own.
     fn on_host_reply(&mut self, id: ServerRequestId, reply: &Message<'_>) {
         let Some(request) = self.server_requests.remove(id) else {
-            return self.workspace.on_reply(id, reply);
+            return match self.confirmations.asked_as(id) {
+                Some(key) => self.on_decision(key, Decision::of(reply.result)),
+                None => self.workspace.on_reply(id, reply),
+            };
         };
         match request.origin {
             Origin::Relayed(_) => {

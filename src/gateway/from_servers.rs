@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Gateway;
 use super::guards::with_sandbox_hint;
-use super::routing::{Call, CallState, Relay, translate_reply, with_asker};
+use super::routing::{Call, CallState, Label, Relay, translate_reply, with_asker};
 use super::session::{Method, Stage};
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
@@ -56,6 +56,11 @@ impl Gateway {
                 let mut edits = translate::with_id(reply, host_id.raw());
                 let host = (open.era, self.session.revision());
                 translate_reply(reply, &call, host, tasks, catalog, &mut edits);
+                if reply.result_type.is_some_and(|it| it.is("input_required"))
+                    && call.to.connection.era() == Era::Modern
+                {
+                    self.confirmations.carry_over(key, reply, &mut edits);
+                }
                 match (self.result_caps).cut_reply((key, &call), &edits, &self.session) {
                     None => self.session.reply(key, &edits, now),
                     Some(work) => self.session.set_stage(key, Stage::Cutting(work)),
@@ -65,10 +70,14 @@ impl Gateway {
         }
     }
 
-    /// A server with no prefix is meant to look like a direct one.
+    /// A server with no prefix is meant to look like a direct one, unless it could then pass for us.
     fn labelled(&self, server: ServerKey, message: &Message<'_>) -> Option<String> {
         let slot = self.servers.slot(server);
-        slot.has_prefix().then(|| with_asker(message, slot.id()))?
+        let label = match self.catalog.uses_confirm() {
+            true => Label::EachLine,
+            false => slot.has_prefix().then_some(Label::Start)?,
+        };
+        with_asker(message, slot.id(), label)
     }
 
     /// Ends a call whose reply nobody wants any more.

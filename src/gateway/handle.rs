@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Event, Scheduler};
+use super::guards::Prompt;
 use super::{Gateway, Snapshot};
 use crate::catalog::Catalog;
 use crate::config::Config;
@@ -62,6 +63,11 @@ impl Handle {
 
     pub fn snapshot(&self) -> Snapshot {
         self.gateway.borrow().snapshot_with_statistics()
+    }
+
+    /// For a command, which has no host to put the questions of `confirm`.
+    pub fn confirm_with(&self, prompt: Prompt) {
+        self.step(|gateway| gateway.confirmations.use_prompt(prompt));
     }
 
     /// A panic may leave the tables half changed, so it stops the gateway.

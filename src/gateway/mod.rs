@@ -30,6 +30,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 pub use builtin::write_definitions as write_own_tools;
+pub use guards::Decision;
 pub use handle::Handle;
 pub use serve::{connect, serve};
 pub use servers::{CachedCatalog, Restarted};
@@ -45,7 +46,7 @@ use crate::wire::Splice;
 use bridge::{InputRetries, RequestTranslator, SuspendedCalls};
 use builtin::Indexer;
 use events::{Event, Scheduler};
-use guards::ResultCaps;
+use guards::{Confirmations, ResultCaps};
 use routing::{Calls, ServerRequests, Tasks, WaitQueue};
 use servers::{ActiveConfig, OpenWork, Reload, ServerRegistry, Startup, Trigger};
 use session::{Answer, Roots, Session, Stage, Subscriptions, Workspace};
@@ -70,6 +71,7 @@ struct Gateway {
     calls: Calls,
     server_requests: ServerRequests,
     tasks: Tasks,
+    confirmations: Confirmations,
     result_caps: ResultCaps,
 
     translator: RequestTranslator,
@@ -102,6 +104,7 @@ impl Gateway {
             calls: Calls::new(outbox, &scheduler),
             server_requests: ServerRequests::default(),
             tasks: Tasks::new(&scheduler),
+            confirmations: Confirmations::new(context, &scheduler),
             result_caps: ResultCaps::new(context, &scheduler),
             translator: RequestTranslator::new(ClientHello::new("{}")),
             retries: InputRetries::new(&scheduler),
@@ -151,6 +154,7 @@ impl Gateway {
             Event::TaskStatusCut(listener, task, status) => {
                 (self.result_caps).on_task_status_cut((listener, task), &status, &self.session);
             }
+            Event::Decided(request, decision) => self.on_decision(request, decision),
             Event::PageRead(request, answer) => self.session.answer(request, answer),
             Event::TasksListed(request, lists) => {
                 let result = self.tasks.merge_lists(&lists);
@@ -270,6 +274,9 @@ impl Gateway {
         self.session.end_input();
         for id in self.server_requests.ids() {
             self.fail_server_request(id, "the host has gone");
+        }
+        for request in self.confirmations.open_questions() {
+            self.on_decision(request, Decision::Unavailable("the host has gone"));
         }
         for call in self.suspended.ids() {
             self.cancel_call(call, "the host has gone");

@@ -9,11 +9,13 @@ use super::install_record::Move;
 use super::key_path::{self, is_set};
 use super::{references, sandbox_keys, spelling, watch_key};
 use crate::config::CommandLine;
-use crate::config::{self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part};
+use crate::config::{
+    self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part, TOOL_FILTER_KEYS,
+};
 use crate::known_hosts::{Forwarding, Host, Quirk};
 
-/// Keys that decide which tools the model gets. Losing one is worth a warning.
-const FILTER_KEYS: [&str; 5] = ["enabledTools", "disabledTools", "rename", "expose", "pin"];
+/// With the tool filters, the keys that decide which tools the model gets. Losing one is worth a warning.
+const EXPOSURE_KEYS: [&str; 3] = ["rename", "expose", "pin"];
 
 pub struct Export {
     pub entry: Value,
@@ -129,7 +131,7 @@ impl Export {
         if let Some(names) = written.get(PASSED_VARIABLES).and_then(Value::as_array) {
             (names.iter().filter(|_| is_local)).for_each(|name| export.pass_variable(host, name));
         }
-        for key in ["enabledTools", "disabledTools"] {
+        for key in TOOL_FILTER_KEYS {
             if let (Some(theirs), Some(names)) = (format.key(key), ours.get(key)) {
                 export.put(host, theirs, names.clone());
             }
@@ -337,6 +339,9 @@ fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
             .get(key)
             .filter(|value| is_set(value) || key == "enabledTools")?;
         match host.format.key(key) {
+            None if key == "confirm" => Some(format!(
+                "{title} cannot keep \"{key}\": only its own approvals will stand before a call"
+            )),
             None => Some(format!(
                 "{title} cannot keep \"{key}\": it will offer all of this server's tools, as the server names them"
             )),
@@ -349,8 +354,9 @@ fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
     let cap = is_capped.then(|| {
         format!("{title} cannot keep \"maxResultBytes\": it will get this server's results whole")
     });
-    FILTER_KEYS
+    TOOL_FILTER_KEYS
         .into_iter()
+        .chain(EXPOSURE_KEYS)
         .filter_map(warning)
         .chain(cap)
         .chain(sandbox_keys::loss(host, ours))

@@ -242,7 +242,7 @@ fn differences(host: &Host, entry: &Value) -> Vec<String> {
                 .get(*key)
                 .is_some_and(|list| is_set(list) || *key == "enabledTools")
     };
-    if ["enabledTools", "disabledTools"].iter().any(is_new) {
+    if config::TOOL_FILTER_KEYS.iter().any(is_new) {
         warnings.push(format!(
             "the gateway applies its list of tools, which {} may have ignored",
             host.title

@@ -62,6 +62,13 @@ pub enum Event {
         reason: &'static str,
     },
     Warning(String),
+    /// What became of the question that `confirm` puts before a call.
+    Confirm {
+        call: u64,
+        tool: String,
+        decision: &'static str,
+        reason: Option<&'static str>,
+    },
     /// The server's entry as written.
     Config(Value),
     /// From the host's roots.
@@ -88,6 +95,15 @@ impl Event {
             Self::Restart { after } => ("restart", json!({"afterMs": after.as_millis() as u64})),
             Self::Dropped { reason } => ("dropped", json!({"reason": reason})),
             Self::Warning(text) => ("warning", json!({"text": text})),
+            Self::Confirm {
+                call,
+                tool,
+                decision,
+                reason,
+            } => (
+                "confirm",
+                json!({"call": call, "tool": tool, "decision": decision, "reason": reason}),
+            ),
             Self::Config(entry) => ("config", json!({"entry": entry})),
             Self::Workspace(folder) => ("workspace", json!({"folder": folder})),
         }

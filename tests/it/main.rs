@@ -6,6 +6,7 @@ mod config;
 mod doctor;
 mod eras;
 mod gateway;
+mod guards;
 mod hosts;
 mod install;
 mod memo;

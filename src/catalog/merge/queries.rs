@@ -18,6 +18,7 @@ pub struct Shown<'a> {
     pub definition: String,
     /// False for a tool that is behind search.
     pub listed: bool,
+    pub needs_confirmation: bool,
 }
 
 impl Catalog {
@@ -120,6 +121,7 @@ impl Catalog {
                 original: &item.original,
                 definition: exposed::definition(self.uris(), server, kind, item, None)?,
                 listed: server.lists(kind, item),
+                needs_confirmation: server.confirms(kind, item),
             })
         });
         shown.collect()
@@ -210,6 +212,12 @@ impl Catalog {
     /// The same holds for the tool that reads a saved result.
     pub fn caps_results(&self) -> bool {
         self.servers.values().any(ServerCatalog::caps_results)
+    }
+
+    /// Whether any entry has `confirm`.
+    pub fn uses_confirm(&self) -> bool {
+        let mut servers = self.servers.values();
+        servers.any(|server| server.member().exposure.confirm.is_on())
     }
 
     /// The server behind search that has this id or, failing that, this prefix.

@@ -1,6 +1,7 @@
 //! `trunkline call`: calls a tool, reads a resource or gets a prompt, through a gateway.
 
 mod arguments;
+mod prompt;
 mod show;
 mod stderr;
 
@@ -117,6 +118,7 @@ async fn call(local: &LocalGateway, args: &Args, raw: &RawArguments) -> Outcome 
         }
     };
     let stderr = CallStderr::capture(local, &callee(local, &target, &params));
+    local.gateway.confirm_with(prompt::ask);
     let reply = local.connection.request(method, &params).await?;
     let code = conclude(args, &target, reply).unwrap_or_else(|why| output::fail(&why));
     if code != ExitCode::SUCCESS {
@@ -125,7 +127,7 @@ async fn call(local: &LocalGateway, args: &Args, raw: &RawArguments) -> Outcome 
     Ok(code)
 }
 
-/// The server that does the work. For `trunkline_call`, that is the one of the tool that it names.
+/// The server that does the work. For our call tools, that is the one of the tool that it names.
 fn callee(local: &LocalGateway, target: &Target, params: &str) -> String {
     let catalog = local.gateway.catalog();
     let inner = || {

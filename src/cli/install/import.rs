@@ -148,7 +148,13 @@ fn is_same(ours: &Server, theirs: &Server) -> bool {
         )
     };
     let waits_less = matches!((ours.call_timeout, theirs.call_timeout), (Some(ours), Some(theirs)) if ours < theirs);
-    launch(ours) == launch(theirs) && filters(ours) == filters(theirs) && !waits_less
+    let (own, other) = (&ours.exposure, &theirs.exposure);
+    let guards_less =
+        other.read_only && !own.read_only || other.confirm.is_on() && other.confirm != own.confirm;
+    launch(ours) == launch(theirs)
+        && filters(ours) == filters(theirs)
+        && !waits_less
+        && !guards_less
 }
 
 pub fn question(install: &Installation, moves: &[Move]) -> &'static str {

@@ -115,9 +115,10 @@ fn summary(item: &Item) -> String {
     let description = Json::parse(item.definition.get())
         .and_then(|item| item.text("description").or_else(|| item.text("title")));
     let mark = if item.listed { "" } else { "(behind search) " };
+    let asks = if item.confirm { "(asks first) " } else { "" };
     let description = description.unwrap_or_default();
     let first_line = description.trim().lines().next().unwrap_or_default();
-    let line = format!("{mark}{first_line}");
+    let line = format!("{asks}{mark}{first_line}");
     match line.char_indices().nth(SUMMARY_CHARS) {
         Some((end, _)) => format!("{}…", line[..end].trim_end()),
         None => line,

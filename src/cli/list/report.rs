@@ -42,6 +42,9 @@ pub struct Item {
     pub name: String,
     pub original: String,
     pub listed: bool,
+    /// Whether the user is asked before each call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub confirm: bool,
     pub definition: Box<RawValue>,
 }
 
@@ -79,6 +82,7 @@ impl Report {
                     original: &name,
                     definition,
                     listed: true,
+                    needs_confirmation: false,
                 };
                 report.add(&mut own, Kind::Tools, shown);
             }
@@ -107,6 +111,7 @@ impl Report {
                 name,
                 original: shown.original.to_owned(),
                 listed: shown.listed,
+                confirm: shown.needs_confirmation,
                 definition,
             });
         }

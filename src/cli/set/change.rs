@@ -67,8 +67,14 @@ impl Change {
             Diagnosis::usage(takes, hint)
         };
         let mut words = words.to_vec();
+        // `confirm` is a flag or a list.
+        let is_flag = matches!(words[..], ["true" | "false"]);
+        let rule = rule["anyOf"]
+            .get(usize::from(!is_flag))
+            .filter(|_| key == "confirm")
+            .unwrap_or(rule);
         let is_bracketed = |word: &str| word.starts_with('[') && word.ends_with(']');
-        let takes_globs = key.ends_with("Tools") || key == "watch";
+        let takes_globs = key.ends_with("Tools") || key == "watch" || key == "confirm";
         match words[..] {
             _ if rule["type"] != "array" => {}
             [""] => words = vec!["[]"],

@@ -252,14 +252,15 @@ fn note_effects(files: &ConfigFiles, edited: &Document, id: Option<&str>, change
             .unwrap_or_default();
         dropped.retain(|item| !value.as_array().is_some_and(|list| list.contains(item)));
         let denies = name.starts_with("sandbox.") && name.contains(".den");
-        if (denies || name == "disabledTools") && !dropped.is_empty() {
+        let adds_up = crate::config::ADDED_KEYS.contains(&name.as_str());
+        if (denies || adds_up) && !dropped.is_empty() {
             output::note(format!("{name} no longer has {}.", Value::from(dropped)));
         }
         if change.value.as_ref().is_none_or(Value::is_null) && !value.is_null() {
             output::note(format!(
                 "{name} is still set, by the defaults or an earlier file."
             ));
-        } else if name == "disabledTools" && change.value.as_ref().is_some_and(|own| own != value) {
+        } else if adds_up && change.value.as_ref().is_some_and(|own| own != value) {
             output::note(format!(
                 "With the defaults and the earlier files, {name} is {value}."
             ));
@@ -273,7 +274,7 @@ fn note_effects(files: &ConfigFiles, edited: &Document, id: Option<&str>, change
             let has_own = |id: &&str| {
                 let mut keys = layers.get(id).into_iter().flat_map(|entry| entry.keys);
                 keys.any(|key| key.name == name && !key.is_default)
-                    && name != "disabledTools"
+                    && !(adds_up && value.is_array())
                     && !value.is_object()
             };
             let own = Vec::from_iter(layers.ids().filter(has_own));

@@ -2,15 +2,13 @@
 
 use serde_json::Value;
 
-use super::keys::{SERVER_KEYS, near_miss, normalise, normalised};
+use super::keys::{SERVER_KEYS, TOOL_FILTER_KEYS, near_miss, normalise, normalised};
 use crate::config::{MEMO_ID, Object};
 
 pub const DEFAULTS_KEY: &str = "defaults";
 
 /// They say which server an entry is, or what its tools are called.
 const ONE_SERVERS_KEYS: [&str; 7] = ["command", "args", "url", "type", "dir", "prefix", "rename"];
-/// The built-in memo has no process and little to list, but no safeguard may pass it by.
-const MEMO_DEFAULTS: [&str; 2] = ["enabledTools", "disabledTools"];
 
 pub fn can_be_default(key: &str) -> bool {
     SERVER_KEYS.contains(&key) && !ONE_SERVERS_KEYS.contains(&key)
@@ -87,7 +85,8 @@ impl Target {
 
     pub fn takes_default(self, key: &str) -> bool {
         match self {
-            Self::Memo => MEMO_DEFAULTS.contains(&key),
+            // It has no process and little to list, but no safeguard may pass it by.
+            Self::Memo => TOOL_FILTER_KEYS.contains(&key),
             // Its code is not among the files here, unless its own entry says so.
             Self::Remote if key == "watch" => false,
             _ => self.uses(key),

@@ -8,7 +8,7 @@ use super::template::{from_opencode, visit_strings};
 use crate::config::Object;
 use crate::files::is_same_variable;
 
-pub const SERVER_KEYS: [&str; 29] = [
+pub const SERVER_KEYS: [&str; 31] = [
     "command",
     "args",
     "env",
@@ -27,6 +27,8 @@ pub const SERVER_KEYS: [&str; 29] = [
     "prefix",
     "enabledTools",
     "disabledTools",
+    "confirm",
+    "readOnly",
     "alwaysListedTools",
     "maxResultBytes",
     "rename",
@@ -39,6 +41,9 @@ pub const SERVER_KEYS: [&str; 29] = [
     "expose",
     "pin",
 ];
+
+/// The keys that keep a tool from being called.
+pub const TOOL_FILTER_KEYS: [&str; 4] = ["enabledTools", "disabledTools", "confirm", "readOnly"];
 
 /// Another host's spelling, and ours.
 pub const SERVER_ALIASES: [(&str, &str); 12] = [

@@ -3,7 +3,7 @@
 use jsonc_parser::ast::{Object, ObjectProp};
 use serde_json::{Value, json};
 
-use super::keys::{ignored, is_launchable, near_miss};
+use super::keys::{TOOL_FILTER_KEYS, ignored, is_launchable, near_miss};
 use super::sandbox_block::{SANDBOX_FLAG, SANDBOX_KEY, file_level_defaults};
 use super::settings::SETTING_KEYS;
 use super::syntax::to_value;
@@ -132,8 +132,9 @@ impl<'a> Layout<'a> {
             self.warnings.push(format!(
                 "\"{key}\" is ignored: a server needs a name, as in {{\"mcpServers\": {{\"NAME\": {{\"{key}\": \"…\"}}}}}}"
             ));
-        } else if ["disabled", "disabledTools", "enabledTools", SANDBOX_FLAG]
+        } else if ["disabled", SANDBOX_FLAG]
             .into_iter()
+            .chain(TOOL_FILTER_KEYS)
             .any(restricts)
         {
             self.warnings.push(format!(

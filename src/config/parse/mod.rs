@@ -1,6 +1,7 @@
 //! From a file's text to entries and settings as they are written.
 
 pub mod command_line;
+pub mod confirm;
 pub mod defaults;
 pub mod env_file;
 pub mod escape_lints;

@@ -23,7 +23,7 @@ pub fn warning(key: &str, value: &Value) -> Option<String> {
     };
     (restricts && key.starts_with(char::is_alphabetic)).then(|| {
         format!(
-            "\"{key}\" does nothing: the gateway has no such safeguard; \"disabledTools\" and \"enabledTools\" keep tools from being called"
+            "\"{key}\" does nothing: the gateway has no such safeguard; \"confirm\" asks before a call, and \"readOnly\", \"disabledTools\" and \"enabledTools\" hide tools"
         )
     })
 }

@@ -11,7 +11,7 @@ use super::variables::Variables;
 use super::{launch, login_shell_env, sandbox_keys, share_key, unfilled, watch_key};
 use crate::config::parse::fields::Fields;
 use crate::config::parse::keys::{SERVER_KEYS, normalise};
-use crate::config::parse::{env_file, escape_lints, template, text};
+use crate::config::parse::{confirm, env_file, escape_lints, template, text};
 use crate::config::{
     Config, Entry, EntryState, Exposure, Merged, Object, Origin, Problem, Protocol, SecretStore,
     Server,
@@ -223,6 +223,8 @@ fn read_options(defaults: Server, entry: Fields, origin: Origin) -> Result<Serve
         exposure: Exposure {
             enabled_tools: entry.list("enabledTools")?,
             disabled_tools: entry.list("disabledTools")?.unwrap_or_default(),
+            confirm: confirm::read(entry)?,
+            read_only: entry.flag("readOnly")?.unwrap_or_default(),
             default_patterns: Vec::new(),
             rename: entry.pairs("rename")?.into_iter().collect(),
             search: entry.choice("expose", &[("search", true), ("list", false)])? == Some(true),

@@ -127,6 +127,39 @@ fn a_bad_value_stops_the_entries_that_take_it_and_its_place_is_named() {
 }
 
 #[test]
+fn confirm_adds_up_and_false_takes_back_only_true() {
+    for (earlier, later, writes, globs) in [
+        (json!(true), json!(["b"]), true, &["b"][..]),
+        (json!(["a"]), json!(true), true, &["a"]),
+        (json!(["a"]), json!(["b"]), false, &["a", "b"]),
+        (json!(true), json!([]), true, &[]),
+        (json!(false), json!(["b"]), false, &["b"]),
+        (json!(true), json!(false), false, &[]),
+        (json!([true, "a"]), json!(false), false, &["a"]),
+    ] {
+        let entry = json!({"command": "x", "confirm": earlier});
+        let config = overlaid("a", entry, json!({"confirm": later}));
+        let confirm = &config.servers().last().unwrap().exposure.confirm;
+        assert!(
+            confirm.writes == writes && confirm.globs == globs,
+            "{earlier} {later}"
+        );
+    }
+    for (earlier, later) in [
+        (json!("false"), json!(["b"])),
+        (json!(["a"]), json!("false")),
+    ] {
+        let entry = json!({"command": "x", "confirm": earlier});
+        let config = overlaid("a", entry, json!({"confirm": later}));
+        assert!(
+            problem(&config)
+                .cause
+                .contains("must be true, false or a list")
+        );
+    }
+}
+
+#[test]
 fn an_overlay_can_enable_in_either_spelling() {
     for overlay in [json!({"disabled": false}), json!({"enabled": true})] {
         let config = overlaid("a", json!({"command": "x", "enabled": false}), overlay);

@@ -71,10 +71,14 @@ impl ListChanges {
     }
 
     pub fn are_fresh(&self) -> bool {
-        let lists = self.lists.borrow();
-        lists
-            .iter()
-            .all(|(_, freshness)| matches!(freshness, Freshness::Fresh { .. }))
+        Kind::ALL.into_iter().all(|kind| self.is_fresh(kind))
+    }
+
+    pub fn is_fresh(&self, kind: Kind) -> bool {
+        matches!(
+            self.lists.borrow()[kind as usize].1,
+            Freshness::Fresh { .. }
+        )
     }
 
     fn update(&self, kinds: &[Kind], change: impl Fn(Freshness) -> Freshness) {

@@ -346,7 +346,7 @@ impl Connection {
     pub(super) fn record_message(&self, direction: Direction, text: &str, call: Option<CallId>) {
         let note = Note {
             call: call.map(|call| call.0),
-            took: None,
+            ..Note::default()
         };
         self.context
             .recorder

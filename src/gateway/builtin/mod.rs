@@ -12,7 +12,7 @@ use super::guards::{PageRequest, RESULT_TOOL};
 use super::routing::{Routable, Routed, Router};
 use super::session::Answer;
 use super::status::Snapshot;
-use crate::catalog::{Catalog, ServerKey};
+use crate::catalog::{Catalog, Route};
 use crate::protocol::compose;
 use crate::redact::Redactor;
 use crate::wire::{Json, Message, compact};
@@ -20,11 +20,19 @@ use crate::wire::{Json, Message, compact};
 const STATUS: &str = "trunkline_status";
 const SEARCH: &str = "trunkline_search";
 const CALL: &str = "trunkline_call";
+const READ: &str = "trunkline_read";
+
+/// Which tools one of our call tools runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Any,
+    ReadOnly,
+}
 
 pub enum Builtin {
     Status,
     Search,
-    Call,
+    Call(Reach),
     Result,
 }
 
@@ -33,7 +41,8 @@ impl Builtin {
         match name {
             STATUS => Some(Self::Status),
             SEARCH if catalog.uses_search() => Some(Self::Search),
-            CALL if catalog.uses_search() => Some(Self::Call),
+            CALL if catalog.uses_search() => Some(Self::Call(Reach::Any)),
+            READ if catalog.uses_search() => Some(Self::Call(Reach::ReadOnly)),
             RESULT_TOOL if catalog.caps_results() => Some(Self::Result),
             _ => None,
         }
@@ -50,17 +59,24 @@ pub fn write_definitions(catalog: &Catalog, list: &mut String) {
     })];
     if catalog.uses_search() {
         tools.push(Search::definition(catalog));
+        let schema = json!({
+            "type": "object",
+            "properties": {
+                "name": {"type": "string", "description": "The tool's name, exactly as the search gave it."},
+                "arguments": {"type": "object", "description": "Arguments that fit the tool's inputSchema.", "additionalProperties": true},
+            },
+            "required": ["name"],
+        });
+        tools.push(json!({
+            "name": READ,
+            "description": format!("Runs a read-only tool that {SEARCH} found, and refuses any other. Prefer it to {CALL}."),
+            "inputSchema": schema,
+            "annotations": {"readOnlyHint": true, "openWorldHint": true},
+        }));
         tools.push(json!({
             "name": CALL,
             "description": format!("Runs a tool that {SEARCH} found. That tool may change or delete things."),
-            "inputSchema": {
-                "type": "object",
-                "properties": {
-                    "name": {"type": "string", "description": "The tool's name, exactly as the search gave it."},
-                    "arguments": {"type": "object", "description": "Arguments that fit the tool's inputSchema.", "additionalProperties": true},
-                },
-                "required": ["name"],
-            },
+            "inputSchema": schema,
             "annotations": {"readOnlyHint": false, "destructiveHint": true, "openWorldHint": true},
         }));
     }
@@ -86,10 +102,14 @@ pub fn status(snapshot: &Snapshot, instructions: Option<String>, redactor: &Reda
     structured(&text, &data)
 }
 
-/// Edits the request into a call of the tool that it names, and returns that tool's server.
-pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey> {
+/// Gives the request the arguments of the tool that it names, and returns that tool's route.
+pub fn call<'a>(
+    router: &Router<'a>,
+    request: &mut Routable<'_>,
+    reach: Reach,
+) -> Routed<&'a Route> {
     let arguments = arguments_of(request.message);
-    let (Some(name), Some(own_name)) = (arguments.text("name"), request.message.name) else {
+    let Some(name) = arguments.text("name") else {
         let why = format!("Give the `name` of a tool that {SEARCH} found.");
         return Err(Answer::Failure(why).into());
     };
@@ -111,9 +131,13 @@ pub fn call(router: &Router<'_>, request: &mut Routable<'_>) -> Routed<ServerKey
         let why = format!("`{name}` is in the list of tools. Call it directly.");
         return Err(Answer::Failure(why).into());
     }
+    if reach == Reach::ReadOnly && !route.is_read_only {
+        let why = format!("`{name}` is not marked read-only. Run it with {CALL}.");
+        return Err(Answer::Failure(why).into());
+    }
     let inner = compact(&inner).into_owned();
     request.edits.replace(arguments, inner);
-    Ok(request.follow(route, own_name))
+    Ok(route)
 }
 
 pub fn arguments_of<'a>(request: &Message<'a>) -> Json<'a> {
@@ -127,12 +151,15 @@ fn structured(text: &str, data: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::Member;
+    use crate::catalog::{Member, ServerKey};
     use crate::config::Exposure;
 
     #[test]
     fn the_search_tools_exist_only_while_a_server_is_behind_search() {
-        for (search, expected) in [(false, &[STATUS][..]), (true, &[STATUS, SEARCH, CALL])] {
+        for (search, expected) in [
+            (false, &[STATUS][..]),
+            (true, &[STATUS, SEARCH, READ, CALL]),
+        ] {
             let exposure = Exposure {
                 search,
                 ..Exposure::default()

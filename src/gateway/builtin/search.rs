@@ -1,8 +1,9 @@
 //! `trunkline_search`: its definition, its arguments and its result.
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{CALL, SEARCH, STATUS, structured};
+use super::{CALL, READ, SEARCH, STATUS, structured};
 use crate::catalog::{Catalog, Kind, ServerKey};
 use crate::gateway::session::Answer;
 use crate::wire::{Json, quote};
@@ -23,7 +24,7 @@ impl Search {
         json!({
             "name": SEARCH,
             "description": format!(
-                "Finds tools that are not in this list, from these servers: {}. Returns the best matches with their names and full schemas. Run one with {CALL}.",
+                "Finds tools that are not in this list, from these servers: {}. Returns the best matches with their names and full schemas. Run one with {READ} if it is read-only, else with {CALL}.",
                 servers.join(", ")
             ),
             "inputSchema": {
@@ -74,9 +75,24 @@ pub fn search_result(catalog: &Catalog, names: &[String], server: Option<ServerK
         none if none == "[]" => {
             format!(r#"{{"tools":[],"hint":{}}}"#, quote(&hint(catalog, server)))
         }
-        tools => format!(r#"{{"tools":{tools}}}"#),
+        tools => format!(
+            r#"{{"tools":{tools},"runWith":{}}}"#,
+            run_with(catalog, names)
+        ),
     };
     structured(&found, &found)
+}
+
+/// The found tools, under the call tool that each is best run with.
+fn run_with(catalog: &Catalog, names: &[String]) -> Value {
+    let mut groups = IndexMap::<&str, Vec<&str>>::new();
+    for name in names {
+        if let Some(route) = catalog.tool(name).filter(|route| !route.listed) {
+            let tool = if route.is_read_only { READ } else { CALL };
+            groups.entry(tool).or_default().push(name);
+        }
+    }
+    Value::from_iter(groups)
 }
 
 fn hint(catalog: &Catalog, server: Option<ServerKey>) -> String {

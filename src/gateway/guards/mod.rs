@@ -1,5 +1,7 @@
-//! What the user's config puts between a server's tools and the model: the cap on results.
+//! What the user's config puts between a server's tools and the model: the question before a call,
+//! and the cap on its result.
 
+mod confirm;
 mod cut;
 mod paging;
 mod result_caps;
@@ -7,6 +9,7 @@ mod result_text;
 mod sandbox_hints;
 mod saved_results;
 
+pub use confirm::{Confirmations, Consent, Decision, Prompt, Tool};
 pub use paging::PageRequest;
 pub use result_caps::ResultCaps;
 pub use sandbox_hints::with_sandbox_hint;

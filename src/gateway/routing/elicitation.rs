@@ -1,12 +1,20 @@
 //! Puts a server's id before its elicitations, since the host shows only our entry as the asker.
 
 use crate::protocol::code;
+use crate::redact::printable;
 use crate::wire::{Json, Message, Splice, quote};
 
 const METHOD: &str = "elicitation/create";
 
+#[derive(Clone, Copy)]
+pub enum Label {
+    Start,
+    /// While we ask questions of our own. No line break or control character then gets rid of it.
+    EachLine,
+}
+
 /// The message with its elicitations labelled. `None` if it has none.
-pub fn with_asker(message: &Message<'_>, server_id: &str) -> Option<String> {
+pub fn with_asker(message: &Message<'_>, server_id: &str, place: Label) -> Option<String> {
     let inputs = message
         .result
         .or(message.params)
@@ -22,9 +30,20 @@ pub fn with_asker(message: &Message<'_>, server_id: &str) -> Option<String> {
 
     let all_params = asked.filter_map(|it| it.get("params")).chain(in_error);
     let texts = all_params.filter_map(|params| params.get("message").filter(|it| it.is_string()));
-    let (mut edits, label) = (None, quote(&format!("[{server_id}] ")));
+    let (mut edits, label) = (None, format!("[{server_id}] "));
     for text in texts {
-        let labelled = [&label[..label.len() - 1], &text.raw()[1..]].concat();
+        let labelled = match place {
+            Label::Start => {
+                let quoted = quote(&label);
+                [&quoted[..quoted.len() - 1], &text.raw()[1..]].concat()
+            }
+            Label::EachLine => {
+                let plain = text.as_str().unwrap_or_default();
+                let plain = printable(&plain);
+                let lines = plain.split(['\n', '\u{2028}', '\u{2029}']);
+                quote(&Vec::from_iter(lines.map(|line| format!("{label}{line}"))).join("\n"))
+            }
+        };
         (edits.get_or_insert_with(|| Splice::new(message.text))).replace(text, labelled);
     }
     edits.map(Splice::finish)
@@ -50,10 +69,13 @@ mod tests {
             ]
         };
         for (sent, expected) in forms("Go on?").into_iter().zip(forms("[a\"b] Go on?")) {
-            let labelled: Value = with_asker(&message(sent), "a\"b").unwrap().parse().unwrap();
+            let labelled: Value = with_asker(&message(sent), "a\"b", Label::Start)
+                .unwrap()
+                .parse()
+                .unwrap();
             assert_eq!(labelled.to_string(), message(expected).text);
         }
         let plain = message(json!({"id": 1, "error": {"code": 1, "message": "kept"}}));
-        assert_eq!(with_asker(&plain, "a"), None);
+        assert_eq!(with_asker(&plain, "a", Label::Start), None);
     }
 }

@@ -14,7 +14,7 @@ mod tasks;
 mod waiting;
 
 pub use calls::{Call, CallState, Calls, Destination, name_of};
-pub use elicitation::with_asker;
+pub use elicitation::{Label, with_asker};
 pub use notifications::Relay;
 pub use replies::translate_reply;
 pub use routable::{Routable, required};

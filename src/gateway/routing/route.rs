@@ -65,6 +65,17 @@ impl Router<'_> {
         }
     }
 
+    /// For a call that passes only because its tool is marked read-only, which may just have changed.
+    pub fn wait_for_current_tools(&self, to: &Destination) -> Routed<()> {
+        if to.connection.list_changes().is_fresh(Kind::Tools) {
+            return Ok(());
+        }
+        self.wait_to_settle(to.key)?;
+        let cause = "its tools have changed and it has not listed them yet, so this one may no longer be read-only; this call was not sent";
+        let why = Diagnosis::new("not-ready", cause, "try again shortly");
+        Err(to.failure(&why).into())
+    }
+
     pub fn prompt(&self, request: &mut Routable<'_>) -> Routed<ServerKey> {
         let (written, name) = required(request.prompt_name(), "the prompt's name is missing")?;
         let route = self.catalog.prompt(&name);

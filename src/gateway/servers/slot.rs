@@ -134,6 +134,10 @@ impl Slot {
             EntryState::Disabled => self.replace(None),
             EntryState::Usable(config) => self.start_or_hand_over(config, launcher),
             EntryState::Invalid(problem) => {
+                // What runs lacks a guard that the user now believes in.
+                if (self.entry.as_ref()).is_some_and(|running| sets_new_guard(entry, running)) {
+                    self.replace(None);
+                }
                 self.report(launcher.explain(problem), launcher);
                 if let (Some(_), Some(running)) = (&self.server, &self.entry) {
                     return Member::of(self.key, running);
@@ -313,6 +317,12 @@ impl Slot {
         }
         self.problem = Some(why);
     }
+}
+
+fn sets_new_guard(entry: &Entry, running: &Entry) -> bool {
+    let [new, old] = [entry, running].map(|entry| config::normalised(&entry.written));
+    let is_new = |key: &str| !new[key].is_null() && new[key] != false && new[key] != old[key];
+    is_new("confirm") || is_new("readOnly")
 }
 
 fn is_same_process(one: &config::Server, other: &config::Server) -> bool {

@@ -71,7 +71,7 @@ pub struct Session {
     capabilities: CapabilitiesCache,
     last_sent: ServerRequestId,
     /// Our requests and servers' logs that wait for the handshake.
-    unsent: BTreeMap<ServerRequestId, (String, Option<RequestKey>)>,
+    unsent: BTreeMap<ServerRequestId, (String, Option<RequestKey>, Note)>,
     early_logs: Vec<String>,
     /// The request whose reply each `ping` holds back.
     pings: BTreeMap<ServerRequestId, RequestKey>,
@@ -253,7 +253,11 @@ impl Session {
         let request = self.requests.remove(key)?;
         match reply {
             Some((reply, now)) => {
-                let note = note(Some(key), Some(now - request.began));
+                let note = Note {
+                    // As in `send_question`.
+                    is_outlined: matches!(request.stage, Stage::Confirming),
+                    ..note(Some(key), Some(now - request.began))
+                };
                 self.sink.reply(reply, Some(key), request.batch, note);
             }
             None => request
@@ -339,8 +343,31 @@ impl Session {
         belongs_to: Option<RequestKey>,
         write: impl FnOnce(ServerRequestId) -> String,
     ) -> ServerRequestId {
+        self.send_noted(belongs_to, Note::default(), write)
+    }
+
+    /// The transcript gets only its outline. It quotes a call's arguments, cut and spelled out,
+    /// where masking could miss a secret.
+    pub fn send_question(
+        &mut self,
+        about: RequestKey,
+        write: impl FnOnce(ServerRequestId) -> String,
+    ) -> ServerRequestId {
+        let note = Note {
+            is_outlined: true,
+            ..Note::default()
+        };
+        self.send_noted(Some(about), note, write)
+    }
+
+    fn send_noted(
+        &mut self,
+        belongs_to: Option<RequestKey>,
+        note: Note,
+        write: impl FnOnce(ServerRequestId) -> String,
+    ) -> ServerRequestId {
         let id = self.last_sent.advance();
-        self.unsent.insert(id, (write(id), belongs_to));
+        self.unsent.insert(id, (write(id), belongs_to, note));
         self.send_unsent();
         id
     }
@@ -358,9 +385,8 @@ impl Session {
 
     fn send_unsent(&mut self) {
         if self.takes_requests() {
-            for (text, belongs_to) in std::mem::take(&mut self.unsent).into_values() {
-                self.sink
-                    .send(&Splice::new(&text), belongs_to, Note::default());
+            for (text, belongs_to, note) in std::mem::take(&mut self.unsent).into_values() {
+                self.sink.send(&Splice::new(&text), belongs_to, note);
             }
         }
     }
@@ -371,6 +397,7 @@ fn note(key: Option<RequestKey>, took: Option<Duration>) -> Note {
     Note {
         call: key.map(|key| key.0),
         took,
+        is_outlined: false,
     }
 }
 

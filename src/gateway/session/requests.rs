@@ -35,6 +35,8 @@ pub enum Stage {
     Received,
     /// In the `WaitQueue`.
     Waiting,
+    /// The user is being asked whether it may be sent.
+    Confirming,
     Forwarded(CallId),
     /// The gateway is fetching the answer itself.
     Working(#[expect(dead_code, reason = "dropping it aborts the work")] Scheduled),

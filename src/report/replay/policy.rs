@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::recorded::Exchange;
-use crate::catalog::{Catalog, Kind, Listing, Member, ServerKey};
+use crate::catalog::{Catalog, Kind, Listing, Member, Route, ServerKey};
 use crate::config::{Entry, Settings};
 use crate::protocol::Era;
 use crate::wire::Json;
@@ -23,8 +23,8 @@ const READ_ONLY_METHODS: [&str; 10] = [
 ];
 
 pub struct ReplayPolicy {
-    /// The tools that the user's config exposes, and whether the live server marks them read-only.
-    tools: HashMap<String, bool>,
+    /// The tools that the user's config exposes, by the live server's names.
+    tools: HashMap<String, Route>,
     allow_writes: bool,
 }
 
@@ -39,9 +39,11 @@ impl ReplayPolicy {
         list.push(']');
         let tools = Json::parse(&list).into_iter().flat_map(Json::items);
         let callable = tools.filter_map(|tool| {
-            let name = Json::parse(&catalog.tool(&tool.text("name")?)?.original)?.as_str()?;
-            let hint = tool.at(&["annotations", "readOnlyHint"]);
-            Some((name.into(), hint.is_some_and(Json::is_true)))
+            let route = catalog.tool(&tool.text("name")?)?;
+            Some((
+                Json::parse(&route.original)?.as_str()?.into(),
+                route.clone(),
+            ))
         });
         Self {
             tools: callable.collect(),
@@ -54,9 +56,15 @@ impl ReplayPolicy {
         if exchange.request.head.is_some() {
             return Some("the request was cut or left out; record it with \"bodies\": \"full\"");
         }
+        if (exchange.request.message()).is_some_and(|request| request.repeats_a_field) {
+            return Some("a key comes twice in the request, so a server could read it another way");
+        }
         let tool = exchange.target().and_then(|name| self.tools.get(&name));
         let is_read_only = match (&*exchange.method, tool) {
-            ("tools/call", Some(&is_read_only)) => is_read_only,
+            ("tools/call", Some(tool)) if tool.needs_confirmation => {
+                return Some("\"confirm\" asks before each call of it, as `trunkline call` can");
+            }
+            ("tools/call", Some(tool)) => tool.is_read_only,
             ("tools/call", None) => {
                 return Some("the server does not list this tool, or your config hides it");
             }

@@ -89,6 +89,11 @@ fn event(record: &Record) -> String {
         "config" => field("entry").map(|entry| entry.to_string()),
         "workspace" => Some(record.text("folder").into()),
         "dropped" => Some(record.text("reason").into()),
+        "confirm" => {
+            let reason = field("reason").map(|_| format!(" ({})", record.text("reason")));
+            let (tool, decision) = (record.text("tool"), record.text("decision"));
+            Some(format!("{tool}: {decision}{}", reason.unwrap_or_default()))
+        }
         "gap" => {
             let count = field("records").map_or("some", Json::raw);
             let reason = record.text("reason");

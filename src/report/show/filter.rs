@@ -62,7 +62,16 @@ impl Filter {
 }
 
 fn is_call_of(item: &Item, tool: &str) -> bool {
-    matches!(item, Item::Call(call) if [&call.name, &call.exposed_name].iter().any(|name| name.as_deref() == Some(tool)))
+    match item {
+        Item::Call(call) => [&call.name, &call.exposed_name]
+            .iter()
+            .any(|name| name.as_deref() == Some(tool)),
+        Item::Event(record) if record.kind == "confirm" => {
+            let (server, own) = (item.server().unwrap_or_default(), record.text("tool"));
+            own == tool || format!("{server}_{own}") == tool
+        }
+        Item::Event(_) => false,
+    }
 }
 
 fn mentions(item: &Item, pattern: &Regex) -> bool {

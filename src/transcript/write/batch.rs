@@ -27,6 +27,8 @@ pub struct Note {
     pub call: Option<u64>,
     /// On a reply: the time since its request.
     pub took: Option<Duration>,
+    /// Only its outline is kept, whatever the settings.
+    pub is_outlined: bool,
 }
 
 pub struct Entry {

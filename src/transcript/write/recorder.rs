@@ -83,7 +83,9 @@ impl Recorder {
     pub fn message(&self, peer: Peer, direction: Direction, text: &str, note: Note) {
         let Some(recording) = &self.0 else { return };
         let entry = Entry::uncut(Content::Message(direction), peer, text, note);
-        if text.len() <= recording.body_bytes {
+        if note.is_outlined {
+            recording.push_head(entry, text, 0, &outline(text).json);
+        } else if text.len() <= recording.body_bytes {
             recording.queue.push(entry, text, "");
         } else {
             recording.push_long_message(entry, text);
