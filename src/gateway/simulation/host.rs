@@ -345,6 +345,9 @@ fn capabilities() -> Value {
 /// An answer repeats its request, so that a server can tell whether it got the right one.
 fn answer(method: &str, params: &Value) -> Value {
     match method {
+        "elicitation/create" if params["message"].as_str().unwrap().starts_with("Trunkline") => {
+            json!({"action": "accept"})
+        }
         "elicitation/create" => {
             let (_asker, text) = params["message"]
                 .as_str()

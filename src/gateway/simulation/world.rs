@@ -27,6 +27,7 @@ pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
 
 pub const PINNED: &str = "d";
 const CAPPED: &str = "c";
+const CONFIRMED: &str = "b";
 pub const RESULT_CAP: usize = 2000;
 
 pub struct World {
@@ -197,6 +198,7 @@ impl World {
             server.idle_stop = (self.below(4) == 0).then_some(Duration::from_secs(3));
             server.call_timeout = self.fault(3).then_some(Duration::from_secs(5));
             server.exposure.pin = *id == PINNED;
+            server.exposure.confirm.writes = *id == CONFIRMED;
             server.exposure.max_result_bytes = (*id == CAPPED).then_some(RESULT_CAP);
             let state = EntryState::Usable(Arc::new(server));
             Entry {

@@ -122,7 +122,7 @@ fn an_import_ends_with_the_cost() {
         &said,
         &[
             &now,
-            "`trunkline set big expose=search` would leave 6 tools",
+            "`trunkline set big expose=search` would leave 7 tools",
         ],
     );
 }
