@@ -11,6 +11,13 @@ use crate::config::{Launch, Sandbox};
 
 /// An error names its cause early, and this runs on the traffic thread.
 const MAX_BYTES: usize = 16 * 1024;
+/// What a blocked start is taken for, without this.
+const SYMPTOMS: [&str; 4] = [
+    "exited-early",
+    "network",
+    "script-not-found",
+    "module-not-found",
+];
 
 struct Patterns {
     /// On Linux, a hidden folder is an empty one.
@@ -51,7 +58,10 @@ impl Diagnosis {
             .filter(|_| !self.code.starts_with("sandbox-"));
         let text = || format!("{}\n{}", self.cause, self.evidence.join("\n"));
         if let Some(hint) = sandbox.and_then(|sandbox| sandbox_hint(sandbox, &text())) {
-            (self.code, self.hint) = ("sandbox-blocked".into(), hint);
+            self.hint = format!("{hint}. Otherwise, {}", self.hint);
+            if SYMPTOMS.contains(&&*self.code) {
+                self.code = "sandbox-blocked".into();
+            }
         }
         self
     }

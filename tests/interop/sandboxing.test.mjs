@@ -13,7 +13,6 @@ import { REACH, registry, serve } from "./lib/registry.mjs";
 import { Sandbox, waitFor } from "./lib/sandbox.mjs";
 import { realServers } from "./lib/servers.mjs";
 
-// biome-ignore lint/suspicious/noTemplateCurlyInString: the gateway expands it
 const WORKSPACE = "${workspaceFolder}";
 const reach = { command: node(), args: [REACH] };
 const confined = (entry, rules = {}) => ({ ...entry, sandboxEnabled: true, sandbox: rules });
@@ -116,6 +115,7 @@ test("our own files stay closed to a server that may write the whole home folder
   await works("a_write", { path: sandbox.path("home/note") });
   // A save replaces the file, which would end a rule for that file alone.
   config(usual, { added: { disabled: true } });
+  await works("a_read", { path: readOnly[2] });
   for (const path of [...hidden, ...configs]) {
     await works("other_read", { path });
     await fails("a_read", { path });
@@ -140,6 +140,19 @@ test("a denied file that is created or replaced is hidden again", async (t) => {
     const isHidden = async () => /EACCES/.test((await call("a_read", { path })).content[0].text);
     await waitFor(`the ${text} file to be hidden`, isHidden);
   }
+});
+
+test("a server that hides the home folder runs, and cannot create a protected file", async (t) => {
+  const sandbox = new Sandbox();
+  const key = sandbox.write("home/key", "text");
+  const filesystem = { denyRead: ["~"], allowWrite: ["."], denyWrite: ["missing"] };
+  sandbox.configure({ a: confined(reach, { filesystem }) });
+  const { client, works, fails } = await open(t, sandbox);
+  await fails("a_read", { path: key });
+  await fails("a_write", { path: sandbox.path("work/missing") });
+  await works("a_write", { path: sandbox.path("work/note") });
+  await client.close();
+  await waitFor("its placeholder to go", () => !existsSync(sandbox.path("work/missing")));
 });
 
 test("arguments, variables and the folder arrive intact, and none acts outside", async (t) => {
@@ -205,6 +218,7 @@ test("a start that the sandbox blocks suggests the rule", async () => {
   const { stdout } = await sandbox.trunkline(["doctor", "--json"], { code: 1 });
   assertHas(stdout, `${sandbox.path("home")}\\" to sandbox.filesystem.allowWrite`);
   assertHas(stdout, `hides ${dirname(program)}`);
+  assertHas(stdout, "sandbox-blocked");
 });
 
 for (const signal of ["SIGTERM", "SIGKILL"]) {

@@ -92,6 +92,17 @@ fn a_rule_that_the_runtime_would_skip_starts_no_server() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_to_the_config_may_not_be_writable() {
+    let sandbox = Sandbox::new();
+    let link = sandbox.path("work/link.json");
+    std::os::unix::fs::symlink(sandbox.config_file(), &link).unwrap();
+    let rules = json!({"allowWrite": ["${workspaceFolder}"]});
+    let said = refusal(&sandbox, rules, &["--config", link.to_str().unwrap()]);
+    assert_mentions(&said, &["sandbox-unenforceable", "would let it redirect"]);
+}
+
 #[test]
 fn set_refuses_rules_that_would_do_nothing() {
     let (sandbox, rule) = (Sandbox::new(), "sandbox.filesystem.denyRead=~/.ssh");

@@ -130,7 +130,7 @@ pub fn run() -> io::Result<Infallible> {
     #[cfg(unix)]
     let error = std::os::unix::process::CommandExt::exec(&mut server);
     #[cfg(not(unix))]
-    let error = io::ErrorKind::Unsupported.into();
+    let error = io::Error::from(io::ErrorKind::Unsupported);
     Err(about("cannot start", &request.program, &error))
 }
 

@@ -29,9 +29,11 @@ impl Rules {
             writable: sandbox.allow_write.iter().map(|it| resolve(it)).collect(),
             protected: Vec::new(),
         };
+        let own = &sandbox.own;
+        (own.folders.iter().chain(&own.config_files)).try_for_each(|it| rules.check_links(it))?;
         if USES_MOUNTS {
             check_globs(sandbox)?;
-            for file in &sandbox.own.config_files {
+            for file in &own.config_files {
                 rules.protect_config(&resolve(file))?;
             }
         }
@@ -73,6 +75,21 @@ impl Rules {
             true => Err(refusal(&cause, hint)),
             false => Ok(()),
         }
+    }
+
+    /// srt protects where a link leads, but not the link.
+    fn check_links(&self, own: &Path) -> Result<(), Diagnosis> {
+        let is_open =
+            |folder: &Path| self.may_write(folder) && !self.is_in_own_folder(&resolve(folder));
+        let mut links = own.ancestors().filter(|step| step.is_symlink());
+        let Some(link) = links.find(|link| link.parent().is_some_and(is_open)) else {
+            return Ok(());
+        };
+        let cause = format!(
+            "allowWrite would let it redirect {}, a link to Trunkline's files",
+            link.display()
+        );
+        Err(refusal(&cause, "allow a narrower folder"))
     }
 
     /// A save replaces the file and ends a mount on it, so its whole folder has to be closed.
