@@ -150,6 +150,11 @@ test("a server that hides the home folder runs, and cannot create a protected fi
   const { client, works, fails } = await open(t, sandbox);
   await fails("a_read", { path: key });
   await fails("a_write", { path: sandbox.path("work/missing") });
+  const failing = client.callTool({
+    name: "a_read",
+    arguments: { path: key, asProtocolError: true },
+  });
+  await assert.rejects(failing, /ENOENT.*\n\[Trunkline: a is sandboxed; its sandbox hides/);
   await works("a_write", { path: sandbox.path("work/note") });
   await client.close();
   await waitFor("its placeholder to go", () => !existsSync(sandbox.path("work/missing")));

@@ -56,5 +56,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined) continue;
   const result = (await methods[method]?.(params)) ?? {};
-  console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  const isProtocolError = result.isError && params.arguments.asProtocolError;
+  const error = isProtocolError && { code: -32603, message: result.content[0].text };
+  console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(error ? { error } : { result }) }));
 }
