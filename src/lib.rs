@@ -5,6 +5,7 @@
 
 mod auth;
 mod bench;
+mod broker;
 mod catalog;
 mod cli;
 mod config;

@@ -57,8 +57,8 @@ impl Connector<'_> {
             entries.insert(server.id.clone(), entry);
         }
         let overlay = self.scratch.join("only-one-server.json");
-        std::fs::write(&overlay, json!({ "mcpServers": entries }).to_string())
-            .map_err(no_scratch)?;
+        let root = json!({ "mcpServers": entries, "trunkline": { "shareLingerMs": 0 } });
+        std::fs::write(&overlay, root.to_string()).map_err(no_scratch)?;
 
         let is_present = |file: &&PathBuf| !self.config.absent.contains(file);
         let files = self.config.files.iter().filter(is_present);

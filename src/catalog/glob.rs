@@ -1,6 +1,6 @@
 //! The wildcards of tool filters and URI templates.
 
-use super::percent_decoded;
+use crate::protocol::resources::percent_decoded;
 
 /// Whether a filter matches a whole name: `*` is any run of characters and `?` is any one.
 pub fn matches(pattern: &str, name: &str) -> bool {

@@ -32,7 +32,6 @@ pub use merge::{Catalog, Shown};
 pub use pins::{Difference, Pins};
 pub use repair::result_faults;
 pub use search::SearchIndex;
-pub use uri_owners::percent_decoded;
 
 use crate::config::{Entry, Exposure};
 

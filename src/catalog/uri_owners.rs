@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::{ServerKey, glob};
+use crate::protocol::resources::percent_decoded;
 
 /// Past either bound, a server's oldest link is forgotten.
 const MAX_LINKS: usize = 4096;
@@ -40,11 +41,6 @@ fn normalized(uri: &str) -> Cow<'_, str> {
     } else {
         percent_decoded(uri)
     }
-}
-
-/// The form in which URIs are compared. Hosts and servers differ in what they encode.
-pub fn percent_decoded(uri: &str) -> Cow<'_, str> {
-    percent_encoding::percent_decode_str(uri).decode_utf8_lossy()
 }
 
 impl UriOwners {

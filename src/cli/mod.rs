@@ -3,6 +3,7 @@
 mod add;
 mod approve;
 mod bench;
+mod broker;
 mod call;
 mod changes;
 mod completions;
@@ -104,6 +105,10 @@ enum Command {
     Echo,
     #[command(hide = true)]
     Keychain,
+    #[command(hide = true)]
+    Broker,
+    #[command(hide = true)]
+    Detach { arguments: Vec<std::ffi::OsString> },
 }
 
 /// Runs the command that the process's arguments name.
@@ -135,6 +140,8 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => conclude(completions::run(args)),
         Command::Watchdog => conclude(watchdog()),
         Command::Sandboxed => conclude(sandboxed()),
+        Command::Broker => broker::run(),
+        Command::Detach { arguments } => broker::detach(&arguments),
         Command::Echo => conclude(bench::echo()),
     };
     own_copy::explain_hints();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::output::{self, BAD, WARNING};
 use super::scope::Scope;
@@ -32,7 +32,8 @@ pub struct Args {
 pub fn run(Args { id, scope }: Args) -> Outcome {
     let dirs = run::dirs()?;
     let gateways = chosen_gateways(&dirs, &scope)?;
-    let replies = ask_all(&dirs, &gateways, &Request::Restart(id.clone()), PATIENCE);
+    let request = Request::Restart(id.clone(), SystemTime::now());
+    let replies = ask_all(&dirs, &gateways, &request, PATIENCE);
     // They have read their config again, so only now do they know its problems.
     let latest = gateway::running(&dirs);
     let (mut has_found, mut has_failed, mut is_disabled) = (false, false, false);

@@ -1,12 +1,14 @@
 //! What a command needs before it can launch servers.
 
+use std::rc::Rc;
+
 use tokio::runtime::{Builder, LocalOptions};
 
 use super::scope::Scope;
 use super::{Outcome, output};
 use crate::config::{self, Config, Sources};
 use crate::diagnose::Diagnosis;
-use crate::downstream::Context;
+use crate::downstream::{Context, LocalBrokers};
 use crate::files::{Dirs, Environment};
 use crate::logging::{self, LogGuard};
 use crate::redact::Redactor;
@@ -81,6 +83,12 @@ impl Run {
             workspace: sources.workspace.as_deref(),
         };
         let mut context = Context::new(environment, dirs.clone(), redactor.clone());
+        context.brokers = match command {
+            "serve" => Some(Rc::new(LocalBrokers::ForWindow)),
+            // These put a server under load, or try to crash it.
+            "bench" | "replay" => None,
+            _ => Some(Rc::new(LocalBrokers::ForCommand)),
+        };
         if record {
             context.recorder = Recorder::start(&dirs, &config.settings.transcript, redactor, run);
         }

@@ -6,7 +6,10 @@ use super::Context;
 use crate::catalog::cache;
 use crate::files::{Dirs, run_blocking_limited};
 use crate::known_hosts::Host;
-use crate::protocol::{Era, LATEST_LEGACY, LogLevel, OUR_INFO, capabilities, translate};
+use crate::protocol::{
+    Era, LATEST_LEGACY, LEGACY_VERSIONS, LogLevel, OUR_INFO, capabilities, translate,
+};
+use crate::transport::ipc::control as ipc;
 use crate::wire::{Json, compact};
 
 /// `clientInfo` goes into every request to a modern server.
@@ -76,6 +79,27 @@ impl ClientHello {
         self
     }
 
+    /// What a shared server is told: nothing of the host's name, and of its roots only in a project.
+    pub fn shared(&self, has_roots: bool) -> ipc::Client {
+        let mut own: Value = self.capabilities.parse().unwrap_or_default();
+        if let Some(members) = own.as_object_mut().filter(|_| !has_roots) {
+            members.remove("roots");
+        }
+        own.sort_all_objects();
+        ipc::Client {
+            capabilities: own.to_string(),
+            era: self.era,
+            legacy_version: self.legacy_version.to_owned(),
+        }
+    }
+
+    pub fn of_shared(client: &ipc::Client) -> Self {
+        let version = LEGACY_VERSIONS
+            .into_iter()
+            .find(|it| *it == client.legacy_version);
+        Self::new(&client.capabilities).with_revision(client.era, version.unwrap_or(LATEST_LEGACY))
+    }
+
     pub fn capabilities(&self) -> &str {
         &self.capabilities
     }
@@ -114,7 +138,7 @@ impl ClientHello {
         translate::protocol_fields(&self.capabilities_for(Era::Modern), &self.info, level)
     }
 
-    fn capabilities_for(&self, server: Era) -> String {
+    pub(super) fn capabilities_for(&self, server: Era) -> String {
         let own = Json::parse(&self.capabilities).unwrap_or(Json::EMPTY_OBJECT);
         capabilities::offered(own, self.era, server)
     }

@@ -1,8 +1,10 @@
 //! The log level and subscriptions that the host has on one server. They are replayed from here
-//! after a restart, a hand-over and the renewal of an HTTP session.
+//! after a restart, a hand-over and the renewal of an HTTP session. Also its latest restart.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+
+use tokio::time::Instant;
 
 use crate::protocol::LogLevel;
 use crate::wire::quote;
@@ -37,6 +39,7 @@ enum Subscription {
 pub struct ClientState {
     log_level: Cell<Option<LogLevel>>,
     topics: RefCell<BTreeMap<Topic, Subscription>>,
+    restart_asked: Cell<Option<Instant>>,
 }
 
 impl ClientState {
@@ -46,6 +49,16 @@ impl ClientState {
 
     pub fn set_log_level(&self, level: LogLevel) {
         self.log_level.set(Some(level));
+    }
+
+    /// A shared process from before then is not the one that the host wants.
+    pub fn restart_asked(&self) -> Option<Instant> {
+        self.restart_asked.get()
+    }
+
+    pub fn note_restart(&self, asked: Instant) {
+        self.restart_asked
+            .update(|earlier| earlier.max(Some(asked)));
     }
 
     pub fn request(&self, topic: Topic) {

@@ -8,6 +8,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::host_exit::HostExit;
 use super::secret_values::SecretValues;
+use super::sharing::Brokers;
 use crate::config::{self, Launch};
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::files::{Dirs, Environment, run_blocking_limited};
@@ -24,6 +25,8 @@ pub struct Context {
     pub redactor: Redactor,
     pub recorder: Recorder,
     pub system: Rc<dyn System>,
+    /// With none, a shared server runs privately.
+    pub brokers: Option<Rc<dyn Brokers>>,
     pub host_exit: Rc<HostExit>,
     pub secrets: Rc<SecretValues>,
     /// Has a receiver for each server that is not yet wholly gone.
@@ -52,6 +55,7 @@ impl Context {
             redactor,
             recorder: Recorder::off(),
             system: Rc::new(RealSystem),
+            brokers: None,
             host_exit: Rc::default(),
             running: Rc::default(),
             last_connection: Rc::default(),

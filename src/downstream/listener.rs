@@ -1,5 +1,6 @@
 //! How a server's messages and changes reach whoever routes them.
 
+use std::borrow::Cow;
 use std::rc::{Rc, Weak};
 
 use super::Connection;
@@ -19,12 +20,20 @@ pub trait Listener {
         message: &Message<'_>,
         placement: Placement,
     ) -> Delivery;
+    /// Lines beside the server's messages, which have already been logged and recorded.
+    fn on_printed(&self, _: Printed, _: &[Cow<'_, str>]) {}
     /// No more messages will come on this connection.
     fn on_end(&self, from: &Rc<Connection>, why: &Diagnosis);
     /// The server's state, listing or pins are new.
     fn on_change(&self, server_id: &str);
     /// The queue whose backlog pauses the reading of servers.
     fn outbox(&self) -> &Rc<Outbox>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Printed {
+    Stderr,
+    Noise,
 }
 
 /// A listener that can be passed on, but called only inside this module.

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Weak;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Handle;
 use super::servers::{OpenWork, ReloadRequest, Restarted};
@@ -67,20 +67,26 @@ impl Commands {
         let _ = reloaded.await;
         let reply = match request {
             Request::Reload => Reply::Reloaded,
-            Request::Restart(id) => Reply::Restarted(self.restart(&id, &reply_file).await),
+            Request::Restart(id, asked) => {
+                Reply::Restarted(self.restart(&id, asked, &reply_file).await)
+            }
         };
         // So that `status` agrees with the reply.
         self.publish().await;
         self.reply(&reply_file, reply).await;
     }
 
-    async fn restart(&self, id: &str, reply_file: &Path) -> Restarted {
+    async fn restart(&self, id: &str, asked: SystemTime, reply_file: &Path) -> Restarted {
+        let now = Instant::now();
+        let asked = now
+            .checked_sub(asked.elapsed().unwrap_or_default())
+            .unwrap_or(now);
         let begun = self.handle.step(|gateway| {
             let server = gateway.config.get().entry(id).and_then(|it| it.server());
             let start = server.map_or(Duration::ZERO, |server| server.start_timeout);
             // A token that a program printed may have expired.
             server.inspect(|server| self.context.secrets.forget(server));
-            Some((gateway.restart(id, OpenWork::CutShort), start))
+            Some((gateway.restart(id, OpenWork::CutShort, asked), start))
         });
         let outcome = async {
             let (outcome, start) = begun?;

@@ -189,10 +189,16 @@ impl Gateway {
         self.config.pin_files(&self.context.dirs)
     }
 
-    /// The outcome never comes if the server is removed or disabled meanwhile.
-    fn restart(&mut self, id: &str, open_work: OpenWork) -> oneshot::Receiver<Restarted> {
+    /// The outcome never comes if the server is removed or disabled meanwhile. Windows that share it
+    /// give about the same time as `asked`, and so get one new process.
+    fn restart(
+        &mut self,
+        id: &str,
+        open_work: OpenWork,
+        asked: Instant,
+    ) -> oneshot::Receiver<Restarted> {
         let ((waiter, outcome), entry) = (oneshot::channel(), self.config.get().entry(id));
-        if let Some(server) = self.servers.restart(entry, open_work, waiter) {
+        if let Some(server) = self.servers.restart(entry, (open_work, asked), waiter) {
             self.on_server_change(server);
         }
         outcome

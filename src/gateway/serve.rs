@@ -76,7 +76,9 @@ fn follow_config(
         handle.step(|gateway| gateway.workspace = workspace);
     }
     let (dirs, own) = (context.dirs.clone(), Rc::clone(&handle));
-    let restart = move |id: &str| own.step(|gateway| Some(gateway.restart(id, OpenWork::Drain)));
+    let restart = move |id: &str, edited| {
+        own.step(|gateway| Some(gateway.restart(id, OpenWork::Drain, edited)))
+    };
     let source_watches = RefCell::new(SourceWatches::new(context, restart));
     async move {
         let mut is_from_roots = false;

@@ -110,9 +110,13 @@ impl Steps<'_> {
             return;
         };
         let pid = connection.pid();
+        let whose = match connection.is_shared() {
+            true => ", the shared copy that is running",
+            false => "",
+        };
         // A second launch, for the other era, is part of the handshake.
         if let (None, Some(pid)) = (self.connection.replace(Some(connection)), pid) {
-            self.complete("started", format!("process {pid}"), Vec::new());
+            self.complete("started", format!("process {pid}{whose}"), Vec::new());
         }
     }
 

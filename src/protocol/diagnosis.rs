@@ -15,7 +15,7 @@ pub struct Diagnosis {
 }
 
 /// What could make a failed start succeed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Retry {
     /// Time alone might.
     #[default]

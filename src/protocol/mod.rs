@@ -5,6 +5,7 @@ pub mod compose;
 mod diagnosis;
 pub mod ids;
 mod open_requests;
+pub mod resources;
 pub mod translate;
 
 pub use diagnosis::{Diagnosis, Retry};
@@ -73,6 +74,7 @@ pub mod code {
 pub struct LogLevel(u8);
 
 impl LogLevel {
+    pub const INFO: Self = Self(1);
     const NAMES: [&str; 8] = [
         "debug",
         "info",

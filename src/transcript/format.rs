@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 /// Raised only when an older reader would misread a file. New fields and types leave it alone.
 pub const VERSION: u64 = 1;
 
+/// Begins a shared server's line, or the name of its logger, that may be about another window's call.
+pub const SHARED_MARK: &str = "[shared] ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// Received by the gateway.

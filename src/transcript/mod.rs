@@ -6,7 +6,7 @@ mod read;
 mod store;
 mod write;
 
-pub use format::{Direction, Event, Header, VERSION, timestamp};
+pub use format::{Direction, Event, Header, SHARED_MARK, VERSION, timestamp};
 pub use outline::outline;
 pub use read::reader::Reader;
 pub use read::record::{Record, parse_time};

@@ -54,6 +54,8 @@ fn of_message(message: &Message) -> Outline {
         ("result", "isError", message.is_error.then_some("true"))
     } else if message.method_name() == "notifications/cancelled" {
         ("params", "requestId", scalar(message.param("requestId")))
+    } else if message.method_name() == "notifications/message" {
+        ("params", "logger", scalar(message.param("logger")))
     } else {
         ("params", "name", scalar(message.name))
     };

@@ -1,5 +1,6 @@
 //! The one kind of connection that every transport yields.
 
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot};
 
@@ -22,12 +23,21 @@ pub struct Link {
     /// Dropping this, with `writer`, stops the server: gracefully at first, then by force.
     pub keep_alive: oneshot::Sender<()>,
     pub pid: Option<u32>,
+    /// Only to a shared server. It is sent when the window begins to leave through an edit or a
+    /// restart, and otherwise dropped with `keep_alive`.
+    pub on_drain: Option<oneshot::Sender<()>>,
 }
 
 #[derive(Debug)]
 pub enum LinkEvent {
     /// Whole lines of the server's stderr, without their line ends.
     Stderr(Vec<String>),
+    /// What a shared server's broker has found on its stdout beside messages.
+    Noise(Vec<String>),
+    /// A broker has started the server again during the handshake, as this process.
+    Relaunched(Option<u32>),
+    /// Another window has restarted a shared server.
+    Replaced(Replacement),
     /// The request with this id will get no reply, though the link lives on.
     Failed { id: OutgoingId, why: Diagnosis },
     /// A remote server's session expired, and a new one is open. Before any call, the transport
@@ -35,6 +45,14 @@ pub enum LinkEvent {
     SessionRenewed(oneshot::Sender<Vec<String>>),
     /// The server is gone. Sent once, after its last stderr.
     Ended(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Replacement {
+    /// The new process is ready.
+    Beside,
+    /// It needs this one's port or lock, and starts when this one has drained.
+    Afterwards,
 }
 
 #[derive(Debug)]
@@ -80,6 +98,7 @@ impl Link {
             events,
             keep_alive,
             pid,
+            on_drain: None,
         };
         (link, event_sender, stopped)
     }

@@ -1,8 +1,9 @@
-//! Child processes, in-process servers and HTTP: each yields the same kind of link.
+//! Child processes, in-process servers, HTTP and brokers: each yields the same kind of link.
 
 pub mod child;
 pub mod http;
 mod inbox;
+pub mod ipc;
 mod link;
 mod outbox;
 #[cfg(unix)]
@@ -11,5 +12,5 @@ pub mod pipe;
 mod testing;
 
 pub use inbox::read_into;
-pub use link::{Ending, FarEnd, Link, LinkEvent, Reader, Writer, signal_of};
+pub use link::{Ending, FarEnd, Link, LinkEvent, Reader, Replacement, Writer, signal_of};
 pub use outbox::Outbox;

@@ -84,6 +84,12 @@ impl Outbox {
         self.wake_writer();
     }
 
+    /// Closes the stream without writing what is queued.
+    pub fn abort(&self) {
+        self.queue.take();
+        self.close();
+    }
+
     pub async fn below(&self, bytes: usize) {
         while self.queued_bytes() > bytes.max(BACKED_UP_BYTES) {
             self.progress.notified().await;

@@ -39,6 +39,9 @@ pub struct Args {
     /// Keep what was read from and written to geek-memo
     #[arg(long)]
     include_memo: bool,
+    /// Keep a shared server's output that may be about another window
+    #[arg(long)]
+    include_shared: bool,
     #[command(flatten)]
     scope: Scope,
 }
@@ -63,6 +66,7 @@ pub fn run(args: &Args, dirs: &Dirs) -> Outcome<()> {
         server: args.server.clone(),
         last: args.last,
         with_memo: args.include_memo,
+        with_shared: args.include_shared,
     };
     let mut report = Report::of(&run, &selection, &redactor, dirs)?;
     let (summary, privacy) = (report.summary.markdown(), report.summary.privacy.clone());

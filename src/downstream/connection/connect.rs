@@ -10,6 +10,7 @@ use super::lifetime::{self, Client};
 use super::state::{Connection, StopOnDrop};
 use crate::config::{self, Launch, Protocol, RemoteKind};
 use crate::diagnose::{self, Diagnosis, Retry};
+use crate::downstream::sharing::{self, Request};
 use crate::downstream::{ClientHello, Context};
 use crate::protocol::Era;
 use crate::transcript::Event;
@@ -74,7 +75,14 @@ pub struct Connector<'a> {
 
 impl Connector<'_> {
     pub async fn connect(&self, cached_era: Option<Era>) -> Result<Rc<Connection>, Diagnosis> {
-        let outcome = self.find_era(cached_era).await;
+        let mut outcome = self.find_era(cached_era).await;
+        // A shared copy of the entry as it was may hold the port, though no window uses it.
+        if let (Err(why), Some(brokers)) = (&outcome, &self.context.brokers)
+            && why.retry == Retry::WhenReleased
+            && brokers.stop_lingering(self.context, &self.server.id).await
+        {
+            outcome = Box::pin(self.find_era(cached_era)).await;
+        }
         outcome.map_err(|why| why.with_sandbox_hint(&self.server.launch))
     }
 
@@ -152,9 +160,21 @@ impl Connector<'_> {
             })
     }
 
+    async fn launch(&self, era: Era, deadline: Instant) -> Result<Link, Diagnosis> {
+        let (context, server) = (self.context, self.server);
+        if let Some(brokers) = &context.brokers
+            && let Some(request) = Request::of(server, self.hello, era, &self.client.state)
+            && let Some(link) = (timeout_at(deadline, brokers.attach(context, request)).await)
+                .unwrap_or_else(|_| Err(sharing::no_answer()))?
+        {
+            return Ok(link);
+        }
+        context.system.launch(context, server).await
+    }
+
     async fn attempt(&self, era: Era, deadline: Instant) -> Result<Rc<Connection>, HandshakeError> {
         let (began, context) = (Instant::now(), self.context);
-        let launching = context.system.launch(context, self.server);
+        let launching = self.launch(era, deadline);
         let link = launching.await.map_err(HandshakeError::Unreachable)?;
         let fields = (era == Era::Modern).then(|| self.hello.protocol_fields(None));
         let connection =

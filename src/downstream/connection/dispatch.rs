@@ -11,7 +11,7 @@ use super::subscriptions;
 use super::throttled_log::excerpt;
 use super::unmatched::BROKEN_REPLY_GRACE;
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Delivery, Listener};
+use crate::downstream::{Delivery, Listener, Printed};
 use crate::protocol::ids::OutgoingId;
 use crate::protocol::{code, compose};
 use crate::transcript::{Direction, Event};
@@ -37,17 +37,40 @@ impl Dispatcher {
                 }
                 return delivery;
             }
-            Frame::Noise(line) => {
-                let line = connection.output_log().noise(line);
-                connection
-                    .context()
-                    .recorder
-                    .noise(connection.peer(), &line);
-            }
+            Frame::Noise(line) => self.on_noise(line),
             Frame::TooLong(oversized) => self.on_oversized(oversized),
             Frame::BrokenReply(id, text) => self.on_broken_reply(&id, text),
         }
         Delivery::Accepted
+    }
+
+    pub fn on_noise(&self, line: &str) {
+        let (connection, line) = (&self.connection, self.connection.output_log().noise(line));
+        connection
+            .context()
+            .recorder
+            .noise(connection.peer(), &line);
+        self.listener
+            .as_ref()
+            .inspect(|it| it.on_printed(Printed::Noise, &[line]));
+    }
+
+    pub fn on_stderr(&self, lines: &[String]) {
+        let connection = &self.connection;
+        let lines = Vec::from_iter(
+            lines
+                .iter()
+                .map(|line| connection.output_log().stderr(line)),
+        );
+        for line in &lines {
+            connection
+                .context()
+                .recorder
+                .stderr(connection.peer(), line);
+        }
+        self.listener
+            .as_ref()
+            .inspect(|it| it.on_printed(Printed::Stderr, &lines));
     }
 
     pub fn fail(&self, id: OutgoingId, why: &Diagnosis) {
@@ -175,15 +198,12 @@ impl Dispatcher {
         if !self.connection.is_open() {
             return Delivery::Unexpected;
         }
-        subscriptions::on_notification(&self.connection, notification)
-            .or_else(|| {
-                Some(self.listener.as_ref()?.on_notification(
-                    &self.connection,
-                    notification,
-                    placement,
-                ))
-            })
-            .unwrap_or_default()
+        // The listener comes first, since a broker passes list changes on to its windows.
+        let listener = self.listener.as_ref();
+        match listener.map(|it| it.on_notification(&self.connection, notification, placement)) {
+            Some(Delivery::Accepted) => Delivery::Accepted,
+            _ => subscriptions::on_notification(&self.connection, notification).unwrap_or_default(),
+        }
     }
 
     fn on_oversized(&self, oversized: Oversized) {

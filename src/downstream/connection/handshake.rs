@@ -74,6 +74,7 @@ pub(super) async fn initialize(
         capabilities: object(result.get("capabilities")),
         server_info: object(info),
         instructions: result.text("instructions").map(String::from),
+        text: text.clone(),
     });
     Ok(())
 }

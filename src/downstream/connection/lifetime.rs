@@ -47,7 +47,14 @@ pub fn start(
 ) -> Rc<Connection> {
     let (gone, tracked) = (CancellationToken::new(), context.track_server());
     let ends = (link.writer, link.keep_alive, link.pid);
-    let connection = Connection::new(server_id, context, ends, protocol_fields, gone.clone());
+    let connection = Connection::new(
+        server_id,
+        context,
+        ends,
+        link.on_drain,
+        protocol_fields,
+        gone.clone(),
+    );
     let dispatcher = Dispatcher {
         connection: Rc::clone(&connection),
         listener: client.listener,
@@ -139,11 +146,15 @@ impl Background {
         while let Some(event) = events.recv().await {
             match event {
                 LinkEvent::Stderr(lines) => {
-                    let recorder = &connection.context().recorder;
-                    for line in lines {
-                        recorder.stderr(connection.peer(), &connection.output_log().stderr(&line));
-                    }
+                    self.dispatcher.on_stderr(&lines);
                     yield_now().await;
+                }
+                LinkEvent::Noise(lines) => lines.iter().for_each(|it| self.dispatcher.on_noise(it)),
+                LinkEvent::Relaunched(pid) => connection.set_pid(pid),
+                LinkEvent::Replaced(how) => {
+                    connection.replacement().inspect(|own| own.set(Some(how)));
+                    let listener = self.dispatcher.listener.as_ref();
+                    listener.inspect(|listener| listener.on_change(connection.server_id()));
                 }
                 LinkEvent::Failed { id, why } => self.dispatcher.fail(id, &why),
                 LinkEvent::SessionRenewed(replay) => {
@@ -211,6 +222,7 @@ async fn end_and_record(connection: &Connection, status: Option<ExitStatus>, why
     let (host_exit, was_asked) = (&connection.context().host_exit, !connection.is_open());
     if let Some(status) = status.filter(|_| !was_asked) {
         host_exit.note_server_exit(status);
+        connection.set_exit_status(status);
     }
     connection.end_with(why);
     record_exit(connection, status, was_asked || host_exit.is_cause().await);

@@ -9,7 +9,7 @@ mod list_changes;
 mod listen_streams;
 pub mod lists;
 mod output;
-mod pending;
+pub mod pending;
 mod state;
 pub mod subscriptions;
 mod throttled_log;

@@ -1,6 +1,7 @@
 //! The `Connection`: what its users and its background tasks share, and all writing to the server.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::process::ExitStatus;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -18,7 +19,7 @@ use crate::downstream::Context;
 use crate::protocol::ids::{CallId, ConnectionId, OutgoingId};
 use crate::protocol::{Era, compose, translate};
 use crate::transcript::{Direction, Event, Note, Peer};
-use crate::transport::{Outbox, Writer};
+use crate::transport::{Outbox, Replacement, Writer};
 use crate::wire::{Framer, Json, Message, Splice, compact};
 
 /// A call is refused while more than this is waiting for the server to read it.
@@ -33,6 +34,8 @@ pub struct InitializeResult {
     pub capabilities: String,
     pub server_info: String,
     pub instructions: Option<String>,
+    /// The whole result, which a broker gives to each window.
+    pub text: String,
 }
 
 impl InitializeResult {
@@ -47,7 +50,9 @@ pub struct Connection {
     server_id: String,
     context: Context,
     peer: Peer,
-    pid: Option<u32>,
+    pid: Cell<Option<u32>>,
+    /// Only for a server that is reached through a broker.
+    shared: Option<Shared>,
     /// What our own requests carry in `_meta`. Only a modern server gets any.
     protocol_fields: Option<String>,
     initialize_result: OnceCell<InitializeResult>,
@@ -62,9 +67,15 @@ pub struct Connection {
     keep_alive: Cell<Option<oneshot::Sender<()>>>,
     /// Why no more replies will come.
     end: OnceCell<Diagnosis>,
+    exit_status: OnceCell<ExitStatus>,
     ended: CancellationToken,
     /// Cancelled when nothing of the server is left.
     gone: CancellationToken,
+}
+
+struct Shared {
+    on_drain: Cell<Option<oneshot::Sender<()>>>,
+    replacement: Cell<Option<Replacement>>,
 }
 
 impl Connection {
@@ -72,6 +83,7 @@ impl Connection {
         server_id: &str,
         context: &Context,
         (writer, keep_alive, pid): (Writer, oneshot::Sender<()>, Option<u32>),
+        on_drain: Option<oneshot::Sender<()>>,
         protocol_fields: Option<String>,
         gone: CancellationToken,
     ) -> Rc<Self> {
@@ -80,7 +92,11 @@ impl Connection {
             server_id: server_id.to_owned(),
             context: context.clone(),
             peer: context.recorder.peer(server_id),
-            pid,
+            pid: Cell::new(pid),
+            shared: on_drain.map(|sender| Shared {
+                on_drain: Cell::new(Some(sender)),
+                replacement: Cell::new(None),
+            }),
             protocol_fields,
             initialize_result: OnceCell::new(),
             outbox: Outbox::start(writer),
@@ -93,6 +109,7 @@ impl Connection {
             echoes: RefCell::default(),
             keep_alive: Cell::new(Some(keep_alive)),
             end: OnceCell::new(),
+            exit_status: OnceCell::new(),
             ended: CancellationToken::new(),
             gone,
         })
@@ -108,7 +125,26 @@ impl Connection {
     }
 
     pub fn pid(&self) -> Option<u32> {
-        self.pid
+        self.pid.get()
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared.is_some()
+    }
+
+    /// Set when another window has restarted the server, until whoever follows that clears it.
+    pub fn replacement(&self) -> Option<&Cell<Option<Replacement>>> {
+        Some(&self.shared.as_ref()?.replacement)
+    }
+
+    /// Tells a broker that this window leaves for good, so that the server need not linger for it.
+    pub fn begin_drain(&self) {
+        let _ = self.take_drain_sender().map(|sender| sender.send(()));
+    }
+
+    /// If that is what ended the connection.
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.exit_status.get().copied()
     }
 
     #[inline]
@@ -220,6 +256,11 @@ impl Connection {
         }
     }
 
+    /// Takes a request out of the table without a word to the server.
+    pub fn forget(&self, id: OutgoingId) {
+        self.pending.borrow_mut().remove(id);
+    }
+
     /// Sends a reply or notification.
     pub fn send(&self, line: &str) {
         if self.outbox.queued_bytes() <= MAX_QUEUED_BYTES_WITH_REPLIES {
@@ -259,8 +300,13 @@ impl Connection {
         if self.end.set(why).is_ok() {
             self.outbox.close();
             self.keep_alive.take();
+            self.take_drain_sender();
             self.ended.cancel();
         }
+    }
+
+    fn take_drain_sender(&self) -> Option<oneshot::Sender<()>> {
+        self.shared.as_ref()?.on_drain.take()
     }
 
     #[inline]
@@ -332,6 +378,14 @@ impl Connection {
             .version
             .clone();
         self.record(Event::Ready { protocol });
+    }
+
+    pub(super) fn set_pid(&self, pid: Option<u32>) {
+        self.pid.set(pid);
+    }
+
+    pub(super) fn set_exit_status(&self, status: ExitStatus) {
+        self.exit_status.get_or_init(|| status);
     }
 
     pub(super) async fn input_closed(&self) {

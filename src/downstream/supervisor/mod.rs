@@ -411,6 +411,7 @@ impl Supervisor {
     }
 
     async fn drain(&self, connection: &Connection) {
+        connection.begin_drain();
         let cut_short = async {
             self.server.drain_was_cut_short().await;
             sleep(SHORT_DRAIN).await;

@@ -2,10 +2,11 @@
 
 use super::calls::Calls;
 use super::tasks::Tasks;
-use crate::catalog::{ServerKey, percent_decoded};
+use crate::catalog::ServerKey;
 use crate::downstream::{Connection, Delivery, Topic};
 use crate::gateway::session::{Session, Subscriber, Subscriptions};
 use crate::protocol::ids::RequestKey;
+use crate::protocol::resources::part_of;
 use crate::protocol::{Era, LogLevel, meta, translate};
 use crate::wire::{Id, Json, Message, Splice, quote};
 
@@ -68,15 +69,10 @@ impl Relay<'_> {
     pub fn resource_update(self, subscriptions: &Subscriptions) -> Option<Delivery> {
         let written = self.message.param("uri")?;
         let uri = written.as_str()?;
-        let decoded = percent_decoded(&uri);
         let exposed = |subscriber: &Subscriber| {
             let parts = subscriber.topics.iter().filter_map(|entry| match entry {
                 (exposed, (server, Topic::Resource(own))) if *server == self.server => {
-                    let rest = part_of(own, &uri);
-                    Some((
-                        exposed,
-                        rest.or_else(|| part_of(&percent_decoded(own), &decoded))?,
-                    ))
+                    Some((exposed, part_of(own, &uri)?))
                 }
                 _ => None,
             });
@@ -139,26 +135,5 @@ impl Relay<'_> {
             delivery = Delivery::Accepted;
         }
         delivery
-    }
-}
-
-/// What `uri` adds to a subscribed one, if it names that or a part of it: `r/1` has the part
-/// `r/1/a`, but not `r/10`.
-fn part_of<'a>(subscribed: &str, uri: &'a str) -> Option<&'a str> {
-    let separators = ['/', '?', '#', ':'];
-    uri.strip_prefix(subscribed).filter(|rest| {
-        rest.is_empty() || rest.starts_with(separators) || subscribed.ends_with(separators)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_update_matches_a_subscription_only_at_a_separator() {
-        let parts = ["r/1", "r/1/a", "r/10"].map(|uri| part_of("r/1", uri));
-        assert_eq!(parts, [Some(""), Some("/a"), None]);
-        assert_eq!(part_of("r/", "r/10"), Some("10"));
     }
 }

@@ -153,14 +153,14 @@ impl ServerRegistry {
     pub fn restart(
         &mut self,
         entry: Option<&Entry>,
-        open_work: OpenWork,
+        order: (OpenWork, Instant),
         waiter: RestartWaiter,
     ) -> Option<ServerKey> {
         let key = entry.and_then(|entry| self.key(&entry.id));
         let key = key.filter(|key| self.slot(*key).server().is_some());
         let outcome = match (entry.map(|entry| &entry.state), key, &self.phase) {
             (Some(EntryState::Usable(config)), Some(key), Phase::Running(launcher)) => {
-                self.slots[key.0 as usize].restart(config, open_work, waiter, launcher);
+                self.slots[key.0 as usize].restart(config, order, waiter, launcher);
                 return Some(key);
             }
             (Some(EntryState::Usable(_)), ..) => Restarted::NotStarted,

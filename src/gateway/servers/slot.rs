@@ -4,6 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::hand_over::{HandOver, Outcome};
 use super::restart::{FailedRestart, OpenWork, PendingRestart, RestartWaiter, Restarted};
 use super::stripped_variables::with_stripped_variables;
@@ -13,6 +15,7 @@ use crate::diagnose::Diagnosis;
 use crate::downstream::{ClientState, Server, Spawner, Start, State};
 use crate::gateway::events::{self, Scheduler};
 use crate::transcript::Event;
+use crate::transport::Replacement;
 
 /// What a slot needs to start a server.
 pub struct Launcher {
@@ -160,10 +163,11 @@ impl Slot {
     pub(super) fn restart(
         &mut self,
         config: &Arc<config::Server>,
-        open_work: OpenWork,
+        (open_work, asked): (OpenWork, Instant),
         waiter: RestartWaiter,
         launcher: &Launcher,
     ) {
+        self.client_state.note_restart(asked);
         let after = Duration::ZERO;
         (launcher.spawner.context).record(&self.id, Event::Restart { after });
         self.restart.get_or_insert_default().join(open_work, waiter);
@@ -172,6 +176,7 @@ impl Slot {
 
     /// One of its servers has changed.
     pub(super) fn advance(&mut self, launcher: &Launcher) {
+        self.follow_replacement(launcher);
         let has_stopped = |server: &mut Rc<Server>| matches!(server.state(), State::Stopped);
         if self.draining.extract_if(.., has_stopped).count() > 0
             && let Some(server) = &self.server
@@ -193,6 +198,28 @@ impl Slot {
         if let Some(server) = &self.server {
             self.failed_restart.take_if(|it| it.is_outdated(server));
         }
+        // A hand-over that has just ended may have kept this back.
+        self.follow_replacement(launcher);
+    }
+
+    /// Moves to the new process of a shared server that another window has restarted.
+    fn follow_replacement(&mut self, launcher: &Launcher) -> Option<()> {
+        let old = self.server.clone()?;
+        let connection = old.connection()?;
+        let replacement = connection.replacement()?;
+        match (replacement.get()?, &self.hand_over) {
+            (Replacement::Afterwards, _) => old.retire(),
+            (Replacement::Beside, None) => {}
+            (Replacement::Beside, Some(_)) => return None,
+        }
+        replacement.take();
+        if self.hand_over.is_none() {
+            let after = Duration::ZERO;
+            (launcher.spawner.context).record(&self.id, Event::Restart { after });
+            self.restart.get_or_insert_default();
+            self.begin_hand_over(&old.config(), launcher);
+        }
+        Some(())
     }
 
     /// Gives the catalog whatever is new. Pins go first, so that a changed tool is never listed.
@@ -245,6 +272,7 @@ impl Slot {
                 launch: old.launch.clone(),
                 deferred: old.deferred.clone(),
                 protocol: old.protocol,
+                share: old.share.clone(),
                 ..config::Server::clone(config)
             }));
             self.begin_hand_over(config, launcher);
@@ -326,7 +354,8 @@ fn sets_new_guard(entry: &Entry, running: &Entry) -> bool {
 }
 
 fn is_same_process(one: &config::Server, other: &config::Server) -> bool {
-    one.launch == other.launch && one.protocol == other.protocol
+    let project = |server: &config::Server| server.share.clone().map(|share| share.project);
+    one.launch == other.launch && one.protocol == other.protocol && project(one) == project(other)
 }
 
 /// Stores `latest`, and says whether it is another value than before.

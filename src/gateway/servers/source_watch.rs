@@ -28,7 +28,7 @@ const MAX_BURST_IN_DOUBT: Duration = Duration::from_secs(30);
 const START_WAIT: Duration = Duration::from_secs(10);
 const LOOP_HINT: &str = "narrow \"watch\", or exclude it with a glob that starts with !";
 
-type Restart = Rc<dyn Fn(&str) -> Option<oneshot::Receiver<Restarted>>>;
+type Restart = Rc<dyn Fn(&str, Instant) -> Option<oneshot::Receiver<Restarted>>>;
 
 pub struct SourceWatches {
     context: Context,
@@ -39,7 +39,7 @@ pub struct SourceWatches {
 impl SourceWatches {
     pub fn new(
         context: &Context,
-        restart: impl Fn(&str) -> Option<oneshot::Receiver<Restarted>> + 'static,
+        restart: impl Fn(&str, Instant) -> Option<oneshot::Receiver<Restarted>> + 'static,
     ) -> Self {
         Self {
             context: context.clone(),
@@ -76,6 +76,7 @@ async fn follow(
     restart: Restart,
 ) -> std::convert::Infallible {
     let (watch, mut since_start, mut started) = (files.watch.clone(), None, None);
+    let mut last_change = Instant::now();
     loop {
         let edited;
         (edited, files) = run_blocking(move || (files.find_edit(since_start), files)).await;
@@ -84,16 +85,21 @@ async fn follow(
         }
         if let Some(file) = edited {
             tracing::info!("{id}: restarting, as {} has changed", file.display());
-            let _ = timeout(START_WAIT, OptionFuture::from(restart(id))).await;
+            let _ = timeout(START_WAIT, OptionFuture::from(restart(id, last_change))).await;
             started = Some(Instant::now());
         }
         watch.changed().await;
+        last_change = Instant::now();
         since_start = started.map(|at| at.elapsed());
         let (quiet, limit) = match files.own_writes.is_in_doubt() {
             true => (QUIET_IN_DOUBT, MAX_BURST_IN_DOUBT),
             false => (QUIET, MAX_BURST),
         };
-        let burst = async { while timeout(quiet, watch.changed()).await.is_ok() {} };
+        let burst = async {
+            while timeout(quiet, watch.changed()).await.is_ok() {
+                last_change = Instant::now();
+            }
+        };
         let _ = timeout(limit, burst).await;
     }
 }

@@ -145,7 +145,8 @@ impl Run {
         let newest = move |world: &World| world.newest.borrow().get(server).copied();
         let (before, restart) = (newest(&world), (server, open_work));
         world.ledger.borrow_mut().restarts.push(restart);
-        let outcome = (self.handle).step(|gateway| Some(gateway.restart(server, open_work)));
+        let outcome = (self.handle)
+            .step(|gateway| Some(gateway.restart(server, open_work, tokio::time::Instant::now())));
         Rc::clone(&world).spawn(async move {
             let outcome = outcome.unwrap().await;
             world.trace(server, format_args!("has restarted: {outcome:?}"));

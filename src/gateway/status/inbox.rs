@@ -4,7 +4,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,8 @@ const POLL: Duration = Duration::from_millis(10);
 #[serde(rename_all = "camelCase")]
 pub enum Request {
     Reload,
-    Restart(String),
+    /// With the time of the command, which is the same for all the gateways that share the server.
+    Restart(String, SystemTime),
 }
 
 #[derive(Serialize, Deserialize)]

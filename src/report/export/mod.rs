@@ -3,6 +3,7 @@
 mod page;
 mod scrub;
 mod selection;
+mod shared_lines;
 mod spool;
 mod summary;
 mod window;
@@ -53,8 +54,20 @@ impl Report {
             Scrubber::new(redactor),
             Spool::new(is_live).map_err(no_room)?,
         );
-        let mut keep =
-            |record: &Record| records.push(&scrubber.record(record, index.is_private(record)));
+        let mut has_shared = false;
+        let mut keep = |record: &Record| {
+            let (is_shared, line) = (
+                shared_lines::is_shared(record),
+                shared_lines::without_evidence(record),
+            );
+            has_shared |= is_shared || line != record.line();
+            let edited =
+                (!selection.with_shared && line != record.line()).then(|| Record::parse(&line));
+            if selection.with_shared || !is_shared {
+                let record = edited.as_ref().and_then(Option::as_ref).unwrap_or(record);
+                records.push(&scrubber.record(record, index.is_private(record)));
+            }
+        };
         // A live run may have grown since it was indexed, and only indexed records can be judged.
         let mut left = index.records;
         file.read(|record| {
@@ -68,8 +81,8 @@ impl Report {
         header.workspace = header.workspace.map(|workspace| scrubber.text(&workspace));
         (header.kind, header.version, header.part) = ("run".into(), VERSION, 1);
         header.live = is_live;
-        let summary =
-            Summary::of(&header, &mut records, selection, index.covers_memo()).map_err(no_room)?;
+        let covers = (index.covers_memo(), has_shared);
+        let summary = Summary::of(&header, &mut records, selection, covers).map_err(no_room)?;
         Ok(Self {
             header,
             records,

@@ -17,6 +17,7 @@ pub struct Selection {
     /// Counted back from the run's last record.
     pub last: Option<Duration>,
     pub with_memo: bool,
+    pub with_shared: bool,
 }
 
 #[derive(Default)]

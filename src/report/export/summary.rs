@@ -39,7 +39,7 @@ impl Summary {
         header: &Header,
         records: &mut Spool,
         selection: &Selection,
-        has_memo: bool,
+        (has_memo, has_shared): (bool, bool),
     ) -> io::Result<Self> {
         let mut summary = Self::default();
         let (mut calls, mut failed, mut running) = (0, 0, 0);
@@ -99,7 +99,13 @@ impl Summary {
         let mut outcomes = format!("{calls}, of which {failed} failed");
         outcomes.extend((running > 0).then(|| format!("; {running} still running")));
         facts.push(("Tool calls", outcomes));
-        summary.privacy = privacy(&masks, cut, has_memo.then_some(selection.with_memo));
+        let memo = has_memo.then_some(selection.with_memo);
+        summary.privacy = privacy(
+            &masks,
+            cut,
+            memo,
+            has_shared.then_some(selection.with_shared),
+        );
         Ok(summary)
     }
 
@@ -186,7 +192,12 @@ fn software_of(record: &Record) -> Option<String> {
 }
 
 /// `masks` has the count of each placeholder.
-fn privacy(masks: &BTreeMap<String, u64>, cut: u64, memo_included: Option<bool>) -> String {
+fn privacy(
+    masks: &BTreeMap<String, u64>,
+    cut: u64,
+    memo_included: Option<bool>,
+    shared_included: Option<bool>,
+) -> String {
     let (places, secrets) = (masks.values().sum(), count(masks.len() as u64, "secret"));
     let mut text = match places {
         0 => "No secret was found to mask.".to_owned(),
@@ -196,6 +207,11 @@ fn privacy(masks: &BTreeMap<String, u64>, cut: u64, memo_included: Option<bool>)
     text += match memo_included {
         Some(true) => " geek-memo's content is included.",
         Some(false) => " geek-memo's content is left out.",
+        None => "",
+    };
+    text += match shared_included {
+        Some(true) => " Lines marked [shared] may be about other windows.",
+        Some(false) => " Lines marked [shared] are left out; --include-shared keeps them.",
         None => "",
     };
     if cut > 0 {

@@ -1,6 +1,7 @@
 //! A server that is a child process: find its program, start it, and stop all that it started.
 
 mod capture;
+pub mod detached;
 mod executable;
 mod grace_periods;
 mod install_locations;

@@ -1,8 +1,11 @@
 //! On Unix, a server and all that it starts are a process group.
 
 use std::io;
+use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 
+use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::{Child, Command};
 
 use super::open_file_limit;
@@ -40,6 +43,26 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessTree, Writer, Reader, R
     let stdout = Box::new(PipeReader::new(stdout.into_owned_fd()?, None)?);
     let stderr = Box::new(PipeReader::new(stderr.into_owned_fd()?, None)?);
     Ok((tree, stdin, stdout, stderr))
+}
+
+/// Starts a child that a signal to our group does not reach.
+pub fn spawn_apart(mut command: Command) -> io::Result<Child> {
+    command.process_group(0).spawn()
+}
+
+/// For a process that starts `command` and exits. The child gets a session of its own, and none of
+/// the descriptors that a host has left open in us, which it may be waiting to see closed.
+#[expect(unsafe_code)]
+pub fn detach(command: &mut std::process::Command) {
+    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers = open.filter_map(|file| file.file_name().to_str()?.parse::<RawFd>().ok());
+    for number in numbers.filter(|number| *number > 2) {
+        // SAFETY: it has just been listed, and this process has no other thread that could close it.
+        let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
+    }
+    // SAFETY: between fork and exec this makes one system call.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command.arg0("trunkline");
 }
 
 impl ProcessTree {

@@ -6,11 +6,14 @@ pub mod watchdog;
 
 use std::io;
 use std::os::windows::io::AsHandle;
+use std::os::windows::process::CommandExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
 use tokio::process::{Child, Command};
-use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS,
+};
 
 use self::job::Job;
 use self::process::Process;
@@ -48,6 +51,26 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessTree, Writer, Reader, R
         _registration,
     };
     Ok((tree, Box::new(stdin), Box::new(stdout), Box::new(stderr)))
+}
+
+/// Starts a child outside the host's job, which may be killed whole. That job must allow it.
+pub fn spawn_apart(mut command: Command) -> io::Result<Child> {
+    process::keep_stdio_from_children();
+    let outcome = command
+        .creation_flags(CREATE_BREAKAWAY_FROM_JOB | DETACHED_PROCESS)
+        .spawn();
+    outcome.map_err(|error| match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            io::Error::other("the host lets no process leave its job")
+        }
+        _ => error,
+    })
+}
+
+/// For a process that starts `command` and exits.
+pub fn detach(command: &mut std::process::Command) {
+    process::keep_stdio_from_children();
+    command.creation_flags(DETACHED_PROCESS);
 }
 
 impl ProcessTree {

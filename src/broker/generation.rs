@@ -1,0 +1,364 @@
+//! One process of a shared server: its start, its windows' streams, and when it stops.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::future::{OptionFuture, join_all};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::router::Router;
+use super::window::{Window, WindowId};
+use crate::config;
+use crate::diagnose::{Diagnosis, Retry, catch_panic};
+use crate::downstream::{
+    Client, ClientHello, Connection, Connector, Context, Delivery, Listener, Printed, Step,
+};
+use crate::protocol::Era;
+use crate::protocol::ids::CallId;
+use crate::transport::ipc::Stream;
+use crate::transport::ipc::control::{Attach, Event, Notice, Process, Receiver};
+use crate::transport::{Outbox, Reader, Replacement, Writer, read_into};
+use crate::wire::{Lines, Message, Placement};
+
+/// How often held requests, cancelled calls and tasks are checked for their age, if there are any.
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
+/// How long the other windows get to see the edit that has made one of them leave.
+const EDIT_SPREAD: Duration = Duration::from_secs(2);
+/// A process that its successor waits for is stopped after this long, if its windows are idle.
+const EVICTION_DELAY: Duration = Duration::from_secs(5);
+/// How long a window gets to read the last replies before it is told of the end, and then to leave.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(250);
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Launch<'a> = (&'a Context, &'a config::Server, &'a ClientHello);
+
+pub struct Generation {
+    began: Instant,
+    router: RefCell<Router>,
+    phase: Cell<Phase>,
+    /// Its windows, its phase or what can expire have changed.
+    changed: Notify,
+    gone: CancellationToken,
+    /// Always empty, so that the server is never left unread for a window.
+    backlog: Rc<Outbox>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    InUse,
+    Lingering {
+        until: Instant,
+    },
+    /// It serves the windows that have yet to move to its successor.
+    Replaced,
+    Stopping,
+}
+
+impl Generation {
+    pub fn new(has_roots: bool) -> Rc<Self> {
+        Rc::new(Self {
+            began: Instant::now(),
+            router: RefCell::new(Router::new(has_roots)),
+            phase: Cell::new(Phase::InUse),
+            changed: Notify::new(),
+            gone: CancellationToken::new(),
+            backlog: Rc::default(),
+        })
+    }
+
+    pub fn began(&self) -> Instant {
+        self.began
+    }
+
+    pub fn takes_windows(&self) -> bool {
+        matches!(self.phase.get(), Phase::InUse | Phase::Lingering { .. })
+    }
+
+    pub fn describe(&self) -> Process {
+        let router = self.router.borrow();
+        Process {
+            pid: router.server().and_then(|server| server.pid()),
+            windows: router.windows().map(Window::gateway).collect(),
+        }
+    }
+
+    pub fn stop(&self) {
+        self.enter(Phase::Stopping);
+    }
+
+    pub fn stop_if_unused(&self) -> bool {
+        let is_unused = self.router.borrow().windows().next().is_none();
+        if is_unused {
+            self.stop();
+        }
+        is_unused
+    }
+
+    pub async fn gone(&self) {
+        self.gone.cancelled().await;
+    }
+
+    /// Runs the server until it ends or is not wanted. `older` are the processes that it replaces.
+    pub async fn run(self: &Rc<Self>, launch: Launch<'_>, era: Era, older: Vec<Rc<Self>>) {
+        let _until_gone = self.gone.clone().drop_guard();
+        let living = async {
+            let connection = self.start(launch, era, &older).await?;
+            self.router.borrow_mut().on_ready();
+            older
+                .into_iter()
+                .for_each(|it| it.replace(Replacement::Beside));
+            let mut why = connection.ended().await;
+            // It may quote any window's call. Each has the lines that it may see.
+            why.evidence.clear();
+            Err::<(), Diagnosis>(why)
+        };
+        let outcome = catch_panic(async {
+            tokio::select! {
+                biased;
+                () = self.run_timers() => Err(stopped()),
+                outcome = living => outcome,
+            }
+        });
+        let why = outcome.await.flatten().err().unwrap_or_else(stopped);
+        self.stop();
+        let server = self.router.borrow().server().cloned();
+        let mut ending = Event::lost(&why);
+        if let Some(server) = &server
+            && let Some(status) = server.exit_status()
+            && server.ended().await.cause == why.cause
+        {
+            ending = Event::exited(status);
+        }
+        self.router
+            .borrow()
+            .windows()
+            .for_each(|window| window.end(&ending));
+        OptionFuture::from(server.as_ref().map(|server| server.close())).await;
+    }
+
+    /// Carries a window's messages until it or the server has gone.
+    pub async fn serve(
+        &self,
+        attach: Attach,
+        (mut reader, writer): Stream,
+        control: (Receiver, Writer),
+    ) {
+        let (mut notices, linger) = (control.0, attach.linger);
+        let (data, events) = (Outbox::start(writer), Outbox::start(control.1));
+        let (window, ended) = Window::new(attach, &data, &events);
+        let id = self.router.borrow_mut().attach(window);
+        self.enter(Phase::InUse);
+        let reading = async {
+            if catch_panic(self.read(id, &mut reader)).await.is_err() {
+                self.stop();
+            }
+            std::future::pending().await
+        };
+        let mut is_draining = false;
+        let noticing = async {
+            while let Some(Notice::Draining) = notices.next().await {
+                is_draining = true;
+                self.router.borrow_mut().begin_drain(id);
+            }
+        };
+        let ending = tokio::select! {
+            biased;
+            ending = ended => ending.ok(),
+            () = noticing => None,
+            never = reading => never,
+        };
+        self.detach(id, if is_draining { Duration::ZERO } else { linger });
+        if let Some(ending) = ending {
+            data.close();
+            let _ = timeout(FLUSH_TIMEOUT, data.finished()).await;
+            Window::write_event(&events, &ending);
+            let leaving = async { while notices.next::<Notice>().await.is_some() {} };
+            let _ = timeout(LEAVE_TIMEOUT, leaving).await;
+        } else if is_draining {
+            self.gone_or_staying().await;
+        }
+        data.abort();
+        events.abort();
+    }
+
+    async fn read(&self, window: WindowId, reader: &mut Reader) {
+        let lines = Rc::new(RefCell::new(Lines::default()));
+        while read_into(reader, &lines, |lines| &mut lines.buffer).await > 0 {
+            let mut lines = lines.borrow_mut();
+            while let Some(line) = lines.next_line() {
+                self.route(|router| router.on_window_line(window, line));
+            }
+        }
+    }
+
+    fn detach(&self, window: WindowId, linger: Duration) {
+        self.router.borrow_mut().detach(window);
+        self.changed.notify_waiters();
+        if self.router.borrow().windows().next().is_some() {
+        } else if linger.is_zero() || self.phase.get() == Phase::Replaced {
+            self.stop();
+        } else {
+            self.enter(Phase::Lingering {
+                until: Instant::now() + linger,
+            });
+        }
+    }
+
+    /// A window that has left through an edit may need the server's port for its new entry.
+    async fn gone_or_staying(&self) {
+        let is_leaving = || {
+            let router = self.router.borrow();
+            let is_lingering = matches!(self.phase.get(), Phase::Lingering { .. });
+            !is_lingering && router.windows().all(|window| window.is_draining)
+        };
+        let staying = async {
+            sleep(EDIT_SPREAD).await;
+            while is_leaving() {
+                self.changed.notified().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.gone() => {}
+            () = staying => {}
+        }
+    }
+
+    async fn start(
+        self: &Rc<Self>,
+        (context, server, hello): Launch<'_>,
+        era: Era,
+        older: &[Rc<Self>],
+    ) -> Result<Rc<Connection>, Diagnosis> {
+        let connector = Connector {
+            context,
+            server,
+            hello,
+            on_step: &|step| {
+                if let Step::Started(connection) = step {
+                    self.router.borrow_mut().on_started(connection);
+                }
+            },
+            client: Client {
+                listener: Some(Rc::clone(self) as Rc<dyn Listener>),
+                state: Rc::default(),
+            },
+            generation: 1,
+        };
+        match connector.connect(Some(era)).await {
+            Err(why) if why.retry == Retry::WhenReleased && !older.is_empty() => {
+                self.router.borrow_mut().on_start_failed();
+                join_all(older.iter().map(|earlier| earlier.make_way())).await;
+                Box::pin(connector.connect(Some(era))).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn replace(&self, how: Replacement) {
+        self.enter(Phase::Replaced);
+        if !self.stop_if_unused() {
+            let router = self.router.borrow();
+            router
+                .windows()
+                .for_each(|window| window.tell(&Event::Replaced(how)));
+        }
+    }
+
+    /// Has its windows drain, and returns when it is gone. A frozen window would never leave.
+    async fn make_way(&self) {
+        self.replace(Replacement::Afterwards);
+        while timeout(EVICTION_DELAY, self.gone()).await.is_err() {
+            if self.router.borrow().is_idle() {
+                self.stop();
+            }
+        }
+    }
+
+    /// Returns when the process is to stop.
+    async fn run_timers(&self) {
+        let mut next_expiry = None;
+        loop {
+            let changed = self.changed.notified();
+            let until = match self.phase.get() {
+                Phase::Lingering { until } if until <= Instant::now() => return,
+                Phase::Lingering { until } => Some(until),
+                Phase::InUse | Phase::Replaced => None,
+                Phase::Stopping => return,
+            };
+            if next_expiry.take_if(|at| *at <= Instant::now()).is_some() {
+                self.router.borrow_mut().expire();
+            }
+            if self.router.borrow().can_expire() {
+                next_expiry.get_or_insert_with(|| Instant::now() + EXPIRY_INTERVAL);
+            }
+            tokio::select! {
+                biased;
+                () = changed => {}
+                Some(()) = OptionFuture::from(until.into_iter().chain(next_expiry).min().map(sleep_until)) => {}
+            }
+        }
+    }
+
+    /// The last two phases are for good.
+    fn enter(&self, phase: Phase) {
+        if self.takes_windows() || phase == Phase::Stopping {
+            self.phase.set(phase);
+        }
+        self.changed.notify_waiters();
+    }
+
+    #[inline]
+    fn route<T>(&self, step: impl FnOnce(&mut Router) -> T) -> T {
+        let mut router = self.router.borrow_mut();
+        let (could_expire, outcome) = (router.can_expire(), step(&mut router));
+        if !could_expire && router.can_expire() {
+            self.changed.notify_waiters();
+        }
+        outcome
+    }
+}
+
+impl Listener for Generation {
+    fn on_reply(&self, call: CallId, outcome: Result<&Message<'_>, &Diagnosis>) {
+        self.route(|router| router.on_reply(call, outcome));
+    }
+
+    fn on_request(&self, _: &Rc<Connection>, request: &Message<'_>) {
+        self.route(|router| router.on_server_request(request));
+    }
+
+    fn on_notification(
+        &self,
+        _: &Rc<Connection>,
+        message: &Message<'_>,
+        placement: Placement,
+    ) -> Delivery {
+        let taken = self.route(|router| router.on_server_notification(message, placement));
+        Delivery::accepted_if(taken.is_some())
+    }
+
+    fn on_printed(&self, printed: Printed, lines: &[Cow<'_, str>]) {
+        self.router.borrow_mut().on_printed(printed, lines);
+    }
+
+    fn on_end(&self, _: &Rc<Connection>, _: &Diagnosis) {}
+
+    fn on_change(&self, _: &str) {}
+
+    fn outbox(&self) -> &Rc<Outbox> {
+        &self.backlog
+    }
+}
+
+fn stopped() -> Diagnosis {
+    Diagnosis::new(
+        "stopped",
+        "its broker stopped it, for a restart or on a signal; an open call may have run",
+        "check whether the call took effect, then try again",
+    )
+}

@@ -1,0 +1,99 @@
+//! One gateway's link to a process. Writing to it never waits.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use tokio::sync::oneshot;
+
+use crate::diagnose::Diagnosis;
+use crate::downstream::HOST_BACKLOG_BYTES;
+use crate::protocol::{Era, LogLevel};
+use crate::transport::Outbox;
+use crate::transport::ipc::control::{Attach, Event, GatewayId};
+use crate::wire::{Id, MAX_MESSAGE_BYTES, Splice};
+
+/// A window with more than this unread is dropped. It is more than one message of any size.
+const MAX_UNREAD_BYTES: usize = MAX_MESSAGE_BYTES + 16 * 1024 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WindowId(pub u64);
+
+pub struct Window {
+    attach: Attach,
+    data: Rc<Outbox>,
+    events: Rc<Outbox>,
+    on_end: Cell<Option<oneshot::Sender<Event>>>,
+    /// Its `initialize` or `server/discover`, while the server is starting.
+    pub handshake: Option<(Id, Era)>,
+    pub log_level: Option<LogLevel>,
+    pub is_draining: bool,
+}
+
+impl Window {
+    /// The receiver gets its last event.
+    pub fn new(
+        attach: Attach,
+        data: &Rc<Outbox>,
+        events: &Rc<Outbox>,
+    ) -> (Self, oneshot::Receiver<Event>) {
+        let (on_end, ended) = oneshot::channel();
+        let window = Self {
+            attach,
+            data: Rc::clone(data),
+            events: Rc::clone(events),
+            on_end: Cell::new(Some(on_end)),
+            handshake: None,
+            log_level: None,
+            is_draining: false,
+        };
+        (window, ended)
+    }
+
+    pub fn gateway(&self) -> GatewayId {
+        self.attach.gateway
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.attach.is_command
+    }
+
+    #[inline]
+    pub fn send(&self, message: &Splice<'_>) {
+        if self.data.queued_bytes() <= MAX_UNREAD_BYTES {
+            return self.data.push(message, |_| {});
+        }
+        self.data.abort();
+        self.end(&Event::lost(&Diagnosis::new(
+            "window-not-reading",
+            "this window left 80 MiB of the shared server's replies unread, and was cut off from it; its open calls may have run",
+            "it attaches again by itself; check whether they took effect before you try again",
+        )));
+    }
+
+    pub fn send_text(&self, message: &str) {
+        self.send(&Splice::new(message));
+    }
+
+    /// For logs and progress, a flood of which must not cost a slow window its calls.
+    pub fn send_unless_behind(&self, message: &Splice<'_>) {
+        if self.data.queued_bytes() <= HOST_BACKLOG_BYTES {
+            self.send(message);
+        }
+    }
+
+    pub fn tell(&self, event: &Event) {
+        let is_output = matches!(event, Event::Stderr(_) | Event::Noise(_));
+        if !is_output || self.events.queued_bytes() <= HOST_BACKLOG_BYTES {
+            Self::write_event(&self.events, event);
+        }
+    }
+
+    pub fn end(&self, ending: &Event) {
+        let _ = self.on_end.take().map(|sender| sender.send(ending.clone()));
+    }
+
+    pub fn write_event(events: &Outbox, event: &Event) {
+        let line = serde_json::to_string(event).unwrap_or_default();
+        events.push(&Splice::new(&line), |_| {});
+    }
+}

@@ -1,0 +1,79 @@
+//! What two windows must agree on to share a process.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::Request;
+use crate::downstream::ClientHello;
+use crate::files::{self, Environment};
+use crate::protocol::Era;
+use crate::transport::ipc::control::{Identity, VERSION};
+
+/// Starts the names of the parts that come from the window, and not from the entry.
+const OF_WINDOW: &str = "the host's ";
+
+/// A version manager may reach it through a link for each shell. The file itself stays as it is,
+/// since the `python` of every virtual environment is a link to the same one.
+pub fn real_program(program: PathBuf) -> PathBuf {
+    match (program.parent(), program.file_name()) {
+        (Some(folder), Some(name)) => files::resolve(folder).join(name),
+        _ => program,
+    }
+}
+
+/// The names are what `status` gives as the reason why two copies did not merge.
+pub fn of(request: &Request<'_>, program: &Path, environment: &Environment) -> Identity {
+    let mut parts = Identity::new();
+    let mut add = |name: String, value: &str| parts.insert(name, hash(value));
+    let command = serde_json::to_value(request.command).unwrap_or_default();
+    for (key, value) in command.as_object().into_iter().flatten() {
+        match (key.as_str(), value) {
+            ("env", Value::Object(variables)) => variables.iter().for_each(|(name, value)| {
+                add(format!("env.{name}"), &value.to_string());
+            }),
+            ("program", _) => drop(add("command".into(), &value.to_string())),
+            _ => drop(add(key.clone(), &value.to_string())),
+        }
+    }
+    add("protocol".into(), &format!("{:?}", request.server.protocol));
+    add("project".into(), &format!("{:?}", request.share.project));
+    add("Trunkline's version".into(), VERSION);
+
+    let hello = ClientHello::of_shared(&request.client);
+    let offered = [Era::Legacy, Era::Modern].map(|era| hello.capabilities_for(era));
+    add(format!("{OF_WINDOW}capabilities"), &offered.concat());
+    add(
+        format!("{OF_WINDOW}protocol version"),
+        hello.legacy_version(),
+    );
+    add(
+        format!("{OF_WINDOW}PATH, which finds another program"),
+        &program.to_string_lossy(),
+    );
+    for (name, value) in environment.variables() {
+        let is_declared = |own: &String| files::is_same_variable(name, own);
+        if files::is_network_variable(name) && !request.command.env.keys().any(is_declared) {
+            add(
+                format!("{OF_WINDOW}{}", name.display()),
+                &value.to_string_lossy(),
+            );
+        }
+    }
+    parts
+}
+
+/// A name for the entry under any host, and one for this identity, which starts with the first.
+pub fn names(identity: &Identity) -> (String, String) {
+    let of_entry = identity
+        .iter()
+        .filter(|(name, _)| !name.starts_with(OF_WINDOW));
+    let entry = hash(&format!("{:?}", Vec::from_iter(of_entry)));
+    let whole = format!("{entry}-{}", hash(&format!("{identity:?}")));
+    (entry, whole)
+}
+
+fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..12])
+}

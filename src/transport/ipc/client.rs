@@ -1,0 +1,62 @@
+//! What a window or a command asks of brokers.
+
+use std::io;
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use super::control::{self, Attach, Description, Hello, Receiver, Spec};
+use super::{Endpoint, Stream};
+use crate::files::{Dirs, Environment};
+use crate::transport::child::detached;
+
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A little more than the two steps of stopping a child.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The streams for JSON-RPC and for control. `None` if no broker listens, or it is just leaving.
+pub async fn open(endpoint: &Endpoint, attach: &Attach) -> io::Result<Option<[Stream; 2]>> {
+    let (Some(data), Some((reader, mut writer))) =
+        (endpoint.connect().await?, endpoint.connect().await?)
+    else {
+        return Ok(None);
+    };
+    let Some((number, data)) = control::ask(data, &Hello::Data).await else {
+        return Ok(None);
+    };
+    let sent = control::send(&mut writer, &Hello::Attach(number, attach.clone())).await;
+    Ok(sent.ok().map(|()| [data, (reader, writer)]))
+}
+
+/// Returns when a broker listens at the spec's endpoint: this one, or one that was quicker.
+pub async fn start_broker(spec: &Spec, environment: &Environment) -> io::Result<()> {
+    let (reader, mut writer) = detached::start(&["broker"], environment).await?;
+    control::send(&mut writer, spec).await?;
+    drop(writer);
+    let outcome: Option<Result<(), String>> = Receiver::new(reader).next().await;
+    let outcome = outcome.unwrap_or_else(|| Err("its broker ended at once".into()));
+    outcome.map_err(io::Error::other)
+}
+
+/// Leaves out a broker that does not answer.
+pub async fn describe_all(dirs: &Dirs) -> Vec<Description> {
+    ask_all(dirs, &Hello::Describe, DESCRIBE_TIMEOUT).await
+}
+
+/// Stops the copies of a server that no window uses, and returns whether there was one.
+pub async fn stop_lingering(dirs: &Dirs, id: &str) -> bool {
+    let hello = Hello::StopLingering(id.to_owned());
+    ask_all(dirs, &hello, STOP_TIMEOUT).await.contains(&true)
+}
+
+async fn ask_all<T: DeserializeOwned>(dirs: &Dirs, hello: &Hello, limit: Duration) -> Vec<T> {
+    let ask = async |endpoint: Endpoint| {
+        let asking = async { control::ask(endpoint.connect().await.ok()??, hello).await };
+        Some(timeout(limit, asking).await.ok()??.0)
+    };
+    let endpoints = Endpoint::all(dirs.brokers(), String::new()).await;
+    let answers = join_all(endpoints.into_iter().map(ask)).await;
+    answers.into_iter().flatten().collect()
+}

@@ -1,0 +1,156 @@
+//! Where a broker is found: a lock that elects it, and a file with its socket's address.
+//!
+//! Each socket has a new name, so a broker that exits cannot remove its successor's.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Stream, socket};
+use crate::files::{self, run_blocking_limited};
+
+const LOCK: &str = "lock";
+const ADDRESS: &str = "address";
+const MAX_FILE_AGE: Duration = Duration::from_secs(3600);
+
+/// The path of both files, less the ending.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint(PathBuf);
+
+impl Endpoint {
+    pub fn new(folder: &Path, name: &str) -> Self {
+        Self(folder.join(name))
+    }
+
+    /// Those whose name starts with `prefix`. One may be left from a broker that was killed.
+    pub async fn all(folder: PathBuf, prefix: String) -> Vec<Self> {
+        run_blocking_limited(move || {
+            let names = fs::read_dir(&folder).into_iter().flatten().flatten();
+            let names = names.filter_map(|file| file.file_name().into_string().ok());
+            let endpoint = |name: String| {
+                let name = name.strip_suffix(ADDRESS)?.strip_suffix('.')?;
+                name.starts_with(&prefix).then(|| Self::new(&folder, name))
+            };
+            names.filter_map(endpoint).collect()
+        })
+        .await
+    }
+
+    /// `None` if no broker listens there. A slow one is waited for.
+    pub async fn connect(&self) -> io::Result<Option<Stream>> {
+        let own = self.clone();
+        let connecting = async {
+            let address = run_blocking_limited(move || own.live_address()).await?;
+            socket::connect(&address).await
+        };
+        match connecting.await {
+            Ok(stream) => Ok(Some(stream)),
+            Err(error) if is_absent(&error) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `None` if another process holds the lock.
+    pub fn elect(&self) -> io::Result<Option<Elected>> {
+        socket::check_folder()?;
+        let lock = files::open_private(&self.file(LOCK))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Elected {
+                listener: self.listen()?,
+                endpoint: self.clone(),
+                lock,
+            })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn listen(&self) -> io::Result<socket::Listener> {
+        if let Ok(stale) = self.address() {
+            socket::remove(&stale);
+        }
+        let name = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        let listener = socket::Listener::bind(&format!("{name:016x}"))?;
+        files::write_atomic(&self.file(ADDRESS), listener.name().as_bytes())?;
+        Ok(listener)
+    }
+
+    /// A dead broker's name is free for another user to take, so it is never used.
+    fn live_address(&self) -> io::Result<String> {
+        socket::check_folder()?;
+        let lock = File::open(self.file(LOCK))?;
+        if lock.try_lock_shared().is_ok() {
+            // Closing is not enough while a child between fork and exec shares the descriptor.
+            lock.unlock()?;
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        self.address()
+    }
+
+    fn address(&self) -> io::Result<String> {
+        let name = String::from_utf8_lossy(&files::read(&self.file(ADDRESS))?).into_owned();
+        let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_name
+            .then_some(name)
+            .ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn file(&self, ending: &str) -> PathBuf {
+        self.0.with_extension(ending)
+    }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
+    matches!(
+        error.kind(),
+        NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe
+    )
+}
+
+/// The one broker of an endpoint, until this is dropped.
+pub struct Elected {
+    endpoint: Endpoint,
+    listener: socket::Listener,
+    lock: File,
+}
+
+impl Elected {
+    pub async fn accept(&mut self) -> io::Result<Stream> {
+        self.listener.accept().await
+    }
+
+    /// Systems delete what has not changed for days in their temporary folder.
+    pub fn refresh(&mut self) -> io::Result<()> {
+        // Without the lock's file, another broker may have been elected.
+        let age = files::age(&fs::metadata(self.endpoint.file(LOCK))?);
+        let is_old = age.is_none_or(|age| age > MAX_FILE_AGE);
+        if !self.listener.exists() || !self.endpoint.file(ADDRESS).exists() {
+            self.listener = self.endpoint.listen()?;
+        }
+        for ending in [LOCK, ADDRESS].into_iter().filter(|_| is_old) {
+            let file = File::options()
+                .write(true)
+                .open(self.endpoint.file(ending))?;
+            file.set_modified(SystemTime::now())?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Elected {
+    fn drop(&mut self) {
+        if self
+            .endpoint
+            .address()
+            .is_ok_and(|name| name == self.listener.name())
+        {
+            let _ = files::remove_file(&self.endpoint.file(ADDRESS));
+        }
+        socket::remove(self.listener.name());
+        let _ = self.lock.unlock();
+    }
+}

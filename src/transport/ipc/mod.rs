@@ -1,0 +1,23 @@
+//! A shared server, reached through its broker on a Unix socket or a named pipe.
+//!
+//! A window has two streams to the broker. One carries JSON-RPC alone, as a child's stdin and
+//! stdout do. The other carries the messages of `control.rs`, in place of stderr and the exit status.
+
+mod client;
+pub mod control;
+mod endpoint;
+mod link;
+#[cfg(unix)]
+#[path = "unix.rs"]
+mod socket;
+#[cfg(windows)]
+#[path = "windows.rs"]
+mod socket;
+
+pub use client::{describe_all, open, start_broker, stop_lingering};
+pub use endpoint::{Elected, Endpoint};
+pub use link::link;
+
+use super::{Reader, Writer};
+
+pub type Stream = (Reader, Writer);
