@@ -22,8 +22,8 @@ pub use connection::{Client, Connection, HOST_BACKLOG_BYTES, InitializeResult, O
 pub use context::Context;
 #[cfg(test)]
 pub use context::System;
-pub use secret_values::still_waiting;
 pub use listener::{Delivery, Listener, ListenerRef, Printed};
+pub use secret_values::still_waiting;
 pub use sharing::LocalBrokers;
 #[cfg(test)]
 pub use sharing::{Brokers, Request as ShareRequest};

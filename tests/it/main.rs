@@ -17,6 +17,7 @@ mod released;
 mod reload;
 mod remote;
 mod secrets;
+mod share;
 mod support;
 mod transcript;
 #[cfg(windows)]

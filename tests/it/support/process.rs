@@ -125,3 +125,13 @@ pub fn free_port() -> u16 {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.local_addr().unwrap().port()
 }
+
+#[cfg(unix)]
+pub fn parent_of(pid: u32) -> Option<u32> {
+    if cfg!(target_os = "linux") {
+        return proc_status(pid, "PPid")?.parse().ok();
+    }
+    let pid = pid.to_string();
+    let parent = run_to_end(Command::new("ps").args(["-o", "ppid=", "-p", &pid]), "").stdout;
+    parent.trim().parse().ok()
+}
