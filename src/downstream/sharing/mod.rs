@@ -173,7 +173,7 @@ fn not_shared(error: &io::Error) -> Diagnosis {
 pub fn no_answer() -> Diagnosis {
     Diagnosis::new(
         "broker-no-answer",
-        "the broker that shares it between windows did not give it a process in time",
+        "the broker that shares it between windows has not answered with a process",
         "an old process may still be finishing its calls, which `trunkline restart` cuts short; if the broker is suspended, resume or end it",
     )
 }

@@ -26,7 +26,7 @@ use super::connection::lists::{empty_listing, first_lists};
 use super::connection::subscriptions::{detach, replay, subscribe};
 use super::connection::{Client, StopOnDrop};
 use super::secret_values::still_waiting;
-use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, Topic};
+use super::{ClientHello, ClientState, Connection, Context, ListenerRef, Step, Topic, sharing};
 use crate::catalog::Pins;
 use crate::config::{self, Launch};
 use crate::diagnose::{self, Diagnosis, Retry, catch_panic};
@@ -286,12 +286,12 @@ impl Supervisor {
         if let Ok(outcome) = timeout(SLOW_START, &mut connecting).await {
             return outcome;
         }
-        let output = started.take().map(|connection| connection.output());
-        let why = diagnose::no_answer(
-            began.elapsed(),
-            &output.unwrap_or_default(),
-            &connector.server.launch,
-        );
+        let why = match started.take().map(|connection| connection.output()) {
+            None if server.share.is_some() => sharing::no_answer(),
+            output => {
+                diagnose::no_answer(began.elapsed(), &output.unwrap_or_default(), &server.launch)
+            }
+        };
         self.note_failure(why);
         self.publisher.notify();
         connecting.await

@@ -76,7 +76,7 @@ async fn follow(
     restart: Restart,
 ) -> std::convert::Infallible {
     let (watch, mut since_start, mut started) = (files.watch.clone(), None, None);
-    let mut last_change = Instant::now();
+    let mut last_change = None;
     loop {
         let edited;
         (edited, files) = run_blocking(move || (files.find_edit(since_start), files)).await;
@@ -85,11 +85,12 @@ async fn follow(
         }
         if let Some(file) = edited {
             tracing::info!("{id}: restarting, as {} has changed", file.display());
-            let _ = timeout(START_WAIT, OptionFuture::from(restart(id, last_change))).await;
+            let asked = last_change.unwrap_or_else(Instant::now);
+            let _ = timeout(START_WAIT, OptionFuture::from(restart(id, asked))).await;
             started = Some(Instant::now());
         }
         watch.changed().await;
-        last_change = Instant::now();
+        last_change = Some(Instant::now());
         since_start = started.map(|at| at.elapsed());
         let (quiet, limit) = match files.own_writes.is_in_doubt() {
             true => (QUIET_IN_DOUBT, MAX_BURST_IN_DOUBT),
@@ -97,7 +98,7 @@ async fn follow(
         };
         let burst = async {
             while timeout(quiet, watch.changed()).await.is_ok() {
-                last_change = Instant::now();
+                last_change = Some(Instant::now());
             }
         };
         let _ = timeout(limit, burst).await;

@@ -21,6 +21,7 @@ use crate::transcript::{Header, Record, VERSION};
 use scrub::Scrubber;
 use selection::RunIndex;
 pub use selection::Selection;
+use shared_lines::{is_shared, without_quotations};
 use spool::Spool;
 pub use summary::Summary;
 use window::TimeWindow;
@@ -54,18 +55,13 @@ impl Report {
             Scrubber::new(redactor),
             Spool::new(is_live).map_err(no_room)?,
         );
-        let mut has_shared = false;
+        let mut push =
+            |record: &Record| records.push(&scrubber.record(record, index.is_private(record)));
         let mut keep = |record: &Record| {
-            let (is_shared, line) = (
-                shared_lines::is_shared(record),
-                shared_lines::without_evidence(record),
-            );
-            has_shared |= is_shared || line != record.line();
-            let edited =
-                (!selection.with_shared && line != record.line()).then(|| Record::parse(&line));
-            if selection.with_shared || !is_shared {
-                let record = edited.as_ref().and_then(Option::as_ref).unwrap_or(record);
-                records.push(&scrubber.record(record, index.is_private(record)));
+            if selection.with_shared || !index.has_shared {
+                push(record);
+            } else if !is_shared(record) {
+                Record::parse(&without_quotations(record)).inspect(|record| push(record));
             }
         };
         // A live run may have grown since it was indexed, and only indexed records can be judged.
@@ -81,7 +77,7 @@ impl Report {
         header.workspace = header.workspace.map(|workspace| scrubber.text(&workspace));
         (header.kind, header.version, header.part) = ("run".into(), VERSION, 1);
         header.live = is_live;
-        let covers = (index.covers_memo(), has_shared);
+        let covers = (index.covers_memo(), index.has_shared);
         let summary = Summary::of(&header, &mut records, selection, covers).map_err(no_room)?;
         Ok(Self {
             header,

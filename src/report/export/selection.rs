@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use foldhash::HashSet;
 
+use super::shared_lines::is_shared;
 use crate::config::MEMO_ID;
 use crate::diagnose::Diagnosis;
 use crate::report::runs::TranscriptFile;
@@ -26,6 +27,7 @@ pub struct RunIndex {
     pub servers: BTreeSet<String>,
     pub records: u64,
     pub end: Option<SystemTime>,
+    pub has_shared: bool,
     /// By their numbers: the calls of the chosen server, of geek-memo, and of the host's handshake.
     selected_calls: HashSet<u64>,
     memo_calls: HashSet<u64>,
@@ -44,6 +46,7 @@ impl RunIndex {
 
     fn add(&mut self, record: &Record) {
         self.records += 1;
+        self.has_shared |= is_shared(record);
         self.end = self.end.max(record.system_time());
         if let Some(server) = record.server.as_deref()
             && !self.servers.contains(server)

@@ -1,7 +1,7 @@
 //! Finds a shared server's lines that may be about another window's call.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -19,13 +19,11 @@ pub fn is_shared(record: &Record) -> bool {
     text.is_some_and(|text| text.starts_with(SHARED_MARK))
 }
 
-/// The record's line, less those that a diagnosis quotes: in its `evidence`, or after a `|`.
-pub fn without_evidence<'a>(record: &Record<'a>) -> Cow<'a, str> {
-    let after = |start: &str| {
+/// The record's line, less those that it quotes as evidence.
+pub fn without_quotations<'a>(record: &Record<'a>) -> Cow<'a, str> {
+    static TO_LINE_END: LazyLock<Regex> = LazyLock::new(|| {
         let mark = regex::escape(SHARED_MARK);
-        Regex::new(&format!(r#"({start}{mark})(?:[^"\\]|\\[^n])*"#)).expect("a valid pattern")
-    };
-    static PATTERNS: OnceLock<[Regex; 2]> = OnceLock::new();
-    let patterns = PATTERNS.get_or_init(|| [after(r"\| "), after("")]);
-    patterns[usize::from(record.kind == "failure")].replace_all(record.line(), "${1}left out")
+        Regex::new(&format!(r#"({mark})(?:[^"\\]|\\[^n])*"#)).expect("a valid pattern")
+    });
+    TO_LINE_END.replace_all(record.line(), "${1}left out")
 }

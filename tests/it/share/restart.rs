@@ -94,7 +94,9 @@ fn a_restart_that_fails_leaves_all_on_the_old_process() {
 
 #[test]
 fn a_watched_file_restarts_it_for_all() {
-    let (sandbox, server) = shared_with(Spec::default(), json!({"watch": "*.py"}));
+    let (sandbox, server) = shared(Spec::default());
+    let keys = json!({"share": true, "watch": "*.py", "cwd": sandbox.path("work")});
+    sandbox.set_entry("a", server.entry_with(keys));
     let source = sandbox.write("work/tool.py", "1");
     let mut all = windows::<3>(&sandbox, Era::Legacy);
     let old = server.pid();

@@ -52,6 +52,10 @@ fn processes() -> Vec<Listed> {
     listed
 }
 
+pub fn parent_of(pid: u32) -> Option<u32> {
+    Some(processes().into_iter().find(|it| it.pid == pid)?.parent)
+}
+
 /// Those that run the program of this file name, suspended ones included.
 pub fn children_named(parent: u32, program: &str) -> Vec<u32> {
     let mut all = processes();
