@@ -73,6 +73,12 @@ pub fn redact_with(redactor: Redactor) {
     *REDACTOR.lock().unwrap_or_else(PoisonError::into_inner) = Some(redactor);
 }
 
+/// From now on, messages mask this stored value too.
+pub fn mask(secret: &str) {
+    let mut redactor = REDACTOR.lock().unwrap_or_else(PoisonError::into_inner);
+    redactor.get_or_insert_default().learn_stored(secret);
+}
+
 pub fn redacted(text: &str) -> String {
     let mut redactor = REDACTOR.lock().unwrap_or_else(PoisonError::into_inner);
     redactor.get_or_insert_default().text(text).into_owned()

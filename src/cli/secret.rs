@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Read};
 
 use serde_json::json;
 
+use super::literal_keys::commands::{self, ExpandArgs, MoveArgs};
 use super::scope::Scope;
 use super::{Outcome, output, run};
 use crate::config::{self, Document, Layers, Place, Project, SecretStore};
@@ -59,6 +60,10 @@ Examples:
         /// The secret's name
         name: String,
     },
+    /// Move the keys that the config spells out into the store
+    Move(MoveArgs),
+    /// Print a backup with the values that a move took out of it
+    Expand(ExpandArgs),
 }
 
 pub fn run(args: Args) -> Outcome<()> {
@@ -73,6 +78,8 @@ pub fn run(args: Args) -> Outcome<()> {
             "run `trunkline secret set NAME`, and paste it at the prompt or pipe it in",
         )),
         Command::List { json, scope } => list(&store, users(&scope, &dirs)?, json),
+        Command::Move(args) => commands::move_keys(args),
+        Command::Expand(args) => commands::expand(args, &store),
         Command::Remove { name } => {
             store.remove(&name)?.into_iter().for_each(output::warn);
             output::note(format!("Removed {name}."));

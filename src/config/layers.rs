@@ -112,6 +112,17 @@ impl Layers {
         self.merge(id, &Layer { value, file }, &[])
     }
 
+    /// As they would be with these entries written to this file, which is the last.
+    pub fn with_entries(&self, entries: &[(String, Value)], file: &Path) -> Self {
+        let mut changed = self.clone();
+        for (id, value) in entries {
+            let layers = changed.entries.entry(id.clone()).or_default();
+            layers.retain(|layer| layer.file != file);
+            changed.add_entry(id.clone(), value.clone(), file);
+        }
+        changed
+    }
+
     /// Those of all the files together.
     pub fn defaults(&self) -> Value {
         let mut all = Object::new();

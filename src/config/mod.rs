@@ -2,7 +2,9 @@
 
 mod edit;
 mod layers;
+mod literal_keys;
 mod load;
+mod loosening;
 mod model;
 mod parse;
 mod projects;
@@ -12,13 +14,16 @@ mod secret_store;
 mod secrets;
 mod server;
 mod sources;
+mod stored_values;
 #[cfg(test)]
 mod tests;
 mod watch;
 
-pub use edit::{Document, parse_snippet};
+pub use edit::{Document, Rewrite, parse_snippet, rewrite_strings, rewrite_value};
 pub use layers::{ADDED_KEYS, Layers, Merged, PATH_KEYS, is_overlay};
+pub use literal_keys::{LiteralKey, literal_keys};
 pub use load::{MAX_SERVERS, load, too_many_servers};
+pub use loosening::loosened;
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };
@@ -38,8 +43,8 @@ pub use parse::sandbox_block::{
 };
 pub use parse::syntax::explain_json_error;
 pub use parse::template::{
-    PLAIN_TILDE, Part, deferred_variables, from_opencode, is_built_in, is_deferred, is_name,
-    is_relative, parts, secret_names, starts_at_home, visit_strings,
+    PLAIN_TILDE, Part, deferred_variables, from_opencode, is_built_in, is_name, is_relative, parts,
+    secret_names, starts_at_home, visit_strings,
 };
 pub use parse::text::{MAX_FILE_BYTES, read_text};
 pub use projects::{Project, ProjectChanges};
@@ -63,6 +68,7 @@ pub use server::{
     Auth, Command, Confirm, Exposure, Launch, Protocol, Remote, RemoteKind, Server, Share,
 };
 pub use sources::{KeyOrigin, Origin, Sources, find_workspace};
+pub use stored_values::StoredValues;
 pub use watch::watch;
 
 type Object = serde_json::Map<String, serde_json::Value>;

@@ -11,6 +11,7 @@ mod refusal;
 mod runtime;
 mod sandbox_block;
 mod stdout_faults;
+mod withheld;
 
 pub use crate::protocol::{Diagnosis, Retry};
 pub use excerpt::{StderrExcerpt, names_an_error};
@@ -23,6 +24,7 @@ pub use refusal::refused;
 pub use runtime::programs;
 pub use sandbox_block::sandbox_hint;
 pub use stdout_faults::stdout_faults;
+pub use withheld::name_likely_variables;
 
 impl Diagnosis {
     /// A mistake on the command line, for which a command exits with 2.

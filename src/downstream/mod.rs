@@ -11,6 +11,7 @@ mod sharing;
 mod supervisor;
 #[cfg(test)]
 pub mod testing;
+mod withheld_variables;
 
 pub use client_hello::ClientHello;
 pub use client_state::{ClientState, Topic};
@@ -28,3 +29,4 @@ pub use sharing::LocalBrokers;
 #[cfg(test)]
 pub use sharing::{Brokers, Request as ShareRequest};
 pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard, prepare};
+pub use withheld_variables::with_withheld_variables;

@@ -12,7 +12,7 @@ use crate::config::CommandLine;
 use crate::config::{
     self, BEARER_VARIABLE, HEADER_VARIABLES, Merged, PASSED_VARIABLES, Part, TOOL_FILTER_KEYS,
 };
-use crate::known_hosts::{Forwarding, Host, Quirk};
+use crate::known_hosts::{Forwarding, Host, Inheritance, Quirk};
 
 /// With the tool filters, the keys that decide which tools the model gets. Losing one is worth a warning.
 const EXPOSURE_KEYS: [&str; 3] = ["rename", "expose", "pin"];
@@ -33,6 +33,8 @@ impl Export {
         folder: &Path,
     ) -> Result<Self, String> {
         let host = file.host;
+        check_no_deferred(written)?;
+        let import = import.filter(|import| check_no_deferred(&import.from).is_ok());
         if let Some(import) = import.filter(|import| import.to == *written) {
             let warnings = lost_filters(host, &normalised(written)?);
             return Ok(Self {
@@ -309,6 +311,19 @@ impl Export {
     }
 }
 
+/// Stored secrets have been filled in by now. A program is not run: its output was not meant for a
+/// file, and may expire.
+pub fn check_no_deferred(written: &Value) -> Result<(), String> {
+    let variables = config::deferred_variables(&config::normalised(written));
+    match variables.first().map(|name| name.strip_prefix("secret:")) {
+        None => Ok(()),
+        Some(Some(name)) => Err(format!(
+            "its secret {name} is not stored; `trunkline secret set {name}` stores it"
+        )),
+        Some(None) => Err("no host runs ${cmd:…}, and what that prints is not written to a file; to take the server along, first put a value, ${secret:NAME} or ${NAME} there with `trunkline set`".into()),
+    }
+}
+
 fn normalised(written: &Value) -> Result<Value, String> {
     let members = written.as_object().ok_or("it is not a valid entry")?;
     Ok(config::normalise(members, &mut Vec::new()).into())
@@ -360,5 +375,18 @@ fn lost_filters(host: &Host, ours: &Value) -> Vec<String> {
         .filter_map(warning)
         .chain(cap)
         .chain(sandbox_keys::loss(host, ours))
+        .chain(lost_isolation(host, ours))
         .collect()
+}
+
+fn lost_isolation(host: &Host, ours: &Value) -> Option<String> {
+    let is_off =
+        config::scalar(&ours["inheritEnv"]).is_some_and(|it| it.eq_ignore_ascii_case("false"));
+    let gets_more = is_set(&ours["command"]) && host.client.inheritance != Inheritance::Basics;
+    (is_off && gets_more).then(|| {
+        format!(
+            "{} cannot keep \"inheritEnv\": it will pass its own variables on to this server",
+            host.title
+        )
+    })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use super::gateway_entry::GatewayEntry;
-use crate::config::{Document, Problem};
+use crate::config::{Document, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::{Base, Host};
@@ -162,6 +162,16 @@ impl HostFile {
         }
         shell_words::join(words.into_iter().filter(|word| !word.is_empty()))
     }
+}
+
+/// Whether a host reads this file itself, wherever else it is used.
+pub fn is_hosts_own(file: &Path, sources: &Sources) -> bool {
+    let real = files::resolve(file);
+    Host::all().iter().any(|host| {
+        let mut users = HostFile::all(host, None, &sources.environment).into_iter();
+        host.files.project.iter().any(|name| file.ends_with(name))
+            || users.any(|own| files::resolve(&own.path) == real)
+    })
 }
 
 fn folder(base: Base, environment: &Environment) -> Option<PathBuf> {

@@ -227,15 +227,17 @@ fn differences(host: &Host, entry: &Value) -> Vec<String> {
     let Some(members) = entry.as_object() else {
         return Vec::new();
     };
+    let mut from_loader = Vec::new();
+    let ours = config::normalise(members, &mut from_loader);
     let is_lost = |(key, value): &(&String, &Value)| {
+        let is_said = (from_loader.iter()).any(|said| said.starts_with(&format!("\"{key}\"")));
         let is_note =
             !key.starts_with(char::is_alphabetic) || HARMLESS_KEYS.contains(&key.as_str());
-        is_set(value) && !is_note && !config::is_known_key(key)
+        is_set(value) && !is_note && !is_said && !config::is_known_key(key)
     };
     let lost = members.iter().filter(is_lost);
     let mut warnings =
         Vec::from_iter(lost.map(|(key, _)| format!("\"{key}\" has no effect behind the gateway")));
-    let ours = config::normalise(members, &mut Vec::new());
     let is_new = |key: &&str| {
         host.format.key(key).is_none()
             && ours

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::host_file::HostFile;
-use crate::config::{Document, Problem};
+use crate::config::{Document, Problem, Rewrite, StoredValues, rewrite_value, secret_names};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs, Environment};
 use crate::known_hosts::Host;
@@ -24,7 +24,7 @@ pub struct InstallRecord {
 }
 
 /// One server's entry, as it is in the file that it leaves and in the one that it goes to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Move {
     pub id: String,
     pub from: Value,
@@ -96,6 +96,31 @@ impl InstallRecord {
             let hint = "check the folder's permissions, and the room on the disk";
             Diagnosis::new("config-unwritable", cause, hint)
         })
+    }
+
+    /// Any other `${secret:…}` than our entry's was plain text in the host's file, and stays so.
+    pub fn put_values(&mut self, values: &StoredValues) {
+        for server in &mut self.moves {
+            let own = values.only(&secret_names(&server.to));
+            server.from = rewrite_value(&server.from, &|name, text| own.put_values(name, text));
+            server.to = rewrite_value(&server.to, &|name, text| own.put_escaped_values(name, text));
+        }
+    }
+
+    /// Changes the strings of the entries in a record's file. Returns whether any changed.
+    pub fn rewrite_file(dirs: &Dirs, path: &Path, rewrite: Rewrite) -> std::io::Result<bool> {
+        let _lock = files::lock(dirs, path)?;
+        let Some(mut record) = Self::read(path) else {
+            return Ok(false);
+        };
+        let before = record.moves.clone();
+        for entry in (record.moves.iter_mut()).flat_map(|it| [&mut it.from, &mut it.to]) {
+            *entry = rewrite_value(entry, rewrite);
+        }
+        if record.moves != before {
+            files::write_atomic(path, &serde_json::to_vec_pretty(&record)?)?;
+        }
+        Ok(record.moves != before)
     }
 
     pub fn delete(dirs: &Dirs, file: &HostFile) {

@@ -18,10 +18,10 @@ mod start_folder;
 mod unknown_file;
 mod watch_key;
 
-pub use export::Export;
+pub use export::{Export, check_no_deferred};
 pub use gateway_entry::GatewayEntry;
 pub use git::is_tracked;
-pub use host_file::HostFile;
+pub use host_file::{HostFile, is_hosts_own};
 pub use import::node_memo_folder;
 pub use install_record::{InstallRecord, Move};
 pub use installed::{Installed, installed, installed_anywhere};

@@ -52,9 +52,7 @@ pub fn read(format: &Format, key: &str, text: &str) -> Option<String> {
             None => ours += &token.replace("${", "$${"),
         }
     }
-    ours += &text[done..];
-    // To a host these are plain text, which must not come to read a secret or run a program.
-    (config::deferred_variables(&ours.as_str().into()).is_empty()).then_some(ours)
+    Some(ours + &text[done..])
 }
 
 /// `rest` is what follows a `${`.
@@ -115,12 +113,6 @@ fn write_variable(
 ) -> String {
     let (title, references) = (host.title, host.format.references);
     let expands = |reference| references.contains(&reference);
-    if config::is_deferred(name) {
-        warnings.push(format!(
-            "{title} does not expand ${{{name}}}: write its value into that file"
-        ));
-        return format!("${{{name}}}");
-    }
     let name = name.strip_prefix("env:").unwrap_or(name);
     let is_plain = !config::is_built_in(name) && !name.contains(':');
     let written = match (references.first(), default) {
@@ -199,12 +191,7 @@ mod tests {
     fn text_that_we_cannot_spell_is_refused() {
         let read = |host, text| read(&Host::named(host).unwrap().format, "args", text);
         assert_eq!(read("opencode", "{env:A} ${B}").unwrap(), "${env:A} $${B}");
-        for (host, text) in [
-            ("gemini", "$${A}"),
-            ("opencode", "${env:A}"),
-            ("cursor", "${cmd:id -u}"),
-            ("claude-code", "${A:-${secret:a}}"),
-        ] {
+        for (host, text) in [("gemini", "$${A}"), ("opencode", "${env:A}")] {
             assert_eq!(read(host, text), None, "{host}");
         }
     }

@@ -38,7 +38,16 @@ pub async fn run_steps(
         step_began: Cell::new(Instant::now()),
     };
     let listing = steps.run().await;
-    if let Some(connection) = steps.connection.take() {
+    let connection = steps.connection.take();
+    let explain = |why| {
+        downstream::with_withheld_variables(
+            why,
+            server,
+            connection.as_deref(),
+            &context.environment,
+        )
+    };
+    if let Some(connection) = &connection {
         connection.close().await;
     }
     let mut report = steps.report.take();
@@ -47,7 +56,11 @@ pub async fn run_steps(
         Err(why) if why.code == "no-answer" && steps.reads_only_frames().await => {
             report.failure = Some(diagnose::reads_only_frames());
         }
-        Err(why) => report.failure = Some(why),
+        Err(why) => report.failure = Some(explain(why)),
+    }
+    // Some servers list no tool without their key.
+    for why in (report.warnings.iter_mut()).filter(|why| why.code == "empty-list") {
+        *why = explain(why.clone());
     }
     report
 }

@@ -8,6 +8,7 @@ mod decode;
 mod flags;
 mod incremental;
 mod json;
+mod key_spans;
 mod learn;
 mod mask;
 mod names;
@@ -31,6 +32,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use regex::bytes::Regex;
 
 pub use incremental::IncrementalMasker;
+pub use key_spans::{is_distinctive, key_spans};
 use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;

@@ -1,11 +1,10 @@
 //! From `add`'s flags, or a pasted snippet, to entries.
 
-use std::io::{BufRead, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::cli::output;
+use super::paste;
 use crate::cli::set::{self, Change};
 use crate::config::{self, Document, SECTION};
 use crate::diagnose::Diagnosis;
@@ -50,7 +49,27 @@ pub struct Source {
     set: Vec<String>,
 }
 
+/// Where an entry's text comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    ByUser,
+    InLink,
+    /// In an argument or a file.
+    InSnippet,
+    /// On stdin.
+    Pasted,
+}
+
 impl Source {
+    pub fn written(&self, link: Option<&str>) -> Written {
+        match (link, self.json.as_deref()) {
+            (Some(_), _) => Written::InLink,
+            (None, Some("-")) => Written::Pasted,
+            (None, Some(_)) => Written::InSnippet,
+            (None, None) => Written::ByUser,
+        }
+    }
+
     /// The entries as the command, URL, snippet or link gives them.
     pub fn entries(
         &self,
@@ -170,7 +189,7 @@ fn set_member(entry: &mut Value, key: &str, (name, value): (&str, &str)) {
 
 fn snippet(given: &str) -> Result<String, Diagnosis> {
     if given == "-" {
-        return pasted();
+        return paste::read();
     }
     if given.contains('{') {
         return Ok(given.to_owned());
@@ -181,27 +200,4 @@ fn snippet(given: &str) -> Result<String, Diagnosis> {
             "put the name before it (trunkline add NAME --json), and paste the snippet when asked",
         )
     })
-}
-
-/// At a terminal, the paste is over when it is complete: few know how to type the end of input.
-fn pasted() -> Result<String, Diagnosis> {
-    let stdin = std::io::stdin().lock();
-    let is_terminal = stdin.is_terminal();
-    if is_terminal {
-        output::note("Paste the snippet, then press Enter on an empty line:");
-    }
-    let mut text = String::new();
-    for line in std::io::Read::take(stdin, config::MAX_FILE_BYTES as u64).lines() {
-        let line = line.map_err(|error| {
-            let cause = format!("cannot read the snippet: {error}");
-            Diagnosis::usage(cause, "give it as UTF-8 text")
-        })?;
-        let is_balanced =
-            || text.contains('{') && text.matches('{').count() <= text.matches('}').count();
-        if is_terminal && line.trim().is_empty() && (is_balanced() || text.ends_with("\n\n")) {
-            break;
-        }
-        text += &(line + "\n");
-    }
-    Ok(text)
 }

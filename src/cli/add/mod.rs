@@ -1,7 +1,8 @@
 //! `trunkline add`: verifies a server, and only then saves it.
 
 mod flags;
-mod link;
+mod paste;
+mod review;
 mod verify;
 
 use std::process::ExitCode;
@@ -9,10 +10,13 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use self::flags::Source;
+use super::literal_keys::{self, MoveFlags};
 use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, changes, output};
-use crate::config::{self, Config, Document, MAX_SERVERS, MEMO_ID, Problem, SECTION};
+use crate::config::{
+    self, Config, Document, MAX_SERVERS, MEMO_ID, Problem, SECTION, SecretStore, StoredValues,
+};
 use crate::diagnose::Diagnosis;
 use crate::hosts;
 
@@ -43,9 +47,11 @@ pub struct Args {
     /// Save it even if it fails, also over an entry of the same name
     #[arg(long)]
     force: bool,
-    /// Run what a link holds without asking
+    /// Do not ask before a link, or a snippet that takes a secret or loosens a guard, is run
     #[arg(short, long)]
     yes: bool,
+    #[command(flatten)]
+    secrets: MoveFlags,
     #[command(flatten)]
     scope: Scope,
 }
@@ -64,7 +70,7 @@ pub fn run(args: Args) -> Outcome {
     for (id, entry) in &mut entries {
         args.source.complete(id, entry)?;
     }
-    if link.is_some() && !link::ask(&given, &args.scope, args.yes)? {
+    if !review::ask(&args, args.source.written(link), &given, &entries)? {
         output::note("Nothing was run or saved.");
         return Ok(ExitCode::FAILURE);
     }
@@ -77,8 +83,16 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
     let file = run.sources.edit_target();
     let mut document = Document::open(file)?;
     check_server_limit(&run.config, &entries)?;
+    let (sources, dirs) = (&run.sources, &run.context.dirs);
+    let store = SecretStore::new(dirs, &sources.environment);
     for (id, entry) in &mut entries {
         verify::make_paths_absolute(entry);
+        // The same command may have saved it before, and its keys have been moved since.
+        let is_same =
+            |old: &Value| StoredValues::fill_entry(&store, old).is_ok_and(|it| it == *entry);
+        if let Some(old) = document.get(id).filter(is_same) {
+            *entry = old;
+        }
         check_id_is_free(args, id, entry, &document)?;
     }
     for (id, entry) in &mut entries {
@@ -92,6 +106,13 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
         }
     }
 
+    let proven = entries.iter().map(|(id, entry)| (id.as_str(), entry));
+    let proven = proven.filter(|_| !args.dry_run);
+    let moved = literal_keys::offer(
+        (args.secrets, args.yes),
+        proven,
+        (&args.scope, sources, dirs),
+    )?;
     let save = |document: &mut Document| {
         for (id, entry) in &entries {
             check_id_is_free(args, id, entry, document)?;
@@ -99,7 +120,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
                 document.set(id, entry, SECTION)?;
             }
         }
-        Ok(())
+        document.rewrite_strings(&|name, text| moved.put_references(name, text))
     };
     save(&mut document)?;
     let ids: Vec<&str> = entries.iter().map(|(id, _)| id.as_str()).collect();
@@ -110,11 +131,12 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
         changes::show(&document);
         output::note("This was a dry run: nothing was saved.");
     } else {
-        changes::save(&run.context.dirs, file, format!("Saved {ids} in"), save)?;
+        changes::save(dirs, file, format!("Saved {ids} in"), save)?;
         output::note(next_step(args, run));
         (entries.iter()).for_each(|(id, _)| note_exceptions(id, args, run));
-        super::install::warn_of_other_hosts(&run.sources, &run.context.dirs);
+        super::install::warn_of_other_hosts(sources, dirs);
     }
+    literal_keys::sweep(&moved, sources, dirs)?;
     Ok(ExitCode::SUCCESS)
 }
 

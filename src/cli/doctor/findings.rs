@@ -72,8 +72,9 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn new(entry: &Entry, mut report: Report) -> Self {
-        let secrets = diagnose::plain_text_secrets(&entry.written);
+    /// `move_command` is what moves its keys into the store, if anything does.
+    pub fn new(entry: &Entry, mut report: Report, move_command: Option<&str>) -> Self {
+        let secrets = diagnose::plain_text_secrets(&entry.written, move_command);
         let warnings = report.warnings.into_iter().chain(secrets);
         report.warnings = warnings.map(redacted_diagnosis).collect();
         report.failure = report.failure.map(redacted_diagnosis);

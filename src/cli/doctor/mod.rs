@@ -4,6 +4,8 @@ mod findings;
 mod hosts;
 mod show;
 
+use std::path::PathBuf;
+
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
@@ -13,7 +15,7 @@ use super::cost::CostReport;
 use super::progress::ProbeDisplay;
 use super::run::{Run, with_run};
 use super::scope::Scope;
-use super::{Outcome, lookup, output};
+use super::{Outcome, literal_keys, lookup, output};
 use crate::config::{Config, Entry, EntryState};
 use crate::diagnose::Diagnosis;
 use crate::front::stdio::stop_signal;
@@ -60,9 +62,12 @@ async fn run_checks(run: &Run, args: &Args) -> Result<Findings, Diagnosis> {
     for (entry, report) in entries.iter().zip(&reports) {
         names.update(&entry.id, report);
     }
+    let is_hosts = |file: &PathBuf| crate::hosts::is_hosts_own(file, &run.sources);
+    let is_ours = !run.sources.files.iter().any(is_hosts);
     for (entry, mut report) in entries.iter().zip(reports) {
         names.check(&entry.id, &mut report);
-        let checked = Checked::new(entry, report);
+        let command = is_ours.then(|| literal_keys::command(&[&entry.id], &args.scope));
+        let checked = Checked::new(entry, report, command.as_deref());
         if !args.json {
             show::server(&checked, args.id.is_some());
         }

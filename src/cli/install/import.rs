@@ -14,8 +14,8 @@ use crate::cli::run::{Run, with_run};
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, changes};
 use crate::config::{
-    Config, Document, Entry, EntryState, Launch, Layers, MAX_SERVERS, MEMO_ID, Remote, Server,
-    too_many_servers,
+    Config, Document, Entry, EntryState, Launch, Layers, MAX_SERVERS, MEMO_ID, Remote, SecretStore,
+    Server, StoredValues, too_many_servers,
 };
 use crate::diagnose::Diagnosis;
 use crate::downstream::ClientHello;
@@ -31,6 +31,7 @@ pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
     let ours = Document::open(install.sources.edit_target())?;
     let room = MAX_SERVERS.saturating_sub(ours.entries().len());
     let (rules, layers) = (install.rules(), Layers::read(&install.sources.files));
+    let refused = super::review::refused(install, theirs, &ours)?;
     let mut moves = Vec::new();
     for (id, from) in theirs.entries() {
         if GatewayEntry::is(&id, &from) {
@@ -43,6 +44,15 @@ pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
             );
             let why = Diagnosis::new("not-served", "--only does not name it", hint);
             report_not_moved(install, &id, &why);
+            continue;
+        }
+        if refused.contains(&id) {
+            let hint = "the host may still run it; delete it there if you do not trust it";
+            report_not_moved(
+                install,
+                &id,
+                &Diagnosis::new("declined", "you said no", hint),
+            );
             continue;
         }
         let planned = (rules.check_free(&id))
@@ -69,13 +79,18 @@ fn plan_one(
     from: Value,
 ) -> Outcome<Move> {
     let import = install.file.import(&from, install.workspace())?;
+    // Our copy may have had its keys moved.
+    let store = SecretStore::new(&install.dirs, &install.sources.environment);
+    let filled =
+        |written: &Value| StoredValues::fill_entry(&store, written).unwrap_or(written.clone());
     // `uninstall` leaves a server in our config when it gives the host a rewritten copy.
     let is_original = |written: &Value| {
         let folder = ours.path().parent().unwrap_or(ours.path());
-        Export::new(&install.file, written, None, folder).is_ok_and(|copy| copy.entry == from)
+        Export::new(&install.file, &filled(written), None, folder)
+            .is_ok_and(|copy| copy.entry == from)
     };
     let mut to = ours.get(id).filter(is_original).unwrap_or(import.entry);
-    let mut alone = Config::default();
+    let (mut alone, launched) = (Config::default(), to.clone());
     let entry = read(install, layers, id, &to, &mut alone);
     alone.warnings.iter().for_each(output::warn);
     let merged = layers.with_defaults(id, to.clone(), ours.path());
@@ -97,8 +112,8 @@ fn plan_one(
             to = json!({"dir": folder});
         }
     }
-    let server = match entry.state {
-        EntryState::Usable(server) => server,
+    match entry.state {
+        EntryState::Usable(_) => {}
         EntryState::Invalid(problem) => return Err(problem.into()),
         EntryState::Disabled => {
             let cause = "it is disabled, so it is not tried";
@@ -108,11 +123,12 @@ fn plan_one(
                 "enable it there and import again",
             ));
         }
-    };
+    }
     let file = ours.path().display();
     if let Some(other) = ours.get(id).filter(|other| *other != to) {
-        let known = read(install, layers, id, &other, &mut Config::default());
-        if !known.server().is_some_and(|known| is_same(known, &server)) {
+        let [known, new] = [&other, &launched]
+            .map(|it| read(install, layers, id, &filled(it), &mut Config::default()));
+        if !(known.server().zip(new.server())).is_some_and(|(known, new)| is_same(known, new)) {
             let cause = format!("{file} has a different server of that name");
             let hint = "rename or remove one of the two, and import again";
             return Err(Diagnosis::new("id-taken", cause, hint));

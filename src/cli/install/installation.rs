@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::cli::{changes, output};
+use crate::cli::{changes, literal_keys, output};
 use crate::config::{self, Config, Document, Problem, Sources};
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
@@ -54,6 +54,7 @@ impl Installation {
         change: impl FnMut(&mut Document) -> Result<(), Problem>,
     ) -> Result<(), Diagnosis> {
         changes::report_saved(&self.file.path, done, self.file.edit(&self.dirs, change)?);
+        literal_keys::sweep_after_host_edit(&self.file, &self.sources, &self.dirs);
         Ok(())
     }
 

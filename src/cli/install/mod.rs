@@ -3,6 +3,7 @@
 mod import;
 mod installation;
 mod next_steps;
+mod review;
 mod targets;
 
 use std::process::ExitCode;
@@ -10,9 +11,10 @@ use std::process::ExitCode;
 pub use self::installation::Installation;
 pub use self::next_steps::warn_of_other_hosts;
 pub use self::targets::{HostArgs, Targets};
+use super::literal_keys::{self, MoveFlags};
 use super::scope::Only;
 use super::{Outcome, changes, output};
-use crate::config::{Document, Layers, MEMO_ID, Problem, Project, SECTION, Sources};
+use crate::config::{Document, Layers, MEMO_ID, Problem, Project, SECTION, Sources, StoredValues};
 use crate::diagnose::Diagnosis;
 use crate::files::Dirs;
 use crate::hosts::{GatewayEntry, InstallRecord, Installed, Move, Needs};
@@ -26,6 +28,7 @@ use crate::known_hosts::Host;
   trunkline install vscode --project
   trunkline install --file ~/.kiro/settings/mcp.json
   trunkline install --print         the entry, to paste into any other host")]
+#[command(mut_arg("move_secrets", |flag| flag.requires("import")))]
 pub struct Args {
     /// Move the host's servers behind the gateway, each once it is proven to work there
     #[arg(long)]
@@ -33,6 +36,8 @@ pub struct Args {
     /// Print the entry and change no host's file
     #[arg(long, conflicts_with_all = ["import", "all"])]
     print: bool,
+    #[command(flatten)]
+    secrets: MoveFlags,
     #[command(flatten)]
     only: Only,
     #[command(flatten)]
@@ -48,7 +53,7 @@ pub fn run(mut args: Args) -> Outcome {
     let mut done = Vec::new();
     let code = targets.each(&targets.for_install()?, |installation| {
         let file = installation.file.clone();
-        let code = install(installation, args.import)?;
+        let code = install(installation, args.import.then_some(args.secrets))?;
         done.extend((code == ExitCode::SUCCESS).then_some(file));
         Ok(code)
     })?;
@@ -64,7 +69,7 @@ pub fn run(mut args: Args) -> Outcome {
             .and_then(out_of_date)
             .is_some()
     });
-    let update = targets.each(&done, |installation| install(installation, false))?;
+    let update = targets.each(&done, |installation| install(installation, None))?;
     next_steps::warn_of_other_hosts(&targets.sources, dirs);
     Ok(if code == ExitCode::SUCCESS {
         update
@@ -73,7 +78,9 @@ pub fn run(mut args: Args) -> Outcome {
     })
 }
 
-fn install(mut install: Installation, is_import: bool) -> Outcome {
+/// `import` is None to leave the host's servers where they are.
+fn install(mut install: Installation, import: Option<MoveFlags>) -> Outcome {
+    let is_import = import.is_some();
     keep_served_configs(&mut install)?;
     let theirs = install.open()?;
     if install.sources.only.is_empty() {
@@ -144,11 +151,17 @@ fn install(mut install: Installation, is_import: bool) -> Outcome {
         output::note("No server was moved; nothing was changed.");
         return Ok(ExitCode::SUCCESS);
     }
+    let entries = moves.iter().map(|server| (server.id.as_str(), &server.to));
+    let place = (&install.args.scope, sources, dirs);
+    let offer = |flags| literal_keys::offer((flags, install.args.yes), entries, place);
+    let moved = import.map(offer).transpose()?.unwrap_or_default();
     // Our side is written first, so that a server is never in neither file.
-    InstallRecord::add(&install.dirs, &install.file, &moves)?;
-    write_our_config(&install, &theirs, &moves)?;
     let done = "Installed the gateway in";
-    install.save(done, |document| change_host(document, &moves))?;
+    let written = InstallRecord::add(dirs, file, &moves)
+        .and_then(|()| write_our_config(&install, &theirs, &moves, &moved))
+        .and_then(|()| install.save(done, |document| change_host(document, &moves)));
+    // Also after a failure, which may have left a record or a backup.
+    written.and(literal_keys::sweep(&moved, sources, dirs))?;
     if !moves.is_empty() {
         import::show_cost(&install)?;
     }
@@ -207,7 +220,12 @@ fn print(targets: &Targets, args: &HostArgs) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_our_config(install: &Installation, theirs: &Document, moves: &[Move]) -> Outcome<()> {
+fn write_our_config(
+    install: &Installation,
+    theirs: &Document,
+    moves: &[Move],
+    moved: &StoredValues,
+) -> Outcome<()> {
     let file = install.sources.edit_target();
     let shown = file.display();
     if moves.is_empty() {
@@ -231,6 +249,7 @@ fn write_our_config(install: &Installation, theirs: &Document, moves: &[Move]) -
                 return Err(Problem::new("id-taken", cause, "run this again"));
             }
         }
-        Move::copy(moves, theirs, ours, SECTION)
+        Move::copy(moves, theirs, ours, SECTION)?;
+        ours.rewrite_strings(&|name, text| moved.put_references(name, text))
     })
 }

@@ -7,6 +7,7 @@ mod members;
 mod nested;
 mod snippet;
 mod strict;
+mod strings;
 #[cfg(test)]
 mod tests;
 mod toml;
@@ -20,6 +21,7 @@ use serde_json::{Map, Value, json};
 
 use self::member_text::MemberText;
 pub use self::snippet::parse_snippet;
+pub use self::strings::{Rewrite, rewrite_strings, rewrite_value};
 use super::Problem;
 use super::parse::layout::Layout;
 use super::parse::syntax;

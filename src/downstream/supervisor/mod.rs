@@ -7,7 +7,7 @@ mod server;
 mod usage;
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -210,9 +210,8 @@ impl Supervisor {
         }
         detach(subscribe(&connection, &Topic::ListChanges));
         let lists = timeout_at(deadline, first_lists(&connection)).await;
-        for (kind, list) in
-            lists.map_err(|_| diagnose::no_list(began.elapsed(), &connection.output()))??
-        {
+        let lists = lists.map_err(|_| diagnose::no_list(began.elapsed(), &connection.output()));
+        for (kind, list) in (lists.flatten()).map_err(|why| self.explain(why, Some(&connection)))? {
             if let Some(list) = list {
                 connection.list_changes().end_reading(kind, list.expires);
                 listing.set(kind, list.items);
@@ -266,14 +265,15 @@ impl Supervisor {
     }
 
     async fn connect(&self, server: &config::Server) -> Result<Rc<Connection>, Diagnosis> {
-        let (started, era) = (Cell::new(None), self.server.status().era);
+        let (started, era) = (RefCell::new(None), self.server.status().era);
+        let explain = |why| self.explain(why, started.borrow().as_deref());
         let connector = Connector {
             context: &self.publisher.context,
             server,
             hello: &self.hello,
             on_step: &|step| {
                 if let Step::Started(connection) = step {
-                    started.set(Some(connection));
+                    started.replace(Some(connection));
                 }
             },
             client: Client {
@@ -284,9 +284,10 @@ impl Supervisor {
         };
         let (mut connecting, began) = (std::pin::pin!(connector.connect(era)), Instant::now());
         if let Ok(outcome) = timeout(SLOW_START, &mut connecting).await {
-            return outcome;
+            return outcome.map_err(explain);
         }
-        let why = match started.take().map(|connection| connection.output()) {
+        let output = started.borrow().as_deref().map(Connection::output);
+        let why = match output {
             None if server.share.is_some() => sharing::no_answer(),
             output => {
                 diagnose::no_answer(began.elapsed(), &output.unwrap_or_default(), &server.launch)
@@ -294,7 +295,12 @@ impl Supervisor {
         };
         self.note_failure(why);
         self.publisher.notify();
-        connecting.await
+        connecting.await.map_err(explain)
+    }
+
+    fn explain(&self, why: Diagnosis, connection: Option<&Connection>) -> Diagnosis {
+        let ours = &self.publisher.context.environment;
+        super::with_withheld_variables(why, &self.server.config(), connection, ours)
     }
 
     /// Returns when the server has been idle long enough, or with the reason why it ended.
@@ -482,6 +488,8 @@ async fn until(deadline: Option<Instant>) {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use super::*;
     use crate::downstream::testing::{context_that_launches, entry, no_listener};
 

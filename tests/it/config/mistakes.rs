@@ -34,6 +34,11 @@ fn a_placeholder_and_a_safeguard_that_does_nothing_are_named() {
             "\"requireApproval\" does nothing",
         ];
         assert_says(&output, &named);
+        assert_eq!(
+            output.matches("a: \"requireApproval").count(),
+            1,
+            "{output}"
+        );
         assert!(!output.contains("hunter2"), "{output}");
     }
 }

@@ -12,5 +12,6 @@ mod progress;
 mod remote;
 mod startup;
 mod status;
+mod withheld;
 
 pub use normalized_output::{script, short_path};

@@ -2,8 +2,10 @@
 //! tests/interop/keychain.test.mjs has a real one.
 
 mod commands;
+mod consent;
 #[cfg(windows)]
 mod credential_manager;
+mod moving;
 mod store;
 
 use crate::support::*;

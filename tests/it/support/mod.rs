@@ -36,7 +36,7 @@ pub use sandbox::*;
 pub use server::*;
 pub use spec::*;
 #[cfg(unix)]
-pub use terminal::terminal;
+pub use terminal::{run_on_terminal, terminal};
 pub use wait::*;
 #[cfg(windows)]
 pub use windows::*;

@@ -1,10 +1,13 @@
 //! `trunkline uninstall`: gives the host its servers back, and removes the gateway's entry.
 
+mod secrets;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
 
+use self::secrets::Secrets;
 use super::install::{HostArgs, Installation, Targets};
 use super::own_tool_names::OwnToolNames;
 use super::{Outcome, changes, output};
@@ -49,19 +52,32 @@ fn uninstall(mut install: Installation) -> Outcome {
     let mut planned = install.open()?;
     install.check_not_tracked()?;
 
-    let configs = configs(&install)?;
-    let record = InstallRecord::load(&install.dirs, &install.file);
-    let others = other_records(&install);
+    let written = configs(&install)?;
+    let mut record = InstallRecord::load(&install.dirs, &install.file);
+    let mut others = other_records(&install);
+    let secrets = Secrets::read(&install, &record)?;
+    secrets.fill_record(&mut record);
+    (others.iter_mut()).for_each(|(_, record)| secrets.fill_record(record));
+    let configs = written.iter().map(|ours| secrets.fill_config(ours));
+    let configs = configs.collect::<Result<Vec<_>, _>>()?;
+    let filled = |file: &PathBuf| secrets.fill_config(&Document::open(file).ok()?).ok();
+    let layers = Layers::of(&Vec::from_iter(
+        install.sources.files.iter().filter_map(filled),
+    ));
     let mut plans = Vec::new();
     for (index, ours) in configs.iter().enumerate() {
         let later = &configs[index + 1..];
         plans.push((
             ours,
-            plan(&install, ours, later, &planned, &record, &others),
+            plan(&install, &layers, ours, later, &planned, &record, &others),
         ));
     }
     warn_of_projects(&install);
     let recovered = recovered(&install, &configs, &planned, &record);
+    secrets.warn_of_plain_text(
+        &install,
+        plans.iter().flat_map(|(_, moves)| moves).chain(&recovered),
+    );
     let no_source = Document::new(None, &path, None)?;
     let change_host = |theirs: &mut Document| {
         for (ours, moves) in &plans {
@@ -78,7 +94,7 @@ fn uninstall(mut install: Installation) -> Outcome {
     // The host's side is written first, so that a server is never in neither file.
     install.save("Removed the gateway from", change_host)?;
     let mut is_in_use = false;
-    for (ours, moves) in &plans {
+    for ((ours, moves), written) in plans.iter().zip(&written) {
         match other_user(&install, ours) {
             Some(other) => {
                 let (path, other) = (ours.path().display(), other.file.path.display());
@@ -87,7 +103,7 @@ fn uninstall(mut install: Installation) -> Outcome {
                 ));
                 is_in_use = true;
             }
-            None => take_out_imported(&install, ours, moves, &record, &others)?,
+            None => take_out_imported(&install, (ours, written), moves, &record, &others)?,
         }
     }
     // The last host to leave the config takes this one's servers out too, and needs the record.
@@ -177,7 +193,11 @@ fn recovered(
         to: server.from.clone(),
         ..server.clone()
     };
-    let recovered = Vec::from_iter(missing.map(as_imported));
+    let is_whole = |server: &&Move| {
+        let warn = |why| output::warn(format_args!("{} does not go back: {why}", server.id));
+        hosts::check_no_deferred(&server.from).map_err(warn).is_ok()
+    };
+    let recovered = Vec::from_iter(missing.filter(is_whole).map(as_imported));
     let path = gone.path().display();
     output::warn(match recovered.is_empty() {
         true => format!("{path} is missing or empty, so it has no servers to give back"),
@@ -189,9 +209,10 @@ fn recovered(
 }
 
 /// Those that this host now has back, and those that the hosts which left before it have.
+/// `ours` is `written` with its secrets' values.
 fn take_out_imported(
     install: &Installation,
-    ours: &Document,
+    (ours, written): (&Document, &Document),
     moves: &[Move],
     record: &InstallRecord,
     others: &[(HostFile, InstallRecord)],
@@ -207,6 +228,10 @@ fn take_out_imported(
     if imported.is_empty() {
         output::note(format!("{} is unchanged.", ours.path().display()));
         return Ok(());
+    }
+    let written = Map::from_iter(written.entries());
+    for server in &mut imported {
+        server.from = written.get(&server.id).cloned().unwrap_or_default();
     }
     let cut = |ours: &mut Document| Move::cut(&imported, ours);
     changes::save(
@@ -244,6 +269,7 @@ fn given_back(ours: &Document, file: &HostFile, record: &InstallRecord) -> Vec<M
 /// Every server that the host can take. It warns of the others, and of what the host will lose.
 fn plan(
     install: &Installation,
+    layers: &Layers,
     ours: &Document,
     later: &[Document],
     theirs: &Document,
@@ -255,7 +281,6 @@ fn plan(
     let folder = ours.path().parent().unwrap_or(Path::new(""));
     let later = Map::from_iter(later.iter().flat_map(Document::entries));
     let theirs = Map::from_iter(theirs.entries());
-    let layers = Layers::read(&install.sources.files);
     let own_names = OwnToolNames::new(&install.sources, &install.dirs);
     let mut moves = Vec::new();
     for (id, from) in ours.entries() {
