@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::parse::defaults::Target;
 use super::parse::fields::scalar;
+use super::parse::sandbox_block::SANDBOX_LISTS;
+use super::parse::template::is_relative;
 
 /// Each switch, and its value that guards.
 const SWITCHES: [(&str, bool); 4] = [
@@ -12,15 +14,6 @@ const SWITCHES: [(&str, bool); 4] = [
     ("pin", true),
     ("sandboxEnabled", true),
     ("inheritEnv", false),
-];
-const SANDBOX_GRANTS: [&str; 2] = [
-    "/sandbox/filesystem/allowWrite",
-    "/sandbox/network/allowedDomains",
-];
-const SANDBOX_DENIALS: [&str; 3] = [
-    "/sandbox/filesystem/denyRead",
-    "/sandbox/filesystem/denyWrite",
-    "/sandbox/network/deniedDomains",
 ];
 const PRIVATE_ADDRESSES: &str = "/auth/allowPrivateAddresses";
 
@@ -82,12 +75,25 @@ pub fn loosened(old: &Value, new: &Value, target: Target) -> Vec<String> {
     if may_be(&old["sandboxEnabled"], true) && flag(&new["sandboxEnabled"]) != Some(false) {
         let has_all =
             |list: &Value, of: &Value| items(of).iter().all(|it| items(list).contains(it));
-        for pointer in SANDBOX_GRANTS {
-            check(pointer, &|old, new| !has_all(old, new));
+        for (group, lists) in SANDBOX_LISTS {
+            for list in lists {
+                check(&format!("/sandbox/{group}/{list}"), &|old, new| match list
+                    .starts_with("allow")
+                {
+                    true => !has_all(old, new),
+                    false => !has_all(new, old),
+                });
+            }
         }
-        for pointer in SANDBOX_DENIALS {
-            check(pointer, &|old, new| !has_all(new, old));
-        }
+        // A relative path of the sandbox starts there.
+        let lists = old["sandbox"]["filesystem"]
+            .as_object()
+            .into_iter()
+            .flatten();
+        let has_relative = lists
+            .flat_map(|(_, list)| items(list))
+            .any(|path| is_relative(&path));
+        check("/cwd", &|_, _| has_relative);
     }
     found
 }
@@ -225,12 +231,12 @@ mod tests {
             (
                 sandbox(json!({})),
                 sandbox(json!({"network": {"allowedDomains": ["*"]}})),
-                SANDBOX_GRANTS[1],
+                "/sandbox/network/allowedDomains",
             ),
             (
                 sandbox(json!({"filesystem": {"denyRead": ["~"]}})),
                 sandbox(json!({})),
-                SANDBOX_DENIALS[0],
+                "/sandbox/filesystem/denyRead",
             ),
         ] {
             let target = if pointer == PRIVATE_ADDRESSES {

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import { connect, textOf } from "./lib/client.mjs";
@@ -180,6 +181,32 @@ describe("the Secret Service", {
     desktop.keyring.kill("SIGCONT");
     desktop.configure();
     assert.equal(await valueSeen(client), VALUE);
+  });
+
+  test("an imported key is in no file until uninstall, and a locked keychain loses nothing", async (t) => {
+    const desktop = await (await new Desktop(t).startBus()).startKeyring();
+    const { sandbox, terminal: env } = desktop;
+    const { everything } = realServers(sandbox.path("work"));
+    const keys = { ...everything.env, A_TOKEN: VALUE, V: VALUE };
+    const mcpServers = { a: { ...everything, env: keys } };
+    const file = sandbox.write("home/.cursor/mcp.json", JSON.stringify({ mcpServers }));
+    await sandbox.trunkline(["install", "--import", "--yes", "--move-secrets"], { env });
+    const files = readdirSync(sandbox.root, { recursive: true, withFileTypes: true });
+    const paths = files.filter((one) => one.isFile()).map((one) => join(one.parentPath, one.name));
+    assert.deepEqual(
+      paths.filter((path) => readFileSync(path).includes(VALUE)),
+      [],
+    );
+    assert.equal(await valueSeen(await connect(t, sandbox)), VALUE);
+
+    await desktop.service("Lock", `array:objpath:${LOGIN}`);
+    const installed = readFileSync(file, "utf8");
+    await sandbox.trunkline(["uninstall", "--yes"], { env, code: 1 });
+    assert.equal(readFileSync(file, "utf8"), installed);
+    await desktop.stop(desktop.keyring);
+    await desktop.startKeyring();
+    await sandbox.trunkline(["uninstall", "--yes"], { env });
+    assert.deepEqual(JSON.parse(readFileSync(file, "utf8")), { mcpServers });
   });
 
   test("with no bus, no service or no keyring, the file is used and that is said", async (t) => {

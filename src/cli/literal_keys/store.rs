@@ -63,9 +63,18 @@ pub fn put(keys: &[Key], sources: &Sources, dirs: &Dirs) -> Outcome<StoredValues
         Diagnosis::new("secrets-unwritable", cause, hint)
     })?;
     let mut taken = BTreeSet::from_iter(store.names()?.into_keys());
-    // One that cannot be read keeps its name, and is no reason to leave a key in plain text.
-    let readable = |name: &String| Some((store.get(name).ok()??, name.clone()));
-    let mut names = BTreeMap::from_iter(taken.iter().rev().filter_map(readable));
+    let mut names = BTreeMap::new();
+    for name in taken.iter().rev() {
+        match store.get(name) {
+            Ok(value) => names.extend(value.map(|value| (value, name.clone()))),
+            // It would take as long again for each of the others.
+            Err(why) if matches!(why.code, "keychain-locked" | "keychain-timeout") => {
+                return Err(why.into());
+            }
+            // It keeps its name, and is no reason to leave a key in plain text.
+            Err(_) => {}
+        }
+    }
     // An entry that waits for a secret of some name must not get another server's key.
     for file in config_files(sources, dirs) {
         taken.extend(

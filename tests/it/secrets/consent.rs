@@ -126,6 +126,34 @@ fn a_guard_is_not_loosened_against_the_defaults_or_the_entry_that_is_replaced() 
 }
 
 #[test]
+fn nor_is_a_question_a_filter_or_the_sandbox_lifted() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.server("a", Spec::default());
+    let rules = json!({"filesystem": {"allowWrite": ["."]}});
+    let defaults =
+        json!({"confirm": true, "readOnly": true, "sandboxEnabled": true, "sandbox": rules});
+    sandbox.set_setting("defaults", defaults);
+    for (keys, named) in [
+        (json!({"confirm": false}), "confirm"),
+        (
+            json!({"transport": {"readOnly": "${NONE:-false}"}}),
+            "readOnly",
+        ),
+        (json!({"sandboxEnabled": false}), "sandboxEnabled"),
+        (
+            json!({"sandbox": {"filesystem": {"allowWrite": ["~"]}}, "sandboxEnabled": true}),
+            "sandbox.filesystem.allowWrite",
+        ),
+        (json!({"cwd": "~"}), "cwd"),
+    ] {
+        for ran in ways(&sandbox, &server.entry_with(keys), &[]) {
+            assert_says(&ran.exits(2).stderr, &[&format!("It loosens \"{named}\"")]);
+        }
+    }
+    assert!(server.launches().is_empty());
+}
+
+#[test]
 fn what_is_stricter_or_typed_by_the_user_needs_no_answer() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
