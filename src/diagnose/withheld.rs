@@ -58,9 +58,12 @@ pub fn name_likely_variables(
     match likely.first() {
         Some(name) => {
             why.cause += &format!("; {names} is probably missing");
+            let otherwise = match &*why.code {
+                "missing-key" => String::new(),
+                _ => format!("; otherwise, {}", why.hint),
+            };
             why.hint = format!(
-                "it is set here, but {rule}: put \"{name}\": \"${{{name}}}\" in its \"env\" (with `add`, pass --env {name}); otherwise, {}",
-                why.hint
+                "it is set here, but {rule}: put \"{name}\": \"${{{name}}}\" in its \"env\" (with `add`, pass --env {name}){otherwise}"
             );
         }
         None => why.hint += &format!("; {rule}, so name in \"env\" any other that it reads"),

@@ -194,6 +194,9 @@ impl Steps<'_> {
 pub async fn copy_cache(context: &Context, from: &Server, to: &Server) {
     let hello = ClientHello::last_used(&context.dirs).await;
     let listed = CachedState::load(context, from, &hello).await;
+    if listed.get().listing.is_none() {
+        return;
+    }
     let mut copy = CachedState::load(context, to, &hello).await;
     copy.update(context, |cached| cached.clone_from(listed.get()))
         .await;

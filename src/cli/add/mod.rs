@@ -137,6 +137,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
         super::install::warn_of_other_hosts(sources, dirs);
     }
     literal_keys::sweep(&moved, sources, dirs)?;
+    literal_keys::carry_over_lists(&moved, sources, dirs).await;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -162,6 +162,7 @@ fn install(mut install: Installation, import: Option<MoveFlags>) -> Outcome {
         .and_then(|()| install.save(done, |document| change_host(document, &moves)));
     // Also after a failure, which may have left a record or a backup.
     written.and(literal_keys::sweep(&moved, sources, dirs))?;
+    super::run::block_on(literal_keys::carry_over_lists(&moved, sources, dirs));
     if !moves.is_empty() {
         import::show_cost(&install)?;
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::store::{self, Key};
 use super::sweep::{is_toml, sweep};
 use crate::cli::config_files::ConfigFiles;
+use crate::cli::run::block_on;
 use crate::cli::scope::Scope;
 use crate::cli::{Outcome, output};
 use crate::config::{self, Document, Layers, Project, SecretStore, StoredValues};
@@ -82,6 +83,7 @@ pub fn move_keys(args: MoveArgs) -> Outcome<()> {
             "Took the values out of {count}: configs, backups and install records."
         ));
     }
+    block_on(super::carry_over_lists(&moved, sources, dirs));
     Ok(())
 }
 

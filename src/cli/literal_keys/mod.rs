@@ -3,6 +3,7 @@
 //! The store is written and read back before any file changes, and each file changes in one step.
 //! So a failure loses nothing, and `secret move` finishes the work.
 
+mod cached_lists;
 pub mod commands;
 mod store;
 mod sweep;
@@ -11,6 +12,7 @@ use std::io::{self, IsTerminal};
 
 use serde_json::Value;
 
+pub use self::cached_lists::carry_over_lists;
 use self::store::Key;
 pub use self::sweep::{sweep, sweep_after_host_edit};
 use super::scope::Scope;

@@ -217,6 +217,27 @@ fn an_odd_value_and_a_default_reach_the_server_and_the_host_unchanged() {
 }
 
 #[test]
+fn a_lazy_server_is_still_listed_from_the_cache_after_a_move() {
+    for is_later in [false, true] {
+        let sandbox = Sandbox::new();
+        sandbox.host().finish();
+        let server = sandbox.server("a", Spec::default());
+        let entry = merged(with_token(&server), json!({"lazy": true})).to_string();
+        let flag = if is_later {
+            "--no-move-secrets"
+        } else {
+            "--move-secrets"
+        };
+        sandbox.run(&["add", "a", flag, "--json", &entry]).exits(0);
+        if is_later {
+            run(&sandbox, "secret move").exits(0);
+        }
+        sandbox.host().wait_for_tool("a_echo");
+        assert_eq!(server.launches().len(), 1);
+    }
+}
+
+#[test]
 fn a_store_that_fails_changes_nothing() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
