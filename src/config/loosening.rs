@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::parse::defaults::Target;
 use super::parse::fields::scalar;
+use super::parse::keys::TOOL_FILTER_KEYS;
 use super::parse::sandbox_block::SANDBOX_LISTS;
 use super::parse::template::is_relative;
 
@@ -44,8 +45,7 @@ pub fn loosened(old: &Value, new: &Value, target: Target) -> Vec<String> {
         !old.is_null() && (new.is_null() || !is_within(new, old))
     });
     // A filter also takes the names that tools are listed under.
-    let filters = ["enabledTools", "disabledTools", "confirm"];
-    let patterns = Vec::from_iter(filters.iter().flat_map(|key| items(&old[key])));
+    let patterns = Vec::from_iter(TOOL_FILTER_KEYS.iter().flat_map(|key| items(&old[key])));
     let (prefixes, renames) = (
         [&old["prefix"], &new["prefix"]],
         [&old["rename"], &new["rename"]],

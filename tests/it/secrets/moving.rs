@@ -324,7 +324,8 @@ fn uninstall_says_what_a_host_cannot_take() {
     let entry = |keys| merged(json!({"command": "x"}), keys);
     sandbox.set_entry("runs", entry(json!({"env": {"V": "${cmd:gh auth token}"}})));
     sandbox.set_entry("lacks", entry(json!({"env": {"V": "${secret:gone}"}})));
-    let keys = json!({"inheritEnv": false, "share": true, "args": ["${secret:gone:-plain}"]});
+    let keys = json!({"inheritEnv": false, "share": true, "confirm": true, "readOnly": true, "sandboxEnabled": true,
+        "args": ["${secret:gone:-plain}"]});
     sandbox.set_entry("guarded", entry(keys));
     run(&sandbox, "install --yes").exits(0);
     let said = run(&sandbox, "uninstall --yes").exits(0).stderr;
@@ -338,6 +339,9 @@ fn uninstall_says_what_a_host_cannot_take() {
             "cannot keep \"inheritEnv\"",
         ],
     );
+    for guard in ["confirm", "readOnly", "sandboxEnabled"] {
+        assert_says(&said, &[&format!("cannot keep \"{guard}\"")]);
+    }
     assert!(!said.contains("\"share\""), "{said}");
     assert_eq!(
         servers(sandbox.path(CURSOR)),
