@@ -104,11 +104,12 @@ fn flag(value: &Value) -> Option<bool> {
 
 /// The switch and the globs of a `confirm`, whose list may hold both.
 fn confirmed(value: &Value) -> (Value, Value) {
-    let Some(all) = value.as_array() else {
+    if !value.is_array() {
         return (value.clone(), Value::Null);
-    };
-    let globs = all.iter().filter(|item| !item.is_boolean()).cloned();
-    (all.contains(&true.into()).into(), globs.collect())
+    }
+    let mut globs = items(value);
+    let writes = globs.extract_if(.., |glob| glob == "true").count() > 0;
+    (writes.into(), globs.into())
 }
 
 /// Whether the entry sets a variable that the guard's value is taken from.
