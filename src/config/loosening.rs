@@ -62,7 +62,7 @@ pub fn loosened(old: &Value, new: &Value, target: Target) -> Vec<String> {
             .any(|listed| patterns.iter().any(|it| is_covered(listed, it)))
     });
     check("/maxResultBytes", &|old, new| {
-        let cap = |value| Some(scalar(value)?.trim().parse::<f64>().ok()?);
+        let cap = |value| scalar(value)?.trim().parse::<f64>().ok();
         let is_as_low = cap(new).is_some_and(|new| new > 0.0 && Some(new) <= cap(old));
         !old.is_null() && cap(old) != Some(0.0) && !is_as_low
     });

@@ -102,18 +102,16 @@ impl Swept {
                 false => files::write_atomic(file, new.as_bytes()).map(|()| true),
             }
         };
-        let record = |file: &Path| InstallRecord::rewrite_file(dirs, file, &rewrite);
-        let kinds: [(_, &dyn Fn(&Path) -> std::io::Result<bool>); 2] = [
-            (files_below(backups), &backup),
-            (files_below(&dirs.installs()), &record),
-        ];
-        for (files, change) in kinds {
-            for file in files {
-                self.add(
-                    change(&file)
-                        .map_err(|error| format!("cannot rewrite {}: {error}", file.display())),
-                );
-            }
+        self.each_below(backups, backup);
+        self.each_below(&dirs.installs(), |file| {
+            InstallRecord::rewrite_file(dirs, file, &rewrite)
+        });
+    }
+
+    fn each_below(&mut self, folder: &Path, change: impl Fn(&Path) -> std::io::Result<bool>) {
+        for file in files_below(folder) {
+            let path = file.display();
+            self.add(change(&file).map_err(|error| format!("cannot rewrite {path}: {error}")));
         }
     }
 
