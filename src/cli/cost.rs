@@ -1,16 +1,13 @@
 //! What the servers cost in tools and tokens, and the one command that cuts it.
 
 use std::fmt;
-use std::path::Path;
 
 use serde::Serialize;
 
 use super::run::Run;
+use super::set;
 use crate::catalog::Cost;
-use crate::config::{Entry, Launch, Project, Sources};
-use crate::files::{self, Dirs};
-use crate::hosts::HostFile;
-use crate::known_hosts::Host;
+use crate::config::{Entry, Launch};
 use crate::probe::{Names, counted};
 
 /// Search costs the model a step before each new tool, which a smaller saving is not worth.
@@ -68,44 +65,9 @@ fn saving(names: &mut Names, now: Cost, run: &Run) -> Option<Saving> {
         false => ("--all", of_all),
     };
     let is_in_project = run.config.in_project.contains(target);
-    let flags = scope_flags(&run.sources, &run.context.dirs, is_in_project)?;
-    let mut command = format!("trunkline set {} expose=search", shell_words::quote(target));
-    command.extend(
-        flags
-            .iter()
-            .map(|word| format!(" {}", shell_words::quote(word))),
-    );
+    let change = (target, "expose=search");
+    let command = set::command_for(change, &run.sources, &run.context.dirs, is_in_project)?;
     (saved(left) >= MIN_SAVED_TOKENS).then_some(Saving { command, left })
-}
-
-/// What makes `set` edit the same config. None for a host's own file, where the key does nothing.
-fn scope_flags(sources: &Sources, dirs: &Dirs, is_in_project: bool) -> Option<Vec<String>> {
-    let (workspace, edited) = (sources.workspace.as_deref(), sources.edit_target());
-    let mut hosts_files = Host::all()
-        .iter()
-        .flat_map(|host| {
-            [None, workspace].map(|project| HostFile::all(host, project, &sources.environment))
-        })
-        .flatten();
-    if hosts_files.any(|file| files::resolve(&file.path) == files::resolve(edited)) {
-        return None;
-    }
-    let edits_project = workspace.is_some_and(|folder| Project::at(folder, dirs).file == edited);
-    let named = &sources.files[..sources.files.len() - usize::from(edits_project)];
-    let mut flags = Vec::new();
-    for file in named.iter().filter(|_| named != [dirs.config_file()]) {
-        flags.extend(["--config".to_owned(), file.display().to_string()]);
-    }
-    if edits_project || is_in_project {
-        flags.push("--project".to_owned());
-        let here = sources.environment.cwd().map(files::resolve);
-        let holds_here =
-            |folder: &Path| here.is_some_and(|here| here.starts_with(files::resolve(folder)));
-        if let Some(folder) = workspace.filter(|folder| !holds_here(folder)) {
-            flags.extend(["--workspace".to_owned(), folder.display().to_string()]);
-        }
-    }
-    Some(flags)
 }
 
 impl fmt::Display for CostReport {

@@ -80,9 +80,13 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn uses_workspace(&self) -> bool {
+    pub fn is_shared_by_workspace(&self) -> bool {
         let scope = (self.written.as_object()).map(|keys| share_key::scope(Fields(keys)));
         scope == Some(Ok(Some(Scope::Workspace)))
+    }
+
+    pub fn uses_workspace(&self) -> bool {
+        self.is_shared_by_workspace()
             || self.written.to_string().contains("${workspaceFolder")
             || starts_at_workspace(&self.written)
     }

@@ -1,12 +1,13 @@
 //! The log level and subscriptions that the host has on one server. They are replayed from here
-//! after a restart, a hand-over and the renewal of an HTTP session. Also its latest restart.
+//! after a restart, a hand-over and the renewal of an HTTP session. Also its latest restart,
+//! and its latest failure to be shared.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use tokio::time::Instant;
 
-use crate::protocol::LogLevel;
+use crate::protocol::{Diagnosis, LogLevel};
 use crate::wire::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,7 @@ pub struct ClientState {
     log_level: Cell<Option<LogLevel>>,
     topics: RefCell<BTreeMap<Topic, Subscription>>,
     restart_asked: Cell<Option<Instant>>,
+    sharing_failure: RefCell<Option<Diagnosis>>,
 }
 
 impl ClientState {
@@ -59,6 +61,14 @@ impl ClientState {
     pub fn note_restart(&self, asked: Instant) {
         self.restart_asked
             .update(|earlier| earlier.max(Some(asked)));
+    }
+
+    pub fn sharing_failure(&self) -> Option<Diagnosis> {
+        self.sharing_failure.borrow().clone()
+    }
+
+    pub fn note_sharing_failure(&self, why: Diagnosis) {
+        self.sharing_failure.replace(Some(why));
     }
 
     pub fn request(&self, topic: Topic) {

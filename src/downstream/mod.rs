@@ -25,8 +25,8 @@ pub use context::Context;
 pub use context::System;
 pub use listener::{Delivery, Listener, ListenerRef, Printed};
 pub use secret_values::still_waiting;
-pub use sharing::LocalBrokers;
 #[cfg(test)]
 pub use sharing::{Brokers, Request as ShareRequest};
+pub use sharing::{LocalBrokers, differences};
 pub use supervisor::{CachedState, Server, Spawner, Start, State, TaskGuard, prepare};
 pub use withheld_variables::with_withheld_variables;

@@ -135,6 +135,10 @@ impl Gateway {
         };
         let refuse = |code: i64, why: &str| from.send(&compose::refusal(id, code, why));
         let (is_for_roots, session) = (request.method_name() == "roots/list", &mut self.session);
+        if let Some(candidate) = from.candidate().filter(|_| is_for_roots) {
+            candidate.needs_project.set(true);
+            self.status.mark_stale();
+        }
         let calls = &mut self.calls;
         if request.params.is_some_and(|params| !params.is_object()) {
             refuse(code::INVALID_PARAMS, "params must be an object");

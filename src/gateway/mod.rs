@@ -34,7 +34,7 @@ pub use guards::Decision;
 pub use handle::Handle;
 pub use serve::{connect, serve};
 pub use servers::{CachedCatalog, Restarted};
-pub use status::{NoReply, Reply, Request, ServerSnapshot, Snapshot, ask, running};
+pub use status::{NoReply, Reply, Request, ServerSnapshot, Shareable, Snapshot, ask, running};
 
 use crate::catalog::{Catalog, Changes, ServerKey};
 use crate::config::{Config, Entry};
@@ -272,7 +272,7 @@ impl Gateway {
     }
 
     fn snapshot_with_statistics(&self) -> Snapshot {
-        self.status.with_statistics(self.snapshot())
+        (self.status).with_statistics(self.snapshot().without_fingerprints())
     }
 
     /// The host's input has ended, so nothing that waits for the host can go on.

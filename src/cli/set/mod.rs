@@ -1,11 +1,13 @@
 //! `trunkline set`: changes keys of one entry, or of the defaults.
 
 mod change;
+mod suggestion;
 
 use serde_json::{Value, json};
 
 pub use self::change::Change;
 use self::change::written;
+pub use self::suggestion::command_for;
 use super::config_files::ConfigFiles;
 use super::scope::Scope;
 use super::{Outcome, changes, output};

@@ -180,6 +180,12 @@ impl Connector<'_> {
         let connection =
             lifetime::start(link, &self.server.id, context, fields, self.client.clone());
         let guard = StopOnDrop::new(&connection);
+        if context.brokers.is_some()
+            && let Some(candidate) =
+                sharing::Candidate::of(self.server, self.hello, &context.environment)
+        {
+            connection.set_candidate(candidate);
+        }
         let (generation, pid) = (self.generation, connection.pid());
         connection.record(Event::Start { generation, pid });
         (self.on_step)(Step::Started(Rc::clone(&connection)));

@@ -16,6 +16,7 @@ use super::pending::{Outcome, PendingRequests, Waiter};
 use super::unmatched::Unmatched;
 use crate::diagnose::{Diagnosis, Output};
 use crate::downstream::Context;
+use crate::downstream::sharing::Candidate;
 use crate::protocol::ids::{CallId, ConnectionId, OutgoingId};
 use crate::protocol::{Era, compose, translate};
 use crate::transcript::{Direction, Event, Note, Peer};
@@ -53,6 +54,7 @@ pub struct Connection {
     pid: Cell<Option<u32>>,
     /// Only for a server that is reached through a broker.
     shared: Option<Shared>,
+    candidate: OnceCell<Candidate>,
     /// What our own requests carry in `_meta`. Only a modern server gets any.
     protocol_fields: Option<String>,
     initialize_result: OnceCell<InitializeResult>,
@@ -97,6 +99,7 @@ impl Connection {
                 on_drain: Cell::new(Some(sender)),
                 replacement: Cell::new(None),
             }),
+            candidate: OnceCell::new(),
             protocol_fields,
             initialize_result: OnceCell::new(),
             outbox: Outbox::start(writer),
@@ -130,6 +133,15 @@ impl Connection {
 
     pub fn is_shared(&self) -> bool {
         self.shared.is_some()
+    }
+
+    /// Only for a window's own process that could be shared.
+    pub fn candidate(&self) -> Option<&Candidate> {
+        self.candidate.get()
+    }
+
+    pub(super) fn set_candidate(&self, candidate: Candidate) {
+        let _ = self.candidate.set(candidate);
     }
 
     /// Set when another window has restarted the server, until whoever follows that clears it.

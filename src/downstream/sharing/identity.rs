@@ -1,5 +1,6 @@
 //! What two windows must agree on to share a process.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -13,6 +14,7 @@ use crate::transport::ipc::control::{Identity, VERSION};
 
 /// Starts the names of the parts that come from the window, and not from the entry.
 const OF_WINDOW: &str = "the host's ";
+const PROGRAM: &str = "the host's PATH (it finds another program)";
 
 /// A version manager may reach it through a link for each shell. The file itself stays as it is,
 /// since the `python` of every virtual environment is a link to the same one.
@@ -48,10 +50,7 @@ pub fn of(request: &Request<'_>, program: &Path, environment: &Environment) -> I
         format!("{OF_WINDOW}protocol version"),
         hello.legacy_version(),
     );
-    add(
-        format!("{OF_WINDOW}PATH, which finds another program"),
-        &program.to_string_lossy(),
-    );
+    add(PROGRAM.into(), &program.to_string_lossy());
     for (name, value) in environment.variables() {
         let is_declared = |own: &String| files::is_same_variable(name, own);
         if files::is_network_variable(name) && !request.command.env.keys().any(is_declared) {
@@ -72,6 +71,18 @@ pub fn names(identity: &Identity) -> (String, String) {
     let entry = hash(&format!("{:?}", Vec::from_iter(of_entry)));
     let whole = format!("{entry}-{}", hash(&format!("{identity:?}")));
     (entry, whole)
+}
+
+/// The names of the parts that keep two copies apart, less those that only follow from another.
+pub fn differences(one: &Identity, other: &Identity) -> Vec<String> {
+    let names = one.keys().chain(other.keys()).map(String::as_str);
+    let mut names = BTreeSet::from_iter(names.filter(|name| one.get(*name) != other.get(*name)));
+    for (cause, effect) in [("command", PROGRAM), ("project", "cwd")] {
+        if names.contains(cause) {
+            names.remove(effect);
+        }
+    }
+    names.into_iter().map(str::to_owned).collect()
 }
 
 fn hash(text: &str) -> String {

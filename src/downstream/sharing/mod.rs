@@ -1,5 +1,6 @@
 //! Finds or starts the broker of a shared server.
 
+mod candidate;
 mod identity;
 
 use std::io;
@@ -7,6 +8,9 @@ use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use tokio::time::{Instant, sleep};
+
+pub use candidate::Candidate;
+pub use identity::differences;
 
 use super::{ClientHello, ClientState, Context};
 use crate::config::{self, Command, Launch, Share};
@@ -26,6 +30,7 @@ pub struct Request<'a> {
     share: &'a Share,
     pub client: Client,
     era: Era,
+    state: &'a ClientState,
     newer_than: Option<Instant>,
 }
 
@@ -35,7 +40,7 @@ impl<'a> Request<'a> {
         server: &'a config::Server,
         hello: &ClientHello,
         era: Era,
-        state: &ClientState,
+        state: &'a ClientState,
     ) -> Option<Self> {
         let (Launch::Command(command), Some(share)) = (&server.launch, &server.share) else {
             return None;
@@ -46,6 +51,7 @@ impl<'a> Request<'a> {
             share,
             client: hello.shared(share.project.is_some()),
             era,
+            state,
             newer_than: state.restart_asked(),
         })
     }
@@ -113,7 +119,9 @@ impl Brokers for LocalBrokers {
                 Self::ForCommand => join_any(&spec.endpoint, entry, &attach, context).await,
             };
             outcome.unwrap_or_else(|error| {
-                context.warn(&spec.id, &not_shared(&error));
+                let why = not_shared(&error);
+                context.warn(&spec.id, &why);
+                request.state.note_sharing_failure(why);
                 Ok(None)
             })
         })

@@ -4,11 +4,11 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use super::snapshot::{OpenCall, ServerSnapshot, Snapshot};
+use super::snapshot::{OpenCall, ServerSnapshot, Shareable, Snapshot};
 use crate::catalog::Catalog;
-use crate::config::{Entry, EntryState};
+use crate::config::{Entry, EntryState, Launch};
 use crate::diagnose::Diagnosis;
-use crate::downstream::{Server, State};
+use crate::downstream::{Connection, Server, State};
 use crate::gateway::routing::{Call, Calls};
 use crate::gateway::servers::{ActiveConfig, ServerRegistry, Slot};
 use crate::protocol::ids::ConnectionId;
@@ -93,12 +93,41 @@ impl Sources<'_> {
             last_failure: problem.or_else(|| server?.status().last_failure.clone()),
             restarts: slot.map_or(0, Slot::restarts),
             warnings,
+            not_shared: server.and_then(|server| why_not_shared(entry, server)),
+            shareable: connection.and_then(|connection| shareable(entry, &connection)),
             key,
             ..server
                 .map(|server| describe_process(server, oldest))
                 .unwrap_or_default()
         }
     }
+}
+
+fn why_not_shared(entry: &Entry, server: &Server) -> Option<Diagnosis> {
+    let config = server.config();
+    if server.connection()?.is_shared() || !matches!(config.launch, Launch::Command(_)) {
+        return None;
+    }
+    match config.share {
+        Some(_) => server.client_state().sharing_failure(),
+        None => entry.is_shared_by_workspace().then(|| {
+            Diagnosis::new(
+                "not-shared",
+                "it is shared by \"workspace\", and this window names no project, so it runs a copy of its own",
+                "open a folder in this window, or pass --workspace to `trunkline serve`",
+            )
+        }),
+    }
+}
+
+/// An entry with `"share": false` has been decided on.
+fn shareable(entry: &Entry, connection: &Connection) -> Option<Shareable> {
+    let candidate = (connection.candidate()).filter(|_| entry.written["share"].is_null())?;
+    Some(Shareable {
+        fingerprint: candidate.fingerprint.clone(),
+        needs_project: candidate.needs_project.get() || entry.uses_workspace(),
+        file: entry.file.as_ref()?.display().to_string(),
+    })
 }
 
 fn describe_draining(slot: &Slot, server: &Server, oldest: &OldestCalls<'_>) -> ServerSnapshot {
@@ -124,6 +153,8 @@ fn describe_process(server: &Server, oldest: &OldestCalls<'_>) -> ServerSnapshot
         .as_ref()
         .and_then(|connection| oldest.get(&connection.id()));
     ServerSnapshot {
+        shared: (connection.as_ref())
+            .map_or_else(|| server.config().share.is_some(), |it| it.is_shared()),
         pid: connection.as_ref().and_then(|connection| connection.pid()),
         protocol: connection.map(|connection| connection.initialize_result().version.clone()),
         restarts: server.status().restarts,

@@ -44,8 +44,33 @@ pub struct ServerSnapshot {
     pub oldest_open_call: Option<OpenCall>,
     pub last_failure: Option<Diagnosis>,
     pub warnings: Vec<Diagnosis>,
+    /// It is reached through a broker, or will be once it runs.
+    pub shared: bool,
+    /// Why this window has its own process of a server with `share`.
+    pub not_shared: Option<Diagnosis>,
+    /// Only in the status file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shareable: Option<Shareable>,
     #[serde(skip)]
     pub(super) key: Option<ServerKey>,
+}
+
+/// Of a running server whose entry says nothing of `share`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Shareable {
+    pub fingerprint: String,
+    pub needs_project: bool,
+    /// The config file that has the whole entry.
+    pub file: String,
+}
+
+impl Snapshot {
+    /// For all that is shown: a fingerprint is a hash of values that may be secret.
+    pub fn without_fingerprints(mut self) -> Self {
+        (self.servers.iter_mut()).for_each(|server| server.shareable = None);
+        self
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,10 +101,14 @@ impl fmt::Display for Snapshot {
                 restarts,
                 ..
             } = server;
+            let shared = if server.shared { "; shared" } else { "" };
             writeln!(
                 out,
-                "- {id}: {state}; tools {tools}, calls {calls}, errors {errors}, restarts {restarts}"
+                "- {id}: {state}; tools {tools}, calls {calls}, errors {errors}, restarts {restarts}{shared}"
             )?;
+            if let Some(why) = &server.not_shared {
+                writeln!(out, "  not shared: {}", indented(why))?;
+            }
             if let Some(why) = &server.last_failure {
                 writeln!(out, "  last failure: {}", indented(why))?;
             }

@@ -40,21 +40,30 @@ pub async fn start_broker(spec: &Spec, environment: &Environment) -> io::Result<
     outcome.map_err(io::Error::other)
 }
 
-/// Leaves out a broker that does not answer.
-pub async fn describe_all(dirs: &Dirs) -> Vec<Description> {
+/// `None` stands for a broker that runs, but has not answered in time.
+pub async fn describe_all(dirs: &Dirs) -> Vec<Option<Description>> {
     ask_all(dirs, &Hello::Describe, DESCRIBE_TIMEOUT).await
 }
 
 /// Stops the copies of a server that no window uses, and returns whether there was one.
 pub async fn stop_lingering(dirs: &Dirs, id: &str) -> bool {
     let hello = Hello::StopLingering(id.to_owned());
-    ask_all(dirs, &hello, STOP_TIMEOUT).await.contains(&true)
+    let answers = ask_all(dirs, &hello, STOP_TIMEOUT).await;
+    answers.contains(&Some(true))
 }
 
-async fn ask_all<T: DeserializeOwned>(dirs: &Dirs, hello: &Hello, limit: Duration) -> Vec<T> {
+/// Leaves out a broker that has gone, or is just leaving.
+async fn ask_all<T: DeserializeOwned>(
+    dirs: &Dirs,
+    hello: &Hello,
+    limit: Duration,
+) -> Vec<Option<T>> {
     let ask = async |endpoint: Endpoint| {
         let asking = async { control::ask(endpoint.connect().await.ok()??, hello).await };
-        Some(timeout(limit, asking).await.ok()??.0)
+        match timeout(limit, asking).await {
+            Ok(answer) => answer.map(|(answer, _)| Some(answer)),
+            Err(_) => Some(None),
+        }
     };
     let endpoints = Endpoint::all(dirs.brokers(), String::new()).await;
     let answers = join_all(endpoints.into_iter().map(ask)).await;

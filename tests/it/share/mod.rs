@@ -7,6 +7,7 @@ mod output;
 mod restart;
 mod routing;
 mod server_requests;
+mod status;
 
 use std::path::PathBuf;
 

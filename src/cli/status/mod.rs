@@ -1,14 +1,21 @@
-//! `trunkline status`: the running gateways and their servers.
+//! `trunkline status`: the running gateways and their servers, and what they share or could.
+
+mod advice;
+mod memory;
+mod shared;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
+use self::memory::Processes;
+use self::shared::Shared;
 use super::output::{self, BAD, BOLD, PLAIN, Text, WARNING};
 use super::{Outcome, run};
 use crate::gateway::{self, ServerSnapshot, Snapshot};
 use crate::report::show::describe::duration;
 
-const COLUMNS: [&str; 10] = [
+/// The last is only for a gateway that has a server with `share`.
+const COLUMNS: [&str; 11] = [
     "SERVER",
     "STATE",
     "PID",
@@ -19,12 +26,14 @@ const COLUMNS: [&str; 10] = [
     "MEDIAN",
     "P99",
     "OLDEST OPEN CALL",
+    "SHARED",
 ];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trunkline status
-  trunkline status --json | jq '.gateways[].servers[] | select(.errors > 0)'")]
+  trunkline status --json | jq '.gateways[].servers[] | select(.errors > 0)'
+  trunkline status --json | jq '.sharedServers[] | {id, windows, memoryBytes}'")]
 pub struct Args {
     /// Print the gateways as JSON
     #[arg(long)]
@@ -32,21 +41,34 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let gateways = gateway::running(&run::dirs()?);
+    let dirs = run::dirs()?;
+    let (gateways, processes) = (gateway::running(&dirs), Processes::default());
+    let shared = Shared::find(&dirs, &gateways, &processes);
+    let advice = advice::find(&dirs, &gateways, &processes);
     if args.json {
-        output::json(&serde_json::json!({ "version": 1, "gateways": gateways }));
-    } else if gateways.is_empty() {
+        output::json(&serde_json::json!({
+            "version": 1,
+            "gateways": Vec::from_iter(gateways.into_iter().map(Snapshot::without_fingerprints)),
+            "sharedServers": shared.copies,
+            "silentBrokers": shared.silent_brokers,
+            "sharingAdvice": advice,
+            "memoryMeasure": memory::MEASURE,
+        }));
+        return Ok(ExitCode::SUCCESS);
+    }
+    if gateways.is_empty() {
         output::note(
             "No gateway is running. A host starts one; `trunkline doctor` checks the servers without it.",
         );
-    } else {
-        for (place, gateway) in gateways.iter().enumerate() {
-            if place > 0 {
-                output::data("");
-            }
-            show(gateway);
-        }
     }
+    for (place, gateway) in gateways.iter().enumerate() {
+        if place > 0 {
+            output::data("");
+        }
+        show(gateway);
+    }
+    shared.show();
+    advice::show(&advice);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -64,7 +86,10 @@ fn show(gateway: &Snapshot) {
     output::data(format!("Config:     {}", gateway.config_files.join(", ")));
     output::data(format!("Transcript: {transcript}\n"));
     let servers = gateway.servers.iter().chain(&gateway.draining);
-    output::table(&COLUMNS, servers.map(row));
+    let has_share = (servers.clone()).any(|it| it.shared || it.not_shared.is_some());
+    let width = COLUMNS.len() - usize::from(!has_share);
+    let rows = servers.map(|server| row(server).into_iter().take(width));
+    output::table(&COLUMNS[..width], rows);
 
     let show_finding = |style, label: &str, found| {
         let mut text = Text::default();
@@ -76,6 +101,9 @@ fn show(gateway: &Snapshot) {
         show_finding(BAD, "config", problem);
     }
     for server in &gateway.servers {
+        if let Some(why) = &server.not_shared {
+            show_finding(WARNING, &server.id, why);
+        }
         match (&server.last_failure, server.state.as_str()) {
             (None, _) => {}
             (Some(failure), "ready" | "asleep") => {
@@ -87,12 +115,11 @@ fn show(gateway: &Snapshot) {
 }
 
 fn row(server: &ServerSnapshot) -> [String; COLUMNS.len()] {
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     let oldest = server.oldest_open_call.as_ref();
     [
         server.id.clone(),
         server.state.clone(),
-        or_dash(server.pid.map(|pid| pid.to_string())),
+        or_dash(server.pid),
         server.tools.to_string(),
         server.restarts.to_string(),
         server.calls.to_string(),
@@ -100,7 +127,12 @@ fn row(server: &ServerSnapshot) -> [String; COLUMNS.len()] {
         or_dash(server.median_ms.map(duration)),
         or_dash(server.p99_ms.map(duration)),
         or_dash(oldest.map(|call| format!("{} ({})", call.name, or_dash(age(&call.since))))),
+        if server.shared { "yes" } else { "no" }.to_owned(),
     ]
+}
+
+fn or_dash(cell: Option<impl ToString>) -> String {
+    cell.map_or_else(|| "-".to_owned(), |cell| cell.to_string())
 }
 
 /// How long ago an RFC 3339 time was, such as `2m 5s`.
