@@ -33,7 +33,7 @@ pub use parse::fields::{fold, scalar};
 pub use parse::keys::{
     BEARER_VARIABLE, HEADER_VARIABLES, PASSED_VARIABLES, TOOL_FILTER_KEYS, allow_list, flatten,
     is_disabled, is_known_key, is_opencode_entry, near_miss, normalise, normalised, our_spelling,
-    spellings_in,
+    passed_names, spellings_in,
 };
 pub use parse::layout::{SECTION, SETTINGS_KEY};
 pub use parse::link::parse_link;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{key_path, spelling};
-use crate::config::{self, Layers, Origin, PASSED_VARIABLES, Project, Sources};
+use crate::config::{self, Layers, Origin, PASSED_VARIABLES, Project, Sources, passed_names};
 use crate::files::Dirs;
 use crate::known_hosts::{Forwarding, Host, Quirk, Reference};
 
@@ -151,10 +151,4 @@ fn forward(host: &Host, entry: &mut Value, name: &str) -> bool {
         }
     }
     true
-}
-
-/// Codex lists each as a name, or as a table that has one.
-fn passed_names(entry: &Value) -> impl Iterator<Item = &str> {
-    let listed = entry[PASSED_VARIABLES].as_array().into_iter().flatten();
-    listed.filter_map(|item| item.as_str().or(item["name"].as_str()))
 }

@@ -115,7 +115,7 @@ pub fn normalise(written: &Object, warnings: &mut Vec<String>) -> Object {
         Some(_) => {}
         None => drop(written.shift_remove("tools")),
     }
-    // Not a slip for `env`: Codex's list of the variables to pass on, which every server inherits.
+    // Not a slip for `env`: Codex's list of the variables to pass on, which `passed_names` reads.
     if written.get(PASSED_VARIABLES).is_some_and(Value::is_array) {
         written.shift_remove(PASSED_VARIABLES);
     }
@@ -161,6 +161,12 @@ pub fn flatten(written: &Object) -> Object {
         }
     }
     entry
+}
+
+/// The names in `env_vars`. Codex lists each as a name, or as a table that has one.
+pub fn passed_names(entry: &Value) -> impl Iterator<Item = &str> {
+    let listed = entry[PASSED_VARIABLES].as_array().into_iter().flatten();
+    listed.filter_map(|item| item.as_str().or(item["name"].as_str()))
 }
 
 /// Whether it is spelled as opencode does. In any other entry, `{env:NAME}` is plain text.

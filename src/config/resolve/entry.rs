@@ -10,12 +10,13 @@ use serde_json::Value;
 use super::variables::Variables;
 use super::{launch, login_shell_env, sandbox_keys, share_key, unfilled, watch_key};
 use crate::config::parse::fields::Fields;
-use crate::config::parse::keys::{SERVER_KEYS, normalise};
+use crate::config::parse::keys::{SERVER_KEYS, normalise, passed_names};
 use crate::config::parse::{confirm, env_file, escape_lints, template, text};
 use crate::config::{
-    Config, Entry, EntryState, Exposure, Merged, Object, Origin, Problem, Protocol, SecretStore,
-    Server,
+    Config, Entry, EntryState, Exposure, Launch, Merged, Object, Origin, Problem, Protocol,
+    SecretStore, Server,
 };
+use crate::files::is_same_variable;
 
 /// The entry's `envFile`, if it has one that can be named without the login shell.
 pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
@@ -90,7 +91,8 @@ impl Config {
                 deferred: variables.deferred,
                 ..server
             })
-            .and_then(|server| share_key::apply(server, (fields, origin), linger, &mut warnings));
+            .and_then(|server| share_key::apply(server, (fields, origin), linger, &mut warnings))
+            .map(|server| pass_variables(server, &written, origin, &mut variables.used));
         let state = match (fields.flag("disabled"), server) {
             (Ok(Some(true)), _) => EntryState::Disabled,
             (Ok(_), Ok(server)) => EntryState::Usable(Arc::new(server)),
@@ -114,6 +116,27 @@ impl Config {
         let added = self.entries.len() - 1;
         &mut self.entries[added]
     }
+}
+
+/// A server that inherits only the basics still gets the variables that its `env_vars` names.
+fn pass_variables(
+    mut server: Server,
+    written: &Value,
+    origin: Origin,
+    used: &mut Vec<(String, String)>,
+) -> Server {
+    if let Launch::Command(command) = &mut server.launch
+        && command.inherits_only_basics
+    {
+        for name in passed_names(written) {
+            let is_declared = command.env.keys().any(|own| is_same_variable(own, name));
+            if let Some(value) = origin.environment.text(name).filter(|_| !is_declared) {
+                used.push((name.to_owned(), value.clone()));
+                command.env.insert(name.to_owned(), value);
+            }
+        }
+    }
+    server
 }
 
 /// For a bad value that is not in the entry itself, where the user would look for it.

@@ -46,6 +46,22 @@ fn a_declared_variable_or_a_proxy_keeps_windows_apart_and_no_other_does() {
 }
 
 #[test]
+fn a_variable_in_codexs_env_vars_counts_as_declared() {
+    let keys = json!({"env_vars": ["KEY", "OWN", "UNSET"], "env": {"OWN": "entry"}});
+    let (sandbox, server) = shared_with(Spec::default(), keys);
+    let mut all =
+        ["x", "x", "y"].map(|key| window_with(&sandbox, &[("KEY", key), ("OWN", "window")]));
+    let [first, same, other] = all.each_mut().map(|window| window.pid_behind("a_echo"));
+    assert!(first == same && first != other);
+    for launch in server.launches() {
+        let key = if launch.pid == other { "y" } else { "x" };
+        assert_eq!(launch.env["KEY"], key);
+        assert_eq!(launch.env["OWN"], "entry");
+        assert!(!launch.env.contains_key("UNSET"));
+    }
+}
+
+#[test]
 fn hosts_that_offer_different_things_get_a_process_each() {
     let (sandbox, _server) = shared(Spec::default());
     let mut all = [
