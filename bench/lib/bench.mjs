@@ -87,11 +87,12 @@ export class Bench {
 
   /**
    * The real servers that the interop tests pin, installed if need be.
+   * @param {Parameters<typeof realServers>[1]} [fromNpm]
    * @returns {Promise<import("./subjects.mjs").Servers>}
    */
-  async realServers() {
+  async realServers(fromNpm) {
     install();
-    return realServers(this.folder());
+    return realServers(this.folder(), fromNpm);
   }
 
   /**
@@ -110,8 +111,8 @@ export class Bench {
    * @param {import("./subjects.mjs").Launch} launch
    * @param {import("./host.mjs").Era} [era]
    */
-  host({ command, env }, era) {
-    const host = new Host(command, env, era);
+  host(launch, era) {
+    const host = new Host(launch, era);
     this.#hosts.push(host);
     return host;
   }

@@ -32,6 +32,16 @@ export function size(bytes) {
 export const times = (ratio) => `${rounded(Number(ratio.toPrecision(ratio < 1 ? 2 : 3)))}×`;
 
 /**
+ * The median, with the range of several values.
+ * @param {number[]} values
+ * @param {(value: number) => string} format
+ */
+export function spread(values, format) {
+  const range = ` (${format(Math.min(...values))} to ${format(Math.max(...values))})`;
+  return format(median(values)) + (values.length > 1 ? range : "");
+}
+
+/**
  * @param {string} what
  * @param {number} value
  * @param {number} limit

@@ -22,13 +22,12 @@ export class Host {
   #nextId = 1;
 
   /**
-   * @param {string[]} command
-   * @param {NodeJS.ProcessEnv} env
+   * @param {import("./subjects.mjs").Launch} launch
    * @param {Era} era
    */
-  constructor([program, ...args], env, era = "legacy") {
+  constructor({ command: [program, ...args], env, cwd }, era = "legacy") {
     this.era = era;
-    this.#child = spawn(program, args, { env, detached: true });
+    this.#child = spawn(program, args, { env, cwd, detached: true });
     this.pid = this.#child.pid ?? 0;
     this.#closed = new Promise((resolve) => this.#child.on("close", resolve));
     this.#child.on("error", (error) => (this.#stderr += error.message));

@@ -38,20 +38,46 @@ export function sleepsByThread(pid) {
 }
 
 /**
+ * Its resident memory, with each page divided among the processes that use it.
  * @param {number} pid
- * @returns {{ pid: number, words: string[] }[]}
  */
-export function children(pid) {
+export const proportionalBytes = (pid) =>
+  parseInt(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").split(/^Pss:/m)[1], 10) * 1024;
+
+/** @returns {{ pid: number, parent: number, words: string[], variables: string[] }[]} */
+function allProcesses() {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((name) => {
+      const list = (/** @type {string} */ file) =>
+        readFileSync(`/proc/${name}/${file}`, "utf8").split("\0");
       try {
-        if (Number(statusField(name, "PPid")) !== pid) return [];
-        return [
-          { pid: Number(name), words: readFileSync(`/proc/${name}/cmdline`, "utf8").split("\0") },
-        ];
+        const parent = Number(statusField(name, "PPid"));
+        return [{ pid: Number(name), parent, words: list("cmdline"), variables: list("environ") }];
       } catch {
-        return []; // It exited while we looked.
+        return []; // It exited while we looked, or it is another user's.
       }
     });
+}
+
+/**
+ * The children of a gateway, less its watchdog.
+ * @param {number} pid
+ */
+export const ownServers = (pid) =>
+  allProcesses().filter(({ parent, words }) => parent === pid && words[1] !== "watchdog");
+
+/**
+ * Those with this HOME, and all below them. A broker is nobody's child, so parents alone miss it.
+ * @param {string} home
+ * @returns {number[]}
+ */
+export function processesOfUser(home) {
+  const all = allProcesses();
+  const atHome = all.filter(({ variables }) => variables.includes(`HOME=${home}`));
+  const found = new Set(atHome.map(({ pid }) => pid));
+  for (const ancestor of found) {
+    for (const { pid, parent } of all) if (parent === ancestor) found.add(pid);
+  }
+  return [...found];
 }

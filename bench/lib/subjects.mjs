@@ -9,11 +9,14 @@ import { lastCore } from "./processes.mjs";
  * @typedef {import("./bench.mjs").Bench} Bench
  * @typedef {{ command: string, args: string[], [key: string]: unknown }} Entry
  * @typedef {Record<string, Entry>} Servers
- * @typedef {{ command: string[], env: NodeJS.ProcessEnv }} Launch
+ * @typedef {{ command: string[], env: NodeJS.ProcessEnv, cwd?: string }} Launch
  * @typedef {{ name: string, launch: (bench: Bench, servers: Servers) => Launch }} Route
- * @typedef {{ bytes?: number, shape?: "text" | "structured", inFlight?: number }} Load
+ * @typedef {{ bytes?: number, shape?: "text" | "structured", inFlight?: number, arguments?: object }} Load
+ *   with `arguments` for a tool that is not the echo server's
  * @typedef {{ p50: number, p99: number, perSecond: number }} Timing in microseconds
  */
+
+export const SMALL_BYTES = 100;
 
 /** @param {Servers} servers */
 const soleCommand = (servers) =>
@@ -47,6 +50,21 @@ export const UNRECORDED = {
     bench.gateway({ mcpServers, trunkline: { transcript: { enabled: false } } }),
 };
 
+/** @type {Route} */
+export const SHARED = {
+  name: "Trunkline, shared",
+  launch: (bench, servers) => bench.gateway(sharing(servers)),
+};
+
+/**
+ * A config that shares every server, and leaves no broker behind its last window.
+ * @param {Servers} servers
+ */
+export function sharing(servers) {
+  const entries = Object.entries(servers).map(([id, entry]) => [id, { ...entry, share: "user" }]);
+  return { mcpServers: Object.fromEntries(entries), trunkline: { shareLingerMs: 0 } };
+}
+
 /** @param {Bench} bench */
 export const everyRoute = (bench) => [DIRECT, RELAY, TRUNKLINE, UNRECORDED, ...bench.peers];
 
@@ -73,23 +91,38 @@ export class Subject {
    * @param {{ servers?: number, tools?: number, stdio?: "pipes" | "sockets",
    *   hostEra?: import("./host.mjs").Era, serverEra?: import("./host.mjs").Era }} shape
    */
-  static async start(
+  static async start(bench, route, { servers = 1, tools = 1, stdio, hostEra, serverEra } = {}) {
+    const echoes = bench.echoes(servers, { tools, era: serverEra });
+    const wanted = { pattern: /tool_\d+$/, count: servers * tools };
+    return Subject.startWith(bench, route, echoes, wanted, { stdio, hostEra });
+  }
+
+  /**
+   * The same for any servers. The last of the wanted tools is the one to be called.
+   * @param {Bench} bench
+   * @param {Route} route
+   * @param {Servers} servers
+   * @param {{ pattern: RegExp, count: number }} wanted
+   * @param {{ stdio?: "pipes" | "sockets", hostEra?: import("./host.mjs").Era }} shape
+   */
+  static async startWith(
     bench,
     route,
-    { servers = 1, tools = 1, stdio = "pipes", hostEra, serverEra } = {},
+    servers,
+    { pattern, count },
+    { stdio = "pipes", hostEra } = {},
   ) {
-    const { command, env } = route.launch(bench, bench.echoes(servers, { tools, era: serverEra }));
+    const { command, env } = route.launch(bench, servers);
     const pinned = ["taskset", "--cpu-list", lastCore(), bench.rig, "drive", stdio, ...command];
     const host = bench.host({ command: pinned, env }, hostEra);
     const pid = Number(await host.readLine());
     await host.greet();
     for (let attempt = 0; attempt < 100; attempt++) {
-      const names = (await host.toolNames()).filter((name) => /tool_\d+$/.test(name)).sort();
-      if (names.length === servers * tools)
-        return new Subject(route.name, host, pid, names[names.length - 1], env);
+      const names = (await host.toolNames()).filter((name) => pattern.test(name)).sort();
+      if (names.length === count) return new Subject(route.name, host, pid, names[count - 1], env);
       await sleep(200);
     }
-    throw new Error(`${route.name} never listed all ${servers * tools} tools`);
+    throw new Error(`${route.name} never listed all ${count} tools`);
   }
 
   /**
@@ -104,8 +137,8 @@ export class Subject {
   }
 
   /** @param {Load} load */
-  params({ bytes = 100, shape = "text" }) {
-    return { name: this.tool, arguments: { bytes, shape } };
+  params({ bytes = SMALL_BYTES, shape = "text", arguments: given }) {
+    return { name: this.tool, arguments: given ?? { bytes, shape } };
   }
 
   /**
@@ -125,12 +158,11 @@ export class Subject {
    * @returns {Promise<number>} the least size of a right reply
    */
   async verify(load) {
-    const params = this.params(load);
-    const result = await this.host.request("tools/call", params);
+    const result = await this.host.request("tools/call", this.params(load));
     const payload =
-      params.arguments.shape === "text" ? result.content[0].text : result.structuredContent.rows;
+      load.shape === "structured" ? result.structuredContent.rows : result.content[0].text;
     const bytes = Buffer.byteLength(JSON.stringify(payload));
-    if (bytes < params.arguments.bytes)
+    if (bytes < (load.bytes ?? SMALL_BYTES))
       throw new Error(`${this.name} returned only ${bytes} bytes`);
     return bytes;
   }
@@ -142,7 +174,7 @@ export class Subject {
  * @param {Subject[]} subjects
  * @param {Load} load
  * @param {{ rounds?: number, milliseconds?: number }} effort
- * @returns {Promise<Timing[]>} each subject's median over the rounds
+ * @returns {Promise<(Timing & { rounds: Timing[] })[]>} each subject's median over the rounds
  */
 export async function compare(bench, subjects, load = {}, { rounds = 5, milliseconds = 200 } = {}) {
   if (bench.quick) [rounds, milliseconds] = [1, 10];
@@ -164,5 +196,6 @@ export async function compare(bench, subjects, load = {}, { rounds = 5, millisec
     p50: median(timings.map(({ p50 }) => p50)),
     p99: median(timings.map(({ p99 }) => p99)),
     perSecond: median(timings.map(({ perSecond }) => perSecond)),
+    rounds: timings,
   }));
 }

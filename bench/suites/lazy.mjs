@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { atMost, rounded, size } from "../lib/figures.mjs";
-import { children, residentBytes } from "../lib/processes.mjs";
+import { ownServers, residentBytes } from "../lib/processes.mjs";
 
 export const title = "Lazy servers";
-
-const isServer = (/** @type {{ words: string[] }} */ { words }) => words[1] !== "watchdog";
 
 /**
  * @param {import("../lib/bench.mjs").Bench} bench
@@ -16,7 +14,7 @@ async function listAndWeigh(bench, launch) {
   await host.greet();
   const tools = await host.toolNames();
   await sleep(1000);
-  const servers = children(host.pid).filter(isServer);
+  const servers = ownServers(host.pid);
   const bytes = residentBytes(host.pid);
   await host.close();
   return { tools, servers: servers.length, bytes };

@@ -10,10 +10,11 @@ import { interopDir, node, python, script } from "./paths.mjs";
 
 /**
  * @param {string} scratch where they keep their data: `files/`, `repository/` and `memory.jsonl`
+ * @param {typeof byNode} [fromNpm] how the npm packages are launched
  * @returns {Record<string, Entry>} everything, memory, filesystem, thinking, playwright, gitlab,
  *   time and git
  */
-export function realServers(scratch) {
+export function realServers(scratch, fromNpm = byNode) {
   const [files, repository] = [join(scratch, "files"), join(scratch, "repository")];
   mkdirSync(files, { recursive: true });
   spawnSync("git", ["init", "--quiet", repository]);
@@ -45,7 +46,7 @@ export function realServers(scratch) {
  * @param {string[]} args
  * @returns {Entry}
  */
-function fromNpm(name, args = []) {
+function byNode(name, args = []) {
   return { command: node(), args: [script(name), ...args] };
 }
 
