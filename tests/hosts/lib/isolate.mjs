@@ -13,15 +13,19 @@ const NAMESPACES = ["--map-root-user", "--net", "--pid", "--fork", "--mount-proc
 const INIT = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"; exit';
 
 /**
- * @typedef {object} Job
+ * @typedef {object} Launch
  * @property {string[]} command
  * @property {string} cwd
  * @property {Record<string, string>} env the host's whole environment
- * @property {import("./model.mjs").Step[]} script
+ *
+ * @typedef {object} Job
+ * @property {Launch[]} launches each makes its first call while the one before it runs, and its
+ *   others after that one has ended
+ * @property {import("./model.mjs").Step[]} script for each of them
  *
  * @typedef {object} Outcome
- * @property {number | null} code
- * @property {string} output the host's stdout and stderr
+ * @property {(number | null)[]} codes
+ * @property {string} output the hosts' stdout and stderr
  * @property {import("./model.mjs").Turn[]} turns
  * @property {string[]} survivors the command lines of what did not end after the host
  */

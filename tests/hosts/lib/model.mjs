@@ -34,9 +34,10 @@ export function isNameOf(offered, tool) {
 
 /**
  * @param {Step[]} script it ends early at a tool that is not on offer
+ * @param {(turn: Turn) => Promise<void>} [hold] the reply waits for it
  * @returns {Promise<Turn[]>} grows with each turn
  */
-export async function serveModel(script) {
+export async function serveModel(script, hold) {
   const turns = [];
   /** The step of each call. */
   const steps = [];
@@ -53,6 +54,7 @@ export async function serveModel(script) {
       request: JSON.stringify(request),
     });
     const { step: last = -1, results: texts } = turns.at(-1);
+    await hold?.(turns.at(-1));
     const until = script[last]?.until;
     const repeats = until !== undefined && !texts.at(-1).includes(until);
     if (repeats) await sleep(REPEAT_MS);

@@ -1,4 +1,4 @@
-// Runs inside a host's namespaces: reads a job, serves the model, runs the host, prints the outcome.
+// Runs inside a host's namespaces: reads a job, serves the model, runs the hosts, prints the outcome.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -32,27 +32,56 @@ function otherProcesses() {
 assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "the network is not isolated");
 assert.equal(process.ppid, 1, "the processes are not isolated");
 
-const { command, cwd, env, script } = await json(process.stdin);
-const turns = await serveModel(script);
-const host = spawn(command[0], command.slice(1), {
-  cwd,
-  env,
-  stdio: ["ignore", "pipe", "pipe"],
-  timeout: TIMEOUT_MS,
-  killSignal: "SIGKILL",
-});
 let output = "";
-for (const stream of [host.stdout, host.stderr]) {
-  stream.setEncoding("utf8").on("data", (text) => {
-    output += text;
+
+/**
+ * @param {import("./isolate.mjs").Launch} launch
+ * @returns {Promise<number | null>} its exit code
+ */
+async function runHost({ command, cwd, env }) {
+  const host = spawn(command[0], command.slice(1), {
+    cwd,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+    timeout: TIMEOUT_MS,
+    killSignal: "SIGKILL",
   });
+  for (const stream of [host.stdout, host.stderr]) {
+    stream.setEncoding("utf8").on("data", (text) => {
+      output += text;
+    });
+  }
+  const [code] = await once(host, "exit");
+  return code;
 }
-const [code] = await once(host, "exit");
+
+const { launches, script } = await json(process.stdin);
+const exits = [];
+let letGoOn = () => {};
+
+/** Holds a host after its first call, until the next has made its own and the one before has ended. */
+async function overlap({ results }) {
+  if (results.length !== 1) return;
+  const [previous, next] = [exits.at(-2), launches[exits.length]];
+  letGoOn();
+  if (next) {
+    const { promise: hasCalled, resolve } = Promise.withResolvers();
+    letGoOn = resolve;
+    exits.push(runHost(next));
+    await Promise.race([hasCalled, exits.at(-1)]);
+  }
+  await previous;
+}
+
+const turns = await serveModel(script, overlap);
+exits.push(runHost(launches[0]));
+const codes = [];
+for (const exit of exits) codes.push(await exit);
 
 const deadline = Date.now() + STOP_MS;
 do await sleep(50);
 while (otherProcesses().length > 0 && Date.now() < deadline);
 
 // A survivor may hold the host's pipes open. It ends with the namespace.
-const outcome = { code, output, turns, survivors: otherProcesses() };
+const outcome = { codes, output, turns, survivors: otherProcesses() };
 process.stdout.write(JSON.stringify(outcome), () => process.exit());

@@ -30,7 +30,15 @@ export class User extends Sandbox {
       secret: "SLOW_API_TOKEN",
     };
     this.servers = { everything, memory, filesystem, slow };
-    for (const [path, contents] of Object.entries(host.files(this.servers))) {
+    this.writeFilesOf(host, this.servers);
+  }
+
+  /**
+   * @param {import("./hosts.mjs").Host} host
+   * @param {Record<string, import("./hosts.mjs").Entry>} servers
+   */
+  writeFilesOf(host, servers) {
+    for (const [path, contents] of Object.entries(host.files(servers))) {
       this.write(join("home", path), contents);
     }
   }
@@ -47,13 +55,25 @@ export class User extends Sandbox {
    * @param {import("./model.mjs").Step[]} script
    * @returns {Promise<import("./isolate.mjs").Outcome>}
    */
-  async runHost(project, args, script = []) {
-    const cwd = join(this.projects, project);
-    execFileSync("git", ["init", "--quiet", cwd]);
-    const command = [join(installDir(this.host), "node_modules", this.host.program), ...args];
-    const env = { ...this.env, ...this.host.env, DO_NOT_TRACK: "1" };
-    const outcome = await runIsolated({ command, cwd, env, script });
-    assert.equal(outcome.code, 0, outcome.output);
+  runHost(project, args, script = []) {
+    return this.runHosts([{ host: this.host, project, args }], script);
+  }
+
+  /**
+   * The same for several, whose runs overlap as a `Job` says.
+   * @param {{host: import("./hosts.mjs").Host, project: string, args: string[]}[]} runs
+   * @param {import("./model.mjs").Step[]} script
+   * @returns {Promise<import("./isolate.mjs").Outcome>}
+   */
+  async runHosts(runs, script) {
+    const launches = runs.map(({ host, project, args }) => {
+      const cwd = join(this.projects, project);
+      execFileSync("git", ["init", "--quiet", cwd]);
+      const command = [join(installDir(host), "node_modules", host.program), ...args];
+      return { command, cwd, env: { ...this.env, ...host.env, DO_NOT_TRACK: "1" } };
+    });
+    const outcome = await runIsolated({ launches, script });
+    assert.deepEqual(outcome.codes, Array(runs.length).fill(0), outcome.output);
     return outcome;
   }
 }

@@ -32,7 +32,7 @@ const say = (text) => ({ content: [{ type: "text", text }] });
 
 server.registerTool("whoami", { description: "Says how this server was started" }, () => {
   const { name } = server.server.getClientVersion();
-  return say(`client=${name}; token=${token}; folder=${process.cwd()};`);
+  return say(`client=${name}; token=${token}; folder=${process.cwd()}; pid=${process.pid};`);
 });
 
 server.registerTool(
