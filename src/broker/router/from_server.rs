@@ -123,9 +123,8 @@ impl Router {
             (_, Some(listen)) => self.relay_to_listener(message, listen, None),
             ("notifications/resources/updated", None) => {
                 let subscribers = self.subscribers_of(&message.params?.text("uri")?);
-                (subscribers.into_iter())
-                    .filter_map(|window| self.send(window, &unchanged))
-                    .last()
+                let send = |window| self.send(window, &unchanged);
+                (subscribers.into_iter().filter_map(send).count() > 0).then_some(())
             }
             (method, None) if method.ends_with("/list_changed") => {
                 self.windows().for_each(|window| window.send(&unchanged));
