@@ -35,7 +35,5 @@ pub async fn start(arguments: &[&str], ours: &Environment) -> io::Result<(Reader
 
 /// The main function of `trunkline detach`.
 pub fn respawn(arguments: &[OsString]) -> io::Result<()> {
-    let mut command = Command::new(own_program()?);
-    platform::detach(command.args(arguments));
-    command.spawn().map(drop)
+    platform::detach(&own_program()?, arguments)
 }

@@ -1,8 +1,10 @@
 //! On Unix, a server and all that it starts are a process group.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::ExitStatus;
 
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -50,19 +52,20 @@ pub fn spawn_apart(mut command: Command) -> io::Result<Child> {
     command.process_group(0).spawn()
 }
 
-/// For a process that starts `command` and exits. The child gets a session of its own, and none of
+/// For a process that starts `program` and exits. The child gets a session of its own, and none of
 /// the descriptors that a host has left open in us, which it may be waiting to see closed.
 #[expect(unsafe_code)]
-pub fn detach(command: &mut std::process::Command) {
+pub fn detach(program: &Path, arguments: &[OsString]) -> io::Result<()> {
     let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let numbers = open.filter_map(|file| file.file_name().to_str()?.parse::<RawFd>().ok());
     for number in numbers.filter(|number| *number > 2) {
         // SAFETY: it has just been listed, and this process has no other thread that could close it.
         let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
     }
+    let mut command = std::process::Command::new(program);
     // SAFETY: between fork and exec this makes one system call.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    command.arg0("trunkline");
+    command.arg0("trunkline").args(arguments).spawn().map(drop)
 }
 
 impl ProcessTree {

@@ -1,5 +1,6 @@
 //! On Windows, a server and all that it starts are a job object.
 
+mod detach;
 mod job;
 mod process;
 pub mod watchdog;
@@ -15,6 +16,7 @@ use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS,
 };
 
+pub use self::detach::detach;
 use self::job::Job;
 use self::process::Process;
 use self::watchdog::Registration;
@@ -65,12 +67,6 @@ pub fn spawn_apart(mut command: Command) -> io::Result<Child> {
         }
         _ => error,
     })
-}
-
-/// For a process that starts `command` and exits.
-pub fn detach(command: &mut std::process::Command) {
-    process::keep_stdio_from_children();
-    command.creation_flags(DETACHED_PROCESS);
 }
 
 impl ProcessTree {
