@@ -42,6 +42,12 @@ pub fn of(request: &Request<'_>, program: &Path, environment: &Environment) -> I
     add("protocol".into(), &format!("{:?}", request.server.protocol));
     add("project".into(), &format!("{:?}", request.share.project));
     add("Trunkline's version".into(), VERSION);
+    // A server has the rights of the window that started it.
+    #[cfg(windows)]
+    add(
+        "\"Run as administrator\"".into(),
+        &crate::transport::ipc::is_elevated().to_string(),
+    );
 
     let hello = ClientHello::of_shared(&request.client);
     let offered = [Era::Legacy, Era::Modern].map(|era| hello.capabilities_for(era));

@@ -15,6 +15,7 @@ use crate::files::{self, run_blocking_limited};
 const LOCK: &str = "lock";
 const ADDRESS: &str = "address";
 const MAX_FILE_AGE: Duration = Duration::from_secs(3600);
+const MAX_BUSY_PAUSE: Duration = Duration::from_millis(50);
 
 /// The path of both files, less the ending.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -41,15 +42,21 @@ impl Endpoint {
 
     /// `None` if no broker listens there. A slow one is waited for.
     pub async fn connect(&self) -> io::Result<Option<Stream>> {
-        let own = self.clone();
-        let connecting = async {
-            let address = run_blocking_limited(move || own.live_address()).await?;
-            socket::connect(&address).await
-        };
-        match connecting.await {
-            Ok(stream) => Ok(Some(stream)),
-            Err(error) if is_absent(&error) => Ok(None),
-            Err(error) => Err(error),
+        let mut pause = Duration::from_millis(1);
+        loop {
+            let own = self.clone();
+            // Only the lock tells a busy broker from a dead one, so each try looks at it.
+            let connecting = async {
+                let address = run_blocking_limited(move || own.live_address()).await?;
+                socket::connect(&address).await
+            };
+            match connecting.await {
+                Ok(stream) => return Ok(Some(stream)),
+                Err(error) if socket::is_busy(&error) => tokio::time::sleep(pause).await,
+                Err(error) if is_absent(&error) => return Ok(None),
+                Err(error) => return Err(error),
+            }
+            pause = (pause * 2).min(MAX_BUSY_PAUSE);
         }
     }
 
@@ -84,7 +91,7 @@ impl Endpoint {
         let lock = File::open(self.file(LOCK))?;
         if lock.try_lock_shared().is_ok() {
             // Closing is not enough while a child between fork and exec shares the descriptor.
-            lock.unlock()?;
+            let _ = lock.unlock();
             return Err(io::ErrorKind::NotFound.into());
         }
         self.address()
@@ -104,10 +111,10 @@ impl Endpoint {
 }
 
 fn is_absent(error: &io::Error) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, NotConnected, NotFound};
     matches!(
         error.kind(),
-        NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe
+        NotFound | ConnectionAborted | ConnectionReset | NotConnected | BrokenPipe
     )
 }
 
@@ -120,7 +127,13 @@ pub struct Elected {
 
 impl Elected {
     pub async fn accept(&mut self) -> io::Result<Stream> {
-        self.listener.accept().await
+        loop {
+            match self.listener.accept().await {
+                // macOS cannot say who a client was that has left already.
+                Err(error) if is_absent(&error) => tokio::task::yield_now().await,
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Systems delete what has not changed for days in their temporary folder.
@@ -152,5 +165,36 @@ impl Drop for Elected {
         }
         socket::remove(self.listener.name());
         let _ = self.lock.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_full_backlog_is_waited_for_until_the_broker_accepts_or_goes() {
+        for stays in [true, false] {
+            let folder = tempfile::tempdir().unwrap();
+            let endpoint = Endpoint::new(folder.path(), "a");
+            let mut elected = endpoint.elect().unwrap().unwrap();
+            let _first = endpoint.connect().await.unwrap().unwrap();
+            let waiting = loop {
+                let mut connecting = Box::pin(endpoint.connect());
+                match timeout(Duration::from_millis(300), &mut connecting).await {
+                    Ok(outcome) => assert!(outcome.unwrap().is_some()),
+                    Err(_) => break connecting,
+                }
+            };
+            if stays {
+                let (connected, accepted) = tokio::join!(waiting, elected.accept());
+                assert!(connected.unwrap().is_some() && accepted.is_ok());
+            } else {
+                drop(elected);
+                assert!(waiting.await.unwrap().is_none());
+            }
+        }
     }
 }

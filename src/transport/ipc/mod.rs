@@ -17,6 +17,8 @@ mod socket;
 pub use client::{describe_all, open, start_broker, stop_lingering};
 pub use endpoint::{Elected, Endpoint};
 pub use link::link;
+#[cfg(windows)]
+pub use socket::is_elevated;
 
 use super::{Reader, Writer};
 

@@ -42,6 +42,12 @@ pub async fn connect(name: &str) -> io::Result<Stream> {
     split(UnixStream::connect(path(name)).await?)
 }
 
+/// With a full backlog, Linux says to try again and macOS refuses.
+pub fn is_busy(error: &io::Error) -> bool {
+    use io::ErrorKind::{ConnectionRefused, WouldBlock};
+    matches!(error.kind(), WouldBlock | ConnectionRefused)
+}
+
 pub fn remove(name: &str) {
     let _ = std::fs::remove_file(path(name));
 }

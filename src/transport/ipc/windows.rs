@@ -2,8 +2,9 @@
 #![expect(unsafe_code)]
 
 use std::ffi::c_void;
-use std::time::Duration;
-use std::{io, ptr};
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeServer, ServerOptions};
@@ -11,7 +12,7 @@ use windows_sys::Win32::Foundation::{ERROR_PIPE_BUSY, GENERIC_ALL, HANDLE};
 use windows_sys::Win32::Security::{
     ACL, ACL_REVISION, AddAccessAllowedAce, GetTokenInformation, InitializeAcl,
     InitializeSecurityDescriptor, SECURITY_ATTRIBUTES, SECURITY_DESCRIPTOR,
-    SetSecurityDescriptorDacl, TOKEN_USER, TokenUser,
+    SetSecurityDescriptorDacl, TOKEN_USER, TokenElevation, TokenUser,
 };
 
 use super::Stream;
@@ -19,7 +20,7 @@ use super::Stream;
 /// What `GetCurrentProcessToken` gives, which is only a macro.
 const OWN_TOKEN: HANDLE = -4_isize as HANDLE;
 const SECURITY_DESCRIPTOR_REVISION: u32 = 1;
-const BUSY_DELAY: Duration = Duration::from_millis(2);
+const MAX_WRITE_BYTES: usize = 64 * 1024;
 
 pub struct Listener {
     /// The instance that the next client gets.
@@ -52,14 +53,21 @@ impl Listener {
 }
 
 pub async fn connect(name: &str) -> io::Result<Stream> {
-    loop {
-        match ClientOptions::new().open(path(name)) {
-            Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY.cast_signed()) => {
-                tokio::time::sleep(BUSY_DELAY).await;
-            }
-            outcome => return outcome.map(split),
-        }
-    }
+    ClientOptions::new().open(path(name)).map(split)
+}
+
+/// Also the pipe of a broker that has gone, while a client still has it open.
+pub fn is_busy(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(ERROR_PIPE_BUSY.cast_signed())
+}
+
+/// Whether this process was started with "Run as administrator".
+pub fn is_elevated() -> bool {
+    let (mut answer, mut length) = (0_u32, 0);
+    let buffer = (&raw mut answer).cast();
+    // SAFETY: a `TOKEN_ELEVATION` is these four bytes.
+    unsafe { GetTokenInformation(OWN_TOKEN, TokenElevation, buffer, 4, &mut length) };
+    answer != 0
 }
 
 /// A pipe goes with its last handle.
@@ -76,7 +84,29 @@ fn path(name: &str) -> String {
 
 fn split(pipe: impl AsyncRead + AsyncWrite + Send + 'static) -> Stream {
     let (reader, writer) = tokio::io::split(pipe);
-    (Box::new(reader), Box::new(writer))
+    (Box::new(reader), Box::new(LimitedWrites(writer)))
+}
+
+/// Tokio copies a write of any size and calls it done. The bytes would then count towards no
+/// queue's bound, and a flush would not wait for them.
+struct LimitedWrites<W>(W);
+
+impl<W: AsyncWrite + Unpin> AsyncWrite for LimitedWrites<W> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, &buf[..buf.len().min(MAX_WRITE_BYTES)])
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(cx)
+    }
 }
 
 /// By default, everyone may read a pipe.
