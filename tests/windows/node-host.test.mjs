@@ -2,17 +2,17 @@
 // Needs `npm ci` in this folder, `node` and `python` on the PATH, and TRUNKLINE_BIN.
 
 import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import {
-  getDefaultEnvironment,
-  StdioClientTransport,
-} from "@modelcontextprotocol/sdk/client/stdio.js";
+import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+import { call, open } from "./host.mjs";
 
 const here = import.meta.dirname;
 const memoryServer = join(here, "node_modules/@modelcontextprotocol/server-memory/dist/index.js");
@@ -24,45 +24,23 @@ assert.ok(process.env.TRUNKLINE_BIN, "TRUNKLINE_BIN must name trunkline.exe");
  * A client of a gateway that has these servers, and the gateway's process id.
  * @param {import("node:test").TestContext} t
  * @param {(folder: string) => object} servers
- * @returns {Promise<{client: Client, pid: number, folder: string}>}
+ * @param {(home: string) => Promise<void>} [before] Runs once the config is written.
+ * @returns {Promise<{client: object, pid: number, folder: string}>}
  */
-async function connect(t, servers) {
+async function connect(t, servers, before) {
   const folder = mkdtempSync(join(tmpdir(), "trunkline-"));
   const home = join(folder, "my files 文件");
   mkdirSync(home);
-  const config = { mcpServers: servers(folder), trunkline: { startupWaitMs: 25_000 } };
+  const trunkline = { startupWaitMs: 25_000, shareLingerMs: 0 };
+  const config = { mcpServers: servers(folder), trunkline };
   writeFileSync(join(home, "config.json"), JSON.stringify(config));
-  const transport = new StdioClientTransport({
-    command: process.env.TRUNKLINE_BIN,
-    args: ["serve"],
-    env: { TRUNKLINE_HOME: home },
-  });
-  const client = new Client({ name: "windows-test", version: "1" });
+  await before?.(home);
+  const { client, pid } = await open(home, Object.keys(config.mcpServers)[0]);
   t.after(async () => {
     await client.close();
     rmSync(folder, { recursive: true, maxRetries: 20 });
   });
-  await client.connect(transport);
-  // Under Wine, npx can take longer than the first list waits.
-  const [prefix] = Object.keys(config.mcpServers);
-  const isListed = async () =>
-    (await client.listTools()).tools.some(({ name }) => name.startsWith(`${prefix}_`));
-  for (const deadline = Date.now() + 90_000; !(await isListed()); await sleep(250)) {
-    assert.ok(Date.now() < deadline, `${prefix} has no tools`);
-  }
-  return { client, pid: transport.pid, folder };
-}
-
-/**
- * @param {Client} client
- * @param {string} name
- * @param {object} args
- * @returns {Promise<string>}
- */
-async function call(client, name, args) {
-  const { isError, content } = await client.callTool({ name, arguments: args });
-  assert.ok(!isError, content[0].text);
-  return content[0].text;
+  return { client, pid, folder };
 }
 
 /**
@@ -75,6 +53,26 @@ function isRunning(pid) {
   } catch {
     return false;
   }
+}
+
+/**
+ * @param {number[]} pids
+ */
+async function waitForEnd(pids) {
+  let running = pids;
+  for (const deadline = Date.now() + 30_000; running.length > 0 && Date.now() < deadline; ) {
+    await sleep(25);
+    running = running.filter(isRunning);
+  }
+  assert.deepEqual(running, []);
+}
+
+/**
+ * @param {string} folder
+ * @returns {number[]}
+ */
+function startedIn(folder) {
+  return readFileSync(join(folder, "pids"), "utf8").trim().split(" ").map(Number);
 }
 
 /**
@@ -118,17 +116,37 @@ for (const [command, ...args] of [
     await call(client, "memory_create_entities", { entities: [entity] });
     assert.match(await call(client, "memory_read_graph", {}), /Zoë 笔记/);
 
-    const started = readFileSync(join(folder, "pids"), "utf8").trim().split(" ").map(Number);
-    let running = started.filter(isRunning);
+    const running = startedIn(folder).filter(isRunning);
     assert.notDeepEqual(running, []);
     process.kill(pid);
-    for (const deadline = Date.now() + 30_000; running.length > 0 && Date.now() < deadline; ) {
-      await sleep(25);
-      running = running.filter(isRunning);
-    }
-    assert.deepEqual(running, []);
+    await waitForEnd(running);
   });
 }
+
+test("two hosts share a server started by npx.cmd, which outlives the first", async (t) => {
+  const args = ["-y", "@modelcontextprotocol/server-memory"];
+  const servers = (folder) => ({ memory: { ...memoryEntry(folder, "npx", args), share: true } });
+  let first, firstGateway, started;
+  const { client, folder } = await connect(t, servers, async (home) => {
+    first = fork(join(here, "other-host.mjs"), [home]);
+    t.after(() => first.kill());
+    const failed = once(first, "exit").then(() => assert.fail("the first host has ended"));
+    [firstGateway] = await Promise.race([once(first, "message"), failed]);
+    started = startedIn(join(home, ".."));
+  });
+  const running = started.filter(isRunning);
+  assert.notDeepEqual(running, []);
+
+  // Node.js has its children in a job that ends with it.
+  first.kill();
+  await waitForEnd([firstGateway]);
+  assert.match(await call(client, "memory_read_graph", {}), /from the other host/);
+  assert.deepEqual(startedIn(folder), started);
+  assert.deepEqual(running.filter(isRunning), running);
+
+  await client.close();
+  await waitForEnd(running);
+});
 
 test("a Python server reads and writes text that is not ASCII", async (t) => {
   const servers = () => ({ py: { command: "python", args: [join(here, "echo_server.py")] } });

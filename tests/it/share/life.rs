@@ -137,17 +137,16 @@ fn where_no_broker_can_be_had_it_runs_privately_with_a_warning() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_slow_broker_is_waited_for_and_not_replaced() {
     let (sandbox, server) = shared(Spec::default());
     let _first = windows::<1>(&sandbox, Era::Modern);
     let broker = broker_of(server.pid());
-    send_signal(broker, Signal::STOP);
+    suspend(broker);
     let mut second = sandbox.serve(Era::Modern);
     let id = second.start("a_run", []);
     second.wait_for_stderr("has not answered");
-    send_signal(broker, Signal::CONT);
+    resume(broker);
     assert_eq!(second.reply(id).structured()["pid"], server.pid());
     assert_eq!(server.launches().len(), 1);
 }

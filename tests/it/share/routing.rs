@@ -274,7 +274,6 @@ fn a_reply_is_recovered_from_noise_and_a_broken_one_fails_alone() {
     assert_eq!(two.reply(open).text(), "done");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_frozen_window_delays_no_other_and_is_dropped_at_a_bound() {
     let (sandbox, server) = shared(Spec::default());
@@ -288,11 +287,11 @@ fn a_frozen_window_delays_no_other_and_is_dropped_at_a_bound() {
         frozen.start("a_run", steps)
     });
     server.wait_for("tools/call", 2 + ids.len());
-    send_signal(frozen.pid(), Signal::STOP);
+    suspend(frozen.pid());
     sandbox.open_gate("go");
     (0..ids.len()).for_each(|number| sandbox.wait_for_gate(&format!("sent{number}")));
     let pid = other.pid_behind("a_echo");
-    send_signal(frozen.pid(), Signal::CONT);
+    resume(frozen.pid());
     for id in ids {
         assert_mentions(&frozen.reply(id).failure(), &["unread"]);
     }

@@ -14,6 +14,8 @@ mod builders;
 mod calls;
 mod failure_report;
 mod host;
+#[cfg(windows)]
+mod job;
 mod message;
 mod pipes;
 mod process;
@@ -30,6 +32,8 @@ mod wait;
 mod windows;
 
 pub use host::Host;
+#[cfg(windows)]
+pub use job::Job;
 pub use message::{Message, assert_mentions};
 pub use process::*;
 pub use sandbox::*;

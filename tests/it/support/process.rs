@@ -120,6 +120,16 @@ pub fn kill(pid: u32) {
     send_signal(pid, Signal::KILL);
 }
 
+#[cfg(unix)]
+pub fn suspend(pid: u32) {
+    send_signal(pid, Signal::STOP);
+}
+
+#[cfg(unix)]
+pub fn resume(pid: u32) {
+    send_signal(pid, Signal::CONT);
+}
+
 /// A loopback port that was free just now.
 pub fn free_port() -> u16 {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

@@ -35,6 +35,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        #[cfg(windows)]
+        super::job::allow_breakaway();
         let folder = tempfile::Builder::new()
             .prefix("trunkline-")
             .tempdir()

@@ -6,18 +6,29 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
 
-use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
+use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 use windows_sys::Win32::System::Threading::{
-    OpenProcess, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
+    OpenProcess, PROCESS_SUSPEND_RESUME, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess,
+    WaitForSingleObject,
 };
 
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn NtSuspendProcess(process: HANDLE) -> NTSTATUS;
+    fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
+}
+
 fn open(pid: u32) -> Option<OwnedHandle> {
+    open_process(pid, PROCESS_SYNCHRONIZE | PROCESS_TERMINATE)
+}
+
+pub fn open_process(pid: u32, access: u32) -> Option<OwnedHandle> {
     // SAFETY: a handle that is not null is open, and ours alone.
     unsafe {
-        let handle = OpenProcess(PROCESS_SYNCHRONIZE | PROCESS_TERMINATE, 0, pid);
+        let handle = OpenProcess(access, 0, pid);
         (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
     }
 }
@@ -75,6 +86,18 @@ pub fn kill(pid: u32) {
     let process = open(pid).expect("the process exists");
     // SAFETY: the handle is open.
     unsafe { TerminateProcess(process.as_raw_handle(), 1) };
+}
+
+pub fn suspend(pid: u32) {
+    let process = open_process(pid, PROCESS_SUSPEND_RESUME).expect("the process exists");
+    // SAFETY: the handle is open.
+    assert_eq!(unsafe { NtSuspendProcess(process.as_raw_handle()) }, 0);
+}
+
+pub fn resume(pid: u32) {
+    let process = open_process(pid, PROCESS_SUSPEND_RESUME).expect("the process exists");
+    // SAFETY: the handle is open.
+    assert_eq!(unsafe { NtResumeProcess(process.as_raw_handle()) }, 0);
 }
 
 /// What a program that has a file open lets others do with it.

@@ -1,4 +1,5 @@
-//! Our files on Windows: where they are, and other programs that have them open.
+//! What only Windows has: AppData, files that others have open, job objects and named pipes.
 
 mod app_data;
+mod broker;
 mod open_files;
