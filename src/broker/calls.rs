@@ -34,6 +34,7 @@ pub enum Kind {
     /// About this task.
     Task(String),
     TaskResult(String),
+    Tool,
     Other,
 }
 
@@ -42,7 +43,7 @@ impl Kind {
     pub fn of(request: &Message<'_>) -> Self {
         let text = |key: &str| Some(request.params?.text(key)?.into_owned());
         match &*request.method_name() {
-            "tools/call" => Self::Other,
+            "tools/call" => Self::Tool,
             "tasks/list" => Self::TaskList,
             "subscriptions/listen" => {
                 let filter = request.param("notifications");

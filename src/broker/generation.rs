@@ -296,10 +296,12 @@ impl Generation {
             if self.router.borrow().can_expire() {
                 next_expiry.get_or_insert_with(|| Instant::now() + EXPIRY_INTERVAL);
             }
+            self.router.borrow_mut().send_due_calls();
+            let next = [until, next_expiry, self.router.borrow().next_turn()];
             tokio::select! {
                 biased;
                 () = changed => {}
-                Some(()) = OptionFuture::from(until.into_iter().chain(next_expiry).min().map(sleep_until)) => {}
+                Some(()) = OptionFuture::from(next.into_iter().flatten().min().map(sleep_until)) => {}
             }
         }
     }
@@ -315,8 +317,9 @@ impl Generation {
     #[inline]
     fn route<T>(&self, step: impl FnOnce(&mut Router) -> T) -> T {
         let mut router = self.router.borrow_mut();
-        let (could_expire, outcome) = (router.can_expire(), step(&mut router));
-        if !could_expire && router.can_expire() {
+        let timers = |router: &Router| (router.can_expire(), router.next_turn().is_some());
+        let (before, outcome) = (timers(&router), step(&mut router));
+        if timers(&router) != before {
             self.changed.notify_waiters();
         }
         outcome

@@ -8,6 +8,7 @@ mod router;
 mod server_requests;
 mod subscriptions;
 mod tasks;
+mod turns;
 mod window;
 
 use std::cell::RefCell;

@@ -114,31 +114,24 @@ test("server-memory, directly and between three windows", async (t) => {
   const entry = realServers(user.path("direct")).memory;
   const direct = withCall(await connect(t, user, { entry }), "");
   const windows = await Promise.all([user.open(), user.open(), user.open()]);
-  const routes = { "one direct connection": [direct], "three windows": windows };
-
-  for (const [route, clients] of Object.entries(routes)) {
-    const write = (name, index) => create(clients[index % clients.length], name);
-
-    await t.test(`${route}: writes that take turns keep 30 of 30 entities`, async () => {
-      for (const [index, name] of NAMES.entries()) await write(name, index);
-      for (const client of clients) assert.deepEqual(await kept(client), NAMES);
-    });
-
-    await t.test(
-      `${route}: three writers at once are all answered, but lose entities`,
-      async (t) => {
-        await clients[0].call("delete_entities", { entityNames: NAMES });
-        const writeShare = async (_, own) => {
-          for (const [index, name] of NAMES.entries())
-            if (index % 3 === own) await write(name, index);
-        };
-        await Promise.all(windows.map(writeShare));
-        const { length } = await kept(clients[0]);
-        t.diagnostic(`${length} of 30 kept`);
-        assert.ok(length > 0 && length < NAMES.length, `${length} kept`);
-      },
+  const writeAtOnce = (clients) =>
+    Promise.all(
+      clients.map(async (client, own) => {
+        for (const [index, name] of NAMES.entries()) if (index % 3 === own) await create(client, name);
+      }),
     );
-  }
+
+  await t.test("three writers at once on one direct connection lose entities", async (t) => {
+    await writeAtOnce([direct, direct, direct]);
+    const { length } = await kept(direct);
+    t.diagnostic(`${length} of 30 kept`);
+    assert.ok(length < NAMES.length);
+  });
+
+  await t.test("three windows that write at once keep 30 of 30", async () => {
+    await writeAtOnce(windows);
+    for (const window of windows) assert.deepEqual((await kept(window)).sort(), NAMES.toSorted());
+  });
   assert.equal(user.starts.length, 1);
 });
 

@@ -54,6 +54,8 @@ impl Router {
             self.learn_from(reply, id, &call);
         }
         self.settle_requests();
+        self.turns.on_ended(id);
+        self.send_due_calls();
         Some(())
     }
 
@@ -65,7 +67,7 @@ impl Router {
             (Kind::Subscribe(uri), None) => drop(self.subscriptions.remove(uri, call.window)),
             (Kind::TaskResult(task), _) => self.tasks.finish(task),
             (Kind::Task(task), Some(described)) => self.tasks.update(task, described),
-            (Kind::Other, Some(result)) => {
+            (Kind::Tool | Kind::Other, Some(result)) => {
                 let created = match reply.result_type {
                     Some(kind) => kind.is("task").then_some(result),
                     None => reply.task,

@@ -2,6 +2,7 @@
 
 use super::{Router, Server};
 use crate::broker::calls::{Call, Kind};
+use crate::broker::turns::Waiting;
 use crate::broker::window::WindowId;
 use crate::downstream::Connection;
 use crate::protocol::ids::CallId;
@@ -76,11 +77,31 @@ impl Router {
             (_, Kind::Task(task) | Kind::TaskResult(task)) if !self.tasks.claim(task, gateway) => {
                 compose::refusal(id, code::INVALID_PARAMS, "there is no such task")
             }
+            (_, Kind::Tool) if self.turns.must_wait(from) => {
+                let (window, id, text) = (from, Id::new(id), request.text.to_owned());
+                self.turns.wait(Waiting { window, id, text });
+                return Some(());
+            }
             _ => return self.forward((from, gateway), id, request, kind),
         };
         self.windows
             .get(&from)
             .map(|window| window.send_text(&reply))
+    }
+
+    /// Sends the calls whose window's turn has come.
+    #[inline]
+    pub fn send_due_calls(&mut self) {
+        while let Some(calls) = self.turns.take_due() {
+            for call in calls {
+                if let (Ok(request), Some(window)) =
+                    (Message::parse(&call.text), self.windows.get(&call.window))
+                    && let Some(id) = request.id
+                {
+                    self.forward((call.window, window.gateway()), id, &request, Kind::Tool);
+                }
+            }
+        }
     }
 
     #[inline]
@@ -114,6 +135,9 @@ impl Router {
             let failed = Event::Failed(id.as_u64().filter(|_| server.is_open())?, why);
             return self.windows.get(&window).map(|window| window.tell(&failed));
         }
+        if kind == Kind::Tool {
+            self.turns.on_sent(window, call);
+        }
         if kind.is_work() {
             self.output.note_call(gateway);
         }
@@ -133,6 +157,7 @@ impl Router {
         match &*message.method_name() {
             "notifications/cancelled" => {
                 let id = Id::new(message.param("requestId")?);
+                self.turns.take(|call| call.window == from && call.id == id);
                 let is_meant = |(_, call): &(CallId, &Call)| call.window == from && call.id == id;
                 let (call, _) = self.calls.wanted().find(is_meant)?;
                 self.cancel(call, &message.params?.text("reason").unwrap_or_default());

@@ -7,11 +7,14 @@ mod from_windows;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tokio::time::Instant;
+
 use super::calls::{Calls, Owner, Work};
 use super::output::Output;
 use super::server_requests::{ServerRequest, ServerRequests, Verdict};
 use super::subscriptions::Subscriptions;
 use super::tasks::Tasks;
+use super::turns::Turns;
 use super::window::{Window, WindowId};
 use crate::downstream::{self, Connection};
 use crate::protocol::ids::{CallId, OutgoingId};
@@ -32,6 +35,7 @@ pub struct Router {
     roots_window: Option<WindowId>,
     log_level: Option<LogLevel>,
     calls: Calls,
+    turns: Turns,
     tasks: Tasks,
     requests: ServerRequests,
     subscriptions: Subscriptions,
@@ -111,6 +115,7 @@ impl Router {
     /// Ends all that the window has open on the server.
     pub fn detach(&mut self, window: WindowId) {
         self.windows.remove(&window);
+        self.turns.take(|call| call.window == window);
         self.output.forget_old_replies();
         let Some(server) = self.server().cloned() else {
             return;
@@ -138,12 +143,18 @@ impl Router {
     }
 
     #[inline]
+    pub fn next_turn(&self) -> Option<Instant> {
+        self.turns.next_turn()
+    }
+
+    #[inline]
     pub fn can_expire(&self) -> bool {
         self.calls.can_expire() || self.tasks.can_expire() || !self.requests.is_empty()
     }
 
     pub fn expire(&mut self) {
         for call in self.calls.expire() {
+            self.turns.on_ended(call);
             self.server()
                 .inspect(|server| server.forget(OutgoingId(call.0)));
         }

@@ -38,6 +38,19 @@ fn equal_ids_and_tokens_do_not_cross_in_any_pair_of_eras() {
 }
 
 #[test]
+fn a_call_that_never_ends_keeps_no_other_window_waiting_for_good() {
+    let (sandbox, server) = shared(Spec::default());
+    let [mut stuck, mut other] = windows(&sandbox, Era::Legacy);
+    open_call(&sandbox, &mut stuck, "never");
+    let cancelled = other.start("a_run", [Step::NoReply]);
+    other.cancel(cancelled);
+    assert_eq!(other.echo("a_echo", "next").text(), "next");
+    // Cancelled while it waited for its turn, or else after it was sent.
+    let sent = server.received("tools/call").len() - 4;
+    assert_eq!(server.received("notifications/cancelled").len(), sent);
+}
+
+#[test]
 fn the_handshake_is_done_once_and_names_no_host() {
     let (sandbox, server) = shared(Spec::default().with_instructions("Use echo."));
     let _first = windows::<1>(&sandbox, Era::Legacy);
