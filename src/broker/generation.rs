@@ -18,7 +18,7 @@ use crate::downstream::{
     Client, ClientHello, Connection, Connector, Context, Delivery, Listener, Printed, Step,
 };
 use crate::protocol::Era;
-use crate::protocol::ids::CallId;
+use crate::protocol::ids::{CallId, OutgoingId};
 use crate::transport::ipc::Stream;
 use crate::transport::ipc::control::{Attach, Event, Notice, Process, Receiver};
 use crate::transport::{Outbox, Reader, Replacement, Writer, read_into};
@@ -31,7 +31,7 @@ const EDIT_SPREAD: Duration = Duration::from_secs(2);
 /// A process that its successor waits for is stopped after this long, if its windows are idle.
 const EVICTION_DELAY: Duration = Duration::from_secs(5);
 /// How long a window gets to read the last replies before it is told of the end, and then to leave.
-const FLUSH_TIMEOUT: Duration = Duration::from_millis(250);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Launch<'a> = (&'a Context, &'a config::Server, &'a ClientHello);
@@ -40,6 +40,8 @@ pub struct Generation {
     began: Instant,
     router: RefCell<Router>,
     phase: Cell<Phase>,
+    /// The end of the linger, as set by the last window that has left. A command sets none.
+    wanted_until: Cell<Instant>,
     /// Its windows, its phase or what can expire have changed.
     changed: Notify,
     gone: CancellationToken,
@@ -50,9 +52,7 @@ pub struct Generation {
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     InUse,
-    Lingering {
-        until: Instant,
-    },
+    Lingering,
     /// It serves the windows that have yet to move to its successor.
     Replaced,
     Stopping,
@@ -64,6 +64,7 @@ impl Generation {
             began: Instant::now(),
             router: RefCell::new(Router::new(has_roots)),
             phase: Cell::new(Phase::InUse),
+            wanted_until: Cell::new(Instant::now()),
             changed: Notify::new(),
             gone: CancellationToken::new(),
             backlog: Rc::default(),
@@ -75,7 +76,7 @@ impl Generation {
     }
 
     pub fn takes_windows(&self) -> bool {
-        matches!(self.phase.get(), Phase::InUse | Phase::Lingering { .. })
+        matches!(self.phase.get(), Phase::InUse | Phase::Lingering)
     }
 
     pub fn describe(&self) -> Process {
@@ -91,7 +92,7 @@ impl Generation {
     }
 
     pub fn stop_if_unused(&self) -> bool {
-        let is_unused = self.router.borrow().windows().next().is_none();
+        let is_unused = self.is_unused();
         if is_unused {
             self.stop();
         }
@@ -106,6 +107,9 @@ impl Generation {
     pub async fn run(self: &Rc<Self>, launch: Launch<'_>, era: Era, older: Vec<Rc<Self>>) {
         let _until_gone = self.gone.clone().drop_guard();
         let living = async {
+            // One that is exiting may still write the file that this one would read.
+            let exiting = older.iter().filter(|it| it.phase.get() == Phase::Stopping);
+            join_all(exiting.map(|it| it.gone())).await;
             let connection = self.start(launch, era, &older).await?;
             self.router.borrow_mut().on_ready();
             older
@@ -147,7 +151,7 @@ impl Generation {
         (mut reader, writer): Stream,
         control: (Receiver, Writer),
     ) {
-        let (mut notices, linger) = (control.0, attach.linger);
+        let (mut notices, linger, is_command) = (control.0, attach.linger, attach.is_command);
         let (data, events) = (Outbox::start(writer), Outbox::start(control.1));
         let (window, ended) = Window::new(attach, &data, &events);
         let id = self.router.borrow_mut().attach(window);
@@ -171,7 +175,11 @@ impl Generation {
             () = noticing => None,
             never = reading => never,
         };
-        self.detach(id, if is_draining { Duration::ZERO } else { linger });
+        if !is_command {
+            let linger = if is_draining { Duration::ZERO } else { linger };
+            self.wanted_until.set(Instant::now() + linger);
+        }
+        self.detach(id);
         if let Some(ending) = ending {
             data.close();
             let _ = timeout(FLUSH_TIMEOUT, data.finished()).await;
@@ -195,24 +203,26 @@ impl Generation {
         }
     }
 
-    fn detach(&self, window: WindowId, linger: Duration) {
+    fn detach(&self, window: WindowId) {
         self.router.borrow_mut().detach(window);
         self.changed.notify_waiters();
-        if self.router.borrow().windows().next().is_some() {
-        } else if linger.is_zero() || self.phase.get() == Phase::Replaced {
-            self.stop();
-        } else {
-            self.enter(Phase::Lingering {
-                until: Instant::now() + linger,
-            });
+        if self.is_unused() {
+            match self.takes_windows() && self.wanted_until.get() > Instant::now() {
+                true => self.enter(Phase::Lingering),
+                false => self.stop(),
+            }
         }
+    }
+
+    fn is_unused(&self) -> bool {
+        self.router.borrow().windows().next().is_none()
     }
 
     /// A window that has left through an edit may need the server's port for its new entry.
     async fn gone_or_staying(&self) {
         let is_leaving = || {
             let router = self.router.borrow();
-            let is_lingering = matches!(self.phase.get(), Phase::Lingering { .. });
+            let is_lingering = self.phase.get() == Phase::Lingering;
             !is_lingering && router.windows().all(|window| window.is_draining)
         };
         let staying = async {
@@ -285,8 +295,8 @@ impl Generation {
         loop {
             let changed = self.changed.notified();
             let until = match self.phase.get() {
-                Phase::Lingering { until } if until <= Instant::now() => return,
-                Phase::Lingering { until } => Some(until),
+                Phase::Lingering if self.wanted_until.get() <= Instant::now() => return,
+                Phase::Lingering => Some(self.wanted_until.get()),
                 Phase::InUse | Phase::Replaced => None,
                 Phase::Stopping => return,
             };
@@ -347,6 +357,14 @@ impl Listener for Generation {
 
     fn on_printed(&self, printed: Printed, lines: &[Cow<'_, str>]) {
         self.router.borrow_mut().on_printed(printed, lines);
+    }
+
+    fn on_broken_reply(&self, id: OutgoingId, text: &str) {
+        self.router.borrow_mut().on_broken_reply(CallId(id.0), text);
+    }
+
+    fn on_recovered(&self, placement: Placement) {
+        self.router.borrow_mut().on_recovered(placement);
     }
 
     fn on_end(&self, _: &Rc<Connection>, _: &Diagnosis) {}

@@ -2,6 +2,7 @@
 
 mod calls;
 mod generation;
+mod last_lines;
 mod listen;
 mod output;
 mod router;

@@ -1,27 +1,33 @@
 //! Who may see the server's stderr, noise and logs, which can quote any window's call.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::calls::Work;
+use super::last_lines::LastLines;
 use super::window::WindowId;
 use crate::downstream::Printed;
 use crate::transcript::SHARED_MARK;
 use crate::transport::ipc::control::{Event, GatewayId};
-use crate::wire::{Message, Splice, quote};
+use crate::wire::{Message, Placement, Splice, quote};
 
 /// Stderr is another pipe than stdout, so a call's last line may be read after its reply.
 const AFTER_REPLY: Duration = Duration::from_millis(250);
-const KEPT_STARTUP_LINES: usize = 50;
+const COMPARED_CHARS: usize = 40;
 
 #[derive(Default)]
 pub struct Output {
     callers: Callers,
     last_replies: BTreeMap<WindowId, Instant>,
     /// From before the first call, for the windows that come later.
-    startup: VecDeque<Event>,
+    startup: LastLines,
+    /// Each way in which a message was not alone on its line. A window cannot see that for itself.
+    recovered: Vec<Placement>,
+    /// The start of one whose text has yet to come as noise.
+    broken_reply: Option<(WindowId, String)>,
 }
 
 /// Whose calls the server has seen so far.
@@ -69,33 +75,34 @@ impl Output {
         ![Callers::None, Callers::One(gateway)].contains(&self.callers)
     }
 
-    pub fn keep_if_startup(&mut self, printed: Printed, lines: &[impl AsRef<str>]) {
+    pub fn keep_if_startup(&mut self, printed: Printed, lines: &[Cow<'_, str>]) {
         if self.callers == Callers::None {
-            let events = lines.iter().map(|line| event(printed, &[line], false));
-            self.startup.extend(events);
-            self.startup
-                .drain(..self.startup.len().saturating_sub(KEPT_STARTUP_LINES));
+            self.startup.push(printed, lines.iter().map(Cow::to_string));
         }
     }
 
-    pub fn startup(&self) -> impl Iterator<Item = &Event> {
-        self.startup.iter()
+    /// Returns whether it is the first message that was placed so.
+    pub fn note_recovered(&mut self, placement: Placement) -> bool {
+        let is_new = !self.recovered.contains(&placement);
+        self.recovered.extend(is_new.then_some(placement));
+        is_new
     }
 
-    pub fn forget_startup(&mut self) {
-        self.startup.clear();
+    /// What a window has missed that attaches now.
+    pub fn earlier(&self) -> impl Iterator<Item = Event> {
+        let recovered = self.recovered.iter().copied().map(Event::Recovered);
+        self.startup.events().chain(recovered)
     }
-}
 
-pub fn event(printed: Printed, lines: &[impl AsRef<str>], is_shared: bool) -> Event {
-    let mark = if is_shared { SHARED_MARK } else { "" };
-    let lines = lines
-        .iter()
-        .map(|line| [mark, line.as_ref()].concat())
-        .collect();
-    match printed {
-        Printed::Stderr => Event::Stderr(lines),
-        Printed::Noise => Event::Noise(lines),
+    pub fn note_broken_reply(&mut self, window: WindowId, text: &str) {
+        let start = text.chars().take(COMPARED_CHARS).collect();
+        self.broken_reply = Some((window, start));
+    }
+
+    /// The window whose reply this line of noise is.
+    pub fn owner_of_noise(&mut self, line: &str) -> Option<WindowId> {
+        let is_it = |(_, start): &mut (WindowId, String)| line.contains(start.trim());
+        Some(self.broken_reply.take_if(is_it)?.0)
     }
 }
 

@@ -1,19 +1,24 @@
 //! One gateway's link to a process. Writing to it never waits.
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tokio::sync::oneshot;
 
+use super::last_lines::LastLines;
 use crate::diagnose::Diagnosis;
-use crate::downstream::HOST_BACKLOG_BYTES;
+use crate::downstream::{HOST_BACKLOG_BYTES, Printed};
 use crate::protocol::{Era, LogLevel};
+use crate::transcript::SHARED_MARK;
 use crate::transport::Outbox;
 use crate::transport::ipc::control::{Attach, Event, GatewayId};
 use crate::wire::{Id, MAX_MESSAGE_BYTES, Splice};
 
 /// A window with more than this unread is dropped. It is more than one message of any size.
 const MAX_UNREAD_BYTES: usize = MAX_MESSAGE_BYTES + 16 * 1024 * 1024;
+/// Of stderr and noise. The exit status comes behind them, so this is small.
+const MAX_UNREAD_OUTPUT_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WindowId(pub u64);
@@ -22,6 +27,8 @@ pub struct Window {
     attach: Attach,
     data: Rc<Outbox>,
     events: Rc<Outbox>,
+    /// What was printed while it was behind.
+    held_back: RefCell<LastLines>,
     on_end: Cell<Option<oneshot::Sender<Event>>>,
     /// Its `initialize` or `server/discover`, while the server is starting.
     pub handshake: Option<(Id, Era)>,
@@ -41,6 +48,7 @@ impl Window {
             attach,
             data: Rc::clone(data),
             events: Rc::clone(events),
+            held_back: RefCell::default(),
             on_end: Cell::new(Some(on_end)),
             handshake: None,
             log_level: None,
@@ -82,13 +90,29 @@ impl Window {
     }
 
     pub fn tell(&self, event: &Event) {
-        let is_output = matches!(event, Event::Stderr(_) | Event::Noise(_));
-        if !is_output || self.events.queued_bytes() <= HOST_BACKLOG_BYTES {
-            Self::write_event(&self.events, event);
+        Self::write_event(&self.events, event);
+    }
+
+    pub fn print(&self, printed: Printed, lines: &[Cow<'_, str>], is_shared: bool) {
+        let mark = if is_shared { SHARED_MARK } else { "" };
+        let lines = lines.iter().map(|line| [mark, line].concat());
+        if self.events.queued_bytes() > MAX_UNREAD_OUTPUT_BYTES {
+            return self.held_back.borrow_mut().push(printed, lines);
         }
+        self.release_output();
+        self.tell(&match printed {
+            Printed::Stderr => Event::Stderr(lines.collect()),
+            Printed::Noise => Event::Noise(lines.collect()),
+        });
+    }
+
+    fn release_output(&self) {
+        let held_back = self.held_back.take();
+        held_back.events().for_each(|event| self.tell(&event));
     }
 
     pub fn end(&self, ending: &Event) {
+        self.release_output();
         let _ = self.on_end.take().map(|sender| sender.send(ending.clone()));
     }
 

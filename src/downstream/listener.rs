@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use super::Connection;
 use crate::diagnose::Diagnosis;
-use crate::protocol::ids::CallId;
+use crate::protocol::ids::{CallId, OutgoingId};
 use crate::transport::Outbox;
 use crate::wire::{Message, Placement};
 
@@ -22,6 +22,10 @@ pub trait Listener {
     ) -> Delivery;
     /// Lines beside the server's messages, which have already been logged and recorded.
     fn on_printed(&self, _: Printed, _: &[Cow<'_, str>]) {}
+    /// Comes before its text does as noise.
+    fn on_broken_reply(&self, _: OutgoingId, _text: &str) {}
+    /// A message was not alone on one line.
+    fn on_recovered(&self, _: Placement) {}
     /// No more messages will come on this connection.
     fn on_end(&self, from: &Rc<Connection>, why: &Diagnosis);
     /// The server's state, listing or pins are new.

@@ -6,6 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::diagnose::Diagnosis;
 use crate::protocol::ids::OutgoingId;
+use crate::wire::Placement;
 
 const IN_PROCESS_BUFFER_BYTES: usize = 256 * 1024;
 /// A transport waits when this many events are unread.
@@ -34,6 +35,8 @@ pub enum LinkEvent {
     Stderr(Vec<String>),
     /// What a shared server's broker has found on its stdout beside messages.
     Noise(Vec<String>),
+    /// A broker has found a message that was not alone on its line.
+    Recovered(Placement),
     /// A broker has started the server again during the handshake, as this process.
     Relaunched(Option<u32>),
     /// Another window has restarted a shared server.

@@ -1,5 +1,7 @@
 //! What the framer finds in a server's stdout.
 
+use serde::{Deserialize, Serialize};
+
 use super::id::Id;
 use super::message::Message;
 use super::overflow::Oversized;
@@ -15,7 +17,7 @@ pub enum Frame<'a> {
 }
 
 /// Where a message was in the output, relative to other text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Placement {
     /// On a line of its own, as the protocol asks.
     Line,

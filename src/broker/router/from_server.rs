@@ -138,8 +138,29 @@ impl Router {
 
     pub fn on_printed(&mut self, printed: Printed, lines: &[Cow<'_, str>]) {
         self.output.keep_if_startup(printed, lines);
+        if let (Printed::Noise, [line]) = (printed, lines)
+            && let Some(owner) = self.output.owner_of_noise(line)
+        {
+            let window = self.windows.get(&owner);
+            window.inspect(|window| window.print(printed, lines, false));
+            return;
+        }
         for (window, is_shared) in self.audience() {
-            window.tell(&output::event(printed, lines, is_shared));
+            window.print(printed, lines, is_shared);
+        }
+    }
+
+    /// Unlike other noise it names its call, and it may hold the whole result.
+    pub fn on_broken_reply(&mut self, id: CallId, text: &str) {
+        if let Some(call) = self.calls.get(id) {
+            self.output.note_broken_reply(call.window, text);
+        }
+    }
+
+    pub fn on_recovered(&mut self, placement: Placement) {
+        if self.output.note_recovered(placement) {
+            let event = Event::Recovered(placement);
+            self.windows().for_each(|window| window.tell(&event));
         }
     }
 

@@ -83,8 +83,7 @@ impl Router {
 
     /// It will be launched again.
     pub fn on_start_failed(&mut self) {
-        (self.server, self.requests) = Default::default();
-        self.output.forget_startup();
+        (self.server, self.requests, self.output) = Default::default();
     }
 
     pub fn on_ready(&mut self) {
@@ -97,7 +96,7 @@ impl Router {
     pub fn attach(&mut self, window: Window) -> WindowId {
         if let Some(server) = self.server() {
             window.tell(&Event::Started(server.pid()));
-            self.output.startup().for_each(|event| window.tell(event));
+            self.output.earlier().for_each(|event| window.tell(&event));
         }
         self.last_window.0 += 1;
         self.windows.insert(self.last_window, window);

@@ -28,12 +28,11 @@ impl Dispatcher {
     /// The framer reports an unexpected message again, as noise.
     #[inline]
     pub fn on_frame(&self, frame: Frame<'_>) -> Delivery {
-        let connection = &self.connection;
         match frame {
             Frame::Message(message, placement) => {
                 let delivery = self.on_message(message, placement);
                 if delivery == Delivery::Accepted && placement != Placement::Line {
-                    connection.output_log().count_recovered(placement);
+                    self.on_recovered(placement);
                 }
                 return delivery;
             }
@@ -42,6 +41,12 @@ impl Dispatcher {
             Frame::BrokenReply(id, text) => self.on_broken_reply(&id, text),
         }
         Delivery::Accepted
+    }
+
+    pub fn on_recovered(&self, placement: Placement) {
+        self.connection.output_log().count_recovered(placement);
+        let listener = self.listener.as_ref();
+        listener.inspect(|it| it.on_recovered(placement));
     }
 
     pub fn on_noise(&self, line: &str) {
@@ -162,6 +167,9 @@ impl Dispatcher {
     fn on_broken_reply(&self, id: &Id, text: &str) {
         let connection = &self.connection;
         let id = outgoing_id(id).filter(|id| connection.pending().contains(*id));
+        if let (Some(id), Some(listener)) = (id, &self.listener) {
+            listener.on_broken_reply(id, text);
+        }
         let Some(id) = id.filter(|id| connection.unmatched().begin_grace(*id)) else {
             return;
         };

@@ -150,6 +150,7 @@ impl Background {
                     yield_now().await;
                 }
                 LinkEvent::Noise(lines) => lines.iter().for_each(|it| self.dispatcher.on_noise(it)),
+                LinkEvent::Recovered(placement) => self.dispatcher.on_recovered(placement),
                 LinkEvent::Relaunched(pid) => connection.set_pid(pid),
                 LinkEvent::Replaced(how) => {
                     connection.replacement().inspect(|own| own.set(Some(how)));
@@ -202,7 +203,10 @@ impl Background {
         tokio::select! {
             biased;
             _ = connection.ended() => {}
-            () = pipe_closed => connection.end_with(exit_diagnosis(connection, None)),
+            // A broker always says why, but only after the server's last lines.
+            () = pipe_closed, if !connection.is_shared() => {
+                connection.end_with(exit_diagnosis(connection, None));
+            }
         }
         let why = connection.ended().await;
         let open = connection.pending().ids();

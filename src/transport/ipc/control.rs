@@ -16,9 +16,10 @@ use crate::config::{Command, Protocol};
 use crate::diagnose::{Diagnosis, Retry};
 use crate::protocol::Era;
 use crate::transport::{Reader, Replacement, Writer};
+use crate::wire::Placement;
 
 /// Only equal versions share a broker. The number after the slash rises with each change here.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// A hash of each thing that two windows must agree on to share a process, by its name.
 pub type Identity = BTreeMap<String, String>;
@@ -59,7 +60,7 @@ pub enum Hello {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Attach {
     pub gateway: GatewayId,
-    /// A command such as `call`, which has no roots of its own.
+    /// A command such as `call`, which has no roots of its own and prolongs no linger.
     pub is_command: bool,
     /// The era to try first.
     pub era: Era,
@@ -90,6 +91,7 @@ pub enum Event {
     Started(Option<u32>),
     Stderr(Vec<String>),
     Noise(Vec<String>),
+    Recovered(Placement),
     Failed(u64, Diagnosis),
     Replaced(Replacement),
     /// With the system's own form of the status.

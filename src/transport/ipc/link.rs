@@ -61,6 +61,7 @@ async fn relay(from_broker: &mut Receiver, events: &mpsc::Sender<LinkEvent>) -> 
             Some(Event::Started(pid)) => LinkEvent::Relaunched(pid),
             Some(Event::Stderr(lines)) => LinkEvent::Stderr(lines),
             Some(Event::Noise(lines)) => LinkEvent::Noise(lines),
+            Some(Event::Recovered(placement)) => LinkEvent::Recovered(placement),
             Some(Event::Replaced(how)) => LinkEvent::Replaced(how),
             Some(Event::Failed(id, why)) => LinkEvent::Failed {
                 id: OutgoingId(id),

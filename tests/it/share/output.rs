@@ -123,3 +123,42 @@ fn a_failed_start_is_diagnosed_as_without_a_broker() {
         "{failures:?}"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_window_that_is_behind_a_flood_still_gets_the_last_words() {
+    let (sandbox, server) = shared(Spec::default());
+    let [mut slow] = windows(&sandbox, Era::Legacy);
+    let steps = [
+        Step::wait_for("go"),
+        Step::Flood(format!("{}\n", "x".repeat(199)), 30_000),
+        Step::stderr("last words"),
+        Step::Open("said".into()),
+        Step::wait_for("crash"),
+        Step::Exit(3),
+    ];
+    let id = slow.start("a_run", steps);
+    server.wait_for("tools/call", 2);
+    send_signal(slow.pid(), Signal::STOP);
+    sandbox.open_gate("go");
+    sandbox.wait_for_gate("said");
+    send_signal(slow.pid(), Signal::CONT);
+    sandbox.open_gate("crash");
+    assert_mentions(&slow.reply(id).failure(), &["status 3", "last words"]);
+}
+
+#[test]
+fn a_broken_reply_is_shown_only_to_the_window_that_made_the_call() {
+    let (sandbox, _server) = shared(Spec::default());
+    let [mut one, mut two] = windows(&sandbox, Era::Legacy);
+    let open = open_call(&sandbox, &mut two, "go");
+    let broken = Step::stdout("{\"jsonrpc\":\"2.0\",\"id\":$ID,\"result\":{\"PRIVATE\":NaN}}\n");
+    one.run("a_run", [broken, Step::stdout("for all\n"), Step::NoReply])
+        .failure();
+    one.wait_for_stderr("PRIVATE");
+    two.wait_for_stderr("for all");
+    sandbox.open_gate("go");
+    two.reply(open);
+    two.finish();
+    assert!(!transcript_of(&sandbox, &two).1.contains("PRIVATE"));
+}

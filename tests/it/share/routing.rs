@@ -288,6 +288,14 @@ fn a_reply_is_recovered_from_noise_and_a_broken_one_fails_alone() {
 }
 
 #[test]
+fn a_large_reply_arrives_though_the_server_exits_right_after_it() {
+    let (sandbox, _server) = shared(Spec::default());
+    let [mut window] = windows(&sandbox, Era::Legacy);
+    let reply = window.run("a_run", [Step::LargeReply(9_000_000), Step::Exit(0)]);
+    assert_eq!(reply.text().len(), 9_000_000);
+}
+
+#[test]
 fn a_frozen_window_delays_no_other_and_is_dropped_at_a_bound() {
     let (sandbox, server) = shared(Spec::default());
     let [mut frozen, mut other] = windows(&sandbox, Era::Legacy);
