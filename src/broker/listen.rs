@@ -49,6 +49,7 @@ pub async fn serve(
     let Ok(Some(mut elected)) = elected else {
         return;
     };
+    let _ = spec.endpoint.remove_unused_neighbours();
     let (acceptor, streams) = (Acceptor::new(spec, environment), TaskTracker::new());
     let broker = &acceptor.broker;
     let mut unused = pin!(async {

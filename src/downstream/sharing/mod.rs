@@ -143,6 +143,11 @@ async fn join(endpoint: &Endpoint, attach: &Attach) -> Joined {
 }
 
 async fn join_or_start(spec: &Spec, attach: &Attach, context: &Context) -> Joined {
+    // As a window of its own broker, it would keep that and itself running for ever.
+    let above = context.environment.text(config::NESTING_VARIABLE);
+    if above.is_some_and(|above| above.contains(&spec.endpoint.name())) {
+        return Ok(Ok(None));
+    }
     for failures in 0..TRIES {
         if failures > 0 {
             if failures > 1 {

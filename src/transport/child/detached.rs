@@ -11,8 +11,13 @@ use crate::config::{NESTING_VARIABLE, nesting_value};
 use crate::files::{Environment, is_basic_variable, own_program};
 use crate::transport::{Reader, Writer};
 
-/// Returns its stdout and stdin. It gets only the basic variables.
-pub async fn start(arguments: &[&str], ours: &Environment) -> io::Result<(Reader, Writer)> {
+/// Returns its stdout and stdin. It gets only the basic variables, and its descendants find `name`
+/// in the nesting variable.
+pub async fn start(
+    arguments: &[&str],
+    name: &str,
+    ours: &Environment,
+) -> io::Result<(Reader, Writer)> {
     let (program, basics) = (own_program()?, ours.variables());
     let mut command = Command::new(&program);
     command
@@ -20,7 +25,7 @@ pub async fn start(arguments: &[&str], ours: &Environment) -> io::Result<(Reader
         .args(arguments)
         .env_clear()
         .envs(basics.filter(|(name, _)| is_basic_variable(name)))
-        .env(NESTING_VARIABLE, nesting_value(ours))
+        .env(NESTING_VARIABLE, format!("{},{name}", nesting_value(ours)))
         // A working directory cannot be deleted on Windows, nor unmounted.
         .current_dir(program.ancestors().last().unwrap_or(&program))
         .stdin(Stdio::piped())

@@ -32,7 +32,8 @@ pub async fn open(endpoint: &Endpoint, attach: &Attach) -> io::Result<Option<[St
 
 /// Returns when a broker listens at the spec's endpoint: this one, or one that was quicker.
 pub async fn start_broker(spec: &Spec, environment: &Environment) -> io::Result<()> {
-    let (reader, mut writer) = detached::start(&["broker"], environment).await?;
+    let name = spec.endpoint.name();
+    let (reader, mut writer) = detached::start(&["broker"], &name, environment).await?;
     control::send(&mut writer, spec).await?;
     drop(writer);
     let outcome: Option<Result<(), String>> = Receiver::new(reader).next().await;

@@ -16,6 +16,7 @@ const LOCK: &str = "lock";
 const ADDRESS: &str = "address";
 const MAX_FILE_AGE: Duration = Duration::from_secs(3600);
 const MAX_BUSY_PAUSE: Duration = Duration::from_millis(50);
+const UNUSED_FILE_AGE: Duration = Duration::from_secs(24 * 3600);
 
 /// The path of both files, less the ending.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,11 @@ pub struct Endpoint(PathBuf);
 impl Endpoint {
     pub fn new(folder: &Path, name: &str) -> Self {
         Self(folder.join(name))
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.0.file_name().unwrap_or_default();
+        name.to_string_lossy().into_owned()
     }
 
     /// Those whose name starts with `prefix`. One may be left from a broker that was killed.
@@ -75,10 +81,34 @@ impl Endpoint {
         }
     }
 
-    fn listen(&self) -> io::Result<socket::Listener> {
+    /// A lock outlasts its broker, since another may be opening it just then. So each edit of an
+    /// entry leaves one, until this runs.
+    pub fn remove_unused_neighbours(&self) -> io::Result<()> {
+        for file in fs::read_dir(self.0.parent().unwrap_or(&self.0))?.flatten() {
+            let (path, about) = (file.path(), file.metadata().ok());
+            if path.extension() == Some(LOCK.as_ref())
+                && about.as_ref().and_then(files::age) > Some(UNUSED_FILE_AGE)
+                && let Ok(lock) = File::options().write(true).open(&path)
+                && lock.try_lock().is_ok()
+            {
+                let unused = Self(path.with_extension(""));
+                unused.remove_socket();
+                let _ = fs::remove_file(unused.file(ADDRESS));
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// That of a broker that was killed.
+    fn remove_socket(&self) {
         if let Ok(stale) = self.address() {
             socket::remove(&stale);
         }
+    }
+
+    fn listen(&self) -> io::Result<socket::Listener> {
+        self.remove_socket();
         let name = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
         let listener = socket::Listener::bind(&format!("{name:016x}"))?;
         files::write_atomic(&self.file(ADDRESS), listener.name().as_bytes())?;

@@ -85,6 +85,59 @@ fn it_lingers_for_the_next_window_and_then_stops() {
 }
 
 #[test]
+fn a_new_process_waits_for_the_one_that_is_exiting() {
+    let (sandbox, server) =
+        shared(Spec::default().on_end([Step::Open("exiting".into()), Step::Hang]));
+    let [mut first] = windows(&sandbox, Era::Legacy);
+    let old = server.pid();
+    first.finish();
+    sandbox.wait_for_gate("exiting");
+    server.set(Spec::default());
+    assert_ne!(sandbox.host().pid_behind("a_echo"), old);
+    assert!(!is_running(old));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_gateway_inside_a_shared_server_is_no_window_of_that_servers_broker() {
+    let sandbox = Sandbox::new();
+    sandbox.set_setting("shareLingerMs", 0);
+    let script = format!("exec '{TRUNKLINE}' serve");
+    let env = json!({"TRUNKLINE_HOME": sandbox.path("trunkline")});
+    let entry = json!({"command": "sh", "args": ["-c", script], "env": env, "share": true});
+    sandbox.set_entry("me", entry);
+    // With one more file, the inner gateway is not refused outright.
+    let files = [sandbox.config_file(), sandbox.write("more.json", "{}")];
+    let mut command = sandbox.trunkline(&["serve"]);
+    for file in files {
+        command.arg("--config").arg(file);
+    }
+    let mut window = Host::spawn(&mut command, Era::Legacy).initialized();
+    window.wait_for_stderr("inside itself");
+    window.finish();
+    wait_for("the broker's end", || addresses(&sandbox).is_empty());
+}
+
+#[test]
+fn a_new_broker_removes_the_locks_that_have_long_been_unused() {
+    let (sandbox, _server) = shared(Spec::default());
+    let long_ago = std::time::SystemTime::UNIX_EPOCH;
+    let [unused, held, recent] = ["unused", "held", "recent"]
+        .map(|name| sandbox.write(&format!("trunkline/brokers/{name}.lock"), ""));
+    let [_, lock] = [&unused, &held].map(|path| {
+        let file = std::fs::File::options().write(true).open(path).unwrap();
+        file.set_modified(long_ago).unwrap();
+        file
+    });
+    lock.lock().unwrap();
+    let _window = windows::<1>(&sandbox, Era::Legacy);
+    assert_eq!(
+        [unused, held, recent].map(|it| it.exists()),
+        [false, true, true]
+    );
+}
+
+#[test]
 fn a_killed_broker_is_a_crash_that_leaves_no_process() {
     let (sandbox, server) = shared(Spec::default().on_end([Step::Hang]));
     let [mut one, mut two] = windows(&sandbox, Era::Legacy);
