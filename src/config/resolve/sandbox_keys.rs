@@ -24,7 +24,9 @@ pub fn apply(
         (Some(false), _) => {}
         (None, _) if !has_rules => {}
         (Some(true), Launch::Command(command)) => {
-            command.sandbox = Some(Box::new(read(entry, origin)?));
+            let sandbox = read(entry, origin)?;
+            warnings.extend(sandbox.allow_write.iter().filter_map(|it| missing(it)));
+            command.sandbox = Some(Box::new(sandbox));
         }
         (None, Launch::Command(_)) if only_defaults => warnings.push(
             "it runs with no sandbox, so the default \"sandbox\" does not apply; set \"sandboxEnabled\" to true or false".into(),
@@ -40,6 +42,15 @@ pub fn apply(
         }
     }
     Ok(launch)
+}
+
+/// Linux opens a path by a mount, which needs an existing file.
+fn missing(path: &Path) -> Option<String> {
+    let is_missing = cfg!(target_os = "linux") && !Sandbox::is_glob(path) && !path.exists();
+    let shown = path.display();
+    is_missing.then(|| {
+        format!("allowWrite has {shown}, which does not exist: create it, and restart the server")
+    })
 }
 
 fn asks_for_something(value: &Value) -> bool {

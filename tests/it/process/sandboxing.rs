@@ -103,6 +103,18 @@ fn a_link_to_the_config_may_not_be_writable() {
     assert_mentions(&said, &["sandbox-unenforceable", "would let it redirect"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_window_warns_of_a_missing_writable_folder_though_a_broker_builds_the_sandbox() {
+    let sandbox = Sandbox::new();
+    let rules = json!({"filesystem": {"allowWrite": [sandbox.path("absent")]}});
+    let keys = json!({"share": true, "sandboxEnabled": true, "sandbox": rules});
+    sandbox.add_with("a", Spec::default(), keys);
+    sandbox
+        .host()
+        .wait_for_stderr("absent, which does not exist");
+}
+
 #[test]
 fn set_refuses_rules_that_would_do_nothing() {
     let (sandbox, rule) = (Sandbox::new(), "sandbox.filesystem.denyRead=~/.ssh");

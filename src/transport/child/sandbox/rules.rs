@@ -121,11 +121,6 @@ impl Rules {
             let hint = format!("if you mean {}, write that", real.display());
             return Err(refusal(&cause, &hint));
         }
-        if USES_MOUNTS && !path.exists() {
-            tracing::warn!(
-                "allowWrite has {shown}, which does not exist: create it, and restart the server"
-            );
-        }
         Ok(())
     }
 }
