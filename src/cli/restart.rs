@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use super::output::{self, BAD, WARNING};
@@ -11,6 +12,7 @@ use crate::config;
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 use crate::gateway::{self, NoReply, Reply, Request, Restarted, Snapshot};
+use crate::transport::ipc;
 
 /// A gateway reads its config first, which may take a login shell.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -31,18 +33,32 @@ pub struct Args {
 
 pub fn run(Args { id, scope }: Args) -> Outcome {
     let dirs = run::dirs()?;
-    let gateways = chosen_gateways(&dirs, &scope)?;
-    let request = Request::Restart(id.clone(), SystemTime::now());
-    let replies = ask_all(&dirs, &gateways, &request, PATIENCE);
+    // The next window would otherwise get that old process.
+    let has_stopped = run::block_on(ipc::stop_lingering(&dirs, &id));
+    match restart_in_gateways(&id, &scope, &dirs) {
+        Err(why) if has_stopped && matches!(&*why.code, "no-gateway" | "unknown-server") => {
+            output::note(format!(
+                "Stopped the shared copy of {id}, which no window uses. The next window starts it afresh."
+            ));
+            Ok(ExitCode::SUCCESS)
+        }
+        outcome => outcome,
+    }
+}
+
+fn restart_in_gateways(id: &str, scope: &Scope, dirs: &Dirs) -> Outcome {
+    let gateways = chosen_gateways(dirs, scope)?;
+    let request = Request::Restart(id.to_owned(), SystemTime::now());
+    let replies = ask_all(dirs, &gateways, &request, PATIENCE);
     // They have read their config again, so only now do they know its problems.
-    let latest = gateway::running(&dirs);
+    let latest = gateway::running(dirs);
     let (mut has_found, mut has_failed, mut is_disabled) = (false, false, false);
     for (gateway, reply) in gateways.iter().zip(replies) {
         let place = match &gateway.workspace {
             Some(folder) => format!("gateway {} ({folder})", gateway.pid),
             None => format!("gateway {}", gateway.pid),
         };
-        match outcome(gateway, &id, reply) {
+        match outcome(gateway, id, reply) {
             Restarted::Unknown => continue,
             Restarted::Disabled => {
                 is_disabled = true;
@@ -70,7 +86,7 @@ pub fn run(Args { id, scope }: Args) -> Outcome {
     if has_found {
         Ok(output::exit_code(has_failed))
     } else if is_disabled {
-        Err(why_disabled(&id, &scope, &dirs)?)
+        Err(why_disabled(id, scope, dirs)?)
     } else {
         let servers = gateways.iter().flat_map(|gateway| &gateway.servers);
         let ids = Vec::from_iter(BTreeSet::from_iter(servers.map(|server| &*server.id)));

@@ -132,7 +132,9 @@ fn adapt_to_project(entry: &mut Entry, found: Option<&Project>) {
     match (&mut entry.state, found) {
         // It was proven there, and hosts start the user's own gateway elsewhere.
         (EntryState::Usable(server), Some(project)) => {
-            if let Launch::Command(command) = &mut Arc::make_mut(server).launch {
+            let server = Arc::make_mut(server);
+            server.take_default_folder(&entry.written);
+            if let Launch::Command(command) = &mut server.launch {
                 command.cwd.get_or_insert_with(|| project.folder.clone());
             }
         }

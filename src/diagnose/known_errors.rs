@@ -35,13 +35,13 @@ const KNOWN_ERRORS: &[KnownError] = &[
         pattern: r"EADDRINUSE|(address|port \d+) (is )?already in use|port is already allocated|only one usage of each socket address",
         code: "port-in-use",
         cause: "its port is in use",
-        hint: "stop the other copy (another editor window may run one), or give this one another port",
+        hint: "stop the other copy, or give this one another port; if another window runs it, \"share\": true lets both use one (see `trunkline status`)",
     },
     KnownError {
         pattern: r"database is locked|(could not|cannot|failed to|unable to) (acquire|obtain|get|set|take) [ -~]*\block|\block(file| file)? [ -~]*(held|in use|exists)|already (running|locked|in use)|another (instance|process) [ -~]*(running|using)|ELOCKED",
         code: "lock-in-use",
         cause: "another process holds a lock that it needs",
-        hint: "stop the other copy (another editor window may run one), or give this one its own data folder",
+        hint: "stop the other copy, or give this one its own data folder; if another window runs it, \"share\": true lets both use one (see `trunkline status`)",
     },
     KnownError {
         pattern: r"ENOTEMPTY[ -~]*_npx|(cannot find (module|package)|ENOENT)[ -~]*_npx",

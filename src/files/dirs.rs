@@ -42,6 +42,8 @@ impl Dirs {
         let mut dirs = Self::of_user(environment)?;
         if let Some(scratch) = environment.get(SCRATCH_VARIABLE).map(PathBuf::from) {
             dirs.cache = scratch.join("cache");
+            // A benchmark must not put its load on the copy that windows are using.
+            dirs.brokers = scratch.join("brokers");
             dirs.scratch = Some(scratch);
         }
         Ok(dirs)

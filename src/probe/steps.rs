@@ -124,7 +124,7 @@ impl Steps<'_> {
         };
         let pid = connection.pid();
         let whose = match connection.is_shared() {
-            true => ", the shared copy that is running",
+            true => ", the shared copy that is running (`trunkline restart` loads newer code)",
             false => "",
         };
         // A second launch, for the other era, is part of the handshake.

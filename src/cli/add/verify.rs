@@ -55,8 +55,8 @@ pub async fn verify(
     let read = alone.add_merged(id, &merged, origin).clone();
     alone.register_secrets(&run.context.redactor);
     alone.warnings.iter().for_each(output::warn);
-    let server = match &read.state {
-        EntryState::Usable(server) => server,
+    let mut server = match &read.state {
+        EntryState::Usable(server) => Server::clone(server),
         EntryState::Invalid(problem) => return Err(problem.clone().into()),
         EntryState::Disabled => {
             let cause = "the entry is disabled, so it cannot be tried";
@@ -77,10 +77,12 @@ pub async fn verify(
     };
 
     let here = std::env::current_dir().ok();
+    let shared_folder = server.take_default_folder(&read.written);
+    let server = &server;
     let hosts_folder = if is_project {
         run.sources.workspace.clone()
     } else {
-        std::env::home_dir()
+        shared_folder.or_else(std::env::home_dir)
     };
     let elsewhere = hosts_folder.filter(|folder| folder.is_dir() && Some(folder) != here.as_ref());
     let moved = elsewhere.and_then(|folder| probe::in_folder(server, folder));

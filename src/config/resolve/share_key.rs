@@ -1,9 +1,12 @@
 //! An entry's `share`, and what it changes so that the first window leaves no mark on the server.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::config::parse::fields::Fields;
-use crate::config::{Launch, Origin, Problem, Server, Share};
+use crate::config::{Launch, Origin, Problem, Server, Share, normalised};
 use crate::files;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +46,19 @@ pub fn apply(
         (Scope::Workspace, None) => return Ok(server),
     };
     command.cwd = (command.cwd.take().or(project.clone())).or_else(std::env::home_dir);
+    // With no window, nobody would see an edit.
+    let linger = server.watch.as_ref().map_or(linger, |_| Duration::ZERO);
     server.share = Some(Share { project, linger });
     Ok(server)
+}
+
+impl Server {
+    /// Takes back the `cwd` that a shared server has only because its entry names none.
+    pub fn take_default_folder(&mut self, written: &Value) -> Option<PathBuf> {
+        let is_default = self.share.is_some() && normalised(written)["cwd"].is_null();
+        match &mut self.launch {
+            Launch::Command(command) if is_default => command.cwd.take(),
+            _ => None,
+        }
+    }
 }

@@ -167,3 +167,24 @@ fn a_lingering_copy_gives_its_port_to_a_changed_entry() {
     assert_ne!(sandbox.host().pid_behind("a_echo"), old);
     assert!(!is_running(old));
 }
+
+#[test]
+fn a_restart_with_no_window_stops_the_lingering_copy() {
+    let (sandbox, server) = shared(Spec::default());
+    sandbox.set_setting("shareLingerMs", 60_000);
+    let [mut window] = windows(&sandbox, Era::Legacy);
+    window.finish();
+    let said = sandbox.run(&["restart", "a"]).exits(0).stderr;
+    assert_mentions(&said, &["Stopped the shared copy"]);
+    assert!(!is_running(server.pid()));
+    sandbox.run(&["restart", "a"]).exits(1);
+}
+
+#[test]
+fn a_watched_server_does_not_linger_while_nobody_sees_its_edits() {
+    let (sandbox, server) = shared_with(Spec::default(), json!({"watch": "*.py"}));
+    sandbox.set_setting("shareLingerMs", 600_000);
+    let [mut window] = windows(&sandbox, Era::Legacy);
+    window.finish();
+    wait_for("its end", || !is_running(server.pid()));
+}
