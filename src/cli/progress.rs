@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::output::{self, WARNING};
+use crate::config::{Server, Source};
 use crate::probe::Progress;
 use crate::redact::printable;
 
@@ -15,16 +16,19 @@ pub struct ProbeDisplay {
 }
 
 impl ProbeDisplay {
-    pub fn new(servers: usize) -> Self {
-        let lines = MultiProgress::new();
-        if !io::stdout().is_terminal() {
+    pub fn new<'a>(servers: impl IntoIterator<Item = &'a Server>) -> Self {
+        let (lines, servers) = (MultiProgress::new(), Vec::from_iter(servers));
+        // It would draw over a password manager's question.
+        let may_ask = (servers.iter().flat_map(|server| server.sources()))
+            .any(|(_, source)| matches!(source, Source::Program(_)));
+        if may_ask || !io::stdout().is_terminal() {
             lines.set_draw_target(ProgressDrawTarget::hidden());
         }
-        let total = match servers {
+        let total = match servers.len() {
             0 | 1 => ProgressBar::hidden(),
             _ => lines.add(line("Trying {len} servers: {pos} done")),
         };
-        total.set_length(servers as u64);
+        total.set_length(servers.len() as u64);
         Self { lines, total }
     }
 

@@ -65,7 +65,7 @@ pub async fn verify(
         }
     };
     let probe_as = async |server: &Server, on_step: fn(&Step)| -> Report {
-        let display = ProbeDisplay::new(1);
+        let display = ProbeDisplay::new([server]);
         let probe = async |show: &dyn Fn(Progress)| {
             let on_progress = |progress| match progress {
                 Progress::Step(step) => display.above(|| on_step(&step)),

@@ -16,7 +16,7 @@ use super::progress::ProbeDisplay;
 use super::run::{Run, with_run};
 use super::scope::Scope;
 use super::{Outcome, literal_keys, lookup, output};
-use crate::config::{Config, Entry, EntryState};
+use crate::config::{self, Config, Entry, EntryState};
 use crate::diagnose::Diagnosis;
 use crate::front::stdio::stop_signal;
 use crate::probe::{self, Names, Progress, Report};
@@ -105,7 +105,7 @@ fn selected_entries<'a>(config: &'a Config, id: Option<&str>) -> Result<&'a [Ent
 
 /// In the entries' order. After Ctrl-C, the results so far are still worth having.
 async fn probe_all(run: &Run, entries: &[Entry]) -> Vec<Report> {
-    let display = ProbeDisplay::new(entries.iter().filter_map(Entry::server).count());
+    let display = ProbeDisplay::new(entries.iter().filter_map(Entry::server).map(|it| &**it));
     let hint = "run `trunkline doctor` with its id, and let it finish";
     let cause = "interrupted before it had answered";
     let interrupted = || Report::failed(Diagnosis::new("interrupted", cause, hint));
@@ -127,8 +127,17 @@ async fn probe_all(run: &Run, entries: &[Entry]) -> Vec<Report> {
 }
 
 async fn probe_entry(run: &Run, entry: &Entry, display: &ProbeDisplay) -> Report {
+    let is_hosts = |file: &PathBuf| crate::hosts::is_hosts_own(file, &run.sources);
+    let has_deferred = !config::deferred_variables(&config::normalised(&entry.written)).is_empty();
     match &entry.state {
         EntryState::Disabled => Report::default(),
+        // It may be a cloned repository's, and the host would pass the text on as it is.
+        _ if has_deferred && entry.file.as_ref().is_some_and(is_hosts) => {
+            let cause =
+                "it is not tried: in a host's own file, ${secret:…} and ${cmd:…} mean nothing";
+            let hint = "if you trust it, `trunkline add --json FILE` puts it behind the gateway";
+            Report::failed(Diagnosis::new("unknown-variable", cause, hint))
+        }
         EntryState::Invalid(problem) => Report::failed(problem.clone().into()),
         EntryState::Usable(server) => {
             let probe = async |on_progress: &dyn Fn(Progress)| {

@@ -48,11 +48,8 @@ pub fn plan(install: &Installation, theirs: &Document) -> Outcome<Vec<Move>> {
         }
         if refused.contains(&id) {
             let hint = "the host may still run it; delete it there if you do not trust it";
-            report_not_moved(
-                install,
-                &id,
-                &Diagnosis::new("declined", "you said no", hint),
-            );
+            let why = Diagnosis::new("declined", "you said no", hint);
+            report_not_moved(install, &id, &why);
             continue;
         }
         let planned = (rules.check_free(&id))
@@ -247,7 +244,7 @@ fn scope_of(install: &Installation) -> Scope {
 }
 
 async fn probe_all(run: &Run, entries: &[Entry]) -> Vec<Report> {
-    let display = ProbeDisplay::new(entries.len());
+    let display = ProbeDisplay::new(entries.iter().filter_map(Entry::server).map(|it| &**it));
     let probe_entry = async |entry: &Entry| {
         let Some(server) = entry.server() else {
             let cause = "its entry is no longer usable";

@@ -1,8 +1,9 @@
-//! Runs a program for what it prints. It is found and stopped as a server's is.
+//! Runs a program for what it prints. It is found as a server's is, and with no terminal is stopped so too.
 
+use std::pin::pin;
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::sleep;
 
 use crate::config::Command;
@@ -10,38 +11,55 @@ use crate::diagnose::Diagnosis;
 use crate::files::Environment;
 use crate::transport::{Ending, LinkEvent};
 
-/// An agent that it started, and that has left its process group, may hold stdout open for ever.
+/// An agent that it started may hold stdout open for ever.
 const STDOUT_DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Its stdin is empty, and its stderr is dropped. Dropping the future stops it. So does output
-/// beyond `limit`, which leaves no ending.
+/// Output beyond the limit leaves no ending.
+pub type Captured = (Vec<u8>, Option<Ending>);
+
+/// Its stdin is empty, and its stderr is dropped. Dropping the future stops it, and so does output
+/// beyond `limit`.
 pub async fn capture(
     command: &Command,
     ours: &Environment,
     limit: usize,
-) -> Result<(Vec<u8>, Option<Ending>), Diagnosis> {
+) -> Result<Captured, Diagnosis> {
+    #[cfg(unix)]
+    if super::capture_on_terminal::has_terminal() {
+        let process = super::locate(command, ours).await?;
+        return super::capture_on_terminal::capture(process, limit).await;
+    }
     let mut link = super::launch("a variable's program", command, ours).await?;
     drop(link.writer);
-    let (mut output, mut ending) = (Vec::new(), None);
-    let mut stdout = link.reader.take(limit as u64 + 1);
-    let mut is_open = true;
-    loop {
+    let ending = async {
+        loop {
+            if let LinkEvent::Ended(how) = link.events.recv().await? {
+                return Some(how);
+            }
+        }
+    };
+    let (output, ending) = read_until_ended(link.reader, ending, limit).await;
+    // The channel closes when all that it started is gone.
+    while ending.is_some() && link.events.recv().await.is_some() {}
+    Ok((output, ending))
+}
+
+pub(super) async fn read_until_ended(
+    stdout: impl AsyncRead + Unpin,
+    ended: impl Future<Output = Option<Ending>>,
+    limit: usize,
+) -> Captured {
+    let (mut stdout, mut ended) = (stdout.take(limit as u64 + 1), pin!(ended));
+    let (mut output, mut ending, mut is_open) = (Vec::new(), None, true);
+    while output.len() <= limit {
         tokio::select! {
             biased;
             read = stdout.read_buf(&mut output), if is_open => is_open = matches!(read, Ok(1..)),
-            event = link.events.recv(), if ending.is_none() => match event {
-                Some(LinkEvent::Ended(how)) => ending = Some(how),
-                Some(_) => {}
-                None => break,
-            },
+            how = &mut ended, if ending.is_none() => ending = Some(how),
             () = sleep(STDOUT_DRAIN_TIMEOUT), if is_open && ending.is_some() => break,
             else => break,
         }
-        if output.len() > limit {
-            return Ok((output, None));
-        }
     }
-    // The channel closes when all that it started is gone.
-    while link.events.recv().await.is_some() {}
-    Ok((output, ending))
+    let ending = ending.flatten().filter(|_| output.len() <= limit);
+    (output, ending)
 }

@@ -12,6 +12,8 @@ mod stderr;
 mod supervise;
 
 #[cfg(unix)]
+mod capture_on_terminal;
+#[cfg(unix)]
 mod open_file_limit;
 #[cfg(unix)]
 #[path = "unix.rs"]

@@ -140,6 +140,31 @@ fn its_program_is_found_on_the_login_shells_path() {
     assert_eq!(given(&server), "Wp27");
 }
 
+#[cfg(unix)]
+#[test]
+fn programs_ask_on_the_users_terminal_one_at_a_time() {
+    let sandbox = Sandbox::new();
+    let script = r#"exec 3<>/dev/tty; test -c "$GPG_TTY" && mkdir asking || exit 1
+        stty -echo <&3; printf 'Passphrase: ' >&3; read typed <&3
+        rmdir asking; echo "$typed-$1"; echo "$typed" >&2"#;
+    sandbox.write("home/ask", script);
+    let [a, b] = ["a", "b"].map(|id| {
+        let keys = json!({"env": {"V": format!("${{cmd:sh ask {id}}}")}});
+        sandbox.add_with(id, Spec::default(), keys)
+    });
+    for (args, questions) in [(&["call", "a_echo"][..], 1), (&["doctor"], 2)] {
+        let dialogue = vec![("Passphrase: ", "Wp27\n"); questions];
+        let said = run_on_terminal(sandbox.trunkline(args), &dialogue)
+            .exits(0)
+            .stderr;
+        assert!(
+            !said.contains("Wp27") && !said.contains("Trying 3"),
+            "{said}"
+        );
+    }
+    assert_eq!([&a, &b].map(given), ["Wp27-a", "Wp27-b"]);
+}
+
 #[test]
 fn a_missing_program_is_named() {
     let sandbox = Sandbox::new();

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc;
 
@@ -23,10 +24,17 @@ pub fn terminal() -> (File, File) {
 /// Runs a command on a terminal, and types each text once its prompt has been shown.
 /// Both of its outputs come back as `stderr`.
 #[track_caller]
+#[expect(unsafe_code)]
 pub fn run_on_terminal(mut command: Command, dialogue: &[(&str, &str)]) -> CommandOutput {
     let (mut screen, program) = terminal();
     let side = || program.try_clone().unwrap();
     command.env("NO_COLOR", "1");
+    let take_terminal = || {
+        rustix::process::setsid()?;
+        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+    };
+    // SAFETY: between fork and exec this makes two system calls.
+    unsafe { command.pre_exec(take_terminal) };
     let mut running = Running(
         command
             .stdin(side())
