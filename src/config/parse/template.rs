@@ -2,7 +2,9 @@
 //! and a leading `~`.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 /// How deep braces may nest in a default, as in `${A:-${B:-c}}`.
@@ -125,16 +127,15 @@ pub fn is_host_variable(name: &str) -> bool {
     )
 }
 
-/// Whether a name, or the text after a `${`, is of a secret or a program's output. A script may
-/// have variables called `secret` and `cmd`, so a shell's `:-x`, `:+x` and `:0:4` are not.
+/// Whether a name, or the text after a `${`, is of a secret or a program's output. A script may have
+/// variables called `secret` and `cmd`, so a shell's `:-x`, `:0:4`, `:$i:1` and zsh's `:t` are not.
 pub fn is_deferred(name: &str) -> bool {
-    let Some(rest) = name.strip_prefix("secret:").or(name.strip_prefix("cmd:")) else {
-        return false;
-    };
-    let after_offsets =
-        rest.trim_start_matches(|it: char| it.is_ascii_digit() || " :-".contains(it));
-    let is_substring = after_offsets.len() < rest.len() && after_offsets.starts_with('}');
-    !is_substring && !rest.starts_with(['-', '=', '+', '?'])
+    static SHELLS: LazyLock<Regex> = LazyLock::new(|| {
+        let offset = r"[0-9 :-]+\}| *(?:\(|\$[^{]|\$\{#|-?[0-9A-Za-z_]*:[^-\\/])";
+        let pattern = format!(r"^(?:secret|cmd):(?:[-=+?]|{offset})|^cmd:[A-Za-z]\}}");
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    (name.starts_with("secret:") || name.starts_with("cmd:")) && !SHELLS.is_match(name)
 }
 
 /// The `secret:NAME` and `cmd:PROGRAM ARGS` in any string of a value, also inside a default.

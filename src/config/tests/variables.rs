@@ -113,6 +113,13 @@ fn a_shells_expansion_of_cmd_or_secret_stays_what_it_was() {
         "${cmd:+x}",
         "${secret:?no}",
         "${cmd: -1}",
+        "${secret:i:1}",
+        "${secret:$i:1}",
+        "${secret:0:n}",
+        "${secret:(-4)}",
+        "${cmd:${#start}}",
+        "${cmd:0:${#start}}",
+        "${cmd:t}",
     ] {
         assert_eq!(expand(text).unwrap(), text);
     }
@@ -138,6 +145,7 @@ fn a_faulty_secret_or_command_is_refused() {
     }
     for text in [
         "${cmd:${userHome}/bin/op read}",
+        "${cmd:C:/bin/op}",
         "${cmd:cut -d \"|\" a}",
         "${cmd:7z x}",
     ] {
