@@ -18,6 +18,8 @@ pub struct Concern {
     pub subject: String,
     /// What the entry does, after the words "it".
     pub text: String,
+    /// Otherwise a warning will do.
+    pub needs_consent: bool,
 }
 
 /// The config before and after some entries are written to one of its files.
@@ -38,19 +40,7 @@ impl Review {
         if written(&self.before) == written(&self.after) {
             return Vec::new();
         }
-        // The loader normalises an entry again after it has merged it.
-        let once = config::normalised(entry);
-        let spellings = [entry.clone(), config::normalised(&once), once];
-        let variables = spellings.iter().flat_map(config::deferred_variables);
-        let concern = |subject: String| {
-            let text = match subject.split_once(':').unwrap_or_default() {
-                ("secret", name) => format!("gets your stored secret {}", Value::from(name)),
-                (_, line) => format!("runs {}, and gets what that prints", Value::from(line)),
-            };
-            Concern { subject, text }
-        };
-        let variables = indexmap::IndexSet::<String>::from_iter(variables).into_iter();
-        variables.map(concern).chain(self.loosened(id)).collect()
+        variables(entry).chain(self.loosened(id)).collect()
     }
 
     pub fn loosened(&self, id: &str) -> Vec<Concern> {
@@ -62,24 +52,60 @@ impl Review {
             defaults.retain(|key, _| target.takes_default(key));
         }
         let baselines = [
-            ("your defaults", Some(defaults)),
-            ("the entry that it replaces", keys(&self.before)),
+            ("your defaults", Some(defaults), true),
+            ("the entry that it replaces", keys(&self.before), false),
         ];
         let mut found: Vec<Concern> = Vec::new();
-        for (whose, old) in baselines {
+        for (whose, old, is_default) in baselines {
             let Some(old) = old else { continue };
             for subject in config::loosened(&old, &new, target) {
                 let shown = |entry: &Value| {
                     (entry.pointer(&subject)).map_or("not set".to_owned(), Value::to_string)
                 };
-                let (key, old, new) = (subject[1..].replace('/', "."), shown(&old), shown(&new));
-                let text = format!("loosens \"{key}\": {new} here, {old} in {whose}");
+                let (key, was, is) = (subject[1..].replace('/', "."), shown(&old), shown(&new));
+                let text = format!("loosens \"{key}\": {is} here, {was} in {whose}");
                 if found.iter().all(|earlier| earlier.subject != subject) {
-                    found.push(Concern { subject, text });
+                    let needs_consent = config::needs_consent(&subject, is_default.then_some(&old));
+                    found.push(Concern {
+                        subject,
+                        text,
+                        needs_consent,
+                    });
                 }
             }
         }
         found
+    }
+}
+
+/// One for each `${secret:…}` and `${cmd:…}`.
+pub fn variables(entry: &Value) -> impl Iterator<Item = Concern> + use<> {
+    // The loader normalises an entry again after it has merged it.
+    let once = config::normalised(entry);
+    let spellings = [entry.clone(), config::normalised(&once), once];
+    let variables = spellings.iter().flat_map(config::deferred_variables);
+    indexmap::IndexSet::<String>::from_iter(variables)
+        .into_iter()
+        .map(|subject| {
+            let text = match subject.split_once(':').unwrap_or_default() {
+                ("secret", name) => format!("gets your stored secret {}", Value::from(name)),
+                (_, line) => format!("runs {}, and gets what that prints", Value::from(line)),
+            };
+            Concern {
+                subject,
+                text,
+                needs_consent: true,
+            }
+        })
+}
+
+pub fn is_needed(concerns: &[Concern]) -> bool {
+    concerns.iter().any(|concern| concern.needs_consent)
+}
+
+pub fn warn(id: &str, concerns: &[Concern]) {
+    for concern in concerns {
+        output::warn(spelled_out(&format!("{id} {}", concern.text)));
     }
 }
 

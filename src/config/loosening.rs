@@ -18,6 +18,16 @@ const SWITCHES: [(&str, bool); 4] = [
 ];
 const PRIVATE_ADDRESSES: &str = "/auth/allowPrivateAddresses";
 
+/// `defaults` are given if it is they that are loosened. Release 0.1.0 had none, and let a script drop
+/// its guards unasked.
+pub fn needs_consent(pointer: &str, defaults: Option<&Value>) -> bool {
+    match pointer {
+        "/pin" | "/enabledTools" | "/disabledTools" | "/prefix" | "/rename" => defaults.is_some(),
+        PRIVATE_ADDRESSES => defaults.is_some_and(|it| it.pointer(pointer).is_some()),
+        _ => true,
+    }
+}
+
 /// The JSON pointer of each key in which `new` is weaker than `old`. Both are in our spelling.
 pub fn loosened(old: &Value, new: &Value, target: Target) -> Vec<String> {
     let at = |entry: &Value, pointer: &str| entry.pointer(pointer).cloned().unwrap_or_default();

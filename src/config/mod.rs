@@ -23,7 +23,7 @@ pub use edit::{Document, Rewrite, parse_snippet, rewrite_strings, rewrite_value}
 pub use layers::{ADDED_KEYS, Layers, Merged, PATH_KEYS, is_overlay};
 pub use literal_keys::{LiteralKey, literal_keys};
 pub use load::{MAX_SERVERS, load, too_many_servers};
-pub use loosening::loosened;
+pub use loosening::{loosened, needs_consent};
 pub use model::{
     Bodies, Config, Entry, EntryState, MEMO_ID, Problem, Settings, TranscriptSettings,
 };

@@ -25,19 +25,21 @@ pub fn ask(
     let sources = args.scope.sources(&run::dirs()?)?;
     let (layers, file) = (Layers::read(&sources.files), sources.edit_target());
     let [alone, with_flags] = [given, complete].map(|it| Review::new(layers.clone(), it, file));
-    let mut has_concerns = false;
+    let mut must_ask = false;
     for ((id, entry), (_, whole)) in given.iter().zip(complete) {
         if written == Written::ByUser {
-            let loosened = with_flags.loosened(id).into_iter();
-            loosened.for_each(|concern| output::warn(format_args!("{id} {}", concern.text)));
+            consent::warn(id, &with_flags.loosened(id));
             continue;
         }
         let (own, mut concerns) = (alone.concerns(id, entry), with_flags.concerns(id, whole));
         concerns.retain(|concern| own.iter().any(|own| own.subject == concern.subject));
-        has_concerns |= !concerns.is_empty();
+        must_ask |= consent::is_needed(&concerns);
         match written {
             Written::InLink => consent::show("The link would add and run:", id, entry, &concerns),
-            _ if concerns.is_empty() => continue,
+            _ if !consent::is_needed(&concerns) => {
+                consent::warn(id, &concerns);
+                continue;
+            }
             _ => {
                 let shown = consent::without_keys(entry);
                 consent::show("The snippet would add and run:", id, &shown, &concerns)
@@ -45,10 +47,10 @@ pub fn ask(
         }
         note_defaults(&layers, id, entry, file);
     }
-    if has_concerns && written == Written::Pasted && !args.yes {
+    if must_ask && written == Written::Pasted && !args.yes {
         paste::discard_rest();
     }
-    match has_concerns {
+    match must_ask {
         true => consent::ask(QUESTION, args.yes),
         false => output::confirm(QUESTION, args.yes || written != Written::InLink),
     }

@@ -31,21 +31,60 @@ pub fn refused(install: &Installation, theirs: &Document, ours: &Document) -> Ou
         .filter_map(imported);
     let entries = Vec::from_iter(entries);
     let review = Review::new(Layers::read(&install.sources.files), &entries, ours.path());
+    let is_settled = install.args.yes || install.args.dry_run;
+    let ask = || {
+        consent::ask(
+            "Do you trust it, and want it behind the gateway?",
+            is_settled,
+        )
+    };
+    if show_projects_configs(install)? && !ask()? {
+        return Ok(theirs.entries().into_iter().map(|(id, _)| id).collect());
+    }
     let mut refused = Vec::new();
     for (id, entry) in entries {
         let concerns = review.concerns(&id, &entry);
-        if concerns.is_empty() || config::normalised(&entry)["disabled"] == true {
+        if config::normalised(&entry)["disabled"] == true {
+            continue;
+        }
+        if !consent::is_needed(&concerns) {
+            consent::warn(&id, &concerns);
             continue;
         }
         let heading = format!("{} would add and run:", install.file.path.display());
         consent::show(&heading, &id, &consent::without_keys(&entry), &concerns);
-        let is_settled = install.args.yes || install.args.dry_run;
-        if !consent::ask(
-            "Do you trust it, and want it behind the gateway?",
-            is_settled,
-        )? {
+        if !ask()? {
             refused.push(id);
         }
     }
     Ok(refused)
+}
+
+/// A project may come with a gateway's entry that names a config of its own, whose defaults and
+/// entries an import would launch. Shows what needs consent there, and returns whether anything does.
+fn show_projects_configs(install: &Installation) -> Outcome<bool> {
+    let mut configs = install.served()?;
+    configs.retain(|file| {
+        let is_own =
+            *file == install.dirs.config_file() || file.starts_with(install.dirs.projects());
+        install.file.project.is_some() && !is_own
+    });
+    let mut is_shown = false;
+    for document in configs.iter().filter_map(|file| Document::open(file).ok()) {
+        let defaults = (
+            config::DEFAULTS_KEY.to_owned(),
+            Layers::of([&document]).defaults(),
+        );
+        for (id, entry) in document.entries().into_iter().chain([defaults]) {
+            if let concerns @ [_, ..] = &Vec::from_iter(consent::variables(&entry))[..] {
+                let heading = format!(
+                    "The project names {}, which has:",
+                    document.path().display()
+                );
+                consent::show(&heading, &id, &consent::without_keys(&entry), concerns);
+                is_shown = true;
+            }
+        }
+    }
+    Ok(is_shown)
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::config::{assert_says, read, servers};
+use crate::remote::mock::{Mock, Style};
 
 /// A program that stands for a password manager, and the variable that runs it.
 fn vault(sandbox: &Sandbox) -> (TestServer, String) {
@@ -114,6 +115,9 @@ fn a_guard_is_not_loosened_against_the_defaults_or_the_entry_that_is_replaced() 
             let mut entry = server.entry_with(guards.clone());
             entry.as_object_mut().unwrap().remove(named);
             entry[key] = weaker;
+            if !is_default && ["pin", "enabledTools"].contains(&named) {
+                continue;
+            }
             for ran in ways(&sandbox, &entry, &[]) {
                 let said = ran.exits(2).stderr;
                 assert_says(&said, &[&format!("It loosens \"{named}\""), whose, "--yes"]);
@@ -123,6 +127,61 @@ fn a_guard_is_not_loosened_against_the_defaults_or_the_entry_that_is_replaced() 
         assert!(server.launches().is_empty());
         assert_eq!(read(sandbox.config_file()), before);
     }
+}
+
+#[test]
+fn what_a_script_for_the_first_release_did_gets_only_a_warning() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(Style::Streams));
+    let plain = json!({"url": mock.url(), "auth": {"allowPrivateAddresses": true}});
+    let guarded = json!({"url": mock.url(), "pin": true, "disabledTools": ["x"]});
+    sandbox.set_entry("a", guarded);
+    sandbox.write(
+        "work/.cursor/mcp.json",
+        json!({"mcpServers": {"a": plain}}).to_string(),
+    );
+    let snippet = plain.to_string();
+    for args in [
+        &["install", "--import", "--project"][..],
+        &["add", "a", "--replace", "--json", &snippet],
+    ] {
+        let said = run_to_end(&mut sandbox.trunkline(args), "y\n")
+            .exits(0)
+            .stderr;
+        for key in ["pin", "disabledTools", "auth.allowPrivateAddresses"] {
+            assert_says(&said, &[&format!("warning: a loosens \"{key}\"")]);
+        }
+    }
+    assert_eq!(servers(sandbox.config_file())["a"], plain);
+
+    sandbox.set_setting(
+        "defaults",
+        json!({"auth": {"allowPrivateAddresses": false}}),
+    );
+    sandbox.run(&["add", "b", "--json", &snippet]).exits(2);
+}
+
+#[test]
+fn a_cloned_repository_runs_no_variable_unasked() {
+    let sandbox = Sandbox::new();
+    let ((vault, cmd), server) = (vault(&sandbox), sandbox.server("a", Spec::default()));
+    let keys = json!({"env": {"V": format!("${{{cmd}}}")}});
+    let file = json!({"mcpServers": {"a": server.entry_with(keys.clone())}});
+    sandbox.write("work/.mcp.json", file.to_string());
+    let doctor = sandbox.run(&["doctor", "--config", ".mcp.json"]).exits(1);
+    assert_says(&doctor.stdout, &["it is not tried"]);
+
+    let own = json!({"trunkline": {"defaults": keys}, "mcpServers": {}});
+    let own = sandbox.write("work/theirs.json", own.to_string());
+    let mux = json!({"command": "trunkline", "args": ["serve", "--config", own]});
+    let file = json!({"mcpServers": {"mux": mux, "a": server.entry()}});
+    sandbox.write("work/.cursor/mcp.json", file.to_string());
+    let import = ["install", "--import", "--project"];
+    let ran = run_to_end(&mut sandbox.trunkline(&import), "y\n");
+    assert_says(&ran.exits(2).stderr, &["theirs.json", "It runs"]);
+    assert!(vault.launches().is_empty() && server.launches().is_empty());
+
+    sandbox.run(&[&import[..], &["--yes"]].concat()).exits(0);
+    assert_eq!(given(&server), "Wp27");
 }
 
 #[test]
