@@ -80,16 +80,27 @@ pub fn run(args: Args) -> Outcome<()> {
         Command::List { json, scope } => list(&store, users(&scope, &dirs)?, json),
         Command::Move(args) => commands::move_keys(args),
         Command::Expand(args) => commands::expand(args, &store),
-        Command::Remove { name } => {
-            store.remove(&name)?.into_iter().for_each(output::warn);
-            output::note(format!("Removed {name}."));
-            if let Some(ids) = users(&Scope::default(), &dirs)?.remove(&name) {
-                let ids = Vec::from_iter(ids).join(", ");
-                output::warn(format!("it is still used by {ids}"));
-            }
-            Ok(())
+        Command::Remove { name } => remove(&store, users(&Scope::default(), &dirs)?, &name),
+    }
+}
+
+fn remove(store: &SecretStore, users: Users, name: &str) -> Outcome<()> {
+    if let (Some(ids), Some(_)) = (users.get(name), store.names()?.get(name)) {
+        let ids = Vec::from_iter(ids.iter().cloned()).join(", ");
+        output::warn(format!("it is still used by {ids}"));
+        // After a move, not even a backup has the value.
+        let question = "Delete it, though Trunkline has no other copy?";
+        if !output::confirm(question, !io::stdin().is_terminal())? {
+            return Err(Diagnosis::new(
+                "declined",
+                "nothing was removed",
+                "`trunkline secret set` replaces a value",
+            ));
         }
     }
+    store.remove(name)?.into_iter().for_each(output::warn);
+    output::note(format!("Removed {name}."));
+    Ok(())
 }
 
 /// The hidden command that asks the keychain for another process of ours.
@@ -103,10 +114,15 @@ fn set(store: &SecretStore, name: &str) -> Outcome<()> {
     let hint = "paste it at the prompt, or pipe it in";
     let refuse = |fault: &str| Diagnosis::usage(format!("the value {fault}"), hint);
     let bytes = read_value(name).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
-    let saved = store.set(name, &config::secret_from_bytes(&bytes).map_err(refuse)?)?;
+    let value = config::secret_from_bytes(&bytes).map_err(refuse)?;
+    let saved = store.set(name, &value)?;
     output::note(format!("Stored {name} in {saved}."));
     output::note(format!("An entry gets it with ${{secret:{name}}}."));
     saved.warning.into_iter().for_each(output::warn);
+    // Nothing shows the value later, so this would be hard to find.
+    if value.trim() != value && !value.trim().contains('\n') {
+        output::warn("it begins or ends with spaces or blank lines, which the server gets too");
+    }
     Ok(())
 }
 
@@ -122,6 +138,9 @@ fn read_value(name: &str) -> io::Result<Vec<u8>> {
     match terminal.read_secure_line()? {
         line if cfg!(unix) && line.len() >= MAX_TERMINAL_LINE => Err(io::Error::other(
             "the terminal may have cut a line this long, so it has to be piped in",
+        )),
+        line if line.starts_with("-----BEGIN") || line.trim() == "{" => Err(io::Error::other(
+            "the prompt takes one line, so a key file has to be piped in",
         )),
         line => Ok(line.into_bytes()),
     }

@@ -66,36 +66,38 @@ fn an_empty_value_a_bad_name_and_a_value_as_an_argument_are_refused() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_prompt_does_not_echo() {
+fn the_prompt_does_not_echo_and_refuses_a_key_file() {
     use std::io::{Read, Write};
 
     use rustix::termios::{LocalModes, tcgetattr};
 
     let sandbox = Sandbox::new();
-    let (mut screen, terminal) = terminal();
-    let mut running = Running(
-        (sandbox.trunkline(&["secret", "set", "wiki"]))
-            .stdin(terminal.try_clone().unwrap())
-            .stderr(terminal)
-            .spawn()
-            .unwrap(),
-    );
-    wait_for("the prompt", || {
-        !tcgetattr(&screen)
-            .unwrap()
-            .local_modes
-            .contains(LocalModes::ECHO)
-    });
-    screen.write_all(b"typed-Kq83\n").unwrap();
-    assert!(running.0.wait().unwrap().success());
-    let mut shown = Vec::new();
-    // The end of a terminal is an error.
-    let _ = screen.read_to_end(&mut shown);
-    let shown = String::from_utf8_lossy(&shown);
-    assert!(
-        shown.contains("Value for wiki") && !shown.contains("Kq83"),
-        "{shown}"
-    );
+    for (typed, code) in [("typed-Kq83\n", 0), ("-----BEGIN Kq83-----\nabc\n", 2)] {
+        let (mut screen, terminal) = terminal();
+        let mut running = Running(
+            (sandbox.trunkline(&["secret", "set", "wiki"]))
+                .stdin(terminal.try_clone().unwrap())
+                .stderr(terminal)
+                .spawn()
+                .unwrap(),
+        );
+        wait_for("the prompt", || {
+            !tcgetattr(&screen)
+                .unwrap()
+                .local_modes
+                .contains(LocalModes::ECHO)
+        });
+        screen.write_all(typed.as_bytes()).unwrap();
+        assert_eq!(running.0.wait().unwrap().code(), Some(code));
+        let mut shown = Vec::new();
+        // The end of a terminal is an error.
+        let _ = screen.read_to_end(&mut shown);
+        let shown = String::from_utf8_lossy(&shown);
+        assert!(
+            shown.contains("Value for wiki") && !shown.contains("Kq83"),
+            "{shown}"
+        );
+    }
     let file = std::fs::read_to_string(sandbox.path(FILE)).unwrap();
     assert_mentions(&file, &["\"typed-Kq83\""]);
 }
@@ -216,5 +218,38 @@ fn version_1_opens_and_a_later_or_damaged_file_is_not_written_over() {
             &[cause],
         );
         assert_eq!(std::fs::read_to_string(file).unwrap(), text);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_terminal_is_asked_before_a_value_in_use_is_removed() {
+    let sandbox = Sandbox::new();
+    set_secret(&sandbox, "k", "Wp27").exits(0);
+    let keys = json!({"env": {"V": "${secret:k}"}});
+    let server = sandbox.add_with("a", Spec::default(), keys);
+    let remove = |answer| {
+        run_on_terminal(
+            sandbox.trunkline(&["secret", "remove", "k"]),
+            &[("[y/N]", answer)],
+        )
+    };
+    remove("\n").exits(1);
+    sandbox.run(&["call", "a_echo"]).exits(0);
+    assert_eq!(given(&server), "Wp27");
+    remove("y\n").exits(0);
+    sandbox.run(&["call", "a_echo"]).exits(1);
+}
+
+#[test]
+fn space_around_a_value_of_one_line_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    for (input, is_warned) in [("Wp27\r\n", false), ("Wp27 \n", true), ("Wp27\n\n", true)] {
+        let said = set_secret(&sandbox, "k", input).exits(0).stderr;
+        assert_eq!(
+            said.contains("spaces or blank lines"),
+            is_warned,
+            "{input:?}"
+        );
     }
 }
