@@ -9,14 +9,16 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::literal_keys::keys_in;
-use super::parse::template::{PLAIN_TILDE, secret_names, starts_at_home};
-use super::{Problem, SecretStore, rewrite_value};
+use super::parse::keys::{SERVER_KEYS, normalised};
+use super::parse::template::{
+    PLAIN_TILDE, deferred_variables, secret_names, starts_at_home, visit_strings,
+};
+use super::resolve::deferred::LAUNCH_KEYS;
+use super::{Document, Layers, Problem, SecretStore, rewrite_value};
 use crate::redact::is_distinctive;
 
 /// A key this long is itself even with letters beside it.
 const LONG_KEY_BYTES: usize = 16;
-/// They take no secret.
-const PLAIN_KEYS: [&str; 4] = ["cwd", "envFile", "dir", "prefix"];
 
 /// Names and values, the longest value first. It has no `Debug`.
 #[derive(Clone, Default)]
@@ -70,11 +72,19 @@ impl StoredValues {
         })
     }
 
+    /// A text stays if it is also where no secret can be, or that entry would stop working.
+    pub fn put_references_in(&self, ours: &mut Document) -> Result<(), Problem> {
+        let entries = ours.entries().into_iter().map(|(_, entry)| entry);
+        let entries = entries.chain([Layers::of([&*ours]).defaults()]);
+        let plain = BTreeSet::from_iter(entries.flat_map(|entry| texts_without_secrets(&entry)));
+        ours.rewrite_strings(&|name, text| match plain.contains(text) {
+            true => text.to_owned(),
+            false => self.put_references(name, text),
+        })
+    }
+
     /// A [`super::Rewrite`]. A value that could be a word goes only from where a key stands.
     pub fn put_references(&self, name: Option<&str>, text: &str) -> String {
-        if name.is_some_and(|name| PLAIN_KEYS.contains(&name)) {
-            return text.to_owned();
-        }
         let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
         for (secret, value) in self.iter().filter(|(_, value)| !value.is_empty()) {
             let mut spellings = vec![value.replace("${", "$${"), value.to_owned()];
@@ -142,6 +152,22 @@ impl StoredValues {
         };
         REFERENCE.replace_all(text, replace).into_owned()
     }
+}
+
+/// Those of the keys that take no secret, and of the variables that such a key or a `${cmd:…}` uses.
+fn texts_without_secrets(entry: &Value) -> Vec<String> {
+    let (mut entry, mut texts) = (normalised(entry), Vec::new());
+    for key in SERVER_KEYS.iter().filter(|key| !LAUNCH_KEYS.contains(key)) {
+        if let Some(value) = entry.get_mut(*key) {
+            visit_strings(value, &mut |text| texts.push(text.clone()));
+        }
+    }
+    let users = [texts.concat(), deferred_variables(&entry).concat()].concat();
+    let users = users.replace("${env:", "${").replace(":-", "}");
+    let env = entry["env"].as_object().into_iter().flatten();
+    let used = env.filter(|(name, _)| users.contains(&format!("${{{name}}}")));
+    texts.extend(used.filter_map(|(_, value)| Some(value.as_str()?.to_owned())));
+    texts
 }
 
 /// `-pPASSWORD` is two words.

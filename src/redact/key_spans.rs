@@ -50,6 +50,14 @@ fn assignment(text: &str) -> Option<(&str, &str)> {
     (name.bytes().all(assignments::is_name_byte)).then_some((name, value))
 }
 
+/// Tells whether a text has this key, in any encoding that masking knows.
+pub fn key_finder(key: &str) -> impl Fn(&[u8]) -> bool + use<> {
+    let redactor = Redactor::default();
+    redactor.learn_secret(key);
+    let rules = redactor.rules();
+    move |text| (rules.find(text).iter()).any(|span| span.kind == SpanKind::Known)
+}
+
 /// Whether the same text elsewhere is this key, and not by chance a word or a name.
 pub fn is_distinctive(key: &str) -> bool {
     key.len() >= 8 && !is_common_word(key.as_bytes()) && !could_be_in_name(key.as_bytes())

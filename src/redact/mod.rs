@@ -32,7 +32,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use regex::bytes::Regex;
 
 pub use incremental::IncrementalMasker;
-pub use key_spans::{is_distinctive, key_spans};
+pub use key_spans::{is_distinctive, key_finder, key_spans};
 use mask::Tag;
 pub use mask::placeholders;
 pub use names::is_secret_name;

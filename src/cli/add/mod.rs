@@ -120,7 +120,7 @@ async fn add(args: &Args, mut entries: Vec<(String, Value)>, run: &Run) -> Outco
                 document.set(id, entry, SECTION)?;
             }
         }
-        document.rewrite_strings(&|name, text| moved.put_references(name, text))
+        moved.put_references_in(document)
     };
     save(&mut document)?;
     let ids: Vec<&str> = entries.iter().map(|(id, _)| id.as_str()).collect();

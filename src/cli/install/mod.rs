@@ -251,6 +251,6 @@ fn write_our_config(
             }
         }
         Move::copy(moves, theirs, ours, SECTION)?;
-        ours.rewrite_strings(&|name, text| moved.put_references(name, text))
+        moved.put_references_in(ours)
     })
 }

@@ -89,11 +89,16 @@ pub fn move_keys(args: MoveArgs) -> Outcome<()> {
 
 /// As each file writes them, since an overlay may hide a key. The defaults count as one.
 fn entries(files: &ConfigFiles, ids: &[String]) -> Outcome<Vec<(String, Value)>> {
-    let mut paths = files.sources.files.clone();
+    let documents = files.sources.files.iter().map(|file| Document::open(file));
+    let mut documents = documents.collect::<Result<Vec<_>, _>>()?;
     if files.sources.takes_projects(&files.dirs) {
-        paths.extend(Project::all_files(&files.dirs));
+        for file in Project::all_files(&files.dirs) {
+            match Document::open(&file) {
+                Ok(document) => documents.push(document),
+                Err(why) => output::warn(format_args!("not searched for keys: {}", why.cause)),
+            }
+        }
     }
-    let documents = Vec::from_iter(paths.iter().filter_map(|file| Document::open(file).ok()));
     let mut entries = Vec::from_iter(documents.iter().flat_map(Document::entries));
     for id in ids
         .iter()

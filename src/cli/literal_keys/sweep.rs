@@ -8,7 +8,7 @@ use crate::config::{self, Document, Project, SecretStore, Sources, StoredValues}
 use crate::diagnose::Diagnosis;
 use crate::files::{self, Dirs};
 use crate::hosts::{self, HostFile, InstallRecord, Installed};
-use crate::redact::is_distinctive;
+use crate::redact::{is_distinctive, key_finder};
 
 /// The configs that a command names, the user's own, every project's, and those that hosts serve.
 pub fn config_files(sources: &Sources, dirs: &Dirs) -> BTreeSet<PathBuf> {
@@ -37,8 +37,7 @@ pub fn sweep(values: &StoredValues, sources: &Sources, dirs: &Dirs) -> Outcome<u
         {
             continue;
         }
-        let change =
-            |it: &mut Document| it.rewrite_strings(&|name, text| values.put_references(name, text));
+        let change = |it: &mut Document| values.put_references_in(it);
         let edited = Document::edit(dirs, file, change).map_err(|problem| problem.cause);
         swept.add(edited.map(|backup| backup.is_some()));
     }
@@ -129,20 +128,26 @@ pub fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ending == "toml")
 }
 
-/// A saved result or a memo is not ours to rewrite, and not every place in a config takes a secret.
+/// A saved result or a memo is not ours to rewrite, not every place in a config takes a secret, and
+/// a reference cannot stand for an encoded value.
 fn warn_of_the_rest(values: &StoredValues, configs: BTreeSet<PathBuf>, dirs: &Dirs) {
-    let folders = dirs
+    let values = values.iter().filter(|(_, value)| is_distinctive(value));
+    let values = Vec::from_iter(values.map(|(name, value)| (name, value, key_finder(value))));
+    let copies = [dirs.backups(), dirs.installs()].map(|folder| files_below(&folder));
+    let swept = Vec::from_iter(configs.into_iter().chain(copies.concat()));
+    let records = dirs
         .written_by_gateways()
         .into_iter()
-        .chain([dirs.backups(), dirs.installs()]);
-    for file in folders
-        .flat_map(|folder| files_below(&folder))
-        .chain(configs)
+        .flat_map(|folder| files_below(&folder));
+    // The records are too large to decode, and most were masked in every encoding.
+    for (file, is_swept) in records
+        .map(|it| (it, false))
+        .chain(swept.into_iter().map(|it| (it, true)))
     {
-        let bytes = files::read(&file).unwrap_or_default();
-        for (name, value) in values.iter().filter(|(_, value)| is_distinctive(value)) {
-            if memchr::memmem::find(&bytes, value.as_bytes()).is_some() {
-                let path = file.display();
+        let (bytes, path) = (files::read(&file).unwrap_or_default(), file.display());
+        for (name, value, is_in) in &values {
+            if memchr::memmem::find(&bytes, value.as_bytes()).is_some() || is_swept && is_in(&bytes)
+            {
                 output::warn(format_args!(
                     "{path} still has the value of {name}; edit or delete it"
                 ));

@@ -12,7 +12,7 @@ use crate::config::parse::template::visit_strings;
 use crate::config::{CommandLine, Launch, Object, Problem, Server};
 
 /// The keys that are not read until a launch.
-const LAUNCH_KEYS: [&str; 6] = ["command", "args", "env", "url", "headers", "auth"];
+pub const LAUNCH_KEYS: [&str; 6] = ["command", "args", "env", "url", "headers", "auth"];
 
 /// Where a value comes from.
 #[derive(Clone, Debug, PartialEq)]

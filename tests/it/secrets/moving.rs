@@ -238,6 +238,49 @@ fn a_lazy_server_is_still_listed_from_the_cache_after_a_move() {
 }
 
 #[test]
+fn a_key_that_takes_no_secret_keeps_its_text() {
+    let sandbox = Sandbox::new();
+    set_secret(&sandbox, "host", "db-7.Wp27.example").exits(0);
+    let keys = json!({
+        "env": {"V": "${secret:host}", "API_TOKEN": TOKEN},
+        "disabledTools": ["x", "db-7.Wp27.example"],
+    });
+    sandbox.add_with("a", Spec::default(), keys);
+    let said = run(&sandbox, "secret move").exits(0).stderr;
+    assert_says(&said, &["config.json still has the value of host"]);
+    run(&sandbox, "doctor a").exits(0);
+    assert_only_stored(&sandbox, TOKEN);
+}
+
+#[test]
+fn a_key_that_a_command_uses_or_that_is_encoded_stays_and_is_named() {
+    for keys in [
+        json!({"args": ["${cmd:no-vault ${env:API_TOKEN}}"]}),
+        json!({"args": ["a=Wp27%2Dt0ken%2DHx9q"]}),
+    ] {
+        let sandbox = Sandbox::new();
+        let entry = json!({"command": "x", "env": {"API_TOKEN": TOKEN}});
+        sandbox.set_entry("a", merged(entry, keys));
+        let said = run(&sandbox, "secret move").exits(0).stderr;
+        assert_says(&said, &["config.json still has the value of a-api-token"]);
+        let doctor = run(&sandbox, "doctor a --json").stdout;
+        assert_says(&doctor, &["program-not-found"]);
+    }
+}
+
+#[test]
+fn a_config_that_cannot_be_read_is_not_called_clean() {
+    let sandbox = Sandbox::new();
+    let broken = format!(r#"{{"mcpServers": {{"a": {{"env": {{"API_TOKEN": "{TOKEN}""#);
+    sandbox.write("trunkline/config.json", broken);
+    let said = run(&sandbox, "secret move").exits(1).stderr;
+    assert!(
+        said.contains("config.json") && !said.contains("Wp27"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_store_that_fails_changes_nothing() {
     let sandbox = Sandbox::new();
     let server = sandbox.server("a", Spec::default());
