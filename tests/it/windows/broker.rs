@@ -79,6 +79,21 @@ fn a_job_that_forbids_breakaway_starts_no_broker_but_joins_one() {
 }
 
 #[test]
+fn a_broker_that_leaves_only_a_launchers_job_ends_with_the_hosts_and_is_replaced() {
+    let (sandbox, _server) = shared(Spec::default());
+    let (mut first, [of_host, _of_launcher]) = window_after(&sandbox, |pid| {
+        [0, JOB_OBJECT_LIMIT_BREAKAWAY_OK].map(|flags| Job::around(pid, flags))
+    });
+    let old = first.pid_behind("a_echo");
+    let [mut second] = windows(&sandbox, Era::Legacy);
+    of_host.kill();
+    second.wait_for_stderr("broker");
+    let new = second.pid_behind("a_echo");
+    assert!(new != old && parent_of(new) != Some(second.pid()));
+    wait_for("the old server's end", || !is_running(old));
+}
+
+#[test]
 fn it_holds_no_pipe_that_the_host_left_open() {
     let (sandbox, server) = shared(Spec::default());
     let (mut reader, writer) = std::io::pipe().unwrap();
