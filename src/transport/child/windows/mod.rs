@@ -7,7 +7,6 @@ pub mod watchdog;
 
 use std::io;
 use std::os::windows::io::AsHandle;
-use std::os::windows::process::CommandExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
