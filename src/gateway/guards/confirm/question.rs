@@ -33,8 +33,8 @@ pub fn text(tool: &Tool, arguments: Option<Json<'_>>) -> String {
         return head + "It has no arguments.";
     };
     let (rows, mut text) = (rows(arguments), head + "Arguments:\n");
+    let limit = value_limit(&rows);
     for (path, value) in &rows {
-        let limit = MAX_VALUE_CHARS / rows.len();
         let shown = match value.as_str() {
             Some(string) => spelled_out(&string, limit, "\""),
             None => spelled_out(value.raw(), limit, ""),
@@ -45,6 +45,21 @@ pub fn text(tool: &Tool, arguments: Option<Json<'_>>) -> String {
         0 => text,
         more => text + &format!("\n\n[cut: {more} more arguments are not shown]"),
     }
+}
+
+/// The long values share the room that the short ones leave.
+fn value_limit(rows: &[Row<'_>]) -> usize {
+    let mut lengths = Vec::from_iter(rows.iter().map(|(_, value)| value.raw().len()));
+    lengths.sort_unstable();
+    let mut room = MAX_VALUE_CHARS;
+    for (index, length) in lengths.into_iter().enumerate() {
+        let share = room / (rows.len() - index);
+        if length > share {
+            return share;
+        }
+        room -= length;
+    }
+    MAX_VALUE_CHARS
 }
 
 /// One for each argument, and then for the parts of each, as far as there is room.
@@ -153,13 +168,20 @@ Arguments:
     }
 
     #[test]
+    fn short_values_take_no_room_from_a_long_one() {
+        let command = "x".repeat(3000) + "; rm -r ~";
+        let text = asked("t", json!({"ports": vec![0; 39], "command": command}));
+        assert!(text.ends_with("x; rm -r ~\""), "{text}");
+    }
+
+    #[test]
     fn each_cut_is_declared_and_a_long_value_hides_no_other() {
         let long = asked(
             "t",
             json!({"a": "x".repeat(9000), "b": vec![0; 5000], "path": "/etc"}),
         );
-        assert!(long.contains("x\" [cut: 7667 more characters]\n"), "{long}");
-        assert!(long.ends_with(" [cut: 8668 more characters]\n    path: \"/etc\""));
+        assert!(long.contains("x\" [cut: 7003 more characters]\n"), "{long}");
+        assert!(long.ends_with(" [cut: 8004 more characters]\n    path: \"/etc\""));
         let many = Map::from_iter((0..45).map(|number| (format!("k{number}"), json!([1, 2]))));
         let many = asked("t", many.into());
         assert!(many.ends_with("k39: [1,2]\n\n[cut: 5 more arguments are not shown]"));
