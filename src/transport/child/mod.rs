@@ -60,14 +60,14 @@ pub async fn launch(id: &str, command: &Command, ours: &Environment) -> Result<L
             .map_err(|error| launch_errors::cannot_start(&program, &error))
     };
     let (tree, mut stdin, mut stdout, mut stderr) = run_serially(spawn).await?;
-    let mounts = match pending {
-        Some(pending) => pending.enter(&mut stdin, &mut stdout, &mut stderr).await?,
-        None => sandbox::Mounts::default(),
+    let sandbox = match pending {
+        Some(pending) => Some(pending.enter(&mut stdin, &mut stdout, &mut stderr).await?),
+        None => None,
     };
     let pid = tree.pid();
     tracing::debug!("started {id} as process {pid}: {shown}");
     let (link, events, stopped) = Link::over(stdout, stdin, Some(pid));
-    tokio::spawn(supervise::run(tree, stderr, events, stopped, mounts));
+    tokio::spawn(supervise::run(tree, stderr, events, stopped, sandbox));
     Ok(link)
 }
 

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::grace_periods::{EXIT_GRACE, POLL_INTERVAL, TERMINATE_GRACE};
 use super::platform::ProcessTree;
-use super::sandbox::Mounts;
+use super::sandbox::Running;
 use super::stderr;
 use crate::diagnose::{Diagnosis, catch_panic};
 use crate::transport::{Ending, LinkEvent, Reader};
@@ -23,7 +24,7 @@ pub async fn run(
     mut stderr: Reader,
     events: mpsc::Sender<LinkEvent>,
     stopped: oneshot::Receiver<()>,
-    mounts: Mounts,
+    sandbox: Option<Running>,
 ) {
     let (sender, exit) = oneshot::channel();
     let report = async {
@@ -38,7 +39,7 @@ pub async fn run(
     let supervise = async move {
         let ending = Some(sender);
         let mut child = Child { tree, ending };
-        if let Err(why) = catch_panic(child.run_until(stopped, mounts)).await {
+        if let Err(why) = catch_panic(child.run_until(stopped, sandbox)).await {
             child.report(Ending::Lost(why));
         }
     };
@@ -58,13 +59,14 @@ struct Child {
 }
 
 impl Child {
-    async fn run_until(&mut self, stopped: oneshot::Receiver<()>, mounts: Mounts) {
+    async fn run_until(&mut self, stopped: oneshot::Receiver<()>, sandbox: Option<Running>) {
+        let lapsed = OptionFuture::from(sandbox.as_ref().map(Running::lapsed));
         // What a crash leaves behind gets no grace: it may hold the port that a restart needs.
         let grace = tokio::select! {
             biased;
             _ = stopped => EXIT_GRACE,
             () = self.exit() => Duration::ZERO,
-            why = mounts.lapsed() => {
+            Some(why) = lapsed => {
                 self.report(Ending::Lost(why));
                 Duration::ZERO
             }

@@ -26,7 +26,7 @@ fn install_srt(sandbox: &Sandbox, body: &str) {
 #[test]
 fn without_the_runtime_doctor_says_what_to_install() {
     let expected: &[&str] = match std::env::consts::OS {
-        "windows" => &["sandbox-unenforceable", "WSL 2"],
+        "windows" => &["sandbox-unenforceable", "allowed domains", "WSL 2"],
         "macos" => &["sandbox-unavailable", "@anthropic-ai/sandbox-runtime"],
         _ => &[
             "sandbox-unavailable",

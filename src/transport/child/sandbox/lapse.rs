@@ -16,7 +16,6 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 type Identity = Option<(u64, Option<SystemTime>)>;
 
 /// The file that each denied path named when the sandbox was built.
-#[derive(Default)]
 pub struct Mounts {
     files: BTreeMap<PathBuf, Identity>,
     /// Where srt puts an empty file to mount on, if there is none.
@@ -48,8 +47,8 @@ impl Mounts {
     }
 
     /// Resolves when the server has to be stopped. Its restart mounts on the new file.
-    pub async fn lapsed(self) -> Diagnosis {
-        let files = Arc::new(self.files);
+    pub async fn lapsed(&self) -> Diagnosis {
+        let files = Arc::new(self.files.clone());
         while !files.is_empty() {
             tokio::time::sleep(CHECK_INTERVAL).await;
             let files = Arc::clone(&files);

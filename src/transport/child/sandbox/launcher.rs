@@ -10,6 +10,7 @@ use std::process;
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::TEMPORARY;
 use super::rules::Rules;
 use crate::config::Command;
 
@@ -17,7 +18,7 @@ pub(super) const READY: &str = "trunkline: sandboxed\n";
 
 /// Each is aimed at a folder of the server's cache, unless the entry sets it.
 const CACHE_VARIABLES: [(&str, &str); 6] = [
-    ("TMPDIR", "tmp"),
+    ("TMPDIR", TEMPORARY),
     ("npm_config_cache", "npm"),
     ("UV_CACHE_DIR", "uv"),
     ("UV_TOOL_DIR", "uv-tools"),
@@ -72,7 +73,7 @@ impl Request {
             args: server.get_args().map(OsStr::to_owned).collect(),
             env: env.into_iter().collect(),
             cwd,
-            temporary: cache.join("tmp"),
+            temporary: cache.join(TEMPORARY),
             hidden: hidden.to_owned(),
             proxies_local_addresses: rules.sandbox.allowed_domains.iter().any(is_local),
         }

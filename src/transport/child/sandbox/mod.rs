@@ -4,6 +4,7 @@
 //! `NODE_OPTIONS`, or a version manager's file, the server could run code there. srt starts our
 //! launcher, which tests the sandbox from inside and then becomes the server.
 
+mod cache;
 mod lapse;
 pub mod launcher;
 mod protected;
@@ -17,12 +18,12 @@ use std::path::{Path, PathBuf};
 use std::process;
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-pub use self::lapse::Mounts;
+use self::cache::Cache;
+use self::lapse::Mounts;
 use self::launcher::{READY, Request};
 use self::rules::Rules;
 use crate::config::{Command, Sandbox};
@@ -46,7 +47,14 @@ const HOW_TO_INSTALL: &str = if cfg!(target_os = "macos") {
 pub struct Pending {
     request: Request,
     mounts: Mounts,
+    cache: Cache,
     _settings: NamedTempFile,
+}
+
+/// A sandbox with its server in it.
+pub struct Running {
+    mounts: Mounts,
+    _cache: Cache,
 }
 
 /// Returns the process to start in place of `server`.
@@ -89,13 +97,14 @@ fn wrap(
     rules.sandbox.allowed_domains.extend(registries);
 
     let sandboxes = files::resolve(&rules.sandbox.own.sandboxes);
-    let (cache, empty) = (sandboxes.join(cache_name(command)), sandboxes.join("empty"));
+    let cache = Cache::open(&sandboxes, command).map_err(cannot_prepare)?;
+    let empty = sandboxes.join("empty");
     // On Linux, only a folder that exists can be hidden.
-    for folder in rules.sandbox.own.folders.iter().chain([&cache, &empty]) {
+    for folder in rules.sandbox.own.folders.iter().chain([&empty]) {
         files::create_private_dir(folder).map_err(cannot_prepare)?;
     }
     let needed = [package_of(&programs[0]), launcher.clone(), empty.clone()];
-    let text = settings::of(&rules, &cache, &needed).to_string();
+    let text = settings::of(&rules, &cache.folder, &needed).to_string();
     let mut settings = files::temporary_in(&sandboxes).map_err(cannot_prepare)?;
     (settings.write_all(text.as_bytes())).map_err(cannot_prepare)?;
 
@@ -112,8 +121,9 @@ fn wrap(
         .arg(launcher)
         .arg("sandboxed");
     let pending = Pending {
-        request: Request::new(server, command, cwd, &rules, &cache, settings.path()),
+        request: Request::new(server, command, cwd, &rules, &cache.folder, settings.path()),
         mounts: Mounts::before_start(&rules),
+        cache,
         _settings: settings,
     };
     Ok((srt, pending))
@@ -126,7 +136,7 @@ impl Pending {
         stdin: &mut Writer,
         stdout: &mut Reader,
         stderr: &mut Reader,
-    ) -> Result<Mounts, Diagnosis> {
+    ) -> Result<Running, Diagnosis> {
         let request = serde_json::to_string(&self.request).map_err(cannot_prepare)? + "\n";
         let exchange = async {
             stdin.write_all(request.as_bytes()).await?;
@@ -140,7 +150,11 @@ impl Pending {
             io::Result::Ok(())
         };
         let why = match timeout(SETUP_TIMEOUT, exchange).await {
-            Ok(Ok(())) => return Ok(run_blocking(move || self.mounts.after_start()).await),
+            Ok(Ok(())) => {
+                let (mounts, _cache) = (self.mounts, self.cache);
+                let mounts = run_blocking(move || mounts.after_start()).await;
+                return Ok(Running { mounts, _cache });
+            }
             Ok(Err(_)) => unavailable("`srt` could not build it"),
             Err(_) => Diagnosis::new(
                 "sandbox-unavailable",
@@ -156,10 +170,11 @@ impl Pending {
     }
 }
 
-/// Each command has a cache of its own, so that no server can change another's packages.
-fn cache_name(command: &Command) -> String {
-    let words = format!("{:?} {:?}", command.program, command.args);
-    hex::encode(&Sha256::digest(words)[..16])
+impl Running {
+    /// Resolves when a rule no longer holds, and the server has to be stopped.
+    pub async fn lapsed(&self) -> Diagnosis {
+        self.mounts.lapsed().await
+    }
 }
 
 /// srt runs a helper of its package inside the sandbox.

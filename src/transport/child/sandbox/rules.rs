@@ -20,7 +20,7 @@ pub struct Rules {
 impl Rules {
     pub fn check(sandbox: &Sandbox) -> Result<Self, Diagnosis> {
         if cfg!(windows) {
-            let cause = "there is no sandbox for servers on Windows";
+            let cause = "on Windows the sandbox's program, `srt`, cannot enforce its rules: a server could get past the allowed domains, and read what another may write";
             let hint = "run Trunkline in WSL 2, or set \"sandboxEnabled\" to false";
             return Err(refusal(cause, hint));
         }
