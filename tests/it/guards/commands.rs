@@ -53,6 +53,27 @@ fn call_asks_on_the_terminal() {
     }
 }
 
+/// `setsid` makes the terminal the one behind /dev/tty.
+#[cfg(target_os = "linux")]
+#[test]
+fn with_its_arguments_piped_in_call_still_asks_on_the_terminal() {
+    use std::io::Write;
+    for (typed, decision, sent) in [("n\n", "declined", 0), ("yes\n", "accepted", 1)] {
+        let (sandbox, server) = guarded(Era::Legacy, json!({"confirm": true}));
+        let (mut screen, program) = terminal();
+        let script = r#"echo '{"text": "hi"}' | "$0" call a_echo -"#;
+        let mut call = sandbox.command("setsid");
+        call.args(["--ctty", "--wait", "sh", "-c", script]);
+        call.arg(trunkline_program());
+        call.stdin(program.try_clone().unwrap()).stderr(program);
+        let mut running = Running(call.stdout(std::process::Stdio::null()).spawn().unwrap());
+        screen.write_all(typed.as_bytes()).unwrap();
+        let status = wait_for_some("the exit", || running.0.try_wait().unwrap());
+        assert_eq!((status.success(), calls(&server)), (sent == 1, sent));
+        assert_eq!(decisions(&sandbox), [decision]);
+    }
+}
+
 #[test]
 fn bench_and_replay_send_no_guarded_call_even_with_allow_writes() {
     let (sandbox, server) = guarded(Era::Legacy, json!({}));

@@ -72,6 +72,20 @@ fn a_tool_is_judged_anew_as_soon_as_its_server_reports_a_change() {
 }
 
 #[test]
+fn the_hint_does_not_count_until_a_changed_list_has_come() {
+    let (sandbox, server) = guarded(Era::Legacy, json!({"readOnly": true}));
+    let mut host = sandbox.host();
+    host.echo("a_look", "hi").text();
+    server.set(tools(Era::Legacy).on("tools/list", [Step::wait_for("list")]));
+    host.run("a_look", [Step::list_changed("tools")]).text();
+    let refusal = host.echo("a_look", "hi").failure();
+    assert_mentions(&refusal, &["may no longer be read-only", "not sent"]);
+    assert_eq!(calls(&server), 2);
+    sandbox.open_gate("list");
+    assert_eq!(host.echo("a_look", "hi").text(), "hi");
+}
+
+#[test]
 fn a_lazy_servers_cached_hint_does_not_count() {
     let (sandbox, server) = guarded(Era::Legacy, json!({"confirm": true, "lazy": true}));
     sandbox.run(&["list"]).exits(0);
