@@ -218,7 +218,10 @@ impl Dirs {
     /// The folders that hold all our files and sockets.
     pub fn roots(&self) -> Vec<PathBuf> {
         let own = [&self.config, &self.data, &self.state, &self.cache].map(PathBuf::clone);
-        Vec::from_iter(BTreeSet::from_iter(own.into_iter().chain(socket_folder())))
+        // The secrets stay in the usual folder when XDG_STATE_HOME moves the rest.
+        let others = [self.secrets.parent().map(Path::to_owned), socket_folder()];
+        let all = own.into_iter().chain(others.into_iter().flatten());
+        Vec::from_iter(BTreeSet::from_iter(all))
     }
 
     /// All that is in them but `sandboxes` and the config file.

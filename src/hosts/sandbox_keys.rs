@@ -8,7 +8,7 @@ use super::references;
 use crate::config::{self, SANDBOX_FLAG, SANDBOX_KEY, SANDBOX_LISTS};
 use crate::known_hosts::Host;
 
-/// Gives the entry the denials of its file's own `sandbox`. Returns what will be different.
+/// Writes out the rules that VS Code applies without the entry saying so. Returns what will be different.
 pub fn import(file: &HostFile, entry: &mut Value) -> Vec<String> {
     let mut warnings = Vec::new();
     if !is_enabled(entry) {
@@ -23,8 +23,17 @@ pub fn import(file: &HostFile, entry: &mut Value) -> Vec<String> {
         config::merge_sandbox(&mut rules, entry[SANDBOX_KEY].take());
         entry[SANDBOX_KEY] = rules;
     }
-    if is_set(&entry["cwd"]) {
-        warnings.push("VS Code may have let it write in its \"cwd\"; here only sandbox.filesystem.allowWrite does".into());
+    // VS Code lets a server write in a `cwd` that its entry names. `.` is that folder.
+    if is_set(&entry["cwd"]) && file.host.format.key(SANDBOX_FLAG).is_some() {
+        const ALLOWED: &str = "sandbox/filesystem/allowWrite";
+        let mut allowed = key_path::get(entry, ALLOWED).cloned().unwrap_or_default();
+        match &mut allowed {
+            Value::Array(list) if list.contains(&entry["cwd"]) || list.contains(&".".into()) => {}
+            Value::Array(list) => list.push(".".into()),
+            Value::Null => allowed = vec!["."].into(),
+            _ => {}
+        }
+        key_path::put(entry, ALLOWED, allowed);
     }
     warnings
 }
