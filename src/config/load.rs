@@ -11,8 +11,8 @@ use super::parse::text::{read_text, without_bom};
 use super::parse::{settings, syntax};
 use super::resolve::{entry, nesting};
 use super::{
-    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges, Sandbox,
-    SecretStore, Sources, secret_names,
+    Config, Entry, EntryState, Launch, MEMO_ID, Origin, Problem, Project, ProjectChanges,
+    SANDBOX_FLAG, SANDBOX_KEY, Sandbox, SecretStore, Sources, guard_keys, secret_names,
 };
 use crate::files::Dirs;
 
@@ -29,9 +29,12 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
     }
     let last = config.files.last().cloned();
     let project_file = last.filter(|file| file.starts_with(dirs.projects()));
-    let broken = (project_file.as_deref())
-        .filter(|file| config.unreadable.iter().any(|it| it == file))
+    let has_guard = |file| matches!(read_text(file), Ok(Some(it)) if guard_keys::count_in(&it) > 0);
+    let unreadable = config.unreadable.clone();
+    let broken = (unreadable.iter().map(PathBuf::as_path))
+        .filter(|file| project_file.as_deref() == Some(file) || has_guard(file))
         .map(|file| (file, ProjectChanges::of_broken(file)));
+    let broken = Vec::from_iter(broken);
     let mut servers = 0;
     for (id, mut merged) in entries(&layers) {
         // It stays as a disabled entry, so that the others' prefixes do not change.
@@ -41,8 +44,15 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
             }
             merged.written["disabled"] = true.into();
         }
-        let broken = broken.as_ref().filter(|(_, it)| it.may_change_launch(id));
-        if broken.is_some() || (project_file.as_ref()).is_some_and(|it| merged.has_keys_from(it)) {
+        // A top-level `sandbox` has denials for every sandboxed server.
+        let is_sandboxed = merged.written[SANDBOX_FLAG] == true;
+        let may_restrict = |named: &ProjectChanges| {
+            named.may_change_launch(id) || is_sandboxed && named.has_entry(SANDBOX_KEY)
+        };
+        let broken = (broken.iter().rfind(|(_, named)| may_restrict(named))).map(|(file, _)| *file);
+        if (project_file.as_deref())
+            .is_some_and(|it| broken == Some(it) || merged.has_keys_from(it))
+        {
             config.in_project.insert(id.to_owned());
         }
         let entry = config.add_merged(
@@ -53,8 +63,8 @@ pub fn load(sources: &Sources, dirs: &Dirs) -> Config {
         if project_file.as_ref() == Some(&merged.file) {
             adapt_to_project(entry, project.as_ref());
         }
-        if let (Some((file, _)), EntryState::Usable(_)) = (broken, &entry.state) {
-            entry.state = EntryState::Invalid(broken_project(file));
+        if let (Some(file), EntryState::Usable(_)) = (broken, &entry.state) {
+            entry.state = EntryState::Invalid(broken_file(file, dirs));
         }
         if entry.server().is_some() && id != MEMO_ID {
             servers += 1;
@@ -175,6 +185,7 @@ fn read_file(
 ) -> Result<(), Problem> {
     let text = read_text(file)?;
     let content = without_bom(text.as_deref().unwrap_or_default());
+    config.guard_keys += guard_keys::count_in(content);
     let Some(root) = syntax::parse(content, file.display())? else {
         config.absent.push(file.to_owned());
         let is_ours = file == dirs.config_file() || file.starts_with(dirs.projects());
@@ -203,12 +214,14 @@ fn read_file(
     Ok(())
 }
 
-fn broken_project(file: &Path) -> Problem {
-    Problem::new(
-        "project-unreadable",
-        "it is not started, because the project's file, which may restrict it, cannot be read",
-        format!("correct or delete {}", file.display()),
-    )
+fn broken_file(file: &Path, dirs: &Dirs) -> Problem {
+    let (code, which) = match file.starts_with(dirs.projects()) {
+        true => ("project-unreadable", "the project's file"),
+        false => ("guard-unreadable", "a config file"),
+    };
+    let cause =
+        format!("it is not started, because {which}, which may restrict it, cannot be read");
+    Problem::new(code, cause, format!("correct or delete {}", file.display()))
 }
 
 pub fn too_many_servers() -> Problem {

@@ -1,6 +1,7 @@
 //! The config: reading it, expanding its variables and editing it.
 
 mod edit;
+mod guard_keys;
 mod layers;
 mod literal_keys;
 mod load;
@@ -20,6 +21,7 @@ mod tests;
 mod watch;
 
 pub use edit::{Document, Rewrite, parse_snippet, rewrite_strings, rewrite_value};
+pub use guard_keys::{changes_guard, confines_more};
 pub use layers::{ADDED_KEYS, Layers, Merged, PATH_KEYS, is_overlay};
 pub use literal_keys::{LiteralKey, literal_keys};
 pub use load::{MAX_SERVERS, load, too_many_servers};

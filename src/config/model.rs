@@ -31,6 +31,8 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// Files that are missing or empty: fine at the start, but no reason to stop running servers.
     pub absent: Vec<PathBuf>,
+    /// How many times the files name a guard's key, also those that do not parse.
+    pub guard_keys: usize,
     /// The entries that a project's file adds or changes.
     pub in_project: BTreeSet<String>,
     /// Empty once the workspace is known, or if no project's file would apply.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use super::guard_keys::quoted_words;
 use super::{DEFAULTS_KEY, Document, Layers, SETTINGS_KEY, TOOL_FILTER_KEYS, read_text};
 use crate::files::{self, Dirs};
 
@@ -97,7 +98,7 @@ impl ProjectChanges {
             (id, "command".to_owned())
         };
         Self {
-            keys: text.split(['"', '\'', '“', '”']).map(change).collect(),
+            keys: quoted_words(&text).map(change).collect(),
             has_settings: false,
         }
     }

@@ -36,6 +36,18 @@ impl OwnFiles {
 }
 
 impl Sandbox {
+    /// Whether it may allow something that `other` does not. Rules are compared as they are spelled.
+    pub fn allows_more_than(&self, other: &Self) -> bool {
+        fn has_more<T: PartialEq>(one: &[T], other: &[T]) -> bool {
+            one.iter().any(|rule| !other.contains(rule))
+        }
+        has_more(&self.allow_write, &other.allow_write)
+            || has_more(&self.allowed_domains, &other.allowed_domains)
+            || has_more(&other.deny_read, &self.deny_read)
+            || has_more(&other.deny_write, &self.deny_write)
+            || has_more(&other.denied_domains, &self.denied_domains)
+    }
+
     /// Brackets are also common in names, as in `[slug]`, so they alone make no glob.
     pub fn is_glob(rule: &Path) -> bool {
         rule.to_string_lossy().contains(['*', '?'])
@@ -78,6 +90,24 @@ impl Sandbox {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_more_allowance_or_one_less_denial_allows_more() {
+        type Change = fn(&mut Sandbox);
+        let changes: [(Change, bool); 5] = [
+            (|it| it.allow_write.push("/a".into()), true),
+            (|it| it.allowed_domains.push("a.example".into()), true),
+            (|it| it.deny_read.push("/a".into()), false),
+            (|it| it.deny_write.push("/a".into()), false),
+            (|it| it.denied_domains.push("a.example".into()), false),
+        ];
+        for (change, allows) in changes {
+            let (before, mut after) = (Sandbox::default(), Sandbox::default());
+            change(&mut after);
+            assert_eq!(after.allows_more_than(&before), allows, "{after:?}");
+            assert_eq!(before.allows_more_than(&after), !allows, "{after:?}");
+        }
+    }
 
     #[test]
     fn a_domain_is_spelled_as_requests_spell_it() {

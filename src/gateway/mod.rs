@@ -180,9 +180,7 @@ impl Gateway {
     fn reload(&mut self, config: Config, trigger: Trigger) -> Vec<PathBuf> {
         let is_new_project = config.files != self.config.get().files;
         if self.config.update(config, trigger, &self.context) == Reload::Applied {
-            if is_new_project {
-                self.servers.retire_refused_by_project(self.config.get());
-            }
+            (self.servers).retire_refused(self.config.get(), is_new_project);
             self.apply_config();
         }
         self.status.mark_stale();

@@ -129,6 +129,33 @@ test("our own files stay closed to a server that may write the whole home folder
   assert.ok(!existsSync(sandbox.path(state, "run/request")));
 });
 
+test("the secrets stay closed when XDG_STATE_HOME moves our other files", async (t) => {
+  const sandbox = new Sandbox();
+  delete sandbox.env.TRUNKLINE_HOME;
+  sandbox.env.XDG_STATE_HOME = sandbox.path("home/state");
+  await sandbox.trunkline(["secret", "set", "KEY"], { input: "made-up-value\n" });
+  const mcpServers = { a: confined(reach), plain: reach };
+  sandbox.write("home/.config/trunkline/config.json", JSON.stringify({ mcpServers }));
+  const { works, fails } = await open(t, sandbox);
+  const path = sandbox.path("home/.local/state/trunkline/secrets/secrets.json");
+  assertHas(await works("plain_read", { path }), "made-up-value");
+  assertHas(await fails("a_read", { path }), "Trunkline's own");
+});
+
+test("a tighter rule that cannot be enforced stops the server that lacks it", async (t) => {
+  const sandbox = new Sandbox();
+  const save = (denyWrite) => {
+    sandbox.configure({ a: confined(reach, { filesystem: { allowWrite: ["."], denyWrite } }) });
+  };
+  const note = { path: sandbox.path("work/note.txt") };
+  save([]);
+  const { client, works, fails } = await open(t, sandbox);
+  await works("a_write", note);
+  save(["*.txt"]);
+  await waitFor("the refusal", () => client.stderr.includes("cannot enforce"));
+  assertHas(await fails("a_write", note), "cannot enforce");
+});
+
 test("a denied file that is created or replaced is hidden again", async (t) => {
   const sandbox = new Sandbox();
   sandbox.configure({ a: confined(reach, { filesystem: { denyRead: [".env"] } }) });
@@ -250,12 +277,14 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
   });
 }
 
-test("VS Code's sandboxed entry is imported with its file's denials, and goes back", async (t) => {
+test("VS Code's sandboxed entry is imported with its file's denials and a writable cwd, and goes back", async (t) => {
   const sandbox = new Sandbox();
   const key = sandbox.write("home/private/key", "text");
   const entry = confined({ type: "stdio", ...reach }, { filesystem: { allowWrite: [WORKSPACE] } });
   const shared = { filesystem: { denyRead: ["~/private"], allowWrite: ["~"] } };
-  const before = { servers: { a: entry }, sandbox: shared };
+  const cwd = dirname(sandbox.write("home/app/state", ""));
+  const servers = { a: entry, b: { ...entry, cwd }, c: { ...reach, cwd, sandboxEnabled: true } };
+  const before = { servers, sandbox: shared };
   const file = sandbox.write("home/.config/Code/User/mcp.json", JSON.stringify(before));
   const now = () => JSON.parse(readFileSync(file, "utf8"));
   await sandbox.trunkline(["install", "vscode", "--import", "--yes"]);
@@ -265,6 +294,9 @@ test("VS Code's sandboxed entry is imported with its file's denials, and goes ba
   await works("a_write", { path: sandbox.path("work/note") });
   await fails("a_write", { path: sandbox.path("home/note") });
   await fails("a_read", { path: key });
+  await fails("a_write", { path: join(cwd, "state") });
+  for (const id of ["b", "c"]) await works(`${id}_write`, { path: "state" });
+  await works("b_write", { path: sandbox.path("work/note") });
   await sandbox.trunkline(["uninstall", "vscode", "--yes"]);
   assert.deepEqual(now(), before);
 });

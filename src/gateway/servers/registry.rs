@@ -130,11 +130,13 @@ impl ServerRegistry {
         changes
     }
 
-    /// A bad edit leaves a server running as it was. What ran before the project was known lacks
-    /// the project's filters, so that must not stay.
-    pub fn retire_refused_by_project(&mut self, config: &Config) {
-        let refused = (config.entries.iter())
-            .filter(|entry| entry.server().is_none() && config.in_project.contains(&entry.id));
+    /// A bad edit leaves a server running as it was, but not one that lacks the restrictions of a
+    /// new project, or of a broken file that had to be applied.
+    pub fn retire_refused(&mut self, config: &Config, is_new_project: bool) {
+        let is_restricted =
+            |id| !config.unreadable.is_empty() || is_new_project && config.in_project.contains(id);
+        let refused =
+            (config.entries.iter()).filter(|it| it.server().is_none() && is_restricted(&it.id));
         for key in refused.filter_map(|entry| self.keys.get(&entry.id)) {
             self.slots[key.0 as usize].replace(None);
         }

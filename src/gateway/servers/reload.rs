@@ -65,13 +65,16 @@ impl ActiveConfig {
         let is_missing = |problem: &Diagnosis| problem.code == "config-missing";
         // A broken file of a new project must not keep the last project's servers.
         let is_new = |file: &PathBuf| !self.config.files.contains(file);
-        let are_new = !config.unreadable.is_empty() && config.unreadable.iter().all(is_new);
-        let is_usable = lost.is_empty() && (are_new || problems.iter().all(is_missing));
+        // Nor may a mistake beside a new guard keep the servers that lack it.
+        let adds_guard = config.guard_keys > self.config.guard_keys;
+        let must_apply =
+            !config.unreadable.is_empty() && (adds_guard || config.unreadable.iter().all(is_new));
+        let is_usable = lost.is_empty() && (must_apply || problems.iter().all(is_missing));
         if problems.is_empty() {
             problems = lost;
         }
         for new in problems.iter().filter(|it| !self.problems.contains(it)) {
-            match are_new {
+            match must_apply {
                 true => warn(context, new.to_string()),
                 false => warn(
                     context,

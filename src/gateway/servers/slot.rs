@@ -137,8 +137,8 @@ impl Slot {
             EntryState::Disabled => self.replace(None),
             EntryState::Usable(config) => self.start_or_hand_over(config, launcher),
             EntryState::Invalid(problem) => {
-                // What runs lacks a guard that the user now believes in.
-                if (self.entry.as_ref()).is_some_and(|running| sets_new_guard(entry, running)) {
+                let running = self.entry.as_ref().map(|running| &running.written);
+                if running.is_some_and(|running| config::changes_guard(&entry.written, running)) {
                     self.replace(None);
                 }
                 self.report(launcher.explain(problem), launcher);
@@ -259,11 +259,12 @@ impl Slot {
             {
                 server.request_start();
             }
-        } else if !is_restarting
-            && matches!(
-                state,
-                State::Starting | State::Failed | State::Paused { .. }
-            )
+        } else if config::confines_more(&config.launch, &old.launch)
+            || !is_restarting
+                && matches!(
+                    state,
+                    State::Starting | State::Failed | State::Paused { .. }
+                )
         {
             self.start(Arc::clone(config), launcher);
         } else {
@@ -330,7 +331,7 @@ impl Slot {
         }
     }
 
-    /// Without a hand-over, for when no server works that could be kept.
+    /// Without a hand-over, for when no server works that could be kept, or it lacks a guard.
     fn start(&mut self, config: Arc<config::Server>, launcher: &Launcher) {
         let server = (launcher.spawner).spawn(config, &self.client_state, launcher.start);
         self.replace(Some(server));
@@ -345,12 +346,6 @@ impl Slot {
         }
         self.problem = Some(why);
     }
-}
-
-fn sets_new_guard(entry: &Entry, running: &Entry) -> bool {
-    let [new, old] = [entry, running].map(|entry| config::normalised(&entry.written));
-    let is_new = |key: &str| !new[key].is_null() && new[key] != false && new[key] != old[key];
-    is_new("confirm") || is_new("readOnly")
 }
 
 fn is_same_process(one: &config::Server, other: &config::Server) -> bool {

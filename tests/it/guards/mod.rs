@@ -2,6 +2,7 @@
 
 mod commands;
 mod confirm;
+mod edits;
 mod read_only;
 mod stateless;
 
