@@ -30,6 +30,8 @@ const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
 const EDIT_SPREAD: Duration = Duration::from_secs(2);
 /// A process that its successor waits for is stopped after this long, if its windows are idle.
 const EVICTION_DELAY: Duration = Duration::from_secs(5);
+/// A window whose drain makes no progress leaves sooner, unless it is frozen.
+const EVICTION_TIMEOUT: Duration = Duration::from_secs(610);
 /// How long a window gets to read the last replies before it is told of the end, and then to leave.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -85,6 +87,11 @@ impl Generation {
             pid: router.server().and_then(|server| server.pid()),
             windows: router.windows().map(Window::gateway).collect(),
         }
+    }
+
+    #[cfg(test)]
+    pub fn leftovers(&self) -> Vec<&'static str> {
+        self.router.borrow().leftovers()
     }
 
     pub fn stop(&self) {
@@ -282,8 +289,16 @@ impl Generation {
     /// Has its windows drain, and returns when it is gone. A frozen window would never leave.
     async fn make_way(&self) {
         self.replace(Replacement::Afterwards);
+        let began = Instant::now();
         while timeout(EVICTION_DELAY, self.gone()).await.is_err() {
-            if self.router.borrow().is_idle() {
+            let router = self.router.borrow();
+            // A window that drains may have no work here, and yet a task's result to fetch.
+            let is_draining = router.windows().any(|window| window.is_draining);
+            let is_needed = match began.elapsed() < EVICTION_TIMEOUT {
+                true => is_draining || !router.is_idle(),
+                false => is_draining && !router.is_idle(),
+            };
+            if !is_needed {
                 self.stop();
             }
         }

@@ -92,6 +92,13 @@ impl Broker {
         self.generations().iter().for_each(|it| it.stop());
     }
 
+    /// The tables that hold something, though every window is idle.
+    #[cfg(test)]
+    pub fn leftovers(&self) -> Vec<&'static str> {
+        let all = self.generations();
+        all.iter().flat_map(|it| it.leftovers()).collect()
+    }
+
     fn generations(&self) -> Vec<Rc<Generation>> {
         self.generations.borrow().clone()
     }

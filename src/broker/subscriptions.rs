@@ -22,6 +22,15 @@ impl Subscriptions {
         subscription.is_accepted
     }
 
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_accepted(&self, uri: &str) -> bool {
+        self.0.get(uri).is_some_and(|it| it.is_accepted)
+    }
+
     pub fn accept(&mut self, uri: &str) {
         if let Some(subscription) = self.0.get_mut(uri) {
             subscription.is_accepted = true;

@@ -35,13 +35,16 @@ impl Tasks {
         self.owners.get(task).copied()
     }
 
-    /// Whether the task is this gateway's. One that the server has kept from an earlier process
-    /// belongs to whoever knows its id.
-    pub fn claim(&mut self, task: &str, gateway: GatewayId) -> bool {
+    pub fn is_of_another(&self, task: &str, gateway: GatewayId) -> bool {
+        self.owner(task).is_some_and(|owner| owner != gateway)
+    }
+
+    /// One that the server has kept from an earlier process belongs to whoever knows its id. Only
+    /// for one that the server has found, since it may yet give any other id to a new task.
+    pub fn claim(&mut self, task: &str, gateway: GatewayId) {
         if self.owner(task).is_none() {
             self.remember(task, gateway);
         }
-        self.owner(task) == Some(gateway)
     }
 
     pub fn begin(&mut self, task: Json<'_>, id: CallId, call: &Call) -> Option<()> {

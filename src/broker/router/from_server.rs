@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::{ALL_CALLS, Router, subscription_id};
+use super::{ALL_CALLS, Router, no_such_task, subscription_id};
 use crate::broker::calls::{Call, Kind, Owner};
 use crate::broker::output;
 use crate::broker::window::{Window, WindowId};
@@ -30,8 +30,10 @@ impl Router {
             .windows
             .get(&call.window)
             .filter(|_| !call.is_cancelled);
-        match (outcome, window) {
-            (Ok(reply), Some(window)) => {
+        let own_answer = outcome.ok().and_then(|it| self.answer_instead(it, &call));
+        match (outcome, window, &own_answer) {
+            (_, Some(window), Some(answer)) => window.send_text(answer),
+            (Ok(reply), Some(window), None) => {
                 let mut edits = translate::with_id(reply, call.id.raw());
                 match (&call.kind, reply.result, subscription_id(reply.meta)) {
                     (Kind::TaskList, Some(page), _) => {
@@ -42,21 +44,41 @@ impl Router {
                 }
                 window.send(&edits);
             }
-            (Err(why), Some(window)) => {
+            (Err(why), Some(window), None) => {
                 window.tell(&Event::Failed(call.id.raw().parse().ok()?, why.clone()))
             }
-            (_, None) => {}
+            (_, None, _) => {}
         }
         if call.kind.is_work() {
             self.output.note_reply(call.window);
         }
-        if let Ok(reply) = outcome {
+        if let (Ok(reply), None) = (outcome, own_answer) {
             self.learn_from(reply, id, &call);
         }
         self.settle_requests();
         self.turns.on_ended(id);
         self.send_due_calls();
         Some(())
+    }
+
+    /// For a reply that another window's request has outdated while this one was under way.
+    #[inline]
+    fn answer_instead(&self, reply: &Message<'_>, call: &Call) -> Option<String> {
+        match &call.kind {
+            // Some servers refuse a second subscription, and after a crash all windows renew theirs at once.
+            Kind::Subscribe(uri)
+                if reply.error.is_some() && self.subscriptions.is_accepted(uri) =>
+            {
+                Some(compose::result(&call.id, "{}"))
+            }
+            // The id was an earlier process's, and this one has just given it to another's task.
+            Kind::Task(task) | Kind::TaskResult(task)
+                if self.tasks.is_of_another(task, call.gateway) =>
+            {
+                Some(no_such_task(&call.id))
+            }
+            _ => None,
+        }
     }
 
     /// A reply may settle a subscription, or create, describe or end a task.
@@ -66,7 +88,10 @@ impl Router {
             (Kind::Subscribe(uri), Some(_)) => self.subscriptions.accept(uri),
             (Kind::Subscribe(uri), None) => drop(self.subscriptions.remove(uri, call.window)),
             (Kind::TaskResult(task), _) => self.tasks.finish(task),
-            (Kind::Task(task), Some(described)) => self.tasks.update(task, described),
+            (Kind::Task(task), Some(described)) => {
+                self.tasks.claim(task, call.gateway);
+                self.tasks.update(task, described);
+            }
             (Kind::Tool | Kind::Other, Some(result)) => {
                 let created = match reply.result_type {
                     Some(kind) => kind.is("task").then_some(result),

@@ -1,6 +1,6 @@
 //! Takes each of a window's messages to the server, or answers it in the server's place.
 
-use super::{Router, Server};
+use super::{Router, Server, no_such_task};
 use crate::broker::calls::{Call, Kind};
 use crate::broker::turns::Waiting;
 use crate::broker::window::WindowId;
@@ -74,8 +74,10 @@ impl Router {
             {
                 done()
             }
-            (_, Kind::Task(task) | Kind::TaskResult(task)) if !self.tasks.claim(task, gateway) => {
-                compose::refusal(id, code::INVALID_PARAMS, "there is no such task")
+            (_, Kind::Task(task) | Kind::TaskResult(task))
+                if self.tasks.is_of_another(task, gateway) =>
+            {
+                no_such_task(id)
             }
             (_, Kind::Tool) if self.turns.must_wait(from) => {
                 let (window, id, text) = (from, Id::new(id), request.text.to_owned());

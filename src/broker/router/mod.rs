@@ -3,8 +3,11 @@
 
 mod from_server;
 mod from_windows;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::rc::Rc;
 
 use tokio::time::Instant;
@@ -72,6 +75,27 @@ impl Router {
 
     pub fn is_idle(&self) -> bool {
         self.work(ALL_CALLS).all(|work| work.is_cancelled)
+    }
+
+    /// An idle window of a modern server still listens for list changes.
+    #[cfg(test)]
+    pub fn leftovers(&self) -> Vec<&'static str> {
+        let is_modern = self.server().is_some_and(|it| it.era() == Era::Modern);
+        let listeners = if is_modern { self.windows.len() } else { 0 };
+        let pending = self.server().map_or(0, |server| server.open_calls());
+        let tables = [
+            (
+                "calls",
+                self.calls.wanted().count() == listeners && !self.calls.can_expire(),
+            ),
+            ("pending requests", pending == listeners),
+            ("turns", self.next_turn().is_none()),
+            ("tasks", !self.tasks.can_expire()),
+            ("server requests", self.requests.is_empty()),
+            ("subscriptions", self.subscriptions.is_empty()),
+        ];
+        let left = tables.into_iter().filter(|(_, is_empty)| !is_empty);
+        left.map(|(name, _)| name).collect()
     }
 
     pub fn on_started(&mut self, connection: Rc<Connection>) {
@@ -281,6 +305,10 @@ impl Router {
         let refusal = compose::refusal(id, code::INTERNAL_ERROR, why);
         self.server().inspect(|server| server.send(&refusal));
     }
+}
+
+fn no_such_task(id: impl Display) -> String {
+    compose::refusal(id, code::INVALID_PARAMS, "there is no such task")
 }
 
 fn subscription_id<'a>(meta: Option<Json<'a>>) -> Option<Json<'a>> {
