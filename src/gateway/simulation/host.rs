@@ -9,12 +9,16 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::ledger::MARKS_PER_WINDOW;
+use super::requests::Requests;
 use super::world::{PINNED, SERVERS, World};
 use crate::protocol::{MODERN, meta};
 use crate::transport::{Reader, Writer};
 
 pub struct Host {
+    pub requests: RefCell<Requests>,
     world: Rc<World>,
+    window: u64,
     output: RefCell<Option<UnboundedSender<String>>>,
     is_modern: bool,
     last_id: Cell<u64>,
@@ -23,11 +27,13 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn start(world: &Rc<World>, reader: Reader, writer: Writer) -> Rc<Self> {
+    pub fn start(world: &Rc<World>, window: u64, reader: Reader, writer: Writer) -> Rc<Self> {
         let host = Rc::new(Self {
+            requests: RefCell::default(),
             world: Rc::clone(world),
-            output: RefCell::new(Some(world.wire("host", writer))),
-            is_modern: world.has_modern_host,
+            window,
+            output: RefCell::new(Some(world.wire(format!("host{window}"), writer))),
+            is_modern: world.has_modern_host(window),
             last_id: Cell::new(0),
             listeners: RefCell::default(),
             tools: RefCell::default(),
@@ -46,8 +52,7 @@ impl Host {
         match self.world.below(14) {
             0 | 1 => {
                 let newest = self
-                    .world
-                    .ledger
+                    .requests
                     .borrow()
                     .open
                     .keys()
@@ -59,7 +64,7 @@ impl Host {
                     .filter(|id| *id > 1)
                     .for_each(|id| self.cancel(id));
             }
-            2 => drop(self.request("tools/list", json!({}))),
+            2 => self.list_tools(),
             3 if self.is_modern => {
                 let wanted = json!({"toolsListChanged": true, "resourceSubscriptions": [uri]});
                 self.listeners
@@ -75,14 +80,25 @@ impl Host {
 
     /// Gives the call's mark.
     pub fn call(&self, server: &str, as_task: bool) -> u64 {
-        let mark = self.last_id.get() + 1;
-        self.request("tools/call", json!({"name": format!("{server}_work"), "arguments": {"mark": mark, "server": server, "asTask": as_task}}))
+        let mark = self.window * MARKS_PER_WINDOW + self.last_id.get() + 1;
+        self.request("tools/call", json!({"name": format!("{server}_work"), "arguments": {"mark": mark, "server": server, "asTask": as_task}}));
+        mark
+    }
+
+    pub fn list_tools(&self) {
+        self.request("tools/list", json!({}));
+    }
+
+    pub fn list_tasks(&self) {
+        if !self.is_modern {
+            self.request("tasks/list", json!({}));
+        }
     }
 
     /// What a list gives at once, which is sooner than any server can start.
     pub async fn tools(&self) -> BTreeSet<String> {
         self.tools.take();
-        self.request("tools/list", json!({}));
+        self.list_tools();
         tokio::time::sleep(Duration::from_millis(100)).await;
         self.tools.take()
     }
@@ -94,12 +110,13 @@ impl Host {
                 .as_u64()
                 .is_some_and(|mark| ledger.abandoned.contains(&mark))
         };
-        let open = ledger
+        let requests = self.requests.borrow();
+        let open = requests
             .open
             .iter()
             .filter(|(_, params)| is_abandoned(params));
         let ids: Vec<u64> = open.map(|(id, _)| *id).collect();
-        drop(ledger);
+        drop((ledger, requests));
         ids.into_iter().for_each(|id| self.cancel(id));
     }
 
@@ -121,7 +138,7 @@ impl Host {
     }
 
     fn cancel(&self, id: u64) {
-        let Some(params) = self.world.ledger.borrow_mut().open.remove(&id) else {
+        let Some(params) = self.requests.borrow_mut().open.remove(&id) else {
             return;
         };
         self.send(json!({"method": "notifications/cancelled", "params": {"requestId": id}}));
@@ -134,9 +151,11 @@ impl Host {
             },
             json!({}),
         );
-        let mut ledger = self.world.ledger.borrow_mut();
-        ledger.cancelled.insert(id, (proof, params));
-        ledger.totals.note("cancel");
+        self.requests
+            .borrow_mut()
+            .cancelled
+            .insert(id, (proof, params));
+        self.world.ledger.borrow_mut().totals.note("cancel");
     }
 
     fn request(&self, method: &str, mut params: Value) -> u64 {
@@ -148,7 +167,7 @@ impl Host {
             params["_meta"][meta::CLIENT_CAPABILITIES] = capabilities();
         }
         self.send(json!({"id": id, "method": method, "params": params}));
-        self.world.ledger.borrow_mut().open.insert(id, params);
+        self.requests.borrow_mut().open.insert(id, params);
         id
     }
 
@@ -162,7 +181,10 @@ impl Host {
     async fn read(self: Rc<Self>, reader: Reader) {
         let mut lines = BufReader::new(reader).lines();
         while let Some(line) = lines.next_line().await.unwrap() {
-            self.world.trace("host", format_args!("reads {line}"));
+            self.world.trace(
+                format_args!("host{}", self.window),
+                format_args!("reads {line}"),
+            );
             let message: Value = serde_json::from_str(&line).expect("stdout holds only JSON");
             assert_eq!(message["jsonrpc"], "2.0");
             match (message["method"].as_str(), message["id"].as_u64()) {
@@ -178,7 +200,7 @@ impl Host {
     }
 
     fn take_reply(self: &Rc<Self>, id: u64, result: &Value) {
-        let Some(mut params) = self.world.ledger.borrow_mut().reply(id) else {
+        let Some(mut params) = self.requests.borrow_mut().reply(id) else {
             return;
         };
         assert!(
@@ -225,7 +247,8 @@ impl Host {
                 ledger.totals.note("cut result");
             }
             let extra_tools = result["extraTools"].as_u64().unwrap() as usize;
-            assert!(ledger.succeeded.insert(mark, extra_tools).is_none());
+            let succeeded = &mut self.requests.borrow_mut().succeeded;
+            assert!(succeeded.insert(mark, extra_tools).is_none());
             ledger.totals.note("result");
         }
     }
@@ -244,7 +267,7 @@ impl Host {
             params["uri"].as_str(),
             result.is_null() || params["isEnd"] == true,
         ) {
-            ledger.subscribed.insert(uri.to_owned());
+            self.requests.borrow_mut().subscribed.insert(uri.to_owned());
         } else if let Some(status) = result["status"].as_str() {
             let mut next = json!({"taskId": params["taskId"], "mark": params["mark"]});
             if status == "working" {
@@ -285,6 +308,7 @@ impl Host {
 
     fn take_notification(&self, method: &str, params: &Value) {
         let mut ledger = self.world.ledger.borrow_mut();
+        let mut requests = self.requests.borrow_mut();
         let listener = params["_meta"][meta::SUBSCRIPTION_ID].as_u64();
         match method {
             "notifications/progress" => {
@@ -295,7 +319,9 @@ impl Host {
                     .unwrap()
                     .parse()
                     .unwrap();
-                let call = ledger.params_of(id).expect("progress for a finished call");
+                let call = requests
+                    .params_of(id)
+                    .expect("progress for a finished call");
                 assert_eq!(
                     params["message"],
                     call["arguments"]["mark"].to_string(),
@@ -305,7 +331,7 @@ impl Host {
                 return;
             }
             "notifications/resources/updated" => {
-                ledger
+                requests
                     .updated
                     .insert(params["uri"].as_str().unwrap().to_owned());
                 ledger.totals.note("update");
@@ -313,12 +339,13 @@ impl Host {
             "notifications/tools/list_changed" => ledger.totals.note("list change"),
             "notifications/resources/list_changed" | "notifications/subscriptions/acknowledged" => {
             }
-            "notifications/cancelled" if !self.is_modern => {}
+            "notifications/cancelled" | "notifications/message" | "notifications/tasks/status"
+                if !self.is_modern => {}
             _ => panic!("nobody expects {method}"),
         }
         assert_eq!(listener.is_some(), self.is_modern, "{method} {params}");
         assert!(
-            listener.is_none_or(|id| ledger.params_of(id).is_some()),
+            listener.is_none_or(|id| requests.params_of(id).is_some()),
             "{method} for a closed listener"
         );
     }

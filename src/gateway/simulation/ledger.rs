@@ -1,12 +1,28 @@
-//! What has been requested and delivered, and the checks on it.
+//! What the servers have been given and have promised, across all windows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use serde_json::Value;
 use tokio::time::Instant;
 
-use super::world::{PINNED, SERVERS};
 use crate::gateway::servers::OpenWork;
+
+/// Calls are told apart by a mark in their arguments, which a retry keeps. It is this many times
+/// the number of their window, plus their first id. No other number in a message is as large.
+pub const MARKS_PER_WINDOW: u64 = 1_000_000;
+/// How long a broker allows for a cancelled call, less a second for the streams.
+const CANCELLED_LIFE: Duration = Duration::from_secs(59);
+
+pub fn window_of(mark: u64) -> u64 {
+    mark / MARKS_PER_WINDOW
+}
+
+/// Those of the windows that share servers, which are numbered from 1.
+pub fn marks_in(text: &str) -> impl Iterator<Item = u64> {
+    let numbers = text.as_bytes().split(|byte| !byte.is_ascii_digit());
+    let marks = numbers.filter(|digits| digits.len() > MARKS_PER_WINDOW.ilog10() as usize);
+    marks.filter_map(|digits| str::from_utf8(digits).ok()?.parse().ok())
+}
 
 /// How often each kind of thing happened, to show that the faults reach what they should.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,7 +33,11 @@ impl Totals {
         *self.0.entry(what).or_default() += 1;
     }
 
-    pub fn assert_every_path_was_taken(&self) {
+    pub fn count(&self, what: &str) -> u64 {
+        self.0.get(what).copied().unwrap_or_default()
+    }
+
+    pub fn assert_every_path_was_taken(&self, further: &[&str]) {
         let paths = [
             "result",
             "cut result",
@@ -29,7 +49,6 @@ impl Totals {
             "input",
             "list change",
             "update",
-            "duplicate subscribe",
             "abandoned call",
             "broken reply",
             "null id",
@@ -40,10 +59,9 @@ impl Totals {
             "restart",
             "failed restart",
         ];
-        assert!(
-            paths.iter().all(|path| self.0.get(path) > Some(&20)),
-            "{self:?}"
-        );
+        for path in paths.iter().chain(further) {
+            assert!(self.count(path) > 20, "{path} is rare: {self:?}");
+        }
     }
 }
 
@@ -61,29 +79,29 @@ pub struct TaskRecord {
     pub has_reached_host: bool,
 }
 
+/// With its window and server.
+type OpenRestart = (u64, &'static str, OpenWork);
+
 #[derive(Default)]
 pub struct Ledger {
-    /// The host's requests by id, with their params.
-    pub open: BTreeMap<u64, Value>,
-    /// Cancelled, but the gateway may not have read that yet. Each has the id of a later request,
-    /// whose reply shows that it has.
-    pub cancelled: BTreeMap<u64, (u64, Value)>,
-    /// Calls are told apart by a mark in their arguments, which a retry keeps.
-    /// With the number of extra tools that the answering process had.
-    pub succeeded: BTreeMap<u64, usize>,
     /// Calls that their server will never answer.
     pub abandoned: BTreeSet<u64>,
     /// Tasks that the host may still rely on, by the mark of their call.
     pub tasks: BTreeMap<u64, TaskRecord>,
-    /// A legacy host's accepted subscriptions, and the URIs that it has had updates for.
-    pub subscribed: BTreeSet<String>,
-    pub updated: BTreeSet<String>,
     /// How many extra tools of the pinned server the user has approved.
     pub approved_tools: usize,
     /// The restarts that have no outcome yet.
-    pub restarts: Vec<(&'static str, OpenWork)>,
-    /// Each server's latest generation whose tasks a restart may have cut short.
-    cut_short: BTreeMap<&'static str, Option<u64>>,
+    pub restarts: Vec<OpenRestart>,
+    /// For each window and server, the latest generation whose tasks a restart may have cut short.
+    cut_short: BTreeMap<(u64, &'static str), Option<u64>>,
+    /// The windows whose hosts have left.
+    pub closed: BTreeSet<u64>,
+    /// When a broker may first have learnt that nobody wants a call any more.
+    pub given_up: BTreeMap<u64, Instant>,
+    /// Calls that a server has spoken of when its broker may have forgotten them.
+    pub forgotten: BTreeSet<u64>,
+    /// How many processes of each server have finished a handshake.
+    pub handshakes: BTreeMap<&'static str, u64>,
     /// The last fault has had its effect.
     pub is_settled: bool,
     delivered: BTreeSet<(u64, bool)>,
@@ -98,64 +116,31 @@ impl Ledger {
         );
     }
 
-    pub fn end_restart(&mut self, restart: (&'static str, OpenWork), newest: Option<u64>) {
+    pub fn end_restart(&mut self, restart: OpenRestart, newest: Option<u64>) {
         let place = self.restarts.iter().position(|open| *open == restart);
-        if let (server, OpenWork::CutShort) = self.restarts.remove(place.unwrap()) {
-            self.cut_short.insert(server, newest);
+        if let (window, server, OpenWork::CutShort) = self.restarts.remove(place.unwrap()) {
+            self.cut_short.insert((window, server), newest);
         }
     }
 
-    pub fn may_be_cut_short(&self, server: &'static str, generation: u64) -> bool {
-        self.restarts.contains(&(server, OpenWork::CutShort))
-            || self.cut_short.get(server) >= Some(&Some(generation))
+    /// Whether its host may still rely on the task of this call.
+    pub fn is_task_needed(&self, server: &'static str, mark: u64) -> bool {
+        let window = window_of(mark);
+        self.tasks.get(&mark).is_some_and(|task| {
+            task.has_reached_host
+                && task.expires > Instant::now()
+                && !self.closed.contains(&window)
+                && !self
+                    .restarts
+                    .contains(&(window, server, OpenWork::CutShort))
+                && self.cut_short.get(&(window, server)) < Some(&Some(task.generation))
+        })
     }
 
-    pub fn params_of(&self, id: u64) -> Option<&Value> {
-        self.open
-            .get(&id)
-            .or(self.cancelled.get(&id).map(|(_, params)| params))
-    }
-
-    /// Gives the params of the request, unless the host had cancelled it.
-    pub fn reply(&mut self, id: u64) -> Option<Value> {
-        assert!(
-            self.params_of(id).is_some(),
-            "a reply to {id}, which is answered, cancelled or unknown"
-        );
-        self.cancelled
-            .retain(|cancelled, (proof, _)| *cancelled != id && *proof != id);
-        self.open.remove(&id)
-    }
-
-    pub fn assert_settled(&self, last_calls: &[u64], tools: &BTreeSet<String>) {
-        assert!(self.open.is_empty(), "never answered: {:?}", self.open);
-        let failed: Vec<&u64> = last_calls
-            .iter()
-            .filter(|mark| !self.succeeded.contains_key(mark))
-            .collect();
-        assert!(
-            failed.is_empty(),
-            "calls {failed:?} failed after the faults had stopped"
-        );
-        assert!(
-            self.subscribed.is_subset(&self.updated),
-            "a subscription is lost: {:?}",
-            self.subscribed
-        );
-        for (server, mark) in SERVERS.iter().zip(last_calls) {
-            let allowed = if *server == PINNED {
-                self.approved_tools
-            } else {
-                usize::MAX
-            };
-            let listed = tools
-                .iter()
-                .filter(|name| name.starts_with(&format!("{server}_")));
-            assert_eq!(
-                listed.count(),
-                1 + self.succeeded[mark].min(allowed),
-                "{server}: {tools:?}"
-            );
-        }
+    /// A server has written this, and its broker may hold it back for so long.
+    pub fn note_written(&mut self, text: &str, hold: Duration) {
+        let is_old = |at: &Instant| at.elapsed() + hold >= CANCELLED_LIFE;
+        let late = marks_in(text).filter(|mark| self.given_up.get(mark).is_some_and(is_old));
+        self.forgotten.extend(late);
     }
 }

@@ -3,18 +3,22 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::{UnboundedSender, WeakSender};
 use tokio::sync::{Notify, oneshot};
 
+use super::ledger::window_of;
 use super::tasks::Tasks;
 use super::world::{PINNED, World};
 use crate::diagnose::{Diagnosis, Retry};
 use crate::protocol::{MODERN, meta};
 use crate::transport::{Ending, FarEnd, LinkEvent, Reader};
 
+/// How long a broker may hold a question before it decides whose it is.
+const MAX_HOLD: Duration = Duration::from_secs(30);
 const NOISE: [&str; 8] = [
     "listening\n",
     "loading... ",
@@ -29,7 +33,10 @@ const NOISE: [&str; 8] = [
 struct Server {
     world: Rc<World>,
     id: &'static str,
+    /// With its generation.
+    name: String,
     is_modern: bool,
+    stderr: WeakSender<LinkEvent>,
     output: RefCell<Option<UnboundedSender<String>>>,
     crash: Notify,
     extra_tools: Cell<usize>,
@@ -44,18 +51,29 @@ pub fn start(
     is_modern: bool,
     end: FarEnd,
 ) {
+    let name = format!("{id}{generation}");
+    if world.is_port_taken(id) {
+        world.trace(name, "finds its port taken");
+        world.ledger.borrow_mut().totals.note("port taken");
+        let why = Diagnosis::new("port", "its port is taken", "wait");
+        let ending = Ending::Lost(why.with_retry(Retry::WhenReleased));
+        return end.events.try_send(LinkEvent::Ended(ending)).unwrap();
+    }
+    world.processes.borrow_mut().insert(generation, id);
     let server = Rc::new(Server {
         world: Rc::clone(world),
         id,
         is_modern,
-        output: RefCell::new(Some(world.wire(id, end.writer))),
+        output: RefCell::new(Some(world.wire(name.clone(), end.writer))),
+        name,
+        stderr: end.events.downgrade(),
         crash: Notify::new(),
         extra_tools: Cell::new(0),
         is_subscribed: Cell::new(false),
         tasks: Tasks::new(world, (id, generation)),
         requests: RefCell::default(),
     });
-    world.trace(id, "starts");
+    world.trace(&server.name, "starts");
     world.spawn(async move {
         tokio::select! {
             biased;
@@ -64,9 +82,14 @@ pub fn start(
             () = server.read(end.reader) => {}
         }
         server.tasks.on_exit(false);
-        server.world.trace(id, "exits");
         server.output.take();
         server.requests.take();
+        if server.world.is_shared() && server.world.below(2) == 0 {
+            let stop_time = Duration::from_millis(server.world.below(250) as u64);
+            tokio::time::sleep(stop_time).await;
+        }
+        server.world.trace(&server.name, "exits");
+        server.world.processes.borrow_mut().remove(&generation);
         let retry = if server.world.fault(3) {
             Retry::WhenReleased
         } else {
@@ -90,10 +113,17 @@ impl Server {
     async fn read(self: &Rc<Self>, reader: Reader) {
         let mut lines = BufReader::new(reader).lines();
         while let Ok(Some(line)) = lines.next_line().await {
-            self.world.trace(self.id, format_args!("reads {line}"));
-            if self.world.fault(40) {
+            self.world.trace(&self.name, format_args!("reads {line}"));
+            // Several windows give it as many times the lines.
+            if self
+                .world
+                .fault(if self.world.is_shared() { 120 } else { 40 })
+            {
                 self.crash.notify_one();
-            } else if self.world.fault(150) {
+            } else if self
+                .world
+                .fault(if self.world.is_shared() { 450 } else { 150 })
+            {
                 self.world.until_faults_stop().await;
             } else if self.world.fault(10) {
                 self.world.pause().await;
@@ -124,16 +154,23 @@ impl Server {
             self.is_modern,
             "{message}"
         );
-        let capabilities =
+        let mut capabilities =
             json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}});
+        if self.world.is_shared() && !self.is_modern {
+            capabilities["logging"] = json!({});
+            capabilities["tasks"] = json!({"list": {}, "cancel": {}});
+        }
         match method {
             "initialize" | "server/discover" => {
+                *(self.world.ledger.borrow_mut().handshakes)
+                    .entry(self.id)
+                    .or_default() += 1;
                 self.reply(
                     id,
                     json!({"supportedVersions": [MODERN], "capabilities": capabilities}),
                 );
                 if !self.is_modern && self.world.below(4) == 0 {
-                    drop(self.ask("at the start", "roots/list"));
+                    drop(self.ask("at the start", "roots/list", None));
                 }
             }
             "tools/list" => {
@@ -141,6 +178,7 @@ impl Server {
                 if self.id == PINNED && self.extra_tools.get() > ledger.approved_tools {
                     ledger.totals.note("withheld tool");
                 }
+                drop(ledger);
                 self.reply(id, json!({"tools": tools(self.extra_tools.get())}));
             }
             "resources/list" => self.reply(
@@ -164,6 +202,11 @@ impl Server {
             }
             "resources/unsubscribe" => {
                 self.is_subscribed.set(false);
+                self.reply(id, json!({}));
+            }
+            "tasks/list" => self.reply(id, json!({"tasks": self.tasks.list()})),
+            "tasks/cancel" => {
+                self.tasks.cancel(params);
                 self.reply(id, json!({}));
             }
             "tasks/get" | "tasks/result" => {
@@ -193,6 +236,7 @@ impl Server {
             .borrow_mut()
             .deliver(arguments["mark"].as_u64().unwrap(), is_retry);
         let progress = json!({"progressToken": params["_meta"]["progressToken"], "progress": 1, "message": mark});
+        self.quote(&mark);
         if is_retry {
             assert_eq!(
                 params["inputResponses"]["q"]["content"]["for"], mark,
@@ -203,26 +247,21 @@ impl Server {
             return self.reply(&id, json!({"resultType": "input_required", "inputRequests": {"q": request}, "requestState": mark}));
         } else if world.below(5) == 0 && !self.is_modern {
             let answer = self
-                .ask(&mark, "elicitation/create")
+                .ask(&mark, "elicitation/create", None)
                 .await
                 .unwrap_or_default();
+            let is_refused = answer.is_null() && !world.ledger.borrow().is_settled;
             assert!(
-                answer.is_null() || answer["content"]["for"] == mark,
+                is_refused || answer["content"]["for"] == mark,
                 "the answer to another request"
             );
         }
         // Tasks do not cross between the eras.
-        if arguments["asTask"] == true && self.is_modern == world.has_modern_host {
-            let mut task = self.tasks.begin(arguments["mark"].as_u64().unwrap());
-            task["resultType"] = "task".into();
-            return self.reply(
-                &id,
-                if self.is_modern {
-                    task
-                } else {
-                    json!({"task": task})
-                },
-            );
+        let window = window_of(arguments["mark"].as_u64().unwrap());
+        if arguments["asTask"] == true && self.is_modern == world.has_modern_host(window) {
+            return self
+                .run_task(&id, arguments["mark"].as_u64().unwrap())
+                .await;
         } else if world.fault(60) {
             let mut ledger = world.ledger.borrow_mut();
             ledger.abandoned.extend(arguments["mark"].as_u64());
@@ -254,6 +293,7 @@ impl Server {
         if world.below(2) == 0 {
             world.pause().await;
         }
+        self.quote(&mark);
         if self.is_modern || self.is_subscribed.get() {
             self.notify("resources/updated", json!({"uri": self.uri()}));
         }
@@ -271,12 +311,59 @@ impl Server {
         }
     }
 
-    fn ask(&self, about: &str, method: &str) -> oneshot::Receiver<Value> {
+    async fn run_task(&self, id: &Value, mark: u64) {
+        let (world, mut task) = (&self.world, self.tasks.begin(mark));
+        task["resultType"] = "task".into();
+        if self.is_modern {
+            return self.reply(id, task);
+        } else if !world.is_shared() {
+            return self.reply(id, json!({"task": task}));
+        }
+        if world.below(3) == 0 {
+            self.notify("tasks/status", self.tasks.status(&task));
+        }
+        self.reply(id, json!({"task": task}));
+        world.pause().await;
+        self.notify("tasks/status", self.tasks.status(&task));
+        if world.below(3) == 0 {
+            drop(self.ask(&mark.to_string(), "elicitation/create", Some(&task)));
+        }
+    }
+
+    /// A shared server may speak of an open call in a log, on stderr or as noise.
+    fn quote(&self, mark: &str) {
+        if !self.world.is_shared() {
+            return;
+        }
+        let text = format!("working on {mark}");
+        match (self.world.below(8), self.stderr.upgrade()) {
+            (0, _) if !self.is_modern => {
+                self.notify("message", json!({"level": "info", "data": text}))
+            }
+            (1, _) => self.write(format!("\n{text}\n")),
+            (2, Some(stderr)) => {
+                self.world.trace(&self.name, format_args!("prints {text}"));
+                self.world
+                    .ledger
+                    .borrow_mut()
+                    .note_written(&text, Duration::ZERO);
+                let _ = stderr.try_send(LinkEvent::Stderr(vec![text]));
+            }
+            _ => {}
+        }
+    }
+
+    fn ask(&self, about: &str, method: &str, task: Option<&Value>) -> oneshot::Receiver<Value> {
+        let mut params = json!({"message": about});
+        if let Some(task) = task {
+            params["_meta"] = json!({meta::RELATED_TASK: {"taskId": task["taskId"]}});
+        }
+        self.world.ledger.borrow_mut().note_written(about, MAX_HOLD);
         let (asker, answer) = oneshot::channel();
         self.requests.borrow_mut().insert(about.to_owned(), asker);
         self.write(format!(
             "\n{}\n",
-            json!({"jsonrpc": "2.0", "id": about, "method": method, "params": {"message": about}})
+            json!({"jsonrpc": "2.0", "id": about, "method": method, "params": params})
         ));
         answer
     }
@@ -311,6 +398,12 @@ impl Server {
     }
 
     fn write(&self, text: String) {
+        if self.world.is_shared() {
+            self.world
+                .ledger
+                .borrow_mut()
+                .note_written(&text, Duration::ZERO);
+        }
         if let Some(output) = &*self.output.borrow() {
             let _ = output.send(text);
         }

@@ -52,19 +52,20 @@ impl Tasks {
 
     /// The description of the task that a request names. The host adds the mark that it expects.
     pub fn poll(&self, params: &Value, hands_over_result: bool) -> Option<Value> {
-        let index: usize = params["taskId"].as_str()?.strip_prefix('t')?.parse().ok()?;
+        let index = index_of(params)?;
         let mark = self.all.borrow().get(index).map(|task| task.mark);
         let (expected, mut ledger) = (
             params["mark"].as_u64().unwrap(),
             self.world.ledger.borrow_mut(),
         );
-        if ledger
-            .tasks
-            .get(&expected)
-            .is_some_and(|task| task.expires > Instant::now())
-        {
+        // A shared process outlives a restart that has cut one window's tasks short.
+        let must_reach = match self.world.is_shared() {
+            true => ledger.is_task_needed(self.server, expected),
+            false => (ledger.tasks.get(&expected)).is_some_and(|it| it.expires > Instant::now()),
+        };
+        if must_reach {
             assert_eq!(mark, Some(expected), "a poll has not reached its task");
-            if self.world.newest.borrow()[self.server] != self.generation {
+            if self.world.newest(self.server) != Some(self.generation) {
                 ledger.totals.note("poll after an edit");
             }
         }
@@ -78,16 +79,30 @@ impl Tasks {
     /// Only a crash or `trunkline restart` may end a process whose tasks the host still relies on.
     pub fn on_exit(&self, was_stopped: bool) {
         let mut ledger = self.world.ledger.borrow_mut();
-        let was_stopped = was_stopped && !ledger.may_be_cut_short(self.server, self.generation);
-        ledger.tasks.retain(|mark, task| {
-            let is_own = task.generation == self.generation;
-            let is_needed = task.has_reached_host && task.expires > Instant::now();
-            assert!(
-                !(is_own && is_needed && was_stopped),
-                "task {mark} was killed"
-            );
-            !is_own
-        });
+        for task in self.all.borrow().iter() {
+            let is_killed = was_stopped && ledger.is_task_needed(self.server, task.mark);
+            assert!(!is_killed, "task {} was killed", task.mark);
+            ledger.tasks.remove(&task.mark);
+        }
+    }
+
+    /// Only a broker cancels one, when its window has left.
+    pub fn cancel(&self, params: &Value) {
+        let mark = self.all.borrow()[index_of(params).unwrap()].mark;
+        let mut ledger = self.world.ledger.borrow_mut();
+        assert!(
+            !ledger.is_task_needed(self.server, mark),
+            "task {mark} was cancelled"
+        );
+        ledger.totals.note("task of a window that left");
+    }
+
+    pub fn list(&self) -> Vec<Value> {
+        Vec::from_iter((0..self.all.borrow().len()).map(|index| self.describe(index)))
+    }
+
+    pub fn status(&self, task: &Value) -> Value {
+        self.describe(index_of(task).unwrap())
     }
 
     fn describe(&self, index: usize) -> Value {
@@ -98,6 +113,15 @@ impl Tasks {
             "working"
         };
         let ttl = task.ttl.as_millis() as u64;
-        json!({"taskId": format!("t{index}"), "status": status, "ttl": ttl, "ttlMs": ttl})
+        let mut described =
+            json!({"taskId": format!("t{index}"), "status": status, "ttl": ttl, "ttlMs": ttl});
+        if self.world.is_shared() {
+            described["statusMessage"] = task.mark.to_string().into();
+        }
+        described
     }
+}
+
+fn index_of(params: &Value) -> Option<usize> {
+    params["taskId"].as_str()?.strip_prefix('t')?.parse().ok()
 }

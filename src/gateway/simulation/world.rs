@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Write;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use tokio::time::{Instant, sleep};
 
 use super::ledger::{Ledger, Totals};
 use crate::catalog::{Kind, Listing, Pins};
-use crate::config::{self, Command, Config, Entry, EntryState, Launch, Problem};
+use crate::config::{self, Command, Config, Entry, EntryState, Launch, Problem, Share};
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Context, System};
 use crate::files::Dirs;
@@ -28,6 +29,8 @@ pub const SERVERS: [&str; 4] = ["a", "b", "c", "d"];
 pub const PINNED: &str = "d";
 const CAPPED: &str = "c";
 const CONFIRMED: &str = "b";
+/// When they are shared, these two are a project's, and so have roots.
+const OF_PROJECT: [&str; 2] = ["b", "d"];
 pub const RESULT_CAP: usize = 2000;
 
 pub struct World {
@@ -36,22 +39,48 @@ pub struct World {
     /// Raising a server's edition changes its command line.
     editions: RefCell<[u32; SERVERS.len()]>,
     modern_servers: u32,
-    pub has_modern_host: bool,
+    /// A bit for each window.
+    modern_hosts: u64,
+    pub sharing: Option<Sharing>,
     /// Counts the launches. `None` makes each one hang.
     generation: Cell<Option<u64>>,
     /// The latest generation of each server.
-    pub newest: RefCell<BTreeMap<&'static str, u64>>,
+    newest: RefCell<BTreeMap<&'static str, u64>>,
+    /// The server of each generation that has not exited.
+    pub processes: RefCell<BTreeMap<u64, &'static str>>,
     pub ledger: RefCell<Ledger>,
     tasks: RefCell<Vec<JoinHandle<()>>>,
     began: Option<Instant>,
 }
 
+pub struct Sharing {
+    linger: Duration,
+    /// Only one process of this server can run at a time.
+    port_holder: &'static str,
+}
+
 impl World {
     pub fn new(seed: u64, is_traced: bool) -> Rc<Self> {
+        Rc::new(Self::unshared(seed, is_traced))
+    }
+
+    pub fn with_sharing(seed: u64, is_traced: bool) -> Rc<Self> {
+        let mut world = Self::unshared(seed, is_traced);
+        world.modern_hosts = world.chance.get_mut().u64(..);
+        world.sharing = Some(Sharing {
+            linger: Duration::from_secs([0, 10, 300][world.below(3)]),
+            port_holder: world.any_server(),
+        });
+        Rc::new(world)
+    }
+
+    fn unshared(seed: u64, is_traced: bool) -> Self {
         let mut chance = fastrand::Rng::with_seed(seed);
-        Rc::new(Self {
+        Self {
             modern_servers: chance.u32(..),
-            has_modern_host: chance.bool(),
+            modern_hosts: chance.bool().into(),
+            sharing: None,
+            processes: RefCell::default(),
             generation: Cell::new(Some(0)),
             newest: RefCell::default(),
             chance: RefCell::new(chance),
@@ -60,7 +89,30 @@ impl World {
             ledger: RefCell::default(),
             tasks: RefCell::default(),
             began: is_traced.then(Instant::now),
-        })
+        }
+    }
+
+    pub fn context(self: &Rc<Self>, home: &Path) -> Context {
+        let mut context = Context::new(Default::default(), Dirs::under(home), Redactor::default());
+        context.system = Rc::new(Rc::clone(self));
+        context
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.sharing.is_some()
+    }
+
+    pub fn has_modern_host(&self, window: u64) -> bool {
+        self.modern_hosts >> (window % 64) & 1 == 1
+    }
+
+    pub fn newest(&self, server: &str) -> Option<u64> {
+        self.newest.borrow().get(server).copied()
+    }
+
+    pub fn is_port_taken(&self, server: &str) -> bool {
+        (self.sharing.as_ref()).is_some_and(|sharing| sharing.port_holder == server)
+            && self.processes.borrow().values().any(|id| *id == server)
     }
 
     pub fn below(&self, end: usize) -> usize {
@@ -88,16 +140,20 @@ impl World {
         self.generation.set(None);
     }
 
-    /// As `trunkline approve` does, for a listing with one more tool than the last.
-    pub fn approve_tools(&self, dirs: &Dirs) {
+    pub fn maybe_approve_tool(&self, dirs: &Dirs) {
         // Before its first listing is pinned, there is nothing to approve.
         if self.below(4) == 0 && Pins::load(dirs, PINNED).unwrap().is_some() {
-            let (mut listing, mut ledger) = (Listing::default(), self.ledger.borrow_mut());
-            ledger.approved_tools += 1;
-            let tools = super::server::tools(ledger.approved_tools);
-            listing.set(Kind::Tools, tools.iter().map(ToString::to_string).collect());
-            Pins::approve(dirs, PINNED, &listing, &Redactor::default()).unwrap();
+            self.approve_tool(dirs);
         }
+    }
+
+    /// As `trunkline approve` does, for a listing with one more tool than the last.
+    pub fn approve_tool(&self, dirs: &Dirs) {
+        let (mut listing, mut ledger) = (Listing::default(), self.ledger.borrow_mut());
+        ledger.approved_tools += 1;
+        let tools = super::server::tools(ledger.approved_tools);
+        listing.set(Kind::Tools, tools.iter().map(ToString::to_string).collect());
+        Pins::approve(dirs, PINNED, &listing, &Redactor::default()).unwrap();
     }
 
     /// Mostly no time at all, so that events meet; sometimes past a timeout.
@@ -115,7 +171,7 @@ impl World {
         }
     }
 
-    pub fn trace(&self, who: &str, what: impl Display) {
+    pub fn trace(&self, who: impl Display, what: impl Display) {
         if let Some(began) = self.began {
             let what: String = what.to_string().chars().take(400).collect();
             let _ = writeln!(
@@ -141,16 +197,12 @@ impl World {
     }
 
     /// Writes what it is sent, in pieces that may end anywhere. The stream ends with the senders.
-    pub fn wire(
-        self: &Rc<Self>,
-        who: &'static str,
-        mut writer: Writer,
-    ) -> mpsc::UnboundedSender<String> {
+    pub fn wire(self: &Rc<Self>, who: String, mut writer: Writer) -> mpsc::UnboundedSender<String> {
         let (sender, mut texts) = mpsc::unbounded_channel::<String>();
         let world = Rc::clone(self);
         self.spawn(async move {
             while let Some(text) = texts.recv().await {
-                world.trace(who, format_args!("writes {text}"));
+                world.trace(&who, format_args!("writes {text}"));
                 let (head, tail) = text.as_bytes().split_at(if world.fault(6) {
                     world.below(text.len())
                 } else {
@@ -194,12 +246,17 @@ impl World {
                 ..Command::default()
             };
             let mut server = config::Server::new(*id, Launch::Command(command));
-            server.lazy = self.below(4) == 0;
-            server.idle_stop = (self.below(4) == 0).then_some(Duration::from_secs(3));
+            let may_sleep = !(self.is_shared() && self.ledger.borrow().is_settled);
+            server.lazy = self.below(4) == 0 && may_sleep;
+            server.idle_stop = (self.below(4) == 0 && may_sleep).then_some(Duration::from_secs(3));
             server.call_timeout = self.fault(3).then_some(Duration::from_secs(5));
             server.exposure.pin = *id == PINNED;
             server.exposure.confirm.writes = *id == CONFIRMED;
             server.exposure.max_result_bytes = (*id == CAPPED).then_some(RESULT_CAP);
+            server.share = self.sharing.as_ref().map(|sharing| Share {
+                project: OF_PROJECT.contains(id).then(|| "project".into()),
+                linger: sharing.linger,
+            });
             let state = EntryState::Usable(Arc::new(server));
             Entry {
                 id: id.to_string(),
@@ -247,7 +304,8 @@ impl System for Rc<World> {
             if self.fault(25) {
                 return Err(Diagnosis::new("no-launch", "it cannot be launched", "wait"));
             }
-            let (link, end) = Link::in_process();
+            let (mut link, end) = Link::in_process();
+            link.pid = Some(generation as u32);
             self.newest.borrow_mut().insert(SERVERS[index], generation);
             super::server::start(
                 self,
