@@ -1,9 +1,11 @@
 //! Keeps calls in flight on one gateway, and checks every reply against its call.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use serde_json::json;
 
+use super::sharing::{Sharing, is_shared};
 use crate::support::*;
 
 const IN_FLIGHT: usize = 64;
@@ -50,15 +52,24 @@ pub struct Driver {
     pub counts: Counts,
     /// Only these servers' calls may fail.
     pub killed: BTreeSet<String>,
+    /// The kills of shared servers that have been added to `killed`.
+    shared_kills: BTreeMap<String, usize>,
+    pub sharing: Arc<Sharing>,
+    /// The servers that it may kill or pause, with the shared one whose turn is next in front.
+    targets: VecDeque<usize>,
     servers: usize,
     open: VecDeque<Call>,
 }
 
 impl Driver {
-    pub fn new(mut host: Host, servers: usize, seed: u64) -> Self {
+    pub fn new(
+        mut host: Host,
+        number: usize,
+        servers: usize,
+        sharing: &Arc<Sharing>,
+        seed: u64,
+    ) -> Self {
         host.configure(|host| host.history = None);
-        // Otherwise a modern host would first be asked for its roots.
-        host.capabilities = json!({});
         host.list("tools");
         // Each server's buffers keep the size that its largest message gave them. That is no leak.
         for number in 0..servers {
@@ -70,12 +81,29 @@ impl Driver {
             random: fastrand::Rng::with_seed(seed),
             counts: Counts::default(),
             killed: BTreeSet::new(),
+            shared_kills: BTreeMap::new(),
+            sharing: Arc::clone(sharing),
+            targets: (0..servers)
+                .filter(|server| sharing.may_signal(number, *server))
+                .collect(),
             servers,
             open: VecDeque::new(),
         }
     }
 
-    pub fn any_server(&mut self) -> String {
+    pub fn any_target(&mut self) -> usize {
+        self.targets[self.random.usize(..self.targets.len())]
+    }
+
+    /// They take turns, since five quick deaths in a row would pause one.
+    pub fn next_shared_target(&mut self) -> usize {
+        let place = self.targets.iter().position(|server| is_shared(*server));
+        let place = place.expect("SOAK_SERVERS leaves each gateway a shared server to kill");
+        self.targets.rotate_left(place + 1);
+        *self.targets.back().unwrap()
+    }
+
+    fn any_server(&mut self) -> String {
         format!("s{}", self.random.usize(..self.servers))
     }
 
@@ -135,6 +163,7 @@ impl Driver {
     /// Takes every reply, and waits until every server answers again.
     pub fn recover(&mut self) {
         self.wait_until_open_at_most(0);
+        self.learn_of_shared_kills();
         for server in std::mem::take(&mut self.killed) {
             wait_for(&format!("{server} to be back"), || {
                 !self
@@ -146,10 +175,21 @@ impl Driver {
         self.host.take("notifications/progress");
     }
 
+    fn learn_of_shared_kills(&mut self) {
+        for (server, count) in self.sharing.kills() {
+            if self.shared_kills.insert(server.clone(), count) != Some(count) {
+                self.killed.insert(server);
+            }
+        }
+    }
+
     fn wait_until_open_at_most(&mut self, open: usize) {
         while self.open.len() > open {
             let call = self.open.pop_front().unwrap();
             let reply = self.host.reply(call.id);
+            if reply.is_tool_error() {
+                self.learn_of_shared_kills();
+            }
             if reply.is_tool_error() && self.killed.contains(&call.server) {
                 assert_mentions(&reply.failure(), &[&call.server]);
                 self.counts.failed += 1;

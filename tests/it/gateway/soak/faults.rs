@@ -1,10 +1,12 @@
 //! What is done to a gateway and its servers while calls are in flight.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::driver::Driver;
+use super::sharing::is_shared;
 use crate::support::*;
 
 const CALLS_PER_FAULT: usize = 2000;
@@ -14,6 +16,7 @@ const STALL: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy, Debug)]
 enum Fault {
     ServerKilled,
+    BrokerKilled,
     ServerPaused,
     StdoutUnread,
     StderrUnread,
@@ -26,6 +29,7 @@ pub fn run_with_faults(driver: &mut Driver, calls: usize) {
     use Fault::*;
     let mut faults = [
         ServerKilled,
+        BrokerKilled,
         ServerPaused,
         StdoutUnread,
         StderrUnread,
@@ -50,18 +54,31 @@ pub fn run_with_faults(driver: &mut Driver, calls: usize) {
 
 fn round(driver: &mut Driver, fault: Fault, calls: usize) {
     let burst = BURST.min(calls);
-    let rest = calls - burst;
+    let (rest, sharing) = (calls - burst, Arc::clone(&driver.sharing));
     match fault {
         Fault::ServerKilled => {
-            let (server, pid) = pick_server(driver);
-            driver.send(burst);
-            driver.killed.insert(server);
-            send_signal(pid, Signal::KILL);
+            let server = driver.any_target();
+            let pid = pid_of(driver, server);
+            if is_shared(server) {
+                kill_shared(driver, server, pid, burst);
+            } else {
+                driver.send(burst);
+                driver.killed.insert(format!("s{server}"));
+                send_signal(pid, Signal::KILL);
+            }
             driver.call(rest);
             driver.recover();
         }
+        Fault::BrokerKilled => {
+            let server = driver.next_shared_target();
+            let pid = pid_of(driver, server);
+            kill_shared(driver, server, parent_of(pid).expect("its broker"), burst);
+            driver.call(rest);
+            wait_for("a killed broker's server to end", || !is_running(pid));
+        }
         Fault::ServerPaused => {
-            let (_, pid) = pick_server(driver);
+            let server = driver.any_target();
+            let pid = pid_of(driver, server);
             send_signal(pid, Signal::STOP);
             driver.send(burst);
             std::thread::sleep(STALL);
@@ -76,7 +93,7 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
         }
         Fault::StderrUnread => {
             driver.host.configure(|host| host.reads_stderr = false);
-            let tool = format!("{}_run", driver.any_server());
+            let tool = format!("s{}_run", driver.any_target());
             let enough_to_fill_the_pipe = Step::FloodStderr("x".repeat(2000) + "\n", 100);
             driver.host.run(&tool, [enough_to_fill_the_pipe]).text();
             driver.call(calls);
@@ -85,6 +102,7 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
                 .configure(|host| (host.reads_stderr, host.stderr) = (true, String::new()));
         }
         Fault::DiskFull => {
+            let _limited = sharing.file_limit.read().unwrap();
             let usual = getrlimit(Resource::Fsize);
             limit_file_size(
                 driver,
@@ -109,11 +127,17 @@ fn round(driver: &mut Driver, fault: Fault, calls: usize) {
     driver.append_to_memo();
 }
 
+fn kill_shared(driver: &mut Driver, server: usize, pid: u32, burst: usize) {
+    let sharing = Arc::clone(&driver.sharing);
+    let _unlimited = sharing.file_limit.write().unwrap();
+    driver.send(burst);
+    sharing.kill(&format!("s{server}"), pid);
+    driver.recover();
+}
+
 /// The process id comes from a reply of this moment, so it cannot be another process's.
-fn pick_server(driver: &mut Driver) -> (String, u32) {
-    let server = driver.any_server();
-    let pid = driver.host.pid_behind(&format!("{server}_echo"));
-    (server, pid)
+pub fn pid_of(driver: &mut Driver, server: usize) -> u32 {
+    driver.host.pid_behind(&format!("s{server}_echo"))
 }
 
 /// A limit of 0 fails every write to a file, and needs none of the rights that filling a disk does.

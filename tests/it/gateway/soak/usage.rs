@@ -1,4 +1,4 @@
-//! What a gateway holds, from /proc.
+//! What a gateway or a broker holds, from /proc.
 
 use crate::support::{Sandbox, proc_status};
 
@@ -15,7 +15,7 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(pid: u32) -> Self {
-        let heap = proc_status(pid, "RssAnon").expect("the gateway is running");
+        let heap = proc_status(pid, "RssAnon").expect("it is running");
         Self {
             heap_kib: heap.trim_end_matches(" kB").parse().unwrap(),
             descriptors: std::fs::read_dir(format!("/proc/{pid}/fd"))
