@@ -17,7 +17,7 @@ use crate::downstream::{ClientHello, Context};
 use crate::files::{Dirs, Environment};
 use crate::redact::Redactor;
 use crate::transport::ipc::control::{self, Description, Hello, Receiver, Spec, VERSION};
-use crate::transport::ipc::{Elected, Endpoint, Stream};
+use crate::transport::ipc::{Accepted, Carries, Elected, Endpoint, Stream};
 
 pub const OTHER_VERSION: &str = "Trunkline has been upgraded since this window started it";
 
@@ -87,7 +87,7 @@ async fn elect(endpoint: &Endpoint) -> std::io::Result<Option<Elected>> {
     while Instant::now() < deadline {
         if let Some(elected) = endpoint.elect()? {
             return Ok(Some(elected));
-        } else if endpoint.connect().await?.is_some() {
+        } else if endpoint.connect(Carries::Control).await?.is_some() {
             return Ok(None);
         }
         sleep(ELECTION_POLL).await;
@@ -136,7 +136,8 @@ impl Acceptor {
         })
     }
 
-    async fn answer(self: Rc<Self>, (reader, mut writer): Stream) -> Option<()> {
+    async fn answer(self: Rc<Self>, accepted: Accepted) -> Option<()> {
+        let (reader, mut writer) = accepted.await.ok()?;
         let mut receiver = Receiver::new(reader);
         let hello = receiver.next().await.filter(|_| !self.is_closed.get())?;
         match hello {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use super::control::{self, Attach, Description, Hello, Receiver, Spec};
-use super::{Endpoint, Stream};
+use super::{Carries, Endpoint, Stream};
 use crate::files::{Dirs, Environment};
 use crate::transport::child::detached;
 
@@ -18,9 +18,10 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The streams for JSON-RPC and for control. `None` if no broker listens, or it is just leaving.
 pub async fn open(endpoint: &Endpoint, attach: &Attach) -> io::Result<Option<[Stream; 2]>> {
-    let (Some(data), Some((reader, mut writer))) =
-        (endpoint.connect().await?, endpoint.connect().await?)
-    else {
+    let (Some(data), Some((reader, mut writer))) = (
+        endpoint.connect(Carries::JsonRpc).await?,
+        endpoint.connect(Carries::Control).await?,
+    ) else {
         return Ok(None);
     };
     let Some((number, data)) = control::ask(data, &Hello::Data).await else {
@@ -60,7 +61,8 @@ async fn ask_all<T: DeserializeOwned>(
     limit: Duration,
 ) -> Vec<Option<T>> {
     let ask = async |endpoint: Endpoint| {
-        let asking = async { control::ask(endpoint.connect().await.ok()??, hello).await };
+        let asking =
+            async { control::ask(endpoint.connect(Carries::Control).await.ok()??, hello).await };
         match timeout(limit, asking).await {
             Ok(answer) => answer.map(|(answer, _)| Some(answer)),
             Err(_) => Some(None),

@@ -19,7 +19,7 @@ use crate::transport::{Reader, Replacement, Writer};
 use crate::wire::Placement;
 
 /// Only equal versions share a broker. The number after the slash rises with each change here.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
 
 /// A hash of each thing that two windows must agree on to share a process, by its name.
 pub type Identity = BTreeMap<String, String>;

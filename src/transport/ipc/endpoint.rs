@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stream, socket};
+use super::{Accepted, Carries, Stream, socket};
 use crate::files::{self, run_blocking_limited};
 
 const LOCK: &str = "lock";
@@ -47,14 +47,14 @@ impl Endpoint {
     }
 
     /// `None` if no broker listens there. A slow one is waited for.
-    pub async fn connect(&self) -> io::Result<Option<Stream>> {
+    pub async fn connect(&self, carries: Carries) -> io::Result<Option<Stream>> {
         let mut pause = Duration::from_millis(1);
         loop {
             let own = self.clone();
             // Only the lock tells a busy broker from a dead one, so each try looks at it.
             let connecting = async {
                 let address = run_blocking_limited(move || own.live_address()).await?;
-                socket::connect(&address).await
+                socket::connect(&address, carries).await
             };
             match connecting.await {
                 Ok(stream) => return Ok(Some(stream)),
@@ -156,7 +156,7 @@ pub struct Elected {
 }
 
 impl Elected {
-    pub async fn accept(&mut self) -> io::Result<Stream> {
+    pub async fn accept(&mut self) -> io::Result<Accepted> {
         loop {
             match self.listener.accept().await {
                 // macOS cannot say who a client was that has left already.
@@ -210,9 +210,9 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let endpoint = Endpoint::new(folder.path(), "a");
             let mut elected = endpoint.elect().unwrap().unwrap();
-            let _first = endpoint.connect().await.unwrap().unwrap();
+            let _first = endpoint.connect(Carries::Control).await.unwrap().unwrap();
             let waiting = loop {
-                let mut connecting = Box::pin(endpoint.connect());
+                let mut connecting = Box::pin(endpoint.connect(Carries::Control));
                 match timeout(Duration::from_millis(300), &mut connecting).await {
                     Ok(outcome) => assert!(outcome.unwrap().is_some()),
                     Err(_) => break connecting,

@@ -7,6 +7,8 @@ mod client;
 pub mod control;
 mod endpoint;
 mod link;
+#[cfg(target_os = "linux")]
+mod pipes;
 #[cfg(unix)]
 #[path = "unix.rs"]
 mod socket;
@@ -23,3 +25,12 @@ pub use socket::is_elevated;
 use super::{Reader, Writer};
 
 pub type Stream = (Reader, Writer);
+
+/// A connection whose stream is ready once its client has spoken.
+pub type Accepted = futures::future::LocalBoxFuture<'static, std::io::Result<Stream>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Carries {
+    JsonRpc,
+    Control,
+}

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::process::geteuid;
 use tokio::net::{UnixListener, UnixStream};
 
-use super::Stream;
+use super::{Accepted, Carries, Stream};
 use crate::files;
 use crate::transport::pipe::{PipeReader, PipeWriter};
 
@@ -33,13 +33,25 @@ impl Listener {
         path(&self.name).exists()
     }
 
-    pub async fn accept(&mut self) -> io::Result<Stream> {
-        split(self.socket.accept().await?.0)
+    pub async fn accept(&mut self) -> io::Result<Accepted> {
+        let socket = of_this_user(self.socket.accept().await?.0)?;
+        Ok(Box::pin(async move {
+            #[cfg(target_os = "linux")]
+            if let Some(pipes) = super::pipes::receive(&socket).await? {
+                return stream(pipes);
+            }
+            split(socket)
+        }))
     }
 }
 
-pub async fn connect(name: &str) -> io::Result<Stream> {
-    split(UnixStream::connect(path(name)).await?)
+pub async fn connect(name: &str, _carries: Carries) -> io::Result<Stream> {
+    let socket = of_this_user(UnixStream::connect(path(name)).await?)?;
+    #[cfg(target_os = "linux")]
+    if let Some(pipes) = super::pipes::offer(&socket, _carries)? {
+        return stream(pipes);
+    }
+    split(socket)
 }
 
 /// With a full backlog, Linux says to try again and macOS refuses.
@@ -73,14 +85,25 @@ fn path(name: &str) -> PathBuf {
         .join(format!("{name}.sock"))
 }
 
-fn split(stream: UnixStream) -> io::Result<Stream> {
-    // The folder does not keep root out.
-    if stream.peer_cred()?.uid() != geteuid().as_raw() {
-        return Err(io::ErrorKind::PermissionDenied.into());
-    }
-    let socket = OwnedFd::from(stream.into_std()?);
-    let reader = PipeReader::new(socket.try_clone()?, None)?;
-    Ok((Box::new(reader), Box::new(PipeWriter::new(socket, None)?)))
+/// The folder does not keep root out.
+fn of_this_user(socket: UnixStream) -> io::Result<UnixStream> {
+    let is_ours = socket.peer_cred()?.uid() == geteuid().as_raw();
+    is_ours
+        .then_some(socket)
+        .ok_or(io::ErrorKind::PermissionDenied.into())
+}
+
+fn split(socket: UnixStream) -> io::Result<Stream> {
+    let socket = OwnedFd::from(socket.into_std()?);
+    stream([socket.try_clone()?, socket])
+}
+
+fn stream([reader, writer]: [OwnedFd; 2]) -> io::Result<Stream> {
+    let (reader, writer) = (
+        PipeReader::new(reader, None)?,
+        PipeWriter::new(writer, None)?,
+    );
+    Ok((Box::new(reader), Box::new(writer)))
 }
 
 #[cfg(test)]

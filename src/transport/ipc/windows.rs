@@ -15,7 +15,7 @@ use windows_sys::Win32::Security::{
     SetSecurityDescriptorDacl, TOKEN_USER, TokenElevation, TokenUser,
 };
 
-use super::Stream;
+use super::{Accepted, Carries, Stream};
 
 /// What `GetCurrentProcessToken` gives, which is only a macro.
 const OWN_TOKEN: HANDLE = -4_isize as HANDLE;
@@ -44,15 +44,16 @@ impl Listener {
         true
     }
 
-    pub async fn accept(&mut self) -> io::Result<Stream> {
+    pub async fn accept(&mut self) -> io::Result<Accepted> {
         // An instance whose client has already left is of no further use either.
         let outcome = self.next.connect().await;
         let connected = std::mem::replace(&mut self.next, create(&self.name, false)?);
-        outcome.map(|()| split(connected))
+        outcome?;
+        Ok(Box::pin(async { Ok(split(connected)) }))
     }
 }
 
-pub async fn connect(name: &str) -> io::Result<Stream> {
+pub async fn connect(name: &str, _: Carries) -> io::Result<Stream> {
     ClientOptions::new().open(path(name)).map(split)
 }
 

@@ -1,40 +1,32 @@
-//! One process of a shared server: its start, its windows' streams, and when it stops.
+//! One process of a shared server: its start, its replacement, and when it stops.
 
-use std::borrow::Cow;
+mod attachment;
+mod listener;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures::future::{OptionFuture, join_all};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::router::Router;
-use super::window::{Window, WindowId};
+use super::window::Window;
 use crate::config;
 use crate::diagnose::{Diagnosis, Retry, catch_panic};
-use crate::downstream::{
-    Client, ClientHello, Connection, Connector, Context, Delivery, Listener, Printed, Step,
-};
+use crate::downstream::{Client, ClientHello, Connection, Connector, Context, Listener, Step};
 use crate::protocol::Era;
-use crate::protocol::ids::{CallId, OutgoingId};
-use crate::transport::ipc::Stream;
-use crate::transport::ipc::control::{Attach, Event, Notice, Process, Receiver};
-use crate::transport::{Outbox, Reader, Replacement, Writer, read_into};
-use crate::wire::{Lines, Message, Placement};
+use crate::transport::ipc::control::{Event, Process};
+use crate::transport::{Outbox, Replacement};
 
 /// How often held requests, cancelled calls and tasks are checked for their age, if there are any.
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
-/// How long the other windows get to see the edit that has made one of them leave.
-const EDIT_SPREAD: Duration = Duration::from_secs(2);
 /// A process that its successor waits for is stopped after this long, if its windows are idle.
 const EVICTION_DELAY: Duration = Duration::from_secs(5);
 /// A window whose drain makes no progress leaves sooner, unless it is frozen.
 const EVICTION_TIMEOUT: Duration = Duration::from_secs(610);
-/// How long a window gets to read the last replies before it is told of the end, and then to leave.
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
-const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Launch<'a> = (&'a Context, &'a config::Server, &'a ClientHello);
 
@@ -151,98 +143,8 @@ impl Generation {
         OptionFuture::from(server.as_ref().map(|server| server.close())).await;
     }
 
-    /// Carries a window's messages until it or the server has gone.
-    pub async fn serve(
-        &self,
-        attach: Attach,
-        (mut reader, writer): Stream,
-        control: (Receiver, Writer),
-    ) {
-        let (mut notices, linger, is_command) = (control.0, attach.linger, attach.is_command);
-        let (data, events) = (Outbox::start(writer), Outbox::start(control.1));
-        let (window, ended) = Window::new(attach, &data, &events);
-        let id = self.router.borrow_mut().attach(window);
-        self.enter(Phase::InUse);
-        let reading = async {
-            if catch_panic(self.read(id, &mut reader)).await.is_err() {
-                self.stop();
-            }
-            std::future::pending().await
-        };
-        let mut is_draining = false;
-        let noticing = async {
-            while let Some(Notice::Draining) = notices.next().await {
-                is_draining = true;
-                self.router.borrow_mut().begin_drain(id);
-            }
-        };
-        let ending = tokio::select! {
-            biased;
-            ending = ended => ending.ok(),
-            () = noticing => None,
-            never = reading => never,
-        };
-        if !is_command {
-            let linger = if is_draining { Duration::ZERO } else { linger };
-            self.wanted_until.set(Instant::now() + linger);
-        }
-        self.detach(id);
-        if let Some(ending) = ending {
-            data.close();
-            let _ = timeout(FLUSH_TIMEOUT, data.finished()).await;
-            Window::write_event(&events, &ending);
-            let leaving = async { while notices.next::<Notice>().await.is_some() {} };
-            let _ = timeout(LEAVE_TIMEOUT, leaving).await;
-        } else if is_draining {
-            self.gone_or_staying().await;
-        }
-        data.abort();
-        events.abort();
-    }
-
-    async fn read(&self, window: WindowId, reader: &mut Reader) {
-        let lines = Rc::new(RefCell::new(Lines::default()));
-        while read_into(reader, &lines, |lines| &mut lines.buffer).await > 0 {
-            let mut lines = lines.borrow_mut();
-            while let Some(line) = lines.next_line() {
-                self.route(|router| router.on_window_line(window, line));
-            }
-        }
-    }
-
-    fn detach(&self, window: WindowId) {
-        self.router.borrow_mut().detach(window);
-        self.changed.notify_waiters();
-        if self.is_unused() {
-            match self.takes_windows() && self.wanted_until.get() > Instant::now() {
-                true => self.enter(Phase::Lingering),
-                false => self.stop(),
-            }
-        }
-    }
-
     fn is_unused(&self) -> bool {
         self.router.borrow().windows().next().is_none()
-    }
-
-    /// A window that has left through an edit may need the server's port for its new entry.
-    async fn gone_or_staying(&self) {
-        let is_leaving = || {
-            let router = self.router.borrow();
-            let is_lingering = self.phase.get() == Phase::Lingering;
-            !is_lingering && router.windows().all(|window| window.is_draining)
-        };
-        let staying = async {
-            sleep(EDIT_SPREAD).await;
-            while is_leaving() {
-                self.changed.notified().await;
-            }
-        };
-        tokio::select! {
-            biased;
-            () = self.gone() => {}
-            () = staying => {}
-        }
     }
 
     async fn start(
@@ -348,46 +250,6 @@ impl Generation {
             self.changed.notify_waiters();
         }
         outcome
-    }
-}
-
-impl Listener for Generation {
-    fn on_reply(&self, call: CallId, outcome: Result<&Message<'_>, &Diagnosis>) {
-        self.route(|router| router.on_reply(call, outcome));
-    }
-
-    fn on_request(&self, _: &Rc<Connection>, request: &Message<'_>) {
-        self.route(|router| router.on_server_request(request));
-    }
-
-    fn on_notification(
-        &self,
-        _: &Rc<Connection>,
-        message: &Message<'_>,
-        placement: Placement,
-    ) -> Delivery {
-        let taken = self.route(|router| router.on_server_notification(message, placement));
-        Delivery::accepted_if(taken.is_some())
-    }
-
-    fn on_printed(&self, printed: Printed, lines: &[Cow<'_, str>]) {
-        self.router.borrow_mut().on_printed(printed, lines);
-    }
-
-    fn on_broken_reply(&self, id: OutgoingId, text: &str) {
-        self.router.borrow_mut().on_broken_reply(CallId(id.0), text);
-    }
-
-    fn on_recovered(&self, placement: Placement) {
-        self.router.borrow_mut().on_recovered(placement);
-    }
-
-    fn on_end(&self, _: &Rc<Connection>, _: &Diagnosis) {}
-
-    fn on_change(&self, _: &str) {}
-
-    fn outbox(&self) -> &Rc<Outbox> {
-        &self.backlog
     }
 }
 
