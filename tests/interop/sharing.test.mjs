@@ -117,7 +117,8 @@ test("server-memory, directly and between three windows", async (t) => {
   const writeAtOnce = (clients) =>
     Promise.all(
       clients.map(async (client, own) => {
-        for (const [index, name] of NAMES.entries()) if (index % 3 === own) await create(client, name);
+        for (const [index, name] of NAMES.entries())
+          if (index % 3 === own) await create(client, name);
       }),
     );
 
