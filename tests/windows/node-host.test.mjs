@@ -136,6 +136,8 @@ test("two hosts share a server started by npx.cmd, which outlives the first", as
   });
   const running = started.filter(isRunning);
   assert.notDeepEqual(running, []);
+  // Its tools came from the cache, so only a call shows that this gateway has attached.
+  await call(client, "memory_read_graph", {});
 
   // Node.js has its children in a job that ends with it.
   first.kill();

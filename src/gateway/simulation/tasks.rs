@@ -70,7 +70,8 @@ impl Tasks {
             }
         }
         let task = mark.map(|_| self.describe(index))?;
-        if hands_over_result && task["status"] == "completed" {
+        // After a crash, a host may fetch by an old task's id the result of its new one.
+        if hands_over_result && (task["status"] == "completed" || mark != Some(expected)) {
             ledger.tasks.remove(&mark?);
         }
         Some(task)
