@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::window::WindowId;
 use crate::protocol::ids::CallId;
-use crate::protocol::{MAX_OPEN_REQUESTS, meta};
+use crate::protocol::{MAX_OPEN_REQUESTS, related_task};
 use crate::wire::{Id, Json, MAX_MESSAGE_BYTES, Message};
 
 const MAX_HOLD: Duration = Duration::from_secs(30);
@@ -62,19 +62,14 @@ impl ServerRequests {
     ) -> bool {
         let bytes: usize = self.open.iter().map(|open| open.text.len()).sum();
         let has_room = self.open.len() < MAX_OPEN_REQUESTS && bytes <= MAX_MESSAGE_BYTES;
-        self.open.extend(has_room.then(|| {
-            ServerRequest {
-                id: Id::new(id),
-                text: request.text.to_owned(),
-                is_for_roots: request.method_name() == "roots/list",
-                up_to,
-                had_work,
-                task: (request
-                    .meta
-                    .and_then(|it| it.at(&[meta::RELATED_TASK, "taskId"])))
-                .and_then(|id| Some(id.as_str()?.into_owned())),
-                state: held(),
-            }
+        self.open.extend(has_room.then(|| ServerRequest {
+            id: Id::new(id),
+            text: request.text.to_owned(),
+            is_for_roots: request.method_name() == "roots/list",
+            up_to,
+            had_work,
+            task: related_task(request).and_then(|id| Some(id.as_str()?.into_owned())),
+            state: held(),
         }));
         has_room
     }

@@ -1,13 +1,14 @@
 //! One server, ready to launch: variables expanded, paths absolute, defaults filled in.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Deferred, Sandbox};
-use crate::files::Globs;
+use crate::files::{Globs, is_same_variable};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
@@ -97,6 +98,13 @@ pub struct Command {
     pub inherits_only_basics: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<Box<Sandbox>>,
+}
+
+impl Command {
+    /// Whether the entry itself gives this variable a value.
+    pub fn declares(&self, name: &OsStr) -> bool {
+        self.env.keys().any(|own| is_same_variable(name, own))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -13,6 +13,8 @@ pub use open_requests::{MAX_OPEN_REQUESTS, OpenRequests};
 
 use serde::{Deserialize, Serialize};
 
+use crate::wire::{Json, Message};
+
 pub const MODERN: &str = "2026-07-28";
 pub const LATEST_LEGACY: &str = "2025-11-25";
 /// Newest first.
@@ -49,6 +51,12 @@ pub mod meta {
     pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
     pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+}
+
+/// The id of the task that a message belongs to.
+#[inline]
+pub fn related_task<'a>(message: &Message<'a>) -> Option<Json<'a>> {
+    message.meta?.at(&[meta::RELATED_TASK, "taskId"])
 }
 
 /// JSON-RPC error codes.

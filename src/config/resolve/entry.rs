@@ -16,7 +16,6 @@ use crate::config::{
     Config, Entry, EntryState, Exposure, Launch, Merged, Object, Origin, Problem, Protocol,
     SecretStore, Server,
 };
-use crate::files::is_same_variable;
 
 /// The entry's `envFile`, if it has one that can be named without the login shell.
 pub fn env_file_of(written: &Value, origin: Origin) -> Option<PathBuf> {
@@ -129,7 +128,7 @@ fn pass_variables(
         && command.inherits_only_basics
     {
         for name in passed_names(written) {
-            let is_declared = command.env.keys().any(|own| is_same_variable(own, name));
+            let is_declared = command.declares(name.as_ref());
             if let Some(value) = origin.environment.text(name).filter(|_| !is_declared) {
                 used.push((name.to_owned(), value.clone()));
                 command.env.insert(name.to_owned(), value);

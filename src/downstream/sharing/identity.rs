@@ -58,8 +58,7 @@ pub fn of(request: &Request<'_>, program: &Path, environment: &Environment) -> I
     );
     add(PROGRAM.into(), &program.to_string_lossy());
     for (name, value) in environment.variables() {
-        let is_declared = |own: &String| files::is_same_variable(name, own);
-        if files::is_network_variable(name) && !request.command.env.keys().any(is_declared) {
+        if files::is_network_variable(name) && !request.command.declares(name) {
             add(
                 format!("{OF_WINDOW}{}", name.display()),
                 &value.to_string_lossy(),

@@ -12,7 +12,7 @@ use crate::catalog::ServerKey;
 use crate::downstream::{Connection, TaskGuard, Topic};
 use crate::gateway::events::{Event, Scheduled, Scheduler, Source};
 use crate::gateway::session::Method;
-use crate::protocol::{Era, code, meta};
+use crate::protocol::{Era, code, related_task};
 use crate::wire::{Id, Json, Message, Splice, quote};
 
 /// How long a finished task keeps its server for a host that does not fetch the result.
@@ -249,11 +249,6 @@ impl Tasks {
         }
         Some(())
     }
-}
-
-#[inline]
-fn related_task<'a>(message: &Message<'a>) -> Option<Json<'a>> {
-    message.meta?.at(&[meta::RELATED_TASK, "taskId"])
 }
 
 #[cfg(test)]
