@@ -59,8 +59,15 @@ fn check_lines(bytes: &[u8], read_size: usize) {
     let (mut lines, mut found) = (Lines::default(), Vec::new());
     for piece in bytes.chunks(read_size).chain([&b"\n"[..]]) {
         lines.buffer.tail().extend_from_slice(piece);
-        while let Some(Line::Text(line)) = lines.next_line() {
-            found.push(line.into_owned());
+        loop {
+            lines.take_short(|message| {
+                found.push(message.text.to_owned());
+                true
+            });
+            match lines.next_line() {
+                Some(Line::Text(line)) => found.push(line.into_owned()),
+                _ => break,
+            }
         }
     }
     let expected = String::from_utf8_lossy(bytes) + "\n";
@@ -74,6 +81,7 @@ fn check_recovery(noise: &[u8], before: &str, after: &str, read_size: usize) {
         if let Frame::Message(message, _) = frame {
             assert!(serde_json::from_str::<IgnoredAny>(message.text).is_ok());
             assert!(!message.text.contains(['\n', '\r']));
+            assert_eq!(Ok(*message), Message::parse(message.text));
             was_found |= message.text == REPLY;
         }
         true

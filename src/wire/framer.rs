@@ -12,6 +12,7 @@ use super::lines::text_of;
 use super::noise::{NoiseLine, ends_a_message};
 use super::overflow::{Overflow, first_id, last_id};
 use super::scan::{Scan, Scanner};
+use super::short::take_short_lines;
 use super::{Buffer, MAX_MESSAGE_BYTES, Message, compact};
 
 /// Far more than is shown, so that a secret is masked before the text is cut.
@@ -63,8 +64,15 @@ impl Framer {
             }
             return ended;
         }
+        if self.candidate.is_none() && self.noise.is_at_line_start() {
+            // Of the messages on a line of their own, only an error can be refused, and none comes this way.
+            take_short_lines(&mut self.buffer, |message| {
+                sink(Frame::Message(message, Placement::Line));
+                true
+            });
+        }
         let bytes = self.buffer.unread();
-        if self.candidate.is_none() && bytes[0] != b'{' {
+        if self.candidate.is_none() && bytes.first() != Some(&b'{') {
             let length = memchr::memchr(b'{', bytes).unwrap_or(bytes.len());
             self.noise.push(self.buffer.take(length), sink);
             return true;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::overflow::Overflow;
 use super::scan::Scanner;
-use super::{Buffer, MAX_MESSAGE_BYTES, Oversized};
+use super::short::take_short_lines;
+use super::{Buffer, MAX_MESSAGE_BYTES, Message, Oversized};
 
 #[derive(Debug)]
 pub enum Line<'a> {
@@ -22,6 +23,17 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// A quicker way than `next_line` for as long as the messages are usual ones, and `take` returns true.
+    #[inline(always)]
+    pub fn take_short(&mut self, mut take: impl FnMut(&Message<'_>) -> bool) {
+        if self.overflow.is_none() {
+            take_short_lines(&mut self.buffer, |message| {
+                self.searched = 0;
+                take(message)
+            });
+        }
+    }
+
     /// The next whole line, or `None` when more input is needed.
     pub fn next_line(&mut self) -> Option<Line<'_>> {
         loop {
@@ -61,7 +73,7 @@ impl Lines {
 }
 
 #[inline]
-pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     match simdutf8::basic::from_utf8(bytes) {
         Ok(text) => Cow::Borrowed(text),
         Err(_) => String::from_utf8_lossy(bytes),

@@ -6,7 +6,7 @@ use super::Json;
 use super::field::Field;
 use super::scan::Scanner;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Message<'a> {
     pub text: &'a str,
     /// Absent, never `null`, as are `params` and `error`.

@@ -23,7 +23,7 @@ pub use frame::{Frame, Placement};
 pub use framer::Framer;
 pub use id::Id;
 pub use json::{Json, compact, quote};
-pub use lines::{Line, Lines};
+pub use lines::{Line, Lines, text_of};
 pub use message::{Malformed, Message};
 pub use overflow::Oversized;
 pub use splice::Splice;

@@ -1,4 +1,7 @@
-//! The grammar of a JSON number, a byte at a time.
+//! The grammar of a JSON number.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 
 /// What a number's last byte was.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,8 +21,10 @@ impl Digits {
     #[inline(always)]
     pub fn run(mut self, bytes: &[u8], mut at: usize) -> (usize, Self) {
         loop {
-            while self.is_run() && bytes.get(at).is_some_and(u8::is_ascii_digit) {
-                at += 1;
+            if self.is_run() {
+                while bytes.get(at).is_some_and(u8::is_ascii_digit) {
+                    at += 1;
+                }
             }
             match bytes.get(at).and_then(|&byte| self.then(byte)) {
                 Some(next) => (at, self) = (at + 1, next),
@@ -29,7 +34,7 @@ impl Digits {
     }
 
     #[inline(always)]
-    pub fn then(self, byte: u8) -> Option<Self> {
+    fn then(self, byte: u8) -> Option<Self> {
         Some(match (self, byte) {
             (Self::Minus, b'0') => Self::Zero,
             (Self::Minus | Self::Whole, b'0'..=b'9') => Self::Whole,
@@ -53,4 +58,11 @@ impl Digits {
             Self::Zero | Self::Whole | Self::Fraction | Self::Exponent
         )
     }
+}
+
+#[inline(always)]
+pub fn leading_digits(bytes: &[u8; 16]) -> usize {
+    dispatch!(Level::baseline(), simd => {
+        (u8x16::from_slice(simd, bytes) - b'0').simd_le(9).to_bitmask().trailing_ones() as usize
+    })
 }

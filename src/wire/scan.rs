@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 use super::block::BLOCK;
 use super::field::{Field, Spans};
 use super::number::Digits;
-use super::short::ShortMessage;
 use super::string::{StringEnd, plain_string_end, string_end};
 use super::structure::{OpenBrackets, Skipped, skip_members};
 
@@ -114,12 +113,6 @@ impl Scanner {
     /// Goes on where the last call stopped. `bytes` starts at the value and may only have grown.
     #[inline]
     pub fn advance(&mut self, bytes: &[u8]) -> Scan {
-        if self.at == 0 {
-            match ShortMessage::scan(bytes, &mut self.spans, &mut self.may_have_uri) {
-                Some(end) => return Scan::Done(end),
-                None => (self.spans, self.may_have_uri) = Default::default(),
-            }
-        }
         self.run(bytes).map_or_else(|stop| stop, Scan::Done)
     }
 

@@ -1,164 +1,326 @@
-//! Reads the usual message, which is short, whole and has no white space between tokens, at less
-//! than half the cost of a scan that can stop and go on. Anything else is left to that scan.
+//! Reads the usual messages, at a fraction of the cost of a scan that can stop and go on. They are
+//! short, have no white space between tokens and stand on lines of their own. Anything else,
+//! errors included, is left to that scan.
 
-use super::field::{Field, Spans};
-use super::number::Digits;
+use super::field::Field;
+use super::number::{Digits, leading_digits};
 use super::string::{StringEnd, plain_string_end, string_end};
+use super::{Buffer, Json, Message};
 
-/// Bounds the recursion, and the work that is lost on a longer message.
-const MAX_BYTES: usize = 512;
+/// How much is read at once.
+const WINDOW_BYTES: usize = 4096;
+/// The most that one step looks ahead.
+const LOOKAHEAD: usize = 16;
+const MAX_DEPTH: u8 = 32;
 
-/// What an object's keys can name.
-const ENVELOPE: u8 = 0;
-const BODY: u8 = 1;
-const NO_FIELDS: u8 = 2;
+/// Whole lines, and zeros after them. No step passes a line's end, and none needs a bounds check.
+type Window = [u8; WINDOW_BYTES + LOOKAHEAD];
 
-pub struct ShortMessage<'a> {
-    bytes: &'a [u8],
-    spans: &'a mut Spans,
-    may_have_uri: &'a mut bool,
+/// Hands over such messages from the buffer's start, until `take` returns false.
+#[inline(always)]
+pub fn take_short_lines(buffer: &mut Buffer, mut take: impl FnMut(&Message<'_>) -> bool) {
+    while let Some(lines) = whole_lines(buffer.unread()) {
+        let mut window: Window = [0; _];
+        window[..lines.len()].copy_from_slice(lines.as_bytes());
+        let (mut used, mut goes_on) = (0, true);
+        while goes_on && used < lines.len() {
+            let mut reader = Reader::new(lines, &window);
+            goes_on = reader.line(used).is_some_and(|next| {
+                used = next;
+                take(&reader.message)
+            });
+        }
+        buffer.take(used);
+        if !goes_on {
+            return;
+        }
+    }
 }
 
-impl<'a> ShortMessage<'a> {
-    /// The offset after the object that `bytes` starts with. Without one, the notes mean nothing.
-    #[inline]
-    pub fn scan(
-        bytes: &'a [u8],
-        spans: &'a mut Spans,
-        may_have_uri: &'a mut bool,
-    ) -> Option<usize> {
-        let mut message = Self {
-            bytes: &bytes[..bytes.len().min(MAX_BYTES)],
-            spans,
-            may_have_uri,
+/// `None` if the first cannot be such a message, or one of them is not UTF-8.
+fn whole_lines(bytes: &[u8]) -> Option<&str> {
+    let head = (bytes.starts_with(b"{\"")).then(|| &bytes[..bytes.len().min(WINDOW_BYTES)])?;
+    let last = memchr::memrchr(b'\n', head)?;
+    simdutf8::basic::from_utf8(&bytes[..=last]).ok()
+}
+
+/// Each method takes the offset where its part starts, and returns the one after it.
+struct Reader<'a> {
+    bytes: &'a Window,
+    /// Its text is all the lines, until the end of its own is found.
+    message: Message<'a>,
+    /// A bit for each `Field`.
+    seen: u32,
+}
+
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    fn new(lines: &'a str, bytes: &'a Window) -> Self {
+        Self {
+            bytes,
+            message: Message {
+                text: lines,
+                ..Message::default()
+            },
+            seen: 0,
+        }
+    }
+
+    fn line(&mut self, start: usize) -> Option<usize> {
+        let mut at = self.envelope_member(self.after(b"{", start)?)?;
+        while let Some(next) = self.after(b",", at) {
+            at = self.envelope_member(next)?;
+        }
+        let message = &mut self.message;
+        let is_well_formed = match (message.method, message.result) {
+            (Some(_), None) => true,
+            (None, Some(_)) => message.id.is_some() && message.params.is_none(),
+            _ => false,
         };
-        message.members::<ENVELOPE>(message.after(b'{', 0)?)
+        message.text = message.text.get(start..at + 1)?;
+        if !is_well_formed || self.note(Field::Jsonrpc).is_some() {
+            return None;
+        }
+        (self.after(b"}\n", at)).or_else(|| self.after(b"}\r\n", at))
     }
 
-    fn members<const LEVEL: u8>(&mut self, mut at: usize) -> Option<usize> {
-        if let Some(end) = self.after(b'}', at) {
+    #[inline(always)]
+    fn envelope_member(&mut self, at: usize) -> Option<usize> {
+        let end: usize;
+        if let Some(after_version) = self.after(br#""jsonrpc":"2.0""#, at) {
+            self.note(Field::Jsonrpc)?;
+            end = after_version;
+        } else if let Some(start) = self.after(br#""id":"#, at) {
+            end = match self.after(b"\"", start) {
+                Some(inside) => self.string(inside)?,
+                None => self.number(start)?,
+            };
+            self.message.id = Some(self.field(Field::Id, start, end)?);
+        } else if let Some(inside) = self.after(br#""method":""#, at) {
+            end = self.string(inside)?;
+            self.message.method = Some(self.field(Field::Method, inside - 1, end)?);
+        } else if let Some(inside) = self.after(br#""params":{"#, at) {
+            end = self.members::<true>(inside, 0)?;
+            self.message.params = Some(self.field(Field::Params, inside - 1, end)?);
+        } else {
+            let inside = self.after(br#""result":{"#, at)?;
+            end = self.members::<true>(inside, 0)?;
+            self.message.result = Some(self.field(Field::Result, inside - 1, end)?);
+        }
+        Some(end)
+    }
+
+    fn members<const IS_BODY: bool>(&mut self, mut at: usize, depth: u8) -> Option<usize> {
+        if let Some(end) = self.after(b"}", at) {
             return Some(end);
         }
         loop {
-            let key_start = self.after(b'"', at)?;
-            let colon = plain_string_end(self.bytes, key_start).or_else(|| self.long_key(at))?;
-            let (key, start) = (&self.bytes[key_start..colon - 1], self.after(b':', colon)?);
-            if key.ends_with(b"ri") {
-                *self.may_have_uri = true;
-            } else if LEVEL != ENVELOPE && key == b"jsonrpc" {
-                return None;
+            let inside = self.after(b"\"", at)?;
+            let colon = self
+                .plain_string(inside)
+                .or_else(|| self.long_key(inside))?;
+            let start = self.after(b":", colon)?;
+            if self.after(b"ri", colon - 3).is_some() {
+                self.message.may_have_uri = true;
             }
-            let field = match LEVEL {
-                NO_FIELDS => None,
-                _ => Field::spelled(key, LEVEL == BODY),
-            };
-            let end = match (field, self.after(b'{', start)) {
-                (Some(Field::Params | Field::Result), Some(at)) => self.members::<BODY>(at)?,
-                _ => self.value(start)?,
-            };
-            if let Some(span) = field.map(|field| &mut self.spans[field as usize])
-                && std::mem::replace(span, (start as u32, end as u32)).0 != 0
-            {
-                return None;
+            let end = self.value(start, depth)?;
+            if IS_BODY && let Some(field) = Field::spelled(&self.bytes[inside..colon - 1], true) {
+                self.body_field(field, start, end)?;
             }
-            match self.after(b',', end) {
+            match self.after(b",", end) {
                 Some(next) => at = next,
-                None => return self.after(b'}', end),
-            }
-        }
-    }
-
-    fn items(&mut self, mut at: usize) -> Option<usize> {
-        if let Some(end) = self.after(b']', at) {
-            return Some(end);
-        }
-        loop {
-            let end = self.value(at)?;
-            match self.after(b',', end) {
-                Some(next) => at = next,
-                None => return self.after(b']', end),
+                None => return self.after(b"}", end),
             }
         }
     }
 
     #[inline(always)]
-    fn value(&mut self, at: usize) -> Option<usize> {
-        let word = |word: &[u8]| self.bytes[at..].starts_with(word).then(|| at + word.len());
-        match self.bytes.get(at)? {
-            b'"' => plain_string_end(self.bytes, at + 1).or_else(|| self.long_string(at)),
-            b'{' => self.members::<NO_FIELDS>(at + 1),
-            b'[' => self.items(at + 1),
-            b't' => word(b"true"),
-            b'f' => word(b"false"),
-            b'n' => word(b"null"),
-            // A number's first digit follows the same rule with a minus before it and without.
-            first => match Digits::Minus.run(self.bytes, at + usize::from(*first == b'-')) {
-                (end, last) if last.may_end() => Some(end),
-                _ => None,
-            },
+    fn body_field(&mut self, field: Field, start: usize, end: usize) -> Option<()> {
+        let (value, message) = (self.field(field, start, end)?, &mut self.message);
+        match field {
+            Field::Name => message.name = Some(value),
+            Field::Meta if value.is_object() => message.meta = Some(value),
+            Field::IsError => message.is_error = value.is_true(),
+            Field::ResultType => message.result_type = Some(value),
+            _ => return None,
         }
+        Some(())
+    }
+
+    fn items(&mut self, mut at: usize, depth: u8) -> Option<usize> {
+        if let Some(end) = self.after(b"]", at) {
+            return Some(end);
+        }
+        loop {
+            let end = self.value(at, depth)?;
+            match self.after(b",", end) {
+                Some(next) => at = next,
+                None => return self.after(b"]", end),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn value(&mut self, at: usize, depth: u8) -> Option<usize> {
+        match self.ahead(at)[0] {
+            b'"' => self.string(at + 1),
+            b'{' if depth < MAX_DEPTH => self.members::<false>(at + 1, depth + 1),
+            b'[' if depth < MAX_DEPTH => self.items(at + 1, depth + 1),
+            b't' => self.after(b"true", at),
+            b'f' => self.after(b"false", at),
+            b'n' => self.after(b"null", at),
+            _ => self.number(at),
+        }
+    }
+
+    #[inline(always)]
+    fn number(&self, at: usize) -> Option<usize> {
+        let whole = leading_digits(self.ahead(at));
+        match (self.ahead(at)[0], self.ahead(at + whole)[0]) {
+            (b'1'..=b'9', b',' | b'}' | b']') => Some(at + whole),
+            _ => self.other_number(at),
+        }
+    }
+
+    /// Starts in the state after a minus, which takes the same first digits as a number without one.
+    #[inline(never)]
+    fn other_number(&self, at: usize) -> Option<usize> {
+        let (end, last) = Digits::Minus.run(self.bytes, self.after(b"-", at).unwrap_or(at));
+        last.may_end().then_some(end)
+    }
+
+    #[inline(always)]
+    fn string(&self, inside: usize) -> Option<usize> {
+        self.plain_string(inside)
+            .or_else(|| self.long_string(inside))
+    }
+
+    #[inline(always)]
+    fn plain_string(&self, inside: usize) -> Option<usize> {
+        Some(inside + plain_string_end(self.ahead(inside), 0)?)
     }
 
     /// One with an escape could spell a field.
     #[inline(never)]
-    fn long_key(&self, quote: usize) -> Option<usize> {
-        (self.long_string(quote)).filter(|&end| !self.bytes[quote..end].contains(&b'\\'))
+    fn long_key(&self, inside: usize) -> Option<usize> {
+        (self.long_string(inside)).filter(|&end| !self.bytes[inside..end].contains(&b'\\'))
     }
 
     #[inline(never)]
-    fn long_string(&self, quote: usize) -> Option<usize> {
-        match string_end(self.bytes, quote + 1) {
+    fn long_string(&self, inside: usize) -> Option<usize> {
+        match string_end(self.bytes, inside) {
             StringEnd::Closed(end) => Some(end),
             _ => None,
         }
     }
 
-    /// The next offset, if this one has `byte`.
     #[inline(always)]
-    fn after(&self, byte: u8, at: usize) -> Option<usize> {
-        (*self.bytes.get(at)? == byte).then_some(at + 1)
+    fn after<const N: usize>(&self, expected: &[u8; N], at: usize) -> Option<usize> {
+        (self.ahead(at).first_chunk()? == expected).then_some(at + N)
+    }
+
+    /// The remainder changes no offset, but shows the compiler that it is in bounds.
+    #[inline(always)]
+    fn ahead(&self, at: usize) -> &'a [u8; LOOKAHEAD] {
+        self.bytes[at % WINDOW_BYTES..]
+            .first_chunk()
+            .unwrap_or(&[0; _])
+    }
+
+    #[inline(always)]
+    fn field(&mut self, field: Field, start: usize, end: usize) -> Option<Json<'a>> {
+        self.note(field)?;
+        self.message.text.get(start..end).map(Json)
+    }
+
+    /// `None` the second time.
+    #[inline(always)]
+    fn note(&mut self, field: Field) -> Option<()> {
+        let before = self.seen;
+        self.seen |= 1 << field as u32;
+        (self.seen != before).then_some(())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::Message;
-    use crate::wire::scan::{Scan, Scanner};
 
-    const MESSAGES: [&str; 4] = [
+    const USUAL: [&str; 4] = [
         r#"{"jsonrpc":"2.0","id":-10.5e+3,"method":"tools/call","params":{"name":"a","arguments":{"name":[],"id":{}},"_meta":{"io.modelcontextprotocol/logLevel":0}}}"#,
-        r#"{"result":{"content":[{"uri":"a\"\u00e9学"},true,false,null,0],"isError":true,"task":{}},"jsonrpc":"2.0","id":"x"}"#,
-        r#"{"jsonrpc":"2.0","id":1,"ie":2,"error":{"jsonrpd":1,"name":"n"},"p":{"nam":1}}"#,
-        r#"{"jsonrpc":"2.0","i\u0064":1,"result":{"name":1,"namd":2}}"#,
+        r#"{"result":{"content":[{"uri":"a\"\u00e9学"},true,false,null,0],"isError":true,"resultType":"complete"},"jsonrpc":"2.0","id":"x"}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{"name":1,"namd":2,"tasd":{},"_metb":null}}"#,
+        r#"{"method":"m","jsonrpc":"2.0"}"#,
+    ];
+    const UNUSUAL: [&str; 13] = [
+        r#"{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"m"}}"#,
+        r#"{"jsonrpc":"2.0","id":1,"id":1,"result":{}}"#,
+        r#"{"jsonrpc":"2.0","jsonrpc":"2.0","method":"m"}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{"n\u0061me":1}}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{"isError":false,"isError":true}}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{},"method":"m"}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{},"params":{}}"#,
+        r#"{"jsonrpc":"2.0","id":null,"method":"m"}"#,
+        r#"{"jsonrpc":"2.0","method":"m","params":{"_meta":null}}"#,
+        r#"{"jsonrpc":"2.0","method":"m","params":{"requestState":"s"}}"#,
+        r#"{"jsonrpc":"2.0","result":{}}"#,
+        r#"{"jsonrpc":"2.0","id":1}"#,
+        r#"{"id":1,"result":{}}"#,
     ];
 
+    /// How many are taken, and what is left.
+    fn take(bytes: &[u8], most: usize) -> (usize, Vec<u8>) {
+        let (mut buffer, mut count) = (Buffer::default(), 0);
+        buffer.tail().extend_from_slice(bytes);
+        take_short_lines(&mut buffer, |message| {
+            assert_eq!(Ok(*message), Message::parse(message.text));
+            count += 1;
+            count < most
+        });
+        (count, buffer.unread().to_vec())
+    }
+
     #[test]
-    fn it_takes_the_usual_messages() {
-        for text in &MESSAGES[..3] {
-            let end = ShortMessage::scan(text.as_bytes(), &mut Spans::default(), &mut false);
-            assert_eq!(end, Some(text.len()), "{text}");
+    fn it_takes_the_usual_messages_up_to_the_first_other_one() {
+        for line_end in ["\n", "\r\n"] {
+            let usual = (USUAL.join(line_end) + line_end).repeat(30);
+            let lines = UNUSUAL.map(|other| format!("{other}\n{usual}"));
+            for rest in lines.iter().map(String::as_str).chain([USUAL[0], ""]) {
+                let bytes = format!("{usual}{rest}");
+                assert_eq!(take(bytes.as_bytes(), usize::MAX), (120, rest.into()));
+            }
         }
     }
 
-    /// A scanner whose first read is one byte goes on token by token.
     #[test]
-    fn it_notes_the_same_as_the_scan_that_can_stop() {
-        let scan = |text: &str, first_read: usize| {
-            let mut scanner = Scanner::default();
-            let reads = [first_read, text.len()].into_iter();
-            let mut stops = reads.map(|end| scanner.advance(&text.as_bytes()[..end]));
-            let stop = stops.find(|stop| *stop != Scan::More);
-            let message = format!("{:?}", Message::scanned(text, &scanner));
-            (stop, message, scanner.embedded, scanner.saw_return)
+    fn a_line_that_fills_the_window_is_taken_and_a_longer_or_deeper_one_is_left() {
+        let line = |value: String| {
+            format!("{{\"jsonrpc\":\"2.0\",\"method\":\"m\",\"params\":{{\"a\":{value}}}}}\n")
         };
-        for message in MESSAGES.map(str::as_bytes) {
-            for at in 1..message.len() {
-                let news = b"{}[]\",:\\ \r01.-ecd".chunks(1).chain([&[][..]]);
+        let filling = WINDOW_BYTES - line(String::new()).len();
+        for (value, taken) in [
+            ("1".repeat(filling), 2),
+            ("1".repeat(filling + 1), 0),
+            ("[".repeat(1000) + &"]".repeat(1000), 0),
+        ] {
+            assert_eq!(take(line(value).repeat(2).as_bytes(), usize::MAX).0, taken);
+        }
+    }
+
+    #[test]
+    fn it_stops_when_it_is_told_to() {
+        let line = format!("{}\n", USUAL[0]);
+        assert_eq!(take(line.repeat(3).as_bytes(), 2), (2, line.into()));
+    }
+
+    #[test]
+    fn what_it_takes_it_reads_as_the_full_scan_does() {
+        for message in USUAL.iter().chain(&UNUSUAL).map(|text| text.as_bytes()) {
+            for at in 0..message.len() {
+                let news = b"{}[]\",:\\ \r\n01.-eak\xff".chunks(1).chain([&[][..]]);
                 for (new, removed) in news.flat_map(|new| [(new, 0), (new, 1)]) {
-                    let bytes = [&message[..at], new, &message[at + removed..]].concat();
-                    let text = String::from_utf8_lossy(&bytes);
-                    assert_eq!(scan(&text, text.len()), scan(&text, 1), "{text}");
+                    let bytes = [&message[..at], new, &message[at + removed..], b"\n"].concat();
+                    take(&bytes, usize::MAX);
                 }
             }
         }

@@ -204,8 +204,7 @@ fn is_word(bytes: &[u8], length: usize) -> bool {
 
 #[inline(always)]
 fn is_exponent(bytes: &[u8]) -> bool {
-    let last = (bytes.iter()).try_fold(Digits::Whole, |last, &byte| last.then(byte));
-    last == Some(Digits::Exponent)
+    Digits::Whole.run(bytes, 0) == (bytes.len(), Digits::Exponent)
 }
 
 /// The length of the valid object or array with which `bytes` begins.
