@@ -114,6 +114,6 @@ impl Run {
 
     /// Writes out the transcript and the logs.
     pub fn finish(self) {
-        self.context.recorder.finish();
+        self.context.recorder.ending()();
     }
 }

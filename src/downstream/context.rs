@@ -1,10 +1,11 @@
 //! What all of a run's servers share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
 use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
 
 use super::host_exit::HostExit;
 use super::secret_values::SecretValues;
@@ -34,6 +35,18 @@ pub struct Context {
     /// Has a receiver for each server that is not yet wholly gone.
     running: Rc<watch::Sender<()>>,
     last_connection: Rc<RefCell<ConnectionId>>,
+    /// The time of the read whose messages are being handled.
+    read_at: Rc<Cell<Option<Instant>>>,
+}
+
+/// Ends a read, even after a panic.
+struct EndOfRead<'a>(&'a Context);
+
+impl Drop for EndOfRead<'_> {
+    fn drop(&mut self) {
+        self.0.read_at.set(None);
+        self.0.recorder.end_read();
+    }
 }
 
 /// Processes, the network and the blocking pool. The simulation has its own.
@@ -62,7 +75,23 @@ impl Context {
             host_exit: Rc::default(),
             running: Rc::default(),
             last_connection: Rc::default(),
+            read_at: Rc::default(),
         }
+    }
+
+    /// One read may bring many messages. While `work` handles them, they share one look at each
+    /// clock, and one lock of the transcript's queue.
+    #[inline]
+    pub fn during_read<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.read_at.set(Some(Instant::now()));
+        self.recorder.begin_read();
+        let _end = EndOfRead(self);
+        work()
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> Instant {
+        self.read_at.get().unwrap_or_else(Instant::now)
     }
 
     /// Reads or writes our own files, off the thread that carries traffic.

@@ -61,6 +61,10 @@ impl Handle {
         all.find(|connection| connection.server_id() == server_id)
     }
 
+    pub(super) fn context(&self) -> Context {
+        self.gateway.borrow().context.clone()
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         self.gateway.borrow().snapshot_with_statistics()
     }

@@ -20,7 +20,6 @@ use crate::diagnose::{Diagnosis, catch_panic};
 use crate::downstream::{self, ClientHello, Connection, Context, Listener, Start};
 use crate::files::run_blocking;
 use crate::protocol::Era;
-use crate::transcript::at_one_time;
 use crate::transport::{Link, Reader, Writer, read_into};
 use crate::wire::{Lines, MAX_MESSAGE_BYTES};
 
@@ -232,26 +231,30 @@ fn spawn(handle: &Rc<Handle>, work: impl Future<Output = ()> + 'static) -> Abort
 
 async fn read_host(handle: Rc<Handle>, mut reader: Reader) {
     let (lines, outbox) = (Rc::new(RefCell::new(Lines::default())), handle.outbox());
-    let take_next = || {
+    let context = handle.context();
+    let has_room = || outbox.queued_bytes() <= MAX_UNREAD_BYTES;
+    // Returns false if it has left some input for lack of room.
+    let take_all = || {
         let mut lines = lines.borrow_mut();
-        lines
-            .next_line()
-            .map(|line| handle.step(|gateway| gateway.on_host_line(line)))
+        while has_room() {
+            lines.take_short(|message| {
+                handle.step(|gateway| gateway.take_in(message, None));
+                has_room()
+            });
+            match has_room().then(|| lines.next_line()) {
+                Some(Some(line)) => handle.step(|gateway| gateway.on_host_line(line)),
+                Some(None) => return true,
+                None => {}
+            }
+        }
+        lines.buffer.is_empty()
     };
     loop {
         let has_ended = read_into(&mut reader, &lines, |lines| &mut lines.buffer).await == 0;
         if has_ended {
             lines.borrow_mut().end();
         }
-        let take_all = || {
-            while take_next().is_some() {
-                if outbox.queued_bytes() > MAX_UNREAD_BYTES {
-                    return false;
-                }
-            }
-            true
-        };
-        while !at_one_time(take_all) {
+        while !context.during_read(take_all) {
             outbox.below(MAX_UNREAD_BYTES).await;
         }
         if has_ended {

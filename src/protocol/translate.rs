@@ -20,10 +20,14 @@ pub struct RequestMeta<'a> {
 }
 
 impl<'a> RequestMeta<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(request: &Message<'a>) -> Self {
+        request.meta.map(Self::read).unwrap_or_default()
+    }
+
+    fn read(meta: Json<'a>) -> Self {
         let mut fields = Self::default();
-        for (key, value) in request.meta.into_iter().flat_map(Json::members) {
+        for (key, value) in meta.members() {
             match key.as_str().as_deref() {
                 Some(meta::PROGRESS_TOKEN) if value.is_number() || value.is_string() => {
                     fields.progress_token = Some(value);
@@ -88,7 +92,7 @@ pub fn protocol_fields(capabilities: &str, client: &str, level: Option<LogLevel>
 /// Adds members to the `_meta` of a request or notification, making what is missing.
 pub fn add_meta<'a>(
     message: &Message<'a>,
-    members: impl Into<std::borrow::Cow<'a, str>>,
+    members: impl Into<compact_str::CompactString>,
     edits: &mut Splice<'a>,
 ) {
     let members = members.into();
@@ -127,9 +131,15 @@ pub fn strip_hop_meta(message: &Message<'_>, edits: &mut Splice<'_>) {
 }
 
 /// A reply under another id.
-#[inline]
-pub fn with_id<'a>(reply: &Message<'a>, id: &'a str) -> Splice<'a> {
+pub fn with_id<'a>(reply: &Message<'a>, id: &str) -> Splice<'a> {
     let mut edits = Splice::of_reply(reply);
+    set_id(reply, id, &mut edits);
+    edits
+}
+
+/// The same in place.
+#[inline]
+pub fn set_id(reply: &Message<'_>, id: &str, edits: &mut Splice<'_>) {
     if let Some(old) = reply.id {
         edits.replace(old, id);
     }
@@ -143,7 +153,6 @@ pub fn with_id<'a>(reply: &Message<'a>, id: &'a str) -> Splice<'a> {
             }],
         );
     }
-    edits
 }
 
 /// A server's request or notification, less the `null` members that strict hosts reject.

@@ -6,7 +6,6 @@
 mod assignments;
 mod decode;
 mod flags;
-mod incremental;
 mod json;
 mod key_spans;
 mod learn;
@@ -31,7 +30,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use regex::bytes::Regex;
 
-pub use incremental::IncrementalMasker;
 pub use key_spans::{is_distinctive, key_finder, key_spans};
 use mask::Tag;
 pub use mask::placeholders;

@@ -97,6 +97,13 @@ impl Rules {
         .is_ok()
     }
 
+    /// A quick test. If true, nothing in this JSON would be masked.
+    #[inline]
+    pub fn is_clean(&self, json: &[u8]) -> bool {
+        self.searches(json) == 0
+    }
+
+    #[inline]
     pub(super) fn searches(&self, text: &[u8]) -> Searches {
         let mut searches = self.prefilter.searches(text) | self.always;
         if self.always_decodes && memchr::memchr2(b'\\', b'%', text).is_some() {

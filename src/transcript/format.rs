@@ -120,6 +120,11 @@ pub fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_micros(time.clamp(UNIX_EPOCH, year_9999)).to_string()
 }
 
+/// The last record of a run that has ended in order.
+pub fn end_line(time: SystemTime) -> String {
+    format!("{}\n", json!({"time": timestamp(time), "type": "end"}))
+}
+
 /// Records that were lost, from `since` on.
 pub struct Gap {
     pub since: SystemTime,

@@ -11,7 +11,6 @@ pub use outline::outline;
 pub use read::reader::Reader;
 pub use read::record::{Record, parse_time};
 pub use store::{StoredRun, stored_runs};
-pub use write::batch::{Note, Peer};
-pub use write::clock::at_one_time;
+pub use write::encoder::{Note, Peer};
 pub use write::recorder::Recorder;
 pub use write::rotation::Run;

@@ -63,18 +63,22 @@ impl Outbox {
     }
 
     /// Queues one line. Returns false, and drops it, once the outbox is closed.
-    #[inline]
     pub fn push(&self, line: &Splice<'_>) -> bool {
+        self.push_then(line, |_| ())
+    }
+
+    /// The same, and `then` follows unless the line is dropped. It gets a short line in one piece.
+    #[inline(always)]
+    pub fn push_then(&self, line: &Splice<'_>, then: impl FnOnce(Option<&[u8]>)) -> bool {
         if self.state.get() != State::Open {
             return false;
         }
         let mut queue = self.queue.borrow_mut();
         if line.original().len() >= DIRECT_BYTES && queue.is_empty() {
             self.write_now(line, &mut queue);
+            then(None);
         } else {
-            let bytes = queue.tail();
-            line.write(|piece| bytes.extend_from_slice(piece.as_bytes()));
-            bytes.push(b'\n');
+            then(Some(append(line, queue.tail())));
         }
         self.wake_writer();
         true
@@ -161,6 +165,15 @@ impl Outbox {
             _ => Poll::Pending,
         }
     }
+}
+
+/// Returns the line without its end.
+#[inline(never)]
+fn append<'a>(line: &Splice<'_>, bytes: &'a mut Vec<u8>) -> &'a [u8] {
+    let start = bytes.len();
+    line.write(|piece| bytes.extend_from_slice(piece.as_bytes()));
+    bytes.push(b'\n');
+    &bytes[start..bytes.len() - 1]
 }
 
 #[cfg(test)]

@@ -13,25 +13,24 @@ pub struct Splice<'a> {
     text: &'a str,
     /// The text is a reply with this result, which is no error.
     success: Option<Json<'a>>,
-    edits: SmallVec<[Edit<'a>; 4]>,
+    edits: SmallVec<[Edit; 4]>,
     /// The edited text is no longer than this.
     most_bytes: usize,
 }
 
 #[derive(Clone)]
-struct Edit<'a> {
+struct Edit {
     start: usize,
     end: usize,
-    new: Cow<'a, str>,
+    /// An id or a name needs no allocation.
+    new: CompactString,
     kind: Kind,
 }
 
 /// The commas around added and removed members are settled on output, when all edits are known.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Kind {
     Replace,
-    /// Replaces with this text, which needs no allocation if it is short.
-    Copy(CompactString),
     Add,
     Remove,
 }
@@ -57,24 +56,18 @@ impl<'a> Splice<'a> {
     }
 
     /// Puts the JSON text `new` in the place of `old`.
-    #[inline]
-    pub fn replace(&mut self, old: Json<'_>, new: impl Into<Cow<'a, str>>) {
+    #[inline(always)]
+    pub fn replace(&mut self, old: Json<'_>, new: impl Into<CompactString>) {
         self.edit(old.raw(), old.raw(), new.into(), Kind::Replace);
     }
 
     #[inline]
-    pub fn replace_with_copy(&mut self, old: Json<'_>, new: &str) {
-        self.most_bytes += new.len();
-        self.edit(old.raw(), old.raw(), "".into(), Kind::Copy(new.into()));
-    }
-
-    #[inline]
     pub fn replace_with_number(&mut self, old: Json<'_>, new: u64) {
-        self.replace_with_copy(old, itoa::Buffer::new().format(new));
+        self.replace(old, itoa::Buffer::new().format(new));
     }
 
     /// Replaces a key's value, or adds the key at the object's end.
-    pub fn set(&mut self, object: Json<'_>, key: &str, value: impl Into<Cow<'a, str>>) {
+    pub fn set(&mut self, object: Json<'_>, key: &str, value: impl Into<CompactString>) {
         match object.get(key) {
             Some(old) => self.replace(old, value),
             None => self.append(object, format!("{}:{}", quote(key), value.into())),
@@ -83,7 +76,7 @@ impl<'a> Splice<'a> {
 
     /// Adds members, written as `"a":1,"b":2`, that the object is known to lack.
     #[inline]
-    pub fn append(&mut self, object: Json<'_>, members: impl Into<Cow<'a, str>>) {
+    pub fn append(&mut self, object: Json<'_>, members: impl Into<CompactString>) {
         if object.is_object() {
             let inside = &object.raw()[..object.raw().len() - 1];
             let end = &inside[inside.len()..];
@@ -105,7 +98,7 @@ impl<'a> Splice<'a> {
 
     /// Removes one of the pairs that `Json::members` gave.
     pub fn remove_member(&mut self, key: Json<'_>, value: Json<'_>) {
-        self.edit(key.raw(), value.raw(), Cow::Borrowed(""), Kind::Remove);
+        self.edit(key.raw(), value.raw(), "".into(), Kind::Remove);
     }
 
     #[inline]
@@ -114,14 +107,16 @@ impl<'a> Splice<'a> {
     }
 
     /// The length of the edited text, if that is over `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn length_over(&self, limit: usize) -> Option<usize> {
-        if self.most_bytes <= limit {
-            return None;
-        }
+        let length = (self.most_bytes > limit).then(|| self.length())?;
+        (length > limit).then_some(length)
+    }
+
+    pub fn length(&self) -> usize {
         let mut length = 0;
         self.write(|piece| length += piece.len());
-        (length > limit).then_some(length)
+        length
     }
 
     pub fn finish(self) -> String {
@@ -147,10 +142,10 @@ impl<'a> Splice<'a> {
         out.into()
     }
 
-    /// Appends as much of the edited text as fits in `room` bytes.
-    pub fn write_head(&self, mut room: usize, out: &mut String) {
+    /// Hands over as much of the edited text as fits in `room` bytes.
+    pub fn write_head(&self, mut room: usize, mut put: impl FnMut(&str)) {
         self.write(|piece| {
-            out.push_str(&piece[..piece.floor_char_boundary(room)]);
+            put(&piece[..piece.floor_char_boundary(room)]);
             room = room.saturating_sub(piece.len());
         });
     }
@@ -174,10 +169,9 @@ impl<'a> Splice<'a> {
                 let last = kept.trim_ascii_end().as_bytes().last();
                 last.map_or(at_opening, |last| *last == b'{')
             };
-            let (mut needs_comma, mut new) = (false, &*edit.new);
-            match &edit.kind {
+            let mut needs_comma = false;
+            match edit.kind {
                 Kind::Replace => {}
-                Kind::Copy(copy) => new = copy,
                 Kind::Add => needs_comma = !is_first(),
                 Kind::Remove => {
                     drop_comma = is_first();
@@ -188,7 +182,7 @@ impl<'a> Splice<'a> {
             if needs_comma {
                 put(",");
             }
-            put(new);
+            put(&edit.new);
             at_opening = drop_comma;
             at = edit.end;
         }
@@ -200,8 +194,8 @@ impl<'a> Splice<'a> {
         });
     }
 
-    #[inline(always)]
-    fn edit(&mut self, first: &str, last: &str, new: Cow<'a, str>, kind: Kind) {
+    #[inline]
+    fn edit(&mut self, first: &str, last: &str, new: CompactString, kind: Kind) {
         let offset =
             |part: &str| (part.as_ptr() as usize).wrapping_sub(self.text.as_ptr() as usize);
         let (start, end) = (offset(first), offset(last).wrapping_add(last.len()));
@@ -216,7 +210,10 @@ impl<'a> Splice<'a> {
                 new,
                 kind,
             };
-            self.edits.insert(place, edit);
+            match place == self.edits.len() {
+                true => self.edits.push(edit),
+                false => self.edits.insert(place, edit),
+            }
         }
     }
 }

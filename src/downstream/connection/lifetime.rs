@@ -14,7 +14,7 @@ use super::state::Connection;
 use super::subscriptions::replay_lines;
 use crate::diagnose::{self, Diagnosis, catch_panic};
 use crate::downstream::{ClientState, Context, Delivery, Listener};
-use crate::transcript::{Event, at_one_time};
+use crate::transcript::Event;
 use crate::transport::{Ending, Link, LinkEvent, Reader, read_into, signal_of};
 use crate::wire::{Frame, Message};
 
@@ -93,7 +93,8 @@ struct Background {
 
 impl Background {
     async fn read(self, mut reader: Reader) {
-        let framer = self.dispatcher.connection.framer();
+        let connection = &self.dispatcher.connection;
+        let (framer, context) = (connection.framer(), connection.context());
         let mut host = self.dispatcher.listener.as_deref().map(Listener::outbox);
         let (mut since_yield, mut notified_bytes) = (0, 0);
         loop {
@@ -121,7 +122,7 @@ impl Background {
                 }
                 self.accepts(frame)
             };
-            at_one_time(|| framer.borrow_mut().drain(&mut sink));
+            context.during_read(|| framer.borrow_mut().drain(&mut sink));
             since_yield = if count > 4096 { since_yield + count } else { 0 };
             if since_yield >= YIELD_BYTES {
                 since_yield = 0;

@@ -325,7 +325,7 @@ impl Connection {
         self.shared.as_ref()?.on_drain.take()
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&self, waiter: Waiter) -> Result<OutgoingId, Diagnosis> {
         if let Some(why) = self.end.get() {
             return Err(why.clone());
@@ -342,9 +342,9 @@ impl Connection {
 
     #[inline]
     fn write(&self, line: &Splice<'_>, call: Option<CallId>) {
-        if self.outbox.push(line) {
-            self.context.recorder.sent(self.peer, line, note(call));
-        }
+        self.outbox.push_then(line, |joined| {
+            (self.context.recorder).sent(self.peer, (line, joined), note(call));
+        });
     }
 }
 

@@ -202,7 +202,7 @@ impl Sessions {
                 tracing::error!("session {number}: {why}");
             }
             (sessions.open.borrow_mut()).retain(|_, other| !Rc::ptr_eq(other, &session));
-            run_blocking(move || recorder.finish()).await;
+            run_blocking(recorder.ending()).await;
             drop(task);
             session.gone.cancel();
         });

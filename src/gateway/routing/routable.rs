@@ -64,12 +64,12 @@ impl<'a> Routable<'a> {
     /// Puts the server's own name in place of the exposed one.
     #[inline]
     pub fn follow(&mut self, route: &Route, written: Json<'_>) -> ServerKey {
-        self.edits.replace_with_copy(written, &route.original);
+        self.edits.replace(written, &*route.original);
         route.server
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn required<'a>(value: Option<Json<'a>>, why: &str) -> Result<Param<'a>, Answer> {
     let param = value.and_then(|value| Some((value, value.as_str()?)));
     param.ok_or_else(|| Answer::invalid_params(why))

@@ -137,7 +137,14 @@ impl Session {
         let fields = RequestMeta::of(message);
         let own = fields.capabilities.map(|own| self.capabilities.parse(own));
         let capabilities = own.unwrap_or(self.capabilities());
-        let request = read_request(id, message, &fields, capabilities, batch);
+        let request = read_request(
+            id,
+            message,
+            &fields,
+            capabilities,
+            batch,
+            self.context.now(),
+        );
         let (method, era) = (request.method, request.era);
         if self.requests.insert(key, request, self.clients).is_err() {
             let why = "a request with this id is still open";
@@ -168,6 +175,7 @@ fn read_request(
     fields: &RequestMeta<'_>,
     capabilities: ClientCapabilities,
     batch: Option<BatchId>,
+    began: Instant,
 ) -> Request {
     let name = message.method_name();
     let era = match &*name {
@@ -180,7 +188,7 @@ fn read_request(
         era,
         method: Method::named(&name, era),
         batch,
-        began: Instant::now(),
+        began,
         progress_token: fields.progress_token.map(Id::new),
         had_progress: false,
         has_protocol_fields: fields.version.is_some(),

@@ -59,9 +59,7 @@ impl Sink {
 
     #[inline]
     pub fn send(&self, line: &Splice<'_>, kind: Kind, belongs_to: Option<RequestKey>, note: Note) {
-        if self.write(line, kind, belongs_to) {
-            self.recorder.sent(Peer::HOST, line, note);
-        }
+        self.write(line, kind, belongs_to, Some(note));
     }
 
     /// `key` is `None` for what is refused before it enters the table.
@@ -87,7 +85,7 @@ impl Sink {
             None => self.send(reply, Kind::Reply, to, note),
             Some(batch) => {
                 let text = reply.to_text();
-                self.recorder.sent(Peer::HOST, reply, note);
+                (self.recorder).sent(Peer::HOST, (reply, Some(text.as_bytes())), note);
                 let earlier = self.batches.add_reply(batch, &text, self.max_message_bytes);
                 self.send_array(earlier, to);
             }
@@ -114,18 +112,24 @@ impl Sink {
     /// Its members are in the transcript already.
     fn send_array(&self, array: Option<String>, member: Option<RequestKey>) {
         if let Some(array) = array {
-            self.write(&Splice::new(&array), Kind::Reply, member);
+            self.write(&Splice::new(&array), Kind::Reply, member, None);
         }
     }
 
-    /// Returns false if the host has gone.
+    /// Records it too, if it has a `note` and the host has not gone.
     #[inline]
-    fn write(&self, line: &Splice<'_>, kind: Kind, belongs_to: Option<RequestKey>) -> bool {
+    fn write(&self, line: &Splice<'_>, kind: Kind, to: Option<RequestKey>, note: Option<Note>) {
+        let record = |joined: Option<&[u8]>| {
+            if let Some(note) = note {
+                self.recorder.sent(Peer::HOST, (line, joined), note);
+            }
+        };
         let Some(streams) = &self.streams else {
-            return self.outbox.push(line);
+            self.outbox.push_then(line, record);
+            return;
         };
         let text = line.to_text();
-        streams.send(Outgoing { text, kind }, belongs_to);
-        true
+        record(Some(text.as_bytes()));
+        streams.send(Outgoing { text, kind }, to);
     }
 }

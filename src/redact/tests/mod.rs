@@ -266,27 +266,3 @@ proptest! {
         }
     }
 }
-
-#[test]
-fn a_secret_is_found_wherever_a_message_differs_from_the_one_before() {
-    let rules = redactor_with("correcthorse").rules();
-    let filler = ".".repeat(40);
-    for (before, at) in (0..=filler.len()).flat_map(|at| {
-        [
-            ("", at),
-            ("correc", at),
-            ("orrecthorse", at),
-            ("corr--ecthorse", at),
-        ]
-    }) {
-        let message = |middle: &str| {
-            json!([format!("{}{middle}{}", &filler[..at], &filler[at..])]).to_string()
-        };
-        let (first, second) = (message(before), message("correcthorse"));
-        let mut messages = IncrementalMasker::new(&rules);
-        assert_eq!(messages.json(&first), first);
-        for _ in 0..2 {
-            assert_eq!(shown(&messages.json(&second)), message("#"));
-        }
-    }
-}

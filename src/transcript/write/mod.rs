@@ -1,7 +1,8 @@
-//! `recorder` copies into the `queue`; the `writer` thread masks, encodes and appends to files.
+//! `recorder` encodes into the `queue`; the `writer` thread masks, and appends to files.
 
-pub mod batch;
-pub mod clock;
+mod appender;
+mod batch;
+pub mod encoder;
 mod prune;
 mod queue;
 pub mod recorder;

@@ -1,11 +1,13 @@
 //! Keeps the folder of transcripts within its size.
 
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use crate::files::Dirs;
 use crate::transcript::store::{
     StoredPart, StoredRun, is_live, lock_path, stored_parts, stored_runs,
 };
+
+const LARGE_FILE_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Removes files of finished runs, oldest first, until all fit in `budget` bytes.
 ///
@@ -40,8 +42,20 @@ fn middle(run: &StoredRun) -> &[StoredPart] {
 
 fn remove<'a>(parts: impl Iterator<Item = &'a StoredPart>, excess: &mut u64) {
     for part in parts {
-        if *excess > 0 && (fs::remove_file(&part.path).is_ok() || !part.path.exists()) {
+        if *excess > 0 && (remove_part(part).is_ok() || !part.path.exists()) {
             *excess = excess.saturating_sub(part.bytes);
         }
     }
+}
+
+/// Unix frees a file's blocks when its last handle is closed. For a large file that can take longer
+/// than the queue lasts in a burst, so another thread closes it.
+fn remove_part(part: &StoredPart) -> io::Result<()> {
+    let is_slow = cfg!(unix) && part.bytes >= LARGE_FILE_BYTES;
+    let handle = is_slow.then(|| fs::File::open(&part.path));
+    fs::remove_file(&part.path)?;
+    if let Some(Ok(handle)) = handle {
+        let _ = thread::Builder::new().spawn(move || drop(handle));
+    }
+    Ok(())
 }

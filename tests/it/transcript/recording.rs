@@ -62,6 +62,43 @@ fn a_run_is_recorded_from_its_header_to_its_end() {
     assert!(of_type(&own, "failure")["diagnosis"]["hint"].is_string());
 }
 
+/// It fills several batches, and stays under what may wait for the disk.
+#[test]
+fn a_burst_is_recorded_whole_and_masked_while_the_gateway_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.add("a", faulty());
+    let mut host = sandbox.host();
+    host.call("a_look", json!({})).text();
+    let token = format!("ghp_{}", "aB3".repeat(12));
+    let mut send = |number: usize| {
+        let note = if number.is_multiple_of(7) { &token } else { "" };
+        let arguments = json!({"text": "x".repeat(number * 10), "note": note});
+        host.send(
+            "tools/call",
+            json!({"name": "a_echo", "arguments": arguments}),
+        )
+    };
+    let ids = Vec::from_iter((0..400).map(&mut send));
+    ids.iter().for_each(|id| drop(host.reply(id)));
+
+    let text = wait_for_some("the last reply's record", || {
+        let text = std::fs::read_to_string(&transcript_files(&sandbox)[0]).ok()?;
+        let is_whole = text.ends_with('\n') && text.matches(r#","ms":"#).count() >= 402;
+        is_whole.then_some(text)
+    });
+    assert!(!text.contains(&token));
+    let all = json_lines(&text);
+    let first = call_of(&all, "a_echo")[0]["call"].as_u64().unwrap();
+    let mut counts = [0; 400];
+    for call in all
+        .iter()
+        .filter_map(|it| it["call"].as_u64()?.checked_sub(first))
+    {
+        counts[call as usize] += 1;
+    }
+    assert_eq!(counts, [4; 400]);
+}
+
 #[test]
 fn a_cut_reply_keeps_its_length_beginning_and_id() {
     let sandbox = Sandbox::new();
