@@ -221,7 +221,7 @@ impl Gateway {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn forward(&mut self, request: &mut Routable<'_>, to: Destination) -> Routed<Dispatched> {
         self.settle_roots(request, &to)?;
         let open = self

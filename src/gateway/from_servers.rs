@@ -6,14 +6,14 @@ use tokio::time::Instant;
 
 use super::Gateway;
 use super::guards::with_sandbox_hint;
-use super::routing::{Call, CallState, Label, Relay, translate_reply, with_asker};
+use super::routing::{CallState, Label, Relay, translate_reply, with_asker};
 use super::session::{Clients, Method, Stage};
 use crate::catalog::ServerKey;
 use crate::diagnose::Diagnosis;
 use crate::downstream::{Connection, Delivery};
-use crate::protocol::ids::CallId;
+use crate::protocol::ids::{CallId, RequestKey};
 use crate::protocol::{Era, code, compose, translate};
-use crate::wire::{Id, Message, Placement};
+use crate::wire::{Id, Message, Placement, Splice};
 
 impl Gateway {
     #[inline]
@@ -44,25 +44,38 @@ impl Gateway {
             let asked = self.retries.ask_host(call, reply, requests, session);
             return asked.unwrap_or_else(|why| self.on_reply(id, Err(&why)));
         }
-        let now = Instant::now();
-        let (Some(call), Some(open)) = (self.end_call(id, now), self.session.request(key)) else {
+        let now = self.context.now();
+        self.on_call_end(id);
+        self.answer_call(id, key, outcome, now);
+        self.calls.remove(id, now);
+    }
+
+    #[inline(always)]
+    fn answer_call(
+        &mut self,
+        id: CallId,
+        key: RequestKey,
+        outcome: Result<&Message<'_>, &Diagnosis>,
+        now: Instant,
+    ) {
+        let (Some(call), Some(open)) = (self.calls.get(id), self.session.request(key)) else {
             return;
         };
         let has_failed = outcome.map_or(true, |reply| reply.is_error || reply.error.is_some());
         self.status.count(call.to.key, now - call.began, has_failed);
         match outcome {
             Ok(reply) => {
-                let (host_id, tasks, catalog) =
-                    (open.id.clone(), &mut self.tasks, &mut self.catalog);
-                let mut edits = translate::with_id(reply, host_id.raw());
+                let (tasks, catalog) = (&mut self.tasks, &mut self.catalog);
+                let mut edits = Splice::of_reply(reply);
+                translate::set_id(reply, open.id.raw(), &mut edits);
                 let host = (open.era, self.session.revision());
-                translate_reply(reply, &call, host, tasks, catalog, &mut edits);
+                translate_reply(reply, call, host, tasks, catalog, &mut edits);
                 if reply.result_type.is_some_and(|it| it.is("input_required"))
                     && call.to.connection.era() == Era::Modern
                 {
                     self.confirmations.carry_over(key, reply, &mut edits);
                 }
-                match (self.result_caps).cut_reply((key, &call), &edits, &self.session) {
+                match (self.result_caps).cut_reply((key, call), &edits, &self.session) {
                     None => self.session.reply(key, &edits, now),
                     Some(work) => self.session.set_stage(key, Stage::Cutting(work)),
                 }
@@ -83,22 +96,25 @@ impl Gateway {
 
     /// Ends a call whose reply nobody wants any more.
     pub(super) fn cancel_call(&mut self, id: CallId, reason: &str) {
-        if let Some(call) = self.end_call(id, Instant::now()) {
-            self.callers.cancel(&call, reason, self.session.clients());
+        self.on_call_end(id);
+        if let Some(call) = self.calls.get(id) {
+            self.callers.cancel(call, reason, self.session.clients());
         }
+        self.calls.remove(id, Instant::now());
     }
 
-    #[inline]
-    fn end_call(&mut self, id: CallId, now: Instant) -> Option<Call> {
-        for request in self.retries.remove(id) {
-            let reason = "its call has ended";
-            self.server_requests
-                .withdraw(request, reason, &mut self.session);
+    /// Tells the parts beside `calls` that one is ending.
+    #[inline(always)]
+    fn on_call_end(&mut self, id: CallId) {
+        if self.retries.tracks(id) {
+            for request in self.retries.remove(id) {
+                let reason = "its call has ended";
+                (self.server_requests).withdraw(request, reason, &mut self.session);
+            }
         }
         self.suspended.remove(id);
         self.callers.on_call_end();
         self.status.mark_stale();
-        self.calls.remove(id, now)
     }
 
     /// A call does not time out while it may be waiting for the host's answer to a server request.

@@ -3,12 +3,14 @@
 pub mod capabilities;
 pub mod compose;
 mod diagnosis;
+mod id_map;
 pub mod ids;
 mod open_requests;
 pub mod resources;
 pub mod translate;
 
 pub use diagnosis::{Diagnosis, Retry};
+pub use id_map::IdMap;
 pub use open_requests::{MAX_OPEN_REQUESTS, OpenRequests};
 
 use serde::{Deserialize, Serialize};

@@ -8,21 +8,23 @@ use super::{Json, quote};
 #[derive(Clone, Debug)]
 pub struct Id {
     raw: CompactString,
-    /// Set when `raw` has escapes, or a fraction of zero.
-    normal: Option<Box<str>>,
+    value: Value,
+}
+
+#[derive(Clone, Debug)]
+enum Value {
+    Whole(u64),
+    /// Without the escapes, or the fraction of zero, that `raw` has.
+    Normalized(Box<str>),
+    Raw,
 }
 
 impl Id {
-    #[inline]
+    #[inline(always)]
     pub fn new(value: Json<'_>) -> Self {
-        let has_escapes = value.raw().as_bytes().contains(&b'\\');
-        let decoded = has_escapes.then(|| value.as_str()).flatten();
-        // Halves of surrogate pairs all decode alike, so those ids are compared as written.
-        let exact = decoded.filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
         Self {
             raw: value.raw().into(),
-            normal: (exact.map(|text| quote(&text).into()))
-                .or_else(|| Some(value.whole_part()?.into())),
+            value: (value.as_u64()).map_or_else(|| Value::of_other(value), Value::Whole),
         }
     }
 
@@ -33,8 +35,28 @@ impl Id {
     }
 
     #[inline]
-    fn key(&self) -> &str {
-        self.normal.as_deref().unwrap_or(&self.raw)
+    pub fn as_u64(&self) -> Option<u64> {
+        self.key().ok()
+    }
+
+    #[inline]
+    fn key(&self) -> Result<u64, &str> {
+        match &self.value {
+            Value::Whole(number) => Ok(*number),
+            Value::Normalized(text) => Err(text),
+            Value::Raw => Err(&self.raw),
+        }
+    }
+}
+
+impl Value {
+    fn of_other(value: Json<'_>) -> Self {
+        let decoded = value.raw().contains('\\').then(|| value.as_str()).flatten();
+        // Halves of surrogate pairs all decode alike, so those ids are compared as written.
+        let exact = decoded.filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
+        (exact.map(|text| quote(&text).into()))
+            .or_else(|| Some(value.whole_part()?.into()))
+            .map_or(Self::Raw, Self::Normalized)
     }
 }
 
@@ -48,7 +70,7 @@ impl Eq for Id {}
 
 impl std::hash::Hash for Id {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write(self.key().as_bytes());
+        self.key().hash(state);
     }
 }
 

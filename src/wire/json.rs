@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::scan::Scanner;
-use super::string::{StringEnd, string_end};
+use super::string::{StringEnd, has_backslash, string_end};
 use super::structure::container_length;
 
 /// The text of one valid JSON value, with no white space around it.
@@ -49,7 +49,12 @@ impl<'a> Json<'a> {
     /// Also for `1.0`, which is how a peer with only floating-point numbers writes it.
     #[inline]
     pub fn as_u64(self) -> Option<u64> {
-        (self.0.parse().ok()).or_else(|| self.whole_part()?.parse().ok())
+        // Every id comes this way, and `parse` takes twice as long. Nineteen digits cannot overflow.
+        let append = |number: u64, byte: u8| {
+            (byte.is_ascii_digit()).then(|| number * 10 + u64::from(byte - b'0'))
+        };
+        let short = (self.0.len() <= 19).then(|| self.0.bytes().try_fold(0, append));
+        (short.flatten()).or_else(|| self.whole_part().unwrap_or(self.0).parse().ok())
     }
 
     /// The `1` of `1.0`. `None` for any other value.
@@ -65,13 +70,21 @@ impl<'a> Json<'a> {
     /// The decoded string. Half a surrogate pair becomes replacement characters.
     #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if !inner.as_bytes().contains(&b'\\') {
-            return Some(Cow::Borrowed(inner));
+        let [b'"', .., _] = self.0.as_bytes() else {
+            return None;
+        };
+        let inner = &self.0[1..self.0.len() - 1];
+        match has_backslash(inner.as_bytes()) {
+            true => self.unescaped().map(Cow::Owned),
+            false => Some(Cow::Borrowed(inner)),
         }
+    }
+
+    #[inline(never)]
+    fn unescaped(self) -> Option<String> {
         // serde_json refuses half a surrogate pair in a `String` but hands it over as bytes.
         let bytes: bytes::Bytes = serde_json::from_str(self.0).ok()?;
-        Some(Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()))
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Whether this is the given string, however it is escaped.

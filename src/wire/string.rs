@@ -41,6 +41,21 @@ pub fn plain_length(bytes: &[u8]) -> Option<usize> {
     Some(lanes.len() * LANE + in_rest)
 }
 
+/// Library searches take a text as short as a name byte by byte.
+#[inline(always)]
+pub fn has_backslash(bytes: &[u8]) -> bool {
+    let (Some(first), Some(last), ..=LANE) = (
+        bytes.first_chunk::<8>(),
+        bytes.last_chunk::<8>(),
+        bytes.len(),
+    ) else {
+        return memchr::memchr(b'\\', bytes).is_some();
+    };
+    dispatch!(Level::baseline(), simd => {
+        u8x16::from_slice(simd, [*first, *last].as_flattened()).simd_eq(b'\\').any_true()
+    })
+}
+
 /// Scans from `at`, which is inside a string. Bytes above ASCII are not checked.
 #[inline]
 pub fn string_end(bytes: &[u8], mut at: usize) -> StringEnd {

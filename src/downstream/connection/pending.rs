@@ -1,9 +1,9 @@
 //! The table of our requests that a server has yet to answer.
 
-use foldhash::HashMap;
 use tokio::sync::oneshot;
 
 use crate::diagnose::{self, Diagnosis};
+use crate::protocol::IdMap;
 use crate::protocol::ids::{CallId, OutgoingId};
 use crate::wire::{Json, Message};
 
@@ -42,7 +42,7 @@ pub enum Waiter {
 
 #[derive(Default)]
 pub struct PendingRequests {
-    waiters: HashMap<OutgoingId, Waiter>,
+    waiters: IdMap<OutgoingId, Waiter>,
     last_id: OutgoingId,
 }
 
@@ -65,18 +65,16 @@ impl PendingRequests {
 
     #[inline]
     pub fn remove(&mut self, id: OutgoingId) -> Option<Waiter> {
-        self.waiters.remove(&id)
+        self.waiters.remove(id)
     }
 
     pub fn contains(&self, id: OutgoingId) -> bool {
-        self.waiters.contains_key(&id)
+        self.waiters.get(id).is_some()
     }
 
     /// Oldest first.
     pub fn ids(&self) -> Vec<OutgoingId> {
-        let mut ids: Vec<OutgoingId> = self.waiters.keys().copied().collect();
-        ids.sort_unstable();
-        ids
+        self.waiters.ids()
     }
 }
 
@@ -97,8 +95,8 @@ mod tests {
             let pending = self.pending();
             pending
                 .waiters
-                .values()
-                .filter(|waiter| matches!(waiter, Waiter::Call(_)))
+                .iter()
+                .filter(|(_, waiter)| matches!(waiter, Waiter::Call(_)))
                 .count()
         }
     }

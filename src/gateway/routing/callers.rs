@@ -178,8 +178,8 @@ mod tests {
         let (to, mut server) = destination(Era::Legacy).await;
         let mut callers = Callers::new(&host.events.scheduler);
         let (first, second) = (host.call(&to), host.call(&to));
-        let cancelled = host.calls.remove(first, Instant::now()).unwrap();
-        callers.cancel(&cancelled, "gone", Clients::Many);
+        callers.cancel(host.calls.get(first).unwrap(), "gone", Clients::Many);
+        host.calls.remove(first, Instant::now());
         let request = message(json!({"id": "own", "method": "elicitation/create"}));
         callers.hold(&to.connection, request.id.unwrap(), &request);
         let later = host.call(&to);

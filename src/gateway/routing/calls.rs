@@ -15,7 +15,7 @@ use crate::downstream::{Connection, HOST_BACKLOG_BYTES, Server};
 use crate::gateway::events::{Event, Scheduled, Scheduler};
 use crate::gateway::session::{Answer, Clients, Method, Request};
 use crate::protocol::ids::{CallId, OutgoingId, RequestKey};
-use crate::protocol::meta;
+use crate::protocol::{IdMap, meta};
 use crate::transport::Outbox;
 use crate::wire::{Id, Json, Message, Splice};
 
@@ -91,7 +91,7 @@ impl Call {
 }
 
 pub struct Calls {
-    open: HashMap<CallId, Call>,
+    open: IdMap<CallId, Call>,
     by_progress_token: HashMap<Id, CallId>,
     host: Rc<Outbox>,
     scheduler: Scheduler,
@@ -100,7 +100,7 @@ pub struct Calls {
 impl Calls {
     pub fn new(host: &Rc<Outbox>, scheduler: &Scheduler) -> Self {
         Self {
-            open: HashMap::default(),
+            open: IdMap::default(),
             by_progress_token: HashMap::default(),
             host: Rc::clone(host),
             scheduler: scheduler.clone(),
@@ -109,12 +109,12 @@ impl Calls {
 
     #[inline]
     pub fn get(&self, id: CallId) -> Option<&Call> {
-        self.open.get(&id)
+        self.open.get(id)
     }
 
     /// In no order.
     pub fn iter(&self) -> impl Iterator<Item = &Call> {
-        self.open.values()
+        self.open.iter().map(|(_, call)| call)
     }
 
     pub fn on(&self, connection: &Connection) -> impl Iterator<Item = &Call> {
@@ -180,7 +180,7 @@ impl Calls {
 
     /// Sends the retry that the server has asked for.
     pub fn resend(&mut self, id: CallId, retry: &str) -> Result<(), Diagnosis> {
-        if let (Some(call), Ok(retry)) = (self.open.get_mut(&id), Message::parse(retry)) {
+        if let (Some(call), Ok(retry)) = (self.open.get_mut(id), Message::parse(retry)) {
             let mut edits = Splice::new(retry.text);
             call.outgoing = call.to.connection.forward(id, &retry, &mut edits)?;
             self.note_progress(id);
@@ -189,19 +189,23 @@ impl Calls {
     }
 
     pub fn set_state(&mut self, id: CallId, state: CallState) {
-        self.open.entry(id).and_modify(|call| call.state = state);
+        if let Some(call) = self.open.get_mut(id) {
+            call.state = state;
+        }
     }
 
-    #[inline]
-    pub fn remove(&mut self, id: CallId, now: Instant) -> Option<Call> {
-        let call = self.open.remove(&id)?;
+    #[inline(always)]
+    pub fn remove(&mut self, id: CallId, now: Instant) {
+        let Some(call) = self.open.get(id) else {
+            return;
+        };
         call.to.server.usage().end_call(now);
         if let Some(token) = &call.progress_token
             && self.by_progress_token.get(token) == Some(&id)
         {
             self.by_progress_token.remove(token);
         }
-        Some(call)
+        self.open.discard(id);
     }
 
     pub fn note_progress(&mut self, id: CallId) {
@@ -220,7 +224,9 @@ impl Calls {
 
     pub fn restart_timeout(&mut self, id: CallId) {
         let timeout = (self.get(id)).and_then(|call| self.timeout(id, &call.to.server));
-        (self.open.entry(id)).and_modify(|call| call.timeout = timeout);
+        if let Some(call) = self.open.get_mut(id) {
+            call.timeout = timeout;
+        }
     }
 
     #[inline]

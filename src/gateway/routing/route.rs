@@ -142,7 +142,7 @@ impl Router<'_> {
     }
 
     /// The connection that can take a request for this server now.
-    #[inline]
+    #[inline(always)]
     pub fn destination(&self, key: ServerKey) -> Routed<Destination> {
         let server = self.servers.slot(key).server();
         let ready = server.and_then(|server| Some((Rc::clone(server), server.connection()?)));

@@ -283,10 +283,11 @@ mod tests {
 
         fn exchange(&mut self, method: &str, result: serde_json::Value) {
             let id = self.host.forward(&self.to, method, json!({"taskId": "t"}));
-            let call = self.host.calls.remove(id, Instant::now()).unwrap();
+            let call = self.host.calls.get(id).unwrap();
             let reply = message(json!({"id": 1, "result": result}));
             self.tasks
-                .on_reply(&call, &reply, &mut Splice::new(reply.text));
+                .on_reply(call, &reply, &mut Splice::new(reply.text));
+            self.host.calls.remove(id, Instant::now());
         }
 
         fn is_held(&self) -> bool {

@@ -283,25 +283,28 @@ impl Session {
 
     #[inline]
     fn close(&mut self, key: RequestKey, reply: Option<(&Splice<'_>, Instant)>) -> Option<Stage> {
-        let request = self.requests.remove(key)?;
+        let request = self.requests.get_mut(key)?;
+        let (method, batch, began) = (request.method, request.batch, request.began);
+        let stage = std::mem::replace(&mut request.stage, Stage::Received);
+        self.requests.remove(key);
         match reply {
             Some((reply, now)) => {
                 let note = Note {
                     // As in `send_question`.
-                    is_outlined: matches!(request.stage, Stage::Confirming),
-                    ..note(Some(key), Some(now - request.began))
+                    is_outlined: matches!(stage, Stage::Confirming),
+                    ..note(Some(key), Some(now - began))
                 };
-                self.sink.reply(reply, Some(key), request.batch, note);
+                self.sink.reply(reply, Some(key), batch, note);
             }
-            None => self.sink.finish(Some(key), request.batch),
+            None => self.sink.finish(Some(key), batch),
         }
         if let Stage::Held {
             ping: Some(ping), ..
-        } = request.stage
+        } = stage
         {
             self.pings.remove(&ping);
         }
-        if request.method == Method::Initialize {
+        if method == Method::Initialize {
             self.handshake.on_result();
             for log in std::mem::take(&mut self.early_logs) {
                 self.send_log(&Splice::new(&log), None);
@@ -309,7 +312,7 @@ impl Session {
             self.send_unsent();
         }
         self.check_all_answered();
-        Some(request.stage)
+        Some(stage)
     }
 
     /// Replies to something that never entered the table.

@@ -1,8 +1,6 @@
 //! The table of the host's open requests. Replying means removing the entry, so each is answered
 //! at most once.
 
-use std::collections::hash_map::Entry;
-
 use foldhash::HashMap;
 use tokio::time::Instant;
 
@@ -11,7 +9,7 @@ use super::streams::Clients;
 use crate::gateway::events::Scheduled;
 use crate::protocol::capabilities::ClientCapabilities;
 use crate::protocol::ids::{BatchId, CallId, RequestKey, ServerRequestId};
-use crate::protocol::{Era, LogLevel};
+use crate::protocol::{Era, IdMap, LogLevel};
 use crate::wire::{Id, Json};
 
 pub struct Request {
@@ -58,8 +56,9 @@ pub struct IdInUse;
 
 #[derive(Default)]
 pub struct Requests {
-    open: HashMap<RequestKey, Request>,
-    by_id: HashMap<Id, RequestKey>,
+    open: IdMap<RequestKey, Request>,
+    by_number: IdMap<u64, RequestKey>,
+    by_other_id: HashMap<Id, RequestKey>,
     last_key: RequestKey,
 }
 
@@ -70,49 +69,60 @@ impl Requests {
     }
 
     /// Many clients may use equal ids, so theirs are not looked up.
-    #[inline]
+    #[inline(always)]
     pub fn insert(
         &mut self,
         key: RequestKey,
         request: Request,
         of: Clients,
     ) -> Result<(), IdInUse> {
-        if of == Clients::One {
-            let Entry::Vacant(vacant) = self.by_id.entry(request.id.clone()) else {
-                return Err(IdInUse);
-            };
-            vacant.insert(key);
+        match request.id.as_u64() {
+            _ if of == Clients::Many => {}
+            _ if self.find(&request.id).is_some() => return Err(IdInUse),
+            Some(number) => self.by_number.insert(number, key),
+            None => drop(self.by_other_id.insert(request.id.clone(), key)),
         }
         self.open.insert(key, request);
         Ok(())
     }
 
-    #[inline]
-    pub fn remove(&mut self, key: RequestKey) -> Option<Request> {
-        let request = self.open.remove(&key)?;
-        self.by_id.remove(&request.id);
-        Some(request)
+    #[inline(always)]
+    pub fn remove(&mut self, key: RequestKey) {
+        let Some(Request { id, .. }) = self.open.get(key) else {
+            return;
+        };
+        match id.as_u64() {
+            Some(number) => self.by_number.remove(number),
+            None => self.by_other_id.remove(id),
+        };
+        self.open.discard(key);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: RequestKey) -> Option<&Request> {
-        self.open.get(&key)
+        self.open.get(key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, key: RequestKey) -> Option<&mut Request> {
-        self.open.get_mut(&key)
+        self.open.get_mut(key)
     }
 
     pub fn key_of(&self, id: Json<'_>) -> Option<RequestKey> {
-        self.by_id.get(&Id::new(id)).copied()
+        self.find(&Id::new(id))
     }
 
     /// Oldest first.
     pub fn keys(&self) -> Vec<RequestKey> {
-        let mut keys: Vec<RequestKey> = self.open.keys().copied().collect();
-        keys.sort_unstable();
-        keys
+        self.open.ids()
+    }
+
+    #[inline(always)]
+    fn find(&self, id: &Id) -> Option<RequestKey> {
+        match id.as_u64() {
+            Some(number) => self.by_number.get(number).copied(),
+            None => self.by_other_id.get(id).copied(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -66,12 +66,12 @@ impl StatusPublisher {
     }
 
     #[inline]
-    pub fn count(&self, server: ServerKey, took: Duration, has_failed: bool) {
+    pub fn count(&mut self, server: ServerKey, took: Duration, has_failed: bool) {
         self.statistics.count(server, took, has_failed);
     }
 
     pub fn with_statistics(&self, snapshot: Snapshot) -> Snapshot {
-        self.statistics.added_to(snapshot)
+        self.statistics.totals().added_to(snapshot)
     }
 
     pub fn publish_in(&mut self, dirs: &Dirs) -> Weak<StatusFile> {
@@ -104,7 +104,7 @@ impl StatusPublisher {
         redactor: &Redactor,
     ) -> Option<impl FnOnce() -> bool + Send + use<>> {
         let file = self.file.clone()?;
-        let (statistics, redactor) = (self.statistics.clone(), redactor.clone());
+        let (statistics, redactor) = (self.statistics.totals(), redactor.clone());
         let write = move || {
             file.write(&redactor.json(&serde_json::to_string(&statistics.added_to(snapshot))?))
         };
