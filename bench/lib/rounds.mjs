@@ -19,7 +19,7 @@ export const LATENCY = { rounds: 30, turnMs: 25 };
  * some of the work would fall outside its own turn, and inside the yardstick's. The warm-up fills
  * the transcripts' folder: until old files are removed, a virtual machine must fetch fresh memory for each write.
  */
-export const THROUGHPUT = { rounds: 15, turnMs: 100, leadInMs: 100, warmUpMs: 2000 };
+export const THROUGHPUT = { rounds: 30, turnMs: 100, leadInMs: 100, warmUpMs: 2000 };
 
 /**
  * Gives each set-up one turn a round, forwards and backwards by turns.
