@@ -38,9 +38,9 @@ impl Rules {
 
     /// As [`Self::text_head`], for JSON that may lack its end.
     pub fn json_head<'a>(&self, json: &'a str, keep: usize) -> Cow<'a, str> {
-        match self.searches(json.as_bytes()) {
-            0 => Cow::Borrowed(&json[..json.floor_char_boundary(keep)]),
-            _ => mask::apply(json, find(self, json.as_bytes()), keep),
+        match self.is_clean(json.as_bytes()) {
+            true => Cow::Borrowed(&json[..json.floor_char_boundary(keep)]),
+            false => mask::apply(json, find(self, json.as_bytes()), keep),
         }
     }
 }
@@ -127,7 +127,7 @@ fn context_under(rules: &Rules, outer: Context, key: &[u8]) -> Context {
 
 fn find_in_string(rules: &Rules, json: &[u8], content: Range<usize>, is_secret: bool) -> Vec<Span> {
     let raw = &json[content.clone()];
-    if !is_secret && rules.searches(raw) == 0 {
+    if !is_secret && rules.is_clean(raw) {
         return Vec::new();
     }
     let decoded = decode::backslashes(raw);

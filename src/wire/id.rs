@@ -2,6 +2,7 @@
 
 use compact_str::CompactString;
 
+use super::string::has_backslash;
 use super::{Json, quote};
 
 /// Equal when the values are, however a peer escaped them, and `1.0` is `1`.
@@ -51,7 +52,9 @@ impl Id {
 
 impl Value {
     fn of_other(value: Json<'_>) -> Self {
-        let decoded = value.raw().contains('\\').then(|| value.as_str()).flatten();
+        let decoded = has_backslash(value.raw().as_bytes())
+            .then(|| value.as_str())
+            .flatten();
         // Halves of surrogate pairs all decode alike, so those ids are compared as written.
         let exact = decoded.filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
         (exact.map(|text| quote(&text).into()))

@@ -49,12 +49,7 @@ impl<'a> Json<'a> {
     /// Also for `1.0`, which is how a peer with only floating-point numbers writes it.
     #[inline]
     pub fn as_u64(self) -> Option<u64> {
-        // Every id comes this way, and `parse` takes twice as long. Nineteen digits cannot overflow.
-        let append = |number: u64, byte: u8| {
-            (byte.is_ascii_digit()).then(|| number * 10 + u64::from(byte - b'0'))
-        };
-        let short = (self.0.len() <= 19).then(|| self.0.bytes().try_fold(0, append));
-        (short.flatten()).or_else(|| self.whole_part().unwrap_or(self.0).parse().ok())
+        (self.0.parse().ok()).or_else(|| self.whole_part()?.parse().ok())
     }
 
     /// The `1` of `1.0`. `None` for any other value.

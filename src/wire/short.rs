@@ -4,7 +4,7 @@
 
 use super::field::Field;
 use super::number::{Digits, leading_digits};
-use super::string::{StringEnd, plain_string_end, string_end};
+use super::string::{StringEnd, has_backslash, plain_string_end, string_end};
 use super::{Buffer, Json, Message};
 
 /// How much is read at once.
@@ -203,7 +203,7 @@ impl<'a> Reader<'a> {
     /// One with an escape could spell a field.
     #[inline(never)]
     fn long_key(&self, inside: usize) -> Option<usize> {
-        (self.long_string(inside)).filter(|&end| !self.bytes[inside..end].contains(&b'\\'))
+        (self.long_string(inside)).filter(|&end| !has_backslash(&self.bytes[inside..end]))
     }
 
     #[inline(never)]

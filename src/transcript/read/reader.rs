@@ -10,7 +10,7 @@ use super::record::Record;
 use crate::files::Dirs;
 use crate::transcript::format::{Header, VERSION};
 use crate::transcript::store::{StoredPart, is_live, parse_name, stored_runs};
-use crate::wire::{Json, MAX_MESSAGE_BYTES};
+use crate::wire::{Json, MAX_MESSAGE_BYTES, text_of};
 
 /// Ample for the largest message after masking. A longer line counts as damaged.
 const MAX_LINE_BYTES: u64 = 3 * MAX_MESSAGE_BYTES as u64;
@@ -96,10 +96,7 @@ impl Reader {
                 read_line(&mut self.input, &mut self.line)?;
             }
             let is_whole = self.line.ends_with(b"\n") || self.line.len() as u64 >= MAX_LINE_BYTES;
-            let text = match simdutf8::basic::from_utf8(&self.line) {
-                Ok(text) => text.into(),
-                Err(_) => String::from_utf8_lossy(&self.line),
-            };
+            let text = text_of(&self.line);
             let mut flow = ControlFlow::Continue(());
             match Record::parse(without_bom(&text)) {
                 Some(record) if record.kind == "run" => {}

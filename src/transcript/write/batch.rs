@@ -84,7 +84,7 @@ impl Record<'_> {
         place.copy_from_slice(bytes);
     }
 
-    /// A call has nine numbers, and `itoa` with a copy takes several times as long for each.
+    /// A call has nine numbers, and `itoa` would cost each a call and a copy.
     #[inline(always)]
     pub fn put_number(&mut self, key: &[u8], value: u64) {
         self.put(key);
